@@ -1,0 +1,25 @@
+/* Where the policy lives. */
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* Not under --prefix: a library shipped inside an environment must find the host's policy. */
+#define CT_SYSTEM_FOLDER "/var/lib/copytune"
+#define CT_SYSTEM_POLICY CT_SYSTEM_FOLDER "/policy.yaml"
+
+struct ct_path {
+	char text[PATH_MAX];
+};
+
+/* $COPYTUNE_POLICY, or NULL when it is unset or empty. */
+const char *ct_environment_policy(void);
+
+/* The user's own file, under $XDG_STATE_HOME. False when there is no home to put it in. */
+bool ct_user_policy(struct ct_path *path);
+
+/*
+ * The file that clients read: $COPYTUNE_POLICY if that is set, else the system's or the user's,
+ * whichever exists first. Returns whether it exists; `path` is filled either way.
+ */
+bool ct_locate_policy(struct ct_path *path);

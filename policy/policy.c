@@ -1,0 +1,73 @@
+#include "policy/policy.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/text.h"
+
+void ct_entry_free(struct ct_entry *entry)
+{
+	ct_for_each_route(route) {
+		ct_for_each_goal(goal) {
+			free(entry->best[route][goal].items);
+			free(entry->flag[route][goal].items);
+		}
+	}
+	memset(entry, 0, sizeof(*entry));
+}
+
+void ct_policy_free(struct ct_policy *policy)
+{
+	for (size_t i = 0; i < policy->entry_count; i++)
+		ct_entry_free(&policy->entries[i]);
+	free(policy->entries);
+	free(policy->configured.gpus);
+	*policy = (struct ct_policy){ .format = policy->format };
+}
+
+struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu)
+{
+	for (size_t i = 0; i < policy->entry_count; i++) {
+		const struct ct_gpu *stored = &policy->entries[i].origin.gpu;
+
+		if (stored->cuda == gpu->cuda && ct_uuid_compare(stored->uuid, gpu->uuid) == 0)
+			return &policy->entries[i];
+	}
+	return NULL;
+}
+
+static const char *without_prefix(const char *uuid)
+{
+	char prefix[5];
+
+	ct_text_copy(prefix, sizeof(prefix), uuid);
+	return ct_name_is(prefix, "GPU-") || ct_name_is(prefix, "MIG-") ? uuid + 4 : uuid;
+}
+
+int ct_uuid_compare(const char *a, const char *b)
+{
+	return ct_name_compare(without_prefix(a), without_prefix(b));
+}
+
+int ct_uuid_check(const char *text, struct ct_error *error)
+{
+	const char *digits = without_prefix(text);
+
+	if (strlen(digits) == 36 && strspn(digits, "0123456789abcdefABCDEF-") == 36)
+		return 0;
+	return ct_fail(error, EX_DATAERR,
+		       "'%.60s' is not a GPU's UUID; copy the whole of it from 'nvidia-smi -L'",
+		       text);
+}
+
+void ct_uuid_from_bytes(char uuid[CT_UUID_BYTES], const unsigned char bytes[16])
+{
+	char *out = stpcpy(uuid, "GPU");
+
+	for (int i = 0; i < 16; i++) {
+		if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)
+			*out++ = '-';
+		out += snprintf(out, 3, "%02x", bytes[i]);
+	}
+}

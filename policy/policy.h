@@ -1,0 +1,92 @@
+/* A policy in memory. docs/copytune-policy.5 describes its file. */
+#pragma once
+
+#include "policy/document.h"
+#include "policy/ranges.h"
+#include "policy/words.h"
+
+#define CT_POLICY_FORMAT 1
+#define CT_POLICY_MAX_BYTES (16 * CT_MIB)
+#define CT_UUID_BYTES 64
+
+/* A GPU under one CUDA version, and the host around it. What is not known is "" or 0. */
+struct ct_gpu {
+	char uuid[CT_UUID_BYTES]; /* "GPU-" and the usual five groups */
+	char name[256];
+	int cuda;        /* the driver API version: 13020 */
+	char driver[32]; /* the kernel driver: "580.178.04" */
+	char cpu[128];
+};
+
+/* Of what, when and how a measurement was made. */
+struct ct_origin {
+	struct ct_gpu gpu;
+	int64_t time_s;
+	char method[96];
+	char settings[192]; /* see ct_config_describe_probe() */
+};
+
+struct ct_engine_figures {
+	double latency_us; /* of the smallest single device-to-device copy */
+	double gb_s;
+};
+
+struct ct_entry {
+	struct ct_origin origin;
+	bool flag_works;
+	size_t threshold;
+	struct ct_engine_figures engines[CT_ENGINE_END];
+	double peak_gb_s[CT_ROUTE_END];
+	/* Where there is no row, `best` is CT_BY_FLAG and `flag` is the fixed rule's. */
+	struct ct_ranges best[CT_ROUTE_END][CT_GOAL_END];
+	struct ct_ranges flag[CT_ROUTE_END][CT_GOAL_END];
+};
+
+/* A threshold that a person chose. */
+struct ct_override {
+	bool is_set;
+	size_t bytes;
+};
+
+struct ct_gpu_override {
+	char uuid[CT_UUID_BYTES];
+	size_t bytes;
+};
+
+/* The part of the configuration that clients need, and the policy therefore carries. */
+struct ct_configured {
+	struct ct_override threshold;
+	struct ct_gpu_override *gpus;
+	size_t gpu_count;
+	int goal; /* or COPYTUNE_GOAL_DEFAULT */
+};
+
+struct ct_policy {
+	size_t format; /* as the file stated it, even when it could not be read; else 0 */
+	struct ct_override typed; /* `threshold:` at the top of the file */
+	struct ct_configured configured;
+	struct ct_entry *entries;
+	size_t entry_count;
+};
+
+/* On failure the policy is empty but for its `format`. A zeroed policy is a valid, empty one. */
+int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, struct ct_error *error);
+int ct_policy_read(const char *path, struct ct_policy *policy, struct ct_error *error);
+
+/* Reads the mapping of UUIDs to thresholds that policies and configurations share. */
+int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *mapping,
+			   struct ct_configured *configured, struct ct_error *error);
+
+void ct_policy_free(struct ct_policy *policy);
+void ct_entry_free(struct ct_entry *entry);
+
+/* The entry with this GPU's UUID and CUDA version, or NULL. */
+struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu);
+
+/* Orders UUIDs without regard to letter case or to a "GPU-" or "MIG-" before them. */
+int ct_uuid_compare(const char *a, const char *b);
+
+/* Fails unless `text` is a whole UUID, as `nvidia-smi -L` prints them. */
+int ct_uuid_check(const char *text, struct ct_error *error);
+
+void ct_uuid_from_bytes(char uuid[CT_UUID_BYTES], const unsigned char bytes[16]);

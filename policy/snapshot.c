@@ -1,0 +1,148 @@
+#include "policy/snapshot.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/locate.h"
+#include "policy/ordinal.h"
+
+_Atomic(struct ct_snapshot *) ct_current_snapshot;
+
+/* Every snapshot that was ever published, newest first. */
+static _Atomic(struct ct_snapshot *) published;
+
+static struct ct_snapshot without_memory = {
+	.host = {
+		.view = { .threshold = COPYTUNE_DEFAULT_THRESHOLD, .source = COPYTUNE_SOURCE_DEFAULT, .goal = COPYTUNE_GOAL_LATENCY },
+		.reason = "out of memory",
+	},
+};
+
+static const char *reason_for(const struct ct_snapshot *snapshot, const struct ct_view *view,
+			      const char *no_entry)
+{
+	if (*snapshot->problem.message)
+		return snapshot->problem.message;
+	return view->source == COPYTUNE_SOURCE_DEFAULT ? no_entry : NULL;
+}
+
+static void fill(struct ct_snapshot *snapshot)
+{
+	struct ct_error error;
+	struct ct_path path;
+	bool exists = ct_locate_policy(&path);
+
+	ct_environment_threshold(&snapshot->environment, &snapshot->problem);
+	if (exists) {
+		snapshot->has_policy =
+			ct_input_read(path.text, CT_POLICY_MAX_BYTES, &snapshot->input, &error) ==
+				0 &&
+			ct_policy_parse(&snapshot->input, &snapshot->policy, &error) == 0;
+		snapshot->input.name = NULL;
+		if (!snapshot->has_policy)
+			snapshot->problem = error;
+	} else if (!snapshot->environment.is_set && !*snapshot->problem.message) {
+		ct_error_set(&snapshot->problem, "there is no policy at %s; run 'copytune probe'",
+			     path.text);
+	}
+	if (snapshot->has_policy)
+		ct_log("read %s", path.text);
+	else
+		ct_input_free(&snapshot->input);
+	if (*snapshot->problem.message)
+		ct_log("%s", snapshot->problem.message);
+
+	snapshot->host.view = ct_policy_view(&snapshot->policy, NULL, snapshot->environment);
+	snapshot->host.reason = reason_for(snapshot, &snapshot->host.view,
+					   "the policy has no entries; run 'copytune probe'");
+}
+
+static bool is_same(const struct ct_snapshot *a, const struct ct_snapshot *b)
+{
+	return a->environment.is_set == b->environment.is_set &&
+	       a->environment.bytes == b->environment.bytes &&
+	       strcmp(a->problem.message, b->problem.message) == 0 &&
+	       a->input.length == b->input.length &&
+	       (a->input.length == 0 || memcmp(a->input.text, b->input.text, a->input.length) == 0);
+}
+
+/* Returns `fresh`, now listed, or frees it and returns its earlier twin. */
+static struct ct_snapshot *keep_once(struct ct_snapshot *fresh)
+{
+	fresh->older = published;
+	do {
+		for (struct ct_snapshot *twin = fresh->older; twin; twin = twin->older) {
+			if (is_same(twin, fresh)) {
+				ct_policy_free(&fresh->policy);
+				ct_input_free(&fresh->input);
+				free(fresh);
+				return twin;
+			}
+		}
+	} while (!atomic_compare_exchange_weak(&published, &fresh->older, fresh));
+	return fresh;
+}
+
+/* Threads that race here each read the file. There is thus no lock for a fork to inherit. */
+struct ct_snapshot *ct_snapshot_load(bool replace)
+{
+	int saved_errno = errno, cancel_state;
+	struct ct_snapshot *snapshot = calloc(1, sizeof(*snapshot)), *first = NULL;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	if (snapshot) {
+		fill(snapshot);
+		snapshot = keep_once(snapshot);
+	} else {
+		snapshot = &without_memory;
+	}
+	if (replace)
+		ct_current_snapshot = snapshot;
+	else if (!atomic_compare_exchange_strong(&ct_current_snapshot, &first, snapshot))
+		snapshot = first;
+	pthread_setcancelstate(cancel_state, NULL);
+	errno = saved_errno;
+	return snapshot;
+}
+
+static void remember(struct ct_snapshot *snapshot, int ordinal, const struct ct_answer *answer)
+{
+	int empty = CT_SLOT_EMPTY;
+
+	if (ordinal < 0 || ordinal >= CT_CACHED_ORDINALS ||
+	    !atomic_compare_exchange_strong(&snapshot->ordinals[ordinal].state, &empty,
+					    CT_SLOT_FILLING))
+		return;
+	snapshot->ordinals[ordinal].answer = *answer;
+	snapshot->ordinals[ordinal].state = CT_SLOT_READY;
+	ct_log("device %d: threshold %zu (%s)%s%s", ordinal, answer->view.threshold,
+	       ct_word_name(&ct_sources, answer->view.source), answer->reason ? ": " : "",
+	       answer->reason ? answer->reason : "");
+}
+
+struct ct_answer ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal)
+{
+	static const struct ct_gpu nobody;
+	const struct ct_policy *policy = &snapshot->policy;
+	struct ct_answer answer = snapshot->host;
+	const char *obstacle = NULL;
+	int saved_errno = errno;
+
+	if (policy->entry_count || policy->configured.gpu_count) {
+		struct ct_gpu gpu;
+
+		obstacle = ct_identify_ordinal(ordinal, &gpu);
+		answer.view =
+			ct_policy_view(policy, obstacle ? &nobody : &gpu, snapshot->environment);
+		answer.reason = reason_for(snapshot, &answer.view,
+					   obstacle ? obstacle
+						    : "the policy has no entry for this GPU under "
+						      "this CUDA version; see 'copytune show'");
+	}
+	if (!obstacle)
+		remember(snapshot, ordinal, &answer);
+	errno = saved_errno;
+	return answer;
+}

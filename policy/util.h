@@ -1,0 +1,19 @@
+/* Small macros that every part uses. */
+#pragma once
+
+#include <stddef.h>
+
+#define CT_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
+#define CT_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define CT_MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CT_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+#define CT_PRINTF(string, first) __attribute__((format(printf, string, first)))
+
+#define CT_KIB ((size_t)1 << 10)
+#define CT_MIB ((size_t)1 << 20)
+#define CT_GIB ((size_t)1 << 30)
+
+/* Text returned by value, to be used in place: printf("%s", ct_size_text(bytes).text). */
+struct ct_label {
+	char text[40];
+};

@@ -1,0 +1,184 @@
+#include "policy/view.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "policy/quantity.h"
+#include "policy/text.h"
+
+static const struct ct_entry *find_same_model(const struct ct_policy *policy,
+					      const struct ct_gpu *gpu)
+{
+	for (size_t i = 0; i < policy->entry_count && *gpu->name; i++) {
+		const struct ct_gpu *stored = &policy->entries[i].origin.gpu;
+
+		if (stored->cuda == gpu->cuda && strcmp(stored->name, gpu->name) == 0)
+			return &policy->entries[i];
+	}
+	return NULL;
+}
+
+static struct ct_override find_override(const struct ct_policy *policy, const char *uuid)
+{
+	const struct ct_configured *configured = &policy->configured;
+
+	for (size_t i = 0; uuid && i < configured->gpu_count; i++)
+		if (ct_uuid_compare(configured->gpus[i].uuid, uuid) == 0)
+			return (struct ct_override){ true, configured->gpus[i].bytes };
+	return configured->threshold.is_set ? configured->threshold : policy->typed;
+}
+
+/* `entry` and `uuid` may be NULL. */
+static struct ct_view view_of(const struct ct_policy *policy, const struct ct_entry *entry,
+			      const char *uuid)
+{
+	struct ct_override set = find_override(policy, uuid);
+	struct ct_view view = {
+		.threshold = COPYTUNE_DEFAULT_THRESHOLD,
+		.source = COPYTUNE_SOURCE_DEFAULT,
+		.entry = entry,
+		.goal = policy->configured.goal ? policy->configured.goal : COPYTUNE_GOAL_LATENCY,
+	};
+
+	if (set.is_set) {
+		view.threshold = set.bytes;
+		view.source = COPYTUNE_SOURCE_SET;
+	} else if (entry) {
+		view.threshold = entry->threshold;
+		view.source = uuid && ct_uuid_compare(entry->origin.gpu.uuid, uuid) == 0
+				      ? COPYTUNE_SOURCE_MEASURED
+				      : COPYTUNE_SOURCE_SAME_MODEL;
+	}
+	return view;
+}
+
+static bool speaks_for_host(const struct ct_view *candidate, const struct ct_view *host)
+{
+	if (!host->entry)
+		return true;
+	if (candidate->entry->flag_works != host->entry->flag_works)
+		return candidate->entry->flag_works;
+	return candidate->threshold < host->threshold;
+}
+
+static struct ct_view view_of_host(const struct ct_policy *policy)
+{
+	struct ct_view host = view_of(policy, NULL, NULL);
+
+	for (size_t i = 0; i < policy->entry_count; i++) {
+		const struct ct_entry *entry = &policy->entries[i];
+		struct ct_view candidate = view_of(policy, entry, entry->origin.gpu.uuid);
+
+		if (speaks_for_host(&candidate, &host))
+			host = candidate;
+	}
+	return host;
+}
+
+struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gpu *gpu,
+			      struct ct_override environment)
+{
+	struct ct_view view;
+
+	if (gpu) {
+		const struct ct_entry *entry = ct_policy_find(policy, gpu);
+
+		view = view_of(policy, entry ? entry : find_same_model(policy, gpu), gpu->uuid);
+	} else {
+		view = view_of_host(policy);
+	}
+	if (environment.is_set) {
+		view.threshold = environment.bytes;
+		view.source = COPYTUNE_SOURCE_ENVIRONMENT;
+	}
+	return view;
+}
+
+int ct_environment_threshold(struct ct_override *threshold, struct ct_error *error)
+{
+	const char *text = secure_getenv("COPYTUNE_THRESHOLD");
+
+	*threshold = (struct ct_override){ 0 };
+	if (!text || !*ct_skip_blanks(text))
+		return 0;
+	if (ct_parse_threshold(text, &threshold->bytes, error)) {
+		ct_error_prefix(error, "COPYTUNE_THRESHOLD: ");
+		return EX_USAGE;
+	}
+	threshold->is_set = true;
+	return 0;
+}
+
+struct ct_shape ct_shape_uneven(size_t count, size_t total_bytes, size_t largest_bytes)
+{
+	size_t mean_bytes =
+		count > 1 ? total_bytes / count + (total_bytes % count != 0) : total_bytes;
+
+	return (struct ct_shape){ count, mean_bytes, largest_bytes };
+}
+
+struct ct_shape ct_shape_of(const size_t *sizes, size_t count)
+{
+	size_t copies = 0, total_bytes = 0, largest_bytes = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		copies += sizes[i] != 0;
+		largest_bytes = CT_MAX(largest_bytes, sizes[i]);
+		if (__builtin_add_overflow(total_bytes, sizes[i], &total_bytes))
+			total_bytes = SIZE_MAX;
+	}
+	return ct_shape_uneven(copies, total_bytes, largest_bytes);
+}
+
+/* Each strategy costs so much a copy and so much a byte, so the mean size stands for a batch. */
+static const struct ct_range *find_range(const struct ct_ranges *ranges, struct ct_shape shape)
+{
+	const struct ct_range *row = ct_ranges_row(ranges, shape.count);
+
+	return row ? ct_row_find(row, shape.mean_bytes) : NULL;
+}
+
+static bool is_flag(int strategy)
+{
+	return strategy == COPYTUNE_STRATEGY_BATCH || strategy == COPYTUNE_STRATEGY_OVERLAP;
+}
+
+struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
+				struct ct_shape shape, unsigned restrictions)
+{
+	const struct ct_entry *entry = ct_word_name(&ct_routes, route) ? view->entry : NULL;
+	struct ct_choice choice = { 0 };
+	bool is_d2d = route == COPYTUNE_ROUTE_D2D, by_threshold;
+
+	if (!ct_word_name(&ct_goals, goal))
+		goal = view->goal;
+	/* On d2d a loop runs on the SMs, and so would overrule a person's choice of engine. */
+	if (is_d2d && ct_view_is_set(view))
+		restrictions |= COPYTUNE_NO_LOOP;
+
+	if (entry)
+		choice.best_range = find_range(&entry->best[route][goal], shape);
+	if (choice.best_range) {
+		choice.strategy = choice.best_range->strategy;
+		if (choice.strategy == COPYTUNE_STRATEGY_KERNEL &&
+		    !(restrictions & COPYTUNE_NO_KERNEL))
+			return choice;
+		if (choice.strategy == COPYTUNE_STRATEGY_LOOP && !(restrictions & COPYTUNE_NO_LOOP))
+			return choice;
+	}
+
+	by_threshold = ct_view_is_set(view) ||
+		       (is_d2d && goal == COPYTUNE_GOAL_LATENCY && shape.count == 1);
+	if (entry && !by_threshold)
+		choice.flag_range = find_range(&entry->flag[route][goal], shape);
+	if (choice.flag_range && !is_flag(choice.flag_range->strategy))
+		choice.flag_range = NULL;
+
+	if (choice.flag_range)
+		choice.strategy = choice.flag_range->strategy;
+	else if (by_threshold)
+		choice.strategy = ct_flag_by_threshold(shape.largest_bytes, view->threshold);
+	else
+		choice.strategy = ct_fixed_rule(shape.largest_bytes);
+	return choice;
+}

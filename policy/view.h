@@ -1,0 +1,58 @@
+/* What a policy means for one GPU, and the choices that follow. Pure. */
+#pragma once
+
+#include "policy/policy.h"
+
+struct ct_view {
+	size_t threshold;
+	enum copytune_source source;  /* of the threshold */
+	const struct ct_entry *entry; /* or NULL */
+	int goal;                     /* never COPYTUNE_GOAL_DEFAULT */
+};
+
+/* A batch, without its empty copies. */
+struct ct_shape {
+	size_t count;
+	size_t mean_bytes; /* rounded up */
+	size_t largest_bytes;
+};
+
+/* A choice, and the ranges that made it: NULL where the threshold or the fixed rule did. */
+struct ct_choice {
+	enum copytune_strategy strategy;
+	const struct ct_range *best_range, *flag_range;
+};
+
+/* `gpu` NULL asks for the host as a whole. `environment` is $COPYTUNE_THRESHOLD. */
+struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gpu *gpu,
+			      struct ct_override environment);
+
+/* Reads $COPYTUNE_THRESHOLD. On failure the override is not set. */
+int ct_environment_threshold(struct ct_override *threshold, struct ct_error *error);
+
+static inline struct ct_shape ct_shape_even(size_t count, size_t bytes)
+{
+	return (struct ct_shape){ count, bytes, bytes };
+}
+
+struct ct_shape ct_shape_uneven(size_t count, size_t total_bytes, size_t largest_bytes);
+struct ct_shape ct_shape_of(const size_t *sizes, size_t count);
+
+struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
+				struct ct_shape shape, unsigned restrictions);
+
+static inline enum copytune_strategy ct_flag_by_threshold(size_t largest_bytes, size_t threshold)
+{
+	return largest_bytes <= threshold ? COPYTUNE_STRATEGY_OVERLAP : COPYTUNE_STRATEGY_BATCH;
+}
+
+static inline enum copytune_strategy ct_fixed_rule(size_t largest_bytes)
+{
+	return ct_flag_by_threshold(largest_bytes, COPYTUNE_DEFAULT_THRESHOLD);
+}
+
+/* Whether a person's threshold, and not a measurement, decides between the flags. */
+static inline bool ct_view_is_set(const struct ct_view *view)
+{
+	return view->source == COPYTUNE_SOURCE_SET || view->source == COPYTUNE_SOURCE_ENVIRONMENT;
+}
