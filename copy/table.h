@@ -1,0 +1,45 @@
+/*
+ * The table that tells the copy kernel what to do. It travels in the launch parameters, so it
+ * needs no allocation or synchronisation, and a graph keeps its own copy. Shared by host and
+ * device.
+ *
+ * Entries are laid end to end on a line, each from a multiple of CT_PIECE_BYTES; a warp copies one
+ * piece of that line at a time. A record holds only where its entry ends, which with the previous
+ * record's end gives both its place and its size.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define CT_PIECE_BYTES 2048U
+#define CT_COPY_THREADS 256U
+
+/* The words of a record. The high halves are there only in a wide table. */
+enum {
+	CT_RECORD_END,
+	CT_RECORD_SRC,
+	CT_RECORD_DST,
+	CT_RECORD_NARROW_WORDS,
+	CT_RECORD_SRC_HIGH = CT_RECORD_NARROW_WORDS,
+	CT_RECORD_DST_HIGH,
+	CT_RECORD_WIDE_WORDS,
+};
+
+/* The records follow it. */
+struct ct_table_head {
+	uint64_t src_base, dst_base; /* added to each record's addresses */
+	uint32_t count;              /* of records */
+	uint32_t record_words;
+	uint32_t pieces;
+	uint32_t unused;
+};
+
+/*
+ * A launch costs more as its parameters grow, so there is a kernel, ct_copy_N, for each of these
+ * table sizes in bytes. Those above 4096 need CUDA 12.1.
+ */
+#define CT_SMALL_TABLES(X) X(128) X(1024) X(2048) X(4096)
+#define CT_LARGE_TABLES(X) X(8192) X(16384) X(32760)
+#define CT_LARGEST_TABLE_BYTES 32760
+
+#define CT_TABLE_WORDS(bytes) (((bytes) - sizeof(struct ct_table_head)) / sizeof(uint32_t))

@@ -1,0 +1,16 @@
+/* NVML, loaded at run time. It is optional: what it cannot tell is 0 or false. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+bool ct_nvml_driver_version(char *version, size_t capacity);
+
+/* How many processes have a compute context on the GPU, this one included. */
+unsigned ct_nvml_process_count(const char *uuid);
+
+/* Whether heat or a power brake is holding the GPU's clocks down. */
+bool ct_nvml_is_throttled(const char *uuid);
+
+/* What the GPU's PCIe link can carry one way, before the overhead of packets. */
+double ct_nvml_link_gb_s(const char *uuid);
