@@ -1,0 +1,22 @@
+/* The policy that a command reads: the named file, or the one that clients would find. */
+#pragma once
+
+#include "policy/locate.h"
+#include "policy/view.h"
+
+struct ct_in_force {
+	struct ct_path path;
+	bool exists; /* if not, the policy is empty and the fixed rule holds */
+	struct ct_policy policy;
+	struct ct_override environment;
+};
+
+/*
+ * `named` is --policy, or NULL. Unlike the library, this fails on a broken file or environment,
+ * and on a named file that is missing. Free `in_force->policy`.
+ */
+int ct_in_force_load(const char *named, struct ct_in_force *in_force, struct ct_error *error);
+
+/* For the commands' option tables. */
+#define CT_POLICY_HELP "read this policy, not the one in force"
+#define CT_CONFIG_HELP "read this configuration, not the installed one"

@@ -1,0 +1,71 @@
+/* copytune: picks the command. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/command.h"
+
+#pragma weak ct_probe_command
+#pragma weak ct_fit_command
+#pragma weak ct_query_command
+#pragma weak ct_show_command
+#pragma weak ct_check_command
+#pragma weak ct_verify_command
+#pragma weak ct_report_command
+
+static const struct ct_command *const commands[] = {
+	&ct_probe_command, &ct_fit_command,   &ct_threshold_command, &ct_query_command,
+	&ct_show_command,  &ct_check_command, &ct_verify_command,    &ct_report_command,
+};
+
+static void print_help(FILE *stream)
+{
+	fputs("Usage: copytune COMMAND [OPTION]...\nMeasure how this host copies fastest, and keep "
+	      "the answer for CUDA programs.\n\n",
+	      stream);
+	for (size_t i = 0; i < CT_LENGTH(commands); i++)
+		if (commands[i])
+			fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+	fputs("\n'copytune COMMAND --help' lists a command's options; --version prints the "
+	      "release.\n",
+	      stream);
+}
+
+static int dispatch(int argc, char **argv, struct ct_error *error)
+{
+	const char *names[CT_LENGTH(commands) + 1] = { NULL };
+	const struct ct_words words = CT_WORDS("command", names);
+	int number;
+
+	if (argc < 2) {
+		print_help(stderr);
+		return EX_USAGE;
+	}
+	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+		print_help(stdout);
+		return 0;
+	}
+	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
+		puts(PACKAGE_STRING);
+		return 0;
+	}
+	for (size_t i = 0; i < CT_LENGTH(commands); i++)
+		names[i + 1] = commands[i] ? commands[i]->name : "(none)";
+	if (ct_word_parse(&words, argv[1], &number, error))
+		return EX_USAGE;
+	return ct_command_run(commands[number - 1], argc - 1, argv + 1, error);
+}
+
+int main(int argc, char **argv)
+{
+	struct ct_error error = { "" };
+	int status;
+
+	signal(SIGXFSZ, SIG_IGN); /* a write beyond the limit is reported like a full disk */
+	status = dispatch(argc, argv, &error);
+	if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
+		status = ct_fail(&error, EX_CANTCREAT, "cannot write to standard output: %m");
+	if (status && *error.message)
+		ct_notice("%s", error.message);
+	return status;
+}

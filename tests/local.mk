@@ -1,0 +1,14 @@
+# pytest runs everything, the cmocka programs included. PYTEST_FLAGS narrows a run: "-k sizes".
+
+EXTRA_DIST += tests/conftest.py tests/pytest.ini tests/support.py tests/recordings
+
+unit_cflags = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+
+if HAVE_TEST_TOOLS
+check-local: all $(check_PROGRAMS) $(check_LTLIBRARIES)
+	COPYTUNE_BUILD=$(abs_builddir) PYTHONDONTWRITEBYTECODE=1 CC='$(CC)' CFLAGS='$(CFLAGS)' \
+		$(PYTHON) -m pytest $(abs_srcdir)/tests $(PYTEST_FLAGS)
+else
+check-local:
+	@echo "the tests need cmocka, pytest and PyYAML: install them and configure again" >&2; false
+endif
