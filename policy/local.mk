@@ -38,3 +38,8 @@ policy_libcopytune_la_LIBADD = policy/liblookup.la
 policy_libcopytune_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
 	-Wl,--version-script=$(srcdir)/policy/libcopytune.sym
 EXTRA_policy_libcopytune_la_DEPENDENCIES = policy/libcopytune.sym
+
+probe_libfit_la_SOURCES += \
+	probe/csv.c probe/csv.h \
+	probe/samples_read.c \
+	probe/samples_row.c probe/samples_row.h
