@@ -6,3 +6,6 @@ cli_copytune_SOURCES = \
 	cli/main.c \
 	cli/threshold.c
 cli_copytune_LDADD = probe/libmeasure.la probe/libfit.la policy/libpolicy.la
+
+# Here, so that it is installed after libcopytune.
+lib_LTLIBRARIES += copy/libcopytune-cuda.la

@@ -1,8 +1,50 @@
 include_HEADERS += copy/copytune_cuda.h
-EXTRA_DIST += copy/libcopytune-cuda.sym
+EXTRA_DIST += copy/libcopytune-cuda.sym copy/copy_kernel.cu
+
+# DIR/NAME.cu becomes DIR/NAME.image.c, which holds its fatbin as ct_NAME_image.
+SUFFIXES = .cu .fatbin .image.c
+.cu.fatbin:
+	@$(MKDIR_P) $(@D)
+if HAVE_NVCC
+	$(AM_V_GEN)$(NVCC) -fatbin -O3 -Xfatbin -compress-all $(NVCC_ARCHS) $(NVCCFLAGS) \
+		-I$(top_srcdir) -o $@ $<
+else
+	$(AM_V_GEN): >$@
+endif
+.fatbin.image.c:
+	$(AM_V_GEN)name=ct_$(*F)_image; { \
+		echo "#include <stddef.h>"; \
+		echo "_Alignas(8) const unsigned char $$name[] = {"; \
+		od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; \
+		echo "0 };"; \
+		echo "const size_t $${name}_bytes = sizeof($$name) - 1;"; \
+	} >$@.tmp && mv $@.tmp $@
+
+copy/copy_kernel.fatbin: copy/table.h
+CLEANFILES += copy/copy_kernel.fatbin copy/copy_kernel.image.c
 
 # The strategies, which the shared library runs and the probe times.
 noinst_LTLIBRARIES += copy/libstrategies.la
 copy_libstrategies_la_SOURCES = \
 	copy/cuda_abi.h copy/table.h \
-	copy/driver.c copy/driver.h
+	copy/batch.c copy/batch.h \
+	copy/driver.c copy/driver.h \
+	copy/launch.c \
+	copy/module.c copy/module.h \
+	copy/plan.c copy/plan.h \
+	copy/strategy.c copy/strategy.h
+nodist_copy_libstrategies_la_SOURCES = copy/copy_kernel.image.c
+
+copy_libcopytune_cuda_la_SOURCES = \
+	copy/context.c copy/context.h \
+	copy/dispatch.c copy/dispatch.h \
+	copy/libcopytune_cuda.c \
+	copy/route.c copy/route.h \
+	policy/error.c policy/text.c
+copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/libcopytune.la
+copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
+	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
+EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym
+
+# copytune_cuda.h includes copytune.h by the name that it has once installed.
+AM_CPPFLAGS += -I$(top_srcdir)/policy

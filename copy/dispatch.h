@@ -1,0 +1,15 @@
+/* From a batch to its strategy: find the route, ask the policy, and see what can be run. */
+#pragma once
+
+#include "copy/batch.h"
+#include "copy/context.h"
+#include "copy/copytune_cuda.h"
+
+struct ct_request {
+	struct ct_context context; /* entered */
+	CUstream stream;
+	struct copytune_options options;
+};
+
+/* Enqueues a surveyed batch that has at least one copy. */
+CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch);

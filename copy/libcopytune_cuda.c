@@ -1,0 +1,117 @@
+/* The functions of copytune_cuda.h. */
+#include <pthread.h>
+#include <string.h>
+
+#include "copy/dispatch.h"
+#include "copy/driver.h"
+#include "copy/module.h"
+#include "policy/text.h"
+#include "policy/words.h"
+
+#define KNOWN_FLAGS (COPYTUNE_NO_KERNEL | COPYTUNE_NO_LOOP | COPYTUNE_MAY_BLOCK)
+
+/* The size of struct copytune_options in the first release. */
+#define LEAST_OPTIONS_BYTES 24
+
+static bool has_driver, kernel_is_on;
+
+static void start_once(void)
+{
+	const char *failure = ct_driver_load();
+
+	if (failure)
+		ct_log("no usable CUDA driver: %s", failure);
+	has_driver = !failure;
+	kernel_is_on = ct_environment_switch("COPYTUNE_KERNEL", true);
+}
+
+static bool start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_once);
+	return has_driver;
+}
+
+/* A caller built against a later release is served, as long as it asks for nothing new. */
+static bool read_options(const struct copytune_options *given, struct copytune_options *options)
+{
+	if (given->size < LEAST_OPTIONS_BYTES)
+		return false;
+	for (size_t i = sizeof(*options); i < given->size; i++)
+		if (((const unsigned char *)given)[i])
+			return false;
+	memcpy(options, given, CT_MIN(given->size, sizeof(*options)));
+	return (unsigned)options->goal < CT_GOAL_END && (unsigned)options->route < CT_ROUTE_END &&
+	       !(options->flags & ~KNOWN_FLAGS) && !options->reserved;
+}
+
+static int copy(struct ct_batch *batch, CUstream stream, const struct copytune_options *options)
+{
+	struct ct_request request = { .stream = stream };
+	size_t first = 0;
+	CUresult result;
+
+	if (options && !read_options(options, &request.options))
+		return CUDA_ERROR_INVALID_VALUE;
+	if (batch->count == 0)
+		return CUDA_SUCCESS;
+	if (!batch->dsts || !batch->srcs || !batch->sizes || !ct_batch_survey(batch))
+		return CUDA_ERROR_INVALID_VALUE;
+	if (batch->copies == 0)
+		return CUDA_SUCCESS;
+	if (!start())
+		return CUDA_ERROR_NOT_INITIALIZED;
+	if (!kernel_is_on)
+		request.options.flags |= COPYTUNE_NO_KERNEL;
+
+	while (batch->sizes[first] == 0)
+		first++;
+	result = ct_context_enter(&request.context, stream, batch->dsts[first], batch->srcs[first]);
+	if (result)
+		return result;
+	result = ct_dispatch(&request, batch);
+	ct_context_leave(&request.context);
+	return result;
+}
+
+int copytune_memcpy_async(void *dst, const void *src, size_t size, struct CUstream_st *stream)
+{
+	return copy(&(struct ct_batch){ .dsts = &dst, .srcs = &src, .sizes = &size, .count = 1 },
+		    stream, NULL);
+}
+
+int copytune_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+				size_t count, struct CUstream_st *stream)
+{
+	return copy(
+		&(struct ct_batch){ .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count },
+		stream, NULL);
+}
+
+int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, const size_t *sizes,
+				   size_t count, struct CUstream_st *stream,
+				   const struct copytune_options *options)
+{
+	return copy(
+		&(struct ct_batch){ .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count },
+		stream, options);
+}
+
+int copytune_load_kernel(struct CUstream_st *stream)
+{
+	const struct ct_module *module;
+	struct ct_context context;
+	CUresult result;
+
+	if (!start())
+		return CUDA_ERROR_NOT_INITIALIZED;
+	if (!kernel_is_on)
+		return CUDA_SUCCESS;
+	result = ct_context_enter(&context, stream, NULL, NULL);
+	if (result)
+		return result;
+	result = ct_module_load(context.handle, &module);
+	ct_context_leave(&context);
+	return result;
+}

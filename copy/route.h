@@ -1,0 +1,35 @@
+/* Which route an entry takes, from what the driver knows of its pointers. */
+#pragma once
+
+#include "copy/batch.h"
+
+#define CT_MIXED_ROUTES (-1)
+#define CT_REMEMBERED_REGIONS 16
+
+/* Addresses that are all of one kind of memory. */
+struct ct_region {
+	struct ct_span span;
+	int kind;
+};
+
+/* Remembers allocations for the length of one call: between calls they may be freed. */
+struct ct_router {
+	CUdevice device; /* of the current context */
+	size_t queries;
+	struct ct_region regions[CT_REMEMBERED_REGIONS];
+};
+
+static inline void ct_router_init(struct ct_router *router, CUdevice device)
+{
+	router->device = device;
+	router->queries = 0;
+}
+
+/* An enum copytune_route. Only d2d, h2d and d2h promise that a kernel can use the addresses. */
+int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, size_t index);
+
+/* The route that all entries of a surveyed batch share, or CT_MIXED_ROUTES. */
+int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch);
+
+/* The device that holds an address, or -1. Needs no current context. */
+int ct_device_of(const void *address);
