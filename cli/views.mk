@@ -1,0 +1,7 @@
+# The commands that only look: query, show and report.
+cli_copytune_SOURCES += \
+	cli/phrase.c cli/phrase.h \
+	cli/query.c cli/query.h \
+	cli/query_explain.c \
+	cli/query_gpu.c \
+	cli/spans.c cli/spans.h

@@ -1,0 +1,78 @@
+#include "cli/phrase.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "policy/label.h"
+#include "policy/quantity.h"
+
+struct ct_label ct_figure_phrase(double value)
+{
+	struct ct_label label;
+
+	snprintf(label.text, sizeof(label.text), "%.*f", (value < 99.95) + (value < 9.995), value);
+	return label;
+}
+
+struct ct_label ct_bytes_phrase(size_t bytes)
+{
+	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
+	struct ct_label label;
+	double value = (double)bytes;
+	size_t unit = 0;
+
+	for (; value >= 1024; unit++)
+		value /= 1024;
+	snprintf(label.text, sizeof(label.text), "%.*g %s", value < 999.5 ? 3 : 4, value,
+		 units[unit]);
+	return label;
+}
+
+struct ct_label ct_threshold_phrase(size_t bytes)
+{
+	return bytes == CT_NEVER || bytes == CT_ALWAYS ? ct_threshold_text(bytes)
+						       : ct_bytes_phrase(bytes);
+}
+
+struct ct_label ct_copies_phrase(size_t count)
+{
+	struct ct_label label;
+
+	snprintf(label.text, sizeof(label.text), "%zu %s", count, count == 1 ? "copy" : "copies");
+	return label;
+}
+
+struct ct_label ct_age_phrase(int64_t age_s)
+{
+	static const struct {
+		const char *name;
+		int64_t seconds;
+	} units[] = { { "day", 86400 }, { "hour", 3600 }, { "minute", 60 } };
+	struct ct_label label;
+
+	for (size_t i = 0; i < CT_LENGTH(units); i++) {
+		int64_t count = age_s / units[i].seconds;
+
+		if (count < 0)
+			return (struct ct_label){ "in the future" };
+		if (count == 0)
+			continue;
+		snprintf(label.text, sizeof(label.text), "%" PRId64 " %s%s ago", count,
+			 units[i].name, count == 1 ? "" : "s");
+		return label;
+	}
+	return (struct ct_label){ "just now" };
+}
+
+const char *ct_source_phrase(enum copytune_source source)
+{
+	static const char *const phrases[] = {
+		[COPYTUNE_SOURCE_DEFAULT] = "the built-in default",
+		[COPYTUNE_SOURCE_MEASURED] = "measured",
+		[COPYTUNE_SOURCE_SAME_MODEL] = "measured on another GPU of this model",
+		[COPYTUNE_SOURCE_SET] = "set in the policy",
+		[COPYTUNE_SOURCE_ENVIRONMENT] = "set by COPYTUNE_THRESHOLD",
+	};
+
+	return phrases[source];
+}

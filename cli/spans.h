@@ -1,0 +1,31 @@
+/*
+ * The size ranges that are in effect for even batches: what ct_view_choose() answers once stored
+ * ranges, thresholds and the fixed rule have all had their say. Pure.
+ */
+#pragma once
+
+#include "policy/view.h"
+
+/* All that a choice depends on but the size of a copy. */
+struct ct_line {
+	const struct ct_view *view;
+	int route, goal; /* neither is 0 */
+	size_t count;
+	unsigned restrictions;
+};
+
+struct ct_span {
+	size_t above_bytes, up_to_bytes; /* the last span of a line ends at SIZE_MAX */
+	int strategy;
+};
+
+/* The whole span that holds this size, which is at least 1. */
+struct ct_span ct_line_span(const struct ct_line *line, size_t bytes);
+
+/* Moves from a zeroed span to the first, and from each to the next. False after the last. */
+bool ct_line_next_span(const struct ct_line *line, struct ct_span *span);
+
+bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b);
+
+/* The least greater count at which the spans change, or 0. */
+size_t ct_line_next_count(const struct ct_line *line);
