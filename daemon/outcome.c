@@ -1,0 +1,131 @@
+#include "daemon/outcome.h"
+
+#include <string.h>
+
+#include "policy/document.h"
+#include "policy/label.h"
+#include "policy/quantity.h"
+#include "policy/text.h"
+
+#define CHILD_PREFIX "copytune: "
+
+/* "" for what is missing or null. */
+static const char *field(const struct ct_node *object, const char *key)
+{
+	const struct ct_node *node = ct_node_get(object, key);
+
+	return node && strcmp(node->text, "null") != 0 ? node->text : "";
+}
+
+static bool is_served(const struct ct_node *gpu)
+{
+	return ct_name_is(field(gpu, "outcome"), "measured") ||
+	       ct_name_is(field(gpu, "outcome"), "current");
+}
+
+static const struct ct_node *first_gpu(const struct ct_node *answer)
+{
+	const struct ct_node *gpus = ct_node_get(answer, "gpus");
+
+	return gpus ? gpus->children : NULL;
+}
+
+static bool mentions(const char *line, const char *message)
+{
+	return *message && strstr(line, message);
+}
+
+static bool answer_covers(const struct ct_node *answer, const char *line)
+{
+	for (const struct ct_node *gpu = first_gpu(answer); gpu; gpu = gpu->next)
+		if (!is_served(gpu) && mentions(line, field(gpu, "message")))
+			return true;
+	return mentions(line, field(answer, "error"));
+}
+
+/* Passes on what only standard error tells, such as a file that was set aside. */
+static void relay(const char *said, const struct ct_node *answer, struct ct_topic *topic)
+{
+	while (said && *said) {
+		struct ct_error line;
+		size_t length;
+
+		if (strncmp(said, CHILD_PREFIX, strlen(CHILD_PREFIX)) == 0)
+			said += strlen(CHILD_PREFIX);
+		length = strcspn(said, "\n");
+		ct_error_set(&line, "%.*s", (int)length, said);
+		if (length && !answer_covers(answer, line.message))
+			ct_say_once(topic, LOG_NOTICE, "%s", line.message);
+		said += length + (said[length] == '\n');
+	}
+}
+
+static void report_gpu(const struct ct_node *gpu, struct ct_topic *topic)
+{
+	const char *ordinal = field(gpu, "ordinal"), *name = field(gpu, "name");
+	struct ct_error unused;
+	size_t threshold;
+
+	if (!is_served(gpu))
+		ct_say_once(topic, LOG_WARNING, "GPU %s (%s): %s: %s", ordinal, name,
+			    field(gpu, "outcome"), field(gpu, "message"));
+	else if (ct_name_is(field(gpu, "outcome"), "measured") &&
+		 ct_parse_threshold(field(gpu, "threshold_bytes"), &threshold, &unused) == 0)
+		ct_say(LOG_NOTICE, "GPU %s (%s): measured, threshold %s", ordinal, name,
+		       ct_threshold_text(threshold).text);
+}
+
+static void summarise(const struct ct_child_result *result, const struct ct_node *answer,
+		      struct ct_error *summary)
+{
+	const struct ct_node *waiting = NULL;
+	unsigned served = 0, total = 0;
+
+	for (const struct ct_node *gpu = first_gpu(answer); gpu; gpu = gpu->next) {
+		total++;
+		served += is_served(gpu);
+		if (!waiting && !is_served(gpu))
+			waiting = gpu;
+	}
+	if (*result->why.message)
+		ct_error_set(summary, "the probe %s", result->why.message);
+	else if (waiting && (result->status == 0 || result->status == EX_TEMPFAIL))
+		ct_error_set(summary, "the policy is current for %u of %u GPUs; GPU %s: %s", served,
+			     total, field(waiting, "ordinal"), field(waiting, "message"));
+	else if (*field(answer, "error"))
+		ct_error_set(summary, "%s", field(answer, "error"));
+	else if (result->status)
+		ct_error_set(summary, "the probe failed with status %d", result->status);
+	else
+		ct_error_set(summary, "the policy is current for %u GPU%s", served,
+			     served == 1 ? "" : "s");
+}
+
+static int priority_of(const struct ct_child_result *result)
+{
+	if (result->status == 0)
+		return LOG_INFO;
+	if (*result->why.message)
+		return LOG_ERR;
+	return result->status == EX_TEMPFAIL || result->status == EX_UNAVAILABLE ? LOG_WARNING
+										 : LOG_ERR;
+}
+
+void ct_outcome_report(const struct ct_child_result *result, struct ct_topic *topic,
+		       struct ct_error *summary)
+{
+	static const struct ct_node nothing = { .type = CT_NODE_MAPPING, .text = "" };
+	const struct ct_node *answer = &nothing;
+	struct ct_document document = { 0 };
+	struct ct_error unused;
+
+	if (result->out.text && ct_document_parse(&result->out, &document, &unused) == 0)
+		answer = document.root;
+	relay(result->said.text, answer, topic);
+	for (const struct ct_node *gpu = first_gpu(answer); gpu; gpu = gpu->next)
+		report_gpu(gpu, topic);
+	summarise(result, answer, summary);
+	ct_say_once(topic, priority_of(result), "%s", summary->message);
+	ct_topic_end_round(topic);
+	ct_document_free(&document);
+}

@@ -1,0 +1,9 @@
+/* What an attempt came to, from the JSON and the messages of `copytune probe`. */
+#pragma once
+
+#include "daemon/child.h"
+#include "daemon/log.h"
+
+/* Logs what is new about the attempt, and sums it up in one line. */
+void ct_outcome_report(const struct ct_child_result *result, struct ct_topic *topic,
+		       struct ct_error *summary);

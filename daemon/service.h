@@ -1,0 +1,15 @@
+/* When to probe, and what to tell the service manager. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "policy/error.h"
+
+struct ct_service_options {
+	const char *program;     /* copytune */
+	const char *config_path; /* or NULL */
+	bool exit_if_locked_out;
+};
+
+/* Runs until SIGTERM or SIGINT. */
+int ct_service_run(const struct ct_service_options *options, struct ct_error *error);
