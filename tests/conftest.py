@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from support import BUILD, SOURCE, run
+from support import BUILD, SOURCE, Standin, run
 
 
 @pytest.fixture(autouse=True)
@@ -17,6 +17,16 @@ def policy_path(tmp_path, monkeypatch):
     path.parent.mkdir()
     monkeypatch.setenv("COPYTUNE_POLICY", str(path))
     return path
+
+
+@pytest.fixture
+def standin(tmp_path, monkeypatch):
+    """Puts the stand-in driver under every process that the test starts."""
+    driver = Standin(tmp_path)
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    for name, value in driver.env.items():
+        monkeypatch.setenv(name, value)
+    return driver
 
 
 class CmockaCase(pytest.Item):

@@ -10,6 +10,11 @@ RECORDINGS = SOURCE / "tests/recordings"
 COPYTUNE = BUILD / "cli/copytune"
 HAVE_KERNELS = "#define CT_TOOLKIT" in (BUILD / "config.h").read_text()
 SANITIZED = "-fsanitize" in os.environ.get("CFLAGS", "")
+STANDIN = BUILD / "tests/standin"
+KIB, MIB = 1 << 10, 1 << 20
+
+# Settings under which a probe over the stand-in driver is quick.
+SMALL_PROBE = {"device_memory": "16MiB", "pinned_memory": "8MiB", "time_budget": "500ms"}
 
 
 def run(*command, status=0, env=None, timeout=120, **options):
@@ -29,3 +34,63 @@ def run(*command, status=0, env=None, timeout=120, **options):
 
 def copytune(*arguments, **options):
     return run(COPYTUNE, *arguments, **options)
+
+
+def standin_uuid(index):
+    """The UUID of the stand-in's GPU with that physical index."""
+    return f"GPU-{index + 1:08x}-aaaa-bbbb-cccc-dddddddddddd"
+
+
+class Standin:
+    """The stand-in driver (standin/README.md), with its files in `folder`.
+
+    Processes that have `env` in their environment use it. `config` is a configuration file that
+    holds SMALL_PROBE.
+    """
+
+    def __init__(self, folder):
+        self.scenario = folder / "scenario"
+        self.log = folder / "calls.log"
+        self.config = folder / "standin.yaml"
+        self.env = {
+            "LD_LIBRARY_PATH": str(STANDIN),
+            "LD_PRELOAD": str(STANDIN / "libstandin-clock.so"),
+            "STANDIN_SCENARIO": str(self.scenario),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        }
+        self.play()
+        self.configure()
+
+    def play(self, *, log=False, **settings):
+        """Replaces the scenario, for the processes that load the driver from now on."""
+        if log:
+            settings["log"] = self.log
+            self.log.write_text("")
+        draft = self.scenario.with_suffix(".new")
+        draft.write_bytes(b"".join(os.fsencode(f"{k}={v}\n") for k, v in settings.items()))
+        draft.replace(self.scenario)
+
+    def configure(self, **settings):
+        """Replaces `config` with SMALL_PROBE and these settings."""
+        self.config.write_text(
+            "".join(f"{key}: {value}\n" for key, value in {**SMALL_PROBE, **settings}.items())
+        )
+
+    def calls(self, *names):
+        """The logged calls with one of these names, or all, as {"call": name, key: value...}."""
+        calls = []
+        for line in self.log.read_text().splitlines():
+            name, *words = line.split()
+            if not names or name in names:
+                pairs = (word.split("=") for word in words)
+                calls.append({"call": name, **{k: int(v) if v.isdigit() else v for k, v in pairs}})
+        return calls
+
+    def run(self, *command, env=None, **options):
+        return run(*command, env={**self.env, **(env or {})}, **options)
+
+    def copytune(self, *arguments, **options):
+        return self.run(COPYTUNE, *arguments, **options)
+
+    def probe(self, *arguments, **options):
+        return self.copytune("probe", "--config", self.config, *arguments, **options)

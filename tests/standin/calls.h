@@ -1,0 +1,45 @@
+/* The driver calls that the stand-in has, beyond those of copy/driver.h. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "copy/driver.h"
+
+typedef struct CUgraph_st *CUgraph;
+
+enum {
+	CUDA_ERROR_INVALID_DEVICE = 101,
+	CUDA_ERROR_INVALID_HANDLE = 400,
+	CUDA_ERROR_NOT_FOUND = 500,
+	CUDA_ERROR_ILLEGAL_ADDRESS = 700,
+	CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900,
+	CU_COMPUTEMODE_EXCLUSIVE_PROCESS = 3,
+	CU_MEMHOSTREGISTER_READ_ONLY = 8,
+};
+
+/* Weak, so that a call which the stand-in lacks is one that the driver does not find. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses) */
+#define DECLARE_CALL(name, since, parameters) __attribute__((weak)) CUresult name parameters;
+CT_REQUIRED_CALLS(DECLARE_CALL)
+CT_OPTIONAL_CALLS(DECLARE_CALL)
+
+CUresult cuGetProcAddress(const char *name, void **address, int version, unsigned long long flags);
+CUresult cuDeviceGetUuid_v2(unsigned char *bytes, CUdevice device);
+CUresult cuMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes,
+			    size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
+			    size_t attribute_count, size_t *failed, CUstream stream);
+CUresult cuMemcpyBatchAsync_v2(void *const *dsts, const void *const *srcs, const size_t *sizes,
+			       size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
+			       size_t attribute_count, CUstream stream);
+
+/* For the tests' own clients. A graph is launched as it was captured, with no instantiation. */
+CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device);
+CUresult cuDevicePrimaryCtxReset(CUdevice device);
+CUresult cuMemAllocManaged(void **memory, size_t bytes, unsigned flags);
+CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags);
+CUresult cuStreamBeginCapture(CUstream stream, int mode);
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);
+CUresult cuGraphLaunch(CUgraph graph, CUstream stream);
+
+/* For the stand-in NVML. */
+bool standin_has_context(int gpu);

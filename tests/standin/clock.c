@@ -1,0 +1,31 @@
+/* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and the other clocks are left alone. */
+#include "tests/standin/clock.h"
+
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#define NS_PER_SECOND 1000000000
+
+static void tick_without_driver(void)
+{
+	standin_now_ns += 25;
+}
+
+_Atomic uint64_t standin_now_ns = NS_PER_SECOND;
+void (*_Atomic standin_tick)(void) = tick_without_driver;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int clock_gettime(clockid_t clock, struct timespec *time)
+{
+	uint64_t now_ns;
+
+	/* A sanitizer reads the clock before dlsym() can be used. */
+	if (clock != CLOCK_MONOTONIC_RAW)
+		return (int)syscall(SYS_clock_gettime, clock, time);
+	standin_tick();
+	now_ns = standin_now_ns;
+	time->tv_sec = (time_t)(now_ns / NS_PER_SECOND);
+	time->tv_nsec = (long)(now_ns % NS_PER_SECOND);
+	return 0;
+}

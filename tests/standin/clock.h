@@ -1,0 +1,9 @@
+/* Virtual time, which the preloaded clock library and the driver share. */
+#pragma once
+
+#include <stdint.h>
+
+extern _Atomic uint64_t standin_now_ns;
+
+/* Moves the time on, before each reading. */
+extern void (*_Atomic standin_tick)(void);

@@ -1,0 +1,93 @@
+/* What copies cost: roughly what an H100 charges. A rate in GB/s is also bytes a nanosecond. */
+#include "tests/standin/standin.h"
+
+#define CALL_NS 2000.0
+#define WORK_NS 1000.0
+#define CE_GB_S 94.0
+#define STAGED_GB_S 12.0
+#define STAGED_BATCH_TO_HOST_GB_S 3.0
+#define STAGING_BYTES (64 * CT_KIB)
+
+/* Seeded, so that a run can be repeated. */
+static double with_noise(const struct gpu *gpu, double duration_ns)
+{
+	static uint64_t draws;
+	double draw;
+
+	if (!draws)
+		draws = (uint64_t)setting_number("seed", WHOLE_HOST, 1) << 32;
+	draw = (double)(ct_pattern_word(draws++) >> 25 & 0x7f) / 0x7f;
+	return duration_ns * (1 + gpu->noise * draw);
+}
+
+static void charge(CUstream stream, double host_ns, enum work_kind kind, double device_ns)
+{
+	const struct gpu *gpu = stream->context->gpu;
+
+	spend_ns(with_noise(gpu, host_ns));
+	enqueue(stream,
+		(struct work){ .kind = kind, .duration_ns = (uint64_t)with_noise(gpu, device_ns) });
+}
+
+static bool is_on_device(const struct traffic *traffic)
+{
+	return traffic->dst == DEVICE && traffic->src == DEVICE;
+}
+
+static bool is_staged(const struct traffic *traffic)
+{
+	return traffic->dst == PAGEABLE || traffic->src == PAGEABLE;
+}
+
+/* The SMs start later than a copy engine by as much as makes the two meet at the crossover. */
+static double sm_ns(const struct gpu *gpu, const struct traffic *traffic)
+{
+	return WORK_NS + gpu->crossover_bytes * (1 / CE_GB_S - 1 / gpu->sm_gb_s) +
+	       (double)traffic->bytes / (is_on_device(traffic) ? gpu->sm_gb_s : gpu->link_gb_s);
+}
+
+static double ce_ns(const struct gpu *gpu, const struct traffic *traffic, double staged_gb_s)
+{
+	double rate_gb_s = is_on_device(traffic) ? CE_GB_S : gpu->link_gb_s;
+
+	return WORK_NS + (double)traffic->bytes / (is_staged(traffic) ? staged_gb_s : rate_gb_s);
+}
+
+void charge_single(CUstream stream, const struct traffic *traffic)
+{
+	const struct gpu *gpu = stream->context->gpu;
+
+	if (is_on_device(traffic))
+		charge(stream, CALL_NS + 200, SM_WORK, sm_ns(gpu, traffic));
+	else
+		charge(stream, CALL_NS + 200, CE_WORK, ce_ns(gpu, traffic, STAGED_GB_S));
+	if (traffic->dst == PAGEABLE || (is_staged(traffic) && traffic->bytes > STAGING_BYTES))
+		wait_for_stream(stream);
+}
+
+void charge_batch(CUstream stream, const struct traffic *traffic, bool overlap)
+{
+	const struct gpu *gpu = stream->context->gpu;
+	double further = (double)traffic->count - 1;
+	double staged_gb_s = traffic->dst == PAGEABLE ? STAGED_BATCH_TO_HOST_GB_S : STAGED_GB_S;
+
+	if (is_on_device(traffic) && !(overlap && gpu->flag_works))
+		charge(stream, CALL_NS + 2700 * further, SM_WORK,
+		       sm_ns(gpu, traffic) + 1000 * further);
+	else
+		charge(stream, CALL_NS + 250 * further, CE_WORK,
+		       ce_ns(gpu, traffic, staged_gb_s) + 300 * further);
+}
+
+void charge_copy_kernel(CUstream stream, const struct traffic *traffic, size_t table_bytes,
+			bool urgent)
+{
+	charge(stream, CALL_NS + 400 + 0.2 * (double)table_bytes + 8 * (double)traffic->count,
+	       urgent ? URGENT_SM_WORK : SM_WORK, 1.01 * sm_ns(stream->context->gpu, traffic));
+}
+
+void charge_launch(CUstream stream, struct work work)
+{
+	spend_ns(CALL_NS);
+	enqueue(stream, work);
+}

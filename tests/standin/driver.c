@@ -1,0 +1,119 @@
+/* Starting the driver, finding its calls, and the ways in which it fails. */
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/standin/standin.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool initialised, forked;
+
+int lock_driver(void)
+{
+	return pthread_mutex_lock(&lock);
+}
+
+void unlock_driver(const int *unused)
+{
+	(void)unused;
+	pthread_mutex_unlock(&lock);
+}
+
+bool is_initialised(void)
+{
+	return initialised && !forked;
+}
+
+int cuda_version(void)
+{
+	return (int)setting_number("cuda", WHOLE_HOST, 13020);
+}
+
+void misbehave(const char *moment, int gpu)
+{
+	const char *until = setting("hang_until", gpu, "");
+
+	if (setting_is("crash", gpu, moment)) {
+		setrlimit(RLIMIT_CORE, &(struct rlimit){ 0 });
+		signal(SIGSEGV, SIG_DFL);
+		raise(SIGSEGV);
+	}
+	if (setting_is("hang", gpu, moment)) {
+		log_call("hang pid=%d", getpid());
+		while (access(until, F_OK) != 0)
+			usleep(10000);
+	}
+}
+
+static void note_fork(void)
+{
+	forked = true;
+}
+
+CUresult cuInit(unsigned flags)
+{
+	CUresult result = (CUresult)setting_number("init_error", WHOLE_HOST, 0);
+
+	LOCK();
+	log_call("init pid=%d", getpid());
+	REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
+	REQUIRE(!forked, CUDA_ERROR_NOT_INITIALIZED);
+	if (initialised)
+		return CUDA_SUCCESS;
+	misbehave("init", WHOLE_HOST);
+	if (!result)
+		result = find_gpus();
+	if (result)
+		return result;
+	pthread_atfork(NULL, NULL, note_fork);
+	start_clock();
+	initialised = true;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+	*version = cuda_version();
+	return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorString(CUresult result, const char **text)
+{
+	static const char *const texts[] = {
+		[CUDA_SUCCESS] = "no error",
+		[CUDA_ERROR_INVALID_VALUE] = "invalid argument",
+		[CUDA_ERROR_OUT_OF_MEMORY] = "out of memory",
+		[CUDA_ERROR_NOT_INITIALIZED] = "initialization error",
+		[CUDA_ERROR_DEVICE_UNAVAILABLE] = "the device is busy or unavailable",
+		[CUDA_ERROR_INVALID_CONTEXT] = "invalid device context",
+		[CUDA_ERROR_NO_BINARY_FOR_GPU] = "no kernel image for the device",
+		[CUDA_ERROR_INVALID_HANDLE] = "invalid resource handle",
+		[CUDA_ERROR_ILLEGAL_ADDRESS] = "illegal memory access",
+	};
+
+	*text = (size_t)result < CT_LENGTH(texts) ? texts[result] : NULL;
+	return *text ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGetProcAddress(const char *name, void **address, int version, unsigned long long flags)
+{
+#define ROW(call, since, parameters) { #call, since, (void *)(call) },
+	static const struct {
+		const char *name;
+		int since;
+		void *address;
+	} calls[] = { { "cuMemcpyBatchAsync", CT_CUDA_WITH_BATCH, (void *)cuMemcpyBatchAsync },
+		      { "cuMemcpyBatchAsync", 13000, (void *)cuMemcpyBatchAsync_v2 },
+		      CT_REQUIRED_CALLS(ROW) CT_OPTIONAL_CALLS(ROW) };
+
+	*address = NULL;
+	REQUIRE(flags == 0 && version <= cuda_version(), CUDA_ERROR_INVALID_VALUE);
+	if (setting_is("missing", WHOLE_HOST, name))
+		return CUDA_SUCCESS;
+	for (size_t i = 0; i < CT_LENGTH(calls); i++)
+		if (strcmp(calls[i].name, name) == 0 && calls[i].since <= version)
+			*address = calls[i].address;
+	return *address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}

@@ -1,0 +1,213 @@
+/* Allocations, all of them ordinary memory, and who may touch them. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "tests/standin/standin.h"
+
+/* What sets a device address apart from its host address, where they differ. */
+#define ALIAS_BIT ((uintptr_t)1 << 60)
+
+struct allocation {
+	enum memory_kind kind;
+	char *start;
+	uintptr_t device_start; /* 0 if it is not mapped for the GPU */
+	size_t bytes;
+	bool read_only;
+	CUcontext context;
+};
+
+static struct allocation allocations[4096];
+static size_t allocation_count;
+
+void *keep(size_t bytes)
+{
+	/* Not from malloc(), so that a leak checker sees only the client's leaks. */
+	void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		abort();
+	return memory;
+}
+
+static const struct allocation *find(uintptr_t address)
+{
+	for (const struct allocation *it = allocations; it < allocations + allocation_count; it++)
+		if ((address & ~ALIAS_BIT) - (uintptr_t)it->start < it->bytes)
+			return it;
+	return NULL;
+}
+
+enum memory_kind kind_of(const void *address)
+{
+	const struct allocation *allocation = find((uintptr_t)address);
+
+	return allocation ? allocation->kind : PAGEABLE;
+}
+
+bool is_whole(const void *address, size_t bytes)
+{
+	const struct allocation *allocation = find((uintptr_t)address);
+
+	return !allocation || allocation->kind == REGISTERED ||
+	       bytes <= (size_t)(allocation->start + allocation->bytes - (const char *)address);
+}
+
+void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool writes)
+{
+	const struct allocation *allocation = find(address);
+	uintptr_t offset;
+
+	if (!allocation || allocation->kind == MANAGED || (writes && allocation->read_only) ||
+	    (allocation->kind == DEVICE && allocation->context != context))
+		return NULL;
+	offset = address - allocation->device_start;
+	return offset < allocation->bytes && bytes <= allocation->bytes - offset
+		       ? allocation->start + offset
+		       : NULL;
+}
+
+void free_memory_of(CUcontext context)
+{
+	for (size_t i = allocation_count; i-- > 0;) {
+		struct allocation *allocation = &allocations[i];
+
+		if (allocation->context != context)
+			continue;
+		if (allocation->kind == DEVICE)
+			context->gpu->free_bytes += allocation->bytes;
+		if (allocation->kind != REGISTERED)
+			munmap(allocation->start, allocation->bytes);
+		*allocation = allocations[--allocation_count];
+	}
+}
+
+/* All but registered memory is allocated here. */
+static CUresult add(enum memory_kind kind, void **memory, size_t bytes)
+{
+	REQUIRE(bytes, CUDA_ERROR_INVALID_VALUE);
+	REQUIRE(allocation_count < CT_LENGTH(allocations), CUDA_ERROR_OUT_OF_MEMORY);
+	if (kind != REGISTERED) {
+		*memory = keep(bytes);
+		madvise(*memory, bytes, MADV_HUGEPAGE);
+	}
+	allocations[allocation_count++] = (struct allocation){
+		.kind = kind,
+		.start = *memory,
+		.device_start = (uintptr_t)*memory,
+		.bytes = bytes,
+		.context = current_context(),
+	};
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetInfo(size_t *free_bytes, size_t *total_bytes)
+{
+	ENTER_CONTEXT();
+	*free_bytes = current_context()->gpu->free_bytes;
+	*total_bytes = 80 * CT_GIB;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(void **memory, size_t bytes)
+{
+	ENTER_CONTEXT();
+	REQUIRE(bytes <= current_context()->gpu->free_bytes, CUDA_ERROR_OUT_OF_MEMORY);
+	current_context()->gpu->free_bytes -= bytes;
+	log_call("allocate kind=device bytes=%zu", bytes);
+	return add(DEVICE, memory, bytes);
+}
+
+CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
+{
+	(void)flags;
+	ENTER_CONTEXT();
+	log_call("allocate kind=pinned bytes=%zu", bytes);
+	return add(PINNED, memory, bytes);
+}
+
+CUresult cuMemAllocManaged(void **memory, size_t bytes, unsigned flags)
+{
+	(void)flags;
+	ENTER_CONTEXT();
+	return add(MANAGED, memory, bytes);
+}
+
+CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags)
+{
+	struct allocation *allocation;
+	CUresult result;
+
+	ENTER_CONTEXT();
+	result = add(REGISTERED, &memory, bytes);
+	if (result)
+		return result;
+	allocation = &allocations[allocation_count - 1];
+	allocation->read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
+	if (setting_is("registered", WHOLE_HOST, "aliased"))
+		allocation->device_start |= ALIAS_BIT;
+	if (setting_is("registered", WHOLE_HOST, "unmapped"))
+		allocation->device_start = 0;
+	return CUDA_SUCCESS;
+}
+
+static int access_flags(const struct allocation *allocation)
+{
+	if (!allocation->device_start ||
+	    (allocation->kind == DEVICE && allocation->context != current_context()))
+		return 0;
+	return allocation->read_only ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
+				     : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+}
+
+static bool describe(const struct allocation *it, uintptr_t address, int attribute, void *value)
+{
+	bool on_host = it->kind == PINNED || it->kind == REGISTERED;
+	uintptr_t offset = (address & ~ALIAS_BIT) - (uintptr_t)it->start;
+
+	switch (attribute) {
+	case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+		*(int *)value = on_host ? CU_MEMORYTYPE_HOST : it->kind ? CU_MEMORYTYPE_DEVICE : 0;
+		return true;
+	case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+		*(CUdeviceptr *)value = access_flags(it) ? it->device_start + offset : 0;
+		return true;
+	case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+		*(int *)value = it->kind == MANAGED;
+		return true;
+	case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
+		*(int *)value = it->context ? it->context->gpu->ordinal : -2;
+		return true;
+	case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
+		*(int *)value = access_flags(it);
+		return true;
+	case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+	case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
+		*(CUdeviceptr *)value = address - offset;
+		return true;
+	case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+	case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
+		*(size_t *)value = it->bytes;
+		return true;
+	default:
+		return false;
+	}
+}
+
+CUresult cuPointerGetAttributes(unsigned count, const int *attributes, void **values,
+				CUdeviceptr address)
+{
+	static const struct allocation pageable;
+	const struct allocation *allocation;
+
+	ENTER();
+	log_call("pointer");
+	spend_ns(100);
+	allocation = find(address);
+	for (unsigned i = 0; i < count; i++)
+		REQUIRE(describe(allocation ? allocation : &pageable, address, attributes[i],
+				 values[i]),
+			CUDA_ERROR_INVALID_VALUE);
+	return CUDA_SUCCESS;
+}

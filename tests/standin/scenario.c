@@ -1,0 +1,125 @@
+#include "tests/standin/scenario.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The scenario file, with each line ended by a 0. */
+static char lines[16384];
+static int log_fd = -1;
+
+__attribute__((constructor)) static void read_scenario(void)
+{
+	const char *path = getenv("STANDIN_SCENARIO");
+	FILE *stream = path ? fopen(path, "re") : NULL;
+
+	if (stream) {
+		size_t length = fread(lines, 1, sizeof(lines) - 2, stream);
+
+		for (size_t i = 0; i < length; i++)
+			if (lines[i] == '\n')
+				lines[i] = '\0';
+		fclose(stream);
+	}
+	path = setting("log", WHOLE_HOST, NULL);
+	if (path)
+		log_fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+}
+
+static const char *look_up(const char *key)
+{
+	size_t length = strlen(key);
+	char variable[80];
+	const char *value;
+
+	snprintf(variable, sizeof(variable), "STANDIN_%s", key);
+	for (char *c = variable; *c; c++)
+		*c = (char)toupper((unsigned char)*c);
+	value = getenv(variable);
+	for (const char *line = lines; !value && *line; line += strlen(line) + 1)
+		if (strncmp(line, key, length) == 0 && line[length] == '=')
+			value = line + length + 1;
+	return value;
+}
+
+const char *setting(const char *key, int gpu, const char *otherwise)
+{
+	char key_of_gpu[64];
+	const char *value;
+
+	snprintf(key_of_gpu, sizeof(key_of_gpu), "%s_%d", key, gpu);
+	value = look_up(key_of_gpu);
+	if (!value)
+		value = look_up(key);
+	return value ? value : otherwise;
+}
+
+long setting_number(const char *key, int gpu, long otherwise)
+{
+	const char *text = setting(key, gpu, NULL);
+
+	return text ? strtol(text, NULL, 0) : otherwise;
+}
+
+bool setting_is(const char *key, int gpu, const char *value)
+{
+	return strcmp(setting(key, gpu, ""), value) == 0;
+}
+
+int gpu_count(void)
+{
+	return (int)CT_MIN(setting_number("gpus", WHOLE_HOST, 1), MOST_GPUS);
+}
+
+static void parse_uuid(const char *text, unsigned char bytes[16])
+{
+	int digits = 0;
+
+	memset(bytes, 0, 16);
+	for (; *text && digits < 32; text++) {
+		const char digit[] = { *text, '\0' };
+
+		if (isxdigit((unsigned char)*text)) {
+			bytes[digits / 2] = bytes[digits / 2] << 4 | strtol(digit, NULL, 16);
+			digits++;
+		}
+	}
+}
+
+void gpu_uuid(int gpu, unsigned char bytes[16])
+{
+	char usual[48];
+
+	snprintf(usual, sizeof(usual), "GPU-%08x-aaaa-bbbb-cccc-dddddddddddd", gpu + 1);
+	parse_uuid(setting("uuid", gpu, usual), bytes);
+}
+
+int gpu_with_uuid(const char *text)
+{
+	unsigned char wanted[16], bytes[16];
+
+	parse_uuid(text, wanted);
+	for (int gpu = 0; gpu < gpu_count(); gpu++) {
+		gpu_uuid(gpu, bytes);
+		if (memcmp(bytes, wanted, sizeof(bytes)) == 0 &&
+		    strncmp(text, setting_number("mig", gpu, 0) ? "MIG-" : "GPU-", 4) == 0)
+			return gpu;
+	}
+	return -1;
+}
+
+void log_call(const char *format, ...)
+{
+	va_list arguments;
+	char line[256];
+
+	if (log_fd < 0)
+		return;
+	va_start(arguments, format);
+	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
+	dprintf(log_fd, "%s\n", line);
+}

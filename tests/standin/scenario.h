@@ -1,0 +1,22 @@
+/* What the stand-in plays; README.md lists the settings. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "policy/util.h"
+
+#define MOST_GPUS 16
+#define WHOLE_HOST (-1)
+
+/* `gpu` is a physical index, or WHOLE_HOST. */
+const char *setting(const char *key, int gpu, const char *otherwise);
+long setting_number(const char *key, int gpu, long otherwise);
+bool setting_is(const char *key, int gpu, const char *value);
+
+int gpu_count(void);
+void gpu_uuid(int gpu, unsigned char bytes[16]);
+/* The GPU that "GPU-..." or "MIG-..." names, or -1. */
+int gpu_with_uuid(const char *text);
+
+/* Appends a line to the log, if there is one. */
+void log_call(const char *format, ...) CT_PRINTF(1, 2);

@@ -1,0 +1,198 @@
+/* The insides of the stand-in libcuda.so.1. One lock covers all of it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "probe/kernels.h"
+#include "tests/standin/calls.h"
+#include "tests/standin/scenario.h"
+
+#pragma GCC visibility push(hidden)
+
+#define SM_COUNT 132
+#define THREADS_PER_SM 2048
+#define HIGHEST_PRIORITY (-5)
+
+/* driver.c */
+
+int lock_driver(void);
+void unlock_driver(const int *unused);
+bool is_initialised(void);
+int cuda_version(void);
+
+#define LOCK() __attribute__((cleanup(unlock_driver), unused)) const int held = lock_driver()
+
+#define REQUIRE(condition, error)                                                                  \
+	do {                                                                                       \
+		if (!(condition))                                                                  \
+			return (error);                                                            \
+	} while (0)
+
+#define ENTER()                                                                                    \
+	LOCK();                                                                                    \
+	REQUIRE(is_initialised(), CUDA_ERROR_NOT_INITIALIZED)
+
+#define ENTER_DEVICE(ordinal)                                                                      \
+	ENTER();                                                                                   \
+	REQUIRE(gpu_at(ordinal), CUDA_ERROR_INVALID_DEVICE)
+
+#define ENTER_CONTEXT()                                                                            \
+	ENTER();                                                                                   \
+	REQUIRE(current_context(), CUDA_ERROR_INVALID_CONTEXT)
+
+/* Crashes, hangs or waits, if the scenario has that happen at `moment`. */
+void misbehave(const char *moment, int gpu);
+
+/* device.c */
+
+struct gpu {
+	int index; /* physical */
+	CUdevice ordinal;
+	size_t free_bytes;
+	double sm_gb_s, link_gb_s, crossover_bytes, noise;
+	bool flag_works, time_sliced;
+	const char *wrong;
+
+	const struct work *load; /* the ct_load that fills the SMs now */
+	uint64_t sms_free_ns;
+};
+
+CUresult find_gpus(void);
+struct gpu *gpu_at(CUdevice ordinal);
+
+/* timeline.c */
+
+enum work_kind {
+	CE_WORK,
+	SM_WORK,
+	URGENT_SM_WORK,
+	GATE,
+	LOAD,
+	EVENT
+};
+
+struct work {
+	enum work_kind kind;
+	uint64_t duration_ns; /* of a gate or a load, the longest */
+	uint64_t block_ns;
+	struct ct_mailbox *mailbox;
+	CUevent event;
+
+	bool begun;
+	uint64_t ready_ns, start_ns, end_ns;
+};
+
+struct CUevent_st {
+	unsigned pending;
+	uint64_t time_ns;
+};
+
+#define QUEUE_LENGTH 1024
+
+struct CUstream_st {
+	CUcontext context;
+	const char *name;
+	CUgraph capture;
+
+	struct work queue[QUEUE_LENGTH];
+	size_t first, count;
+	uint64_t free_ns;
+	CUstream next_busy;
+};
+
+void start_clock(void);
+void spend_ns(double host_ns);
+/* Blocks the caller while the stream's queue is full. */
+void enqueue(CUstream stream, struct work work);
+void wait_for_stream(CUstream stream);
+void wait_for_context(CUcontext context);
+
+/* context.c */
+
+struct CUctx_st {
+	struct gpu *gpu;
+	unsigned long long id; /* 0 while inactive */
+	int references;
+	bool has_copied;
+	CUresult fault; /* a kernel's, which lasts until a reset */
+	struct CUstream_st legacy, per_thread;
+};
+
+CUcontext current_context(void);
+
+/* stream.c */
+
+/* Replaces a default stream's handle with the current context's stream. */
+CUresult find_stream(CUstream *stream);
+
+#define ENTER_STREAM(stream)                                                                       \
+	ENTER();                                                                                   \
+	const CUresult not_found = find_stream(&(stream));                                         \
+	REQUIRE(!not_found, not_found)
+
+/*
+ * Moves the bytes at once, which keeps the stream's order, or adds the move to the graph that is
+ * being captured. The time that it takes is a matter for enqueue().
+ */
+void move_bytes(CUstream stream, const char *strategy, void *dst, const void *src, size_t bytes);
+
+/* Tells move_bytes() that the client is the probe, which looks only at what it has zeroed. */
+extern bool only_into_zeros;
+
+/* memory.c */
+
+enum memory_kind {
+	PAGEABLE,
+	DEVICE,
+	PINNED,
+	REGISTERED,
+	MANAGED
+};
+
+/* Zeroed memory that is never freed. */
+void *keep(size_t bytes);
+enum memory_kind kind_of(const void *address);
+/* False for a range that starts in one of the driver's allocations and runs out of it. */
+bool is_whole(const void *address, size_t bytes);
+/* Where the bytes are that a kernel finds at `address`; NULL if it may not touch them all. */
+void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool writes);
+void free_memory_of(CUcontext context);
+
+/* memcpy.c */
+
+struct traffic {
+	size_t count, bytes;
+	enum memory_kind dst, src; /* of the last entry */
+};
+
+/* Logs a copy; the first in a context is a moment at which to misbehave. */
+void note_copy(CUstream stream, const char *strategy, const struct traffic *traffic);
+
+/* cost.c */
+
+/* Each spends the host's time and enqueues the device's. */
+void charge_single(CUstream stream, const struct traffic *traffic);
+void charge_batch(CUstream stream, const struct traffic *traffic, bool overlap);
+void charge_copy_kernel(CUstream stream, const struct traffic *traffic, size_t table_bytes,
+			bool urgent);
+void charge_launch(CUstream stream, struct work work);
+
+/* kernels.c */
+
+struct launch {
+	const CUlaunchConfig *config;
+	CUstream stream;
+	const void *argument;
+	size_t argument_bytes;
+	bool urgent;
+};
+
+struct kernel {
+	const char *name;
+	size_t argument_bytes;
+	bool (*run)(const struct launch *launch);
+};
+
+const struct kernel *find_kernel(const char *name);
+
+#pragma GCC visibility pop

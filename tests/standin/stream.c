@@ -1,0 +1,160 @@
+/* Streams, events and graphs. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/standin/standin.h"
+
+#define MOST_MOVES ((size_t)1 << 20)
+
+struct move {
+	unsigned char *dst;
+	const unsigned char *src;
+	size_t bytes;
+};
+
+struct CUgraph_st {
+	size_t count;
+	struct move moves[MOST_MOVES];
+};
+
+bool only_into_zeros;
+
+static CUstream streams[1024];
+static size_t stream_count;
+
+CUresult find_stream(CUstream *stream)
+{
+	CUcontext context = current_context();
+
+	if ((uintptr_t)*stream <= (uintptr_t)CU_STREAM_PER_THREAD) {
+		REQUIRE(context, CUDA_ERROR_INVALID_CONTEXT);
+		*stream = *stream == CU_STREAM_PER_THREAD ? &context->per_thread : &context->legacy;
+		return CUDA_SUCCESS;
+	}
+	for (size_t i = 0; i < stream_count; i++)
+		if (streams[i] == *stream)
+			return CUDA_SUCCESS;
+	return CUDA_ERROR_INVALID_HANDLE;
+}
+
+void move_bytes(CUstream stream, const char *strategy, void *dst, const void *src, size_t bytes)
+{
+	const char *wrong = stream->context->gpu->wrong;
+	struct move move = { dst, src, bytes };
+
+	if (stream->capture) {
+		if (stream->capture->count == MOST_MOVES)
+			abort();
+		stream->capture->moves[stream->capture->count++] = move;
+	} else if (!only_into_zeros || !move.dst[0] || !move.dst[bytes - 1]) {
+		memmove(dst, src, bytes);
+		if (wrong && strstr(wrong, strategy))
+			move.dst[bytes / 2] ^= 0x10;
+	}
+}
+
+CUresult cuStreamCreate(CUstream *stream, unsigned flags)
+{
+	(void)flags;
+	ENTER_CONTEXT();
+	REQUIRE(stream_count < CT_LENGTH(streams), CUDA_ERROR_OUT_OF_MEMORY);
+	*stream = streams[stream_count++] = keep(sizeof(**stream));
+	(*stream)->context = current_context();
+	(*stream)->name = "created";
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
+{
+	ENTER_STREAM(stream);
+	*context = stream->context;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamQuery(CUstream stream)
+{
+	ENTER_STREAM(stream);
+	REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+	spend_ns(1000);
+	return stream->count ? CUDA_ERROR_NOT_READY : stream->context->fault;
+}
+
+CUresult cuStreamSynchronize(CUstream stream)
+{
+	ENTER_STREAM(stream);
+	REQUIRE(!stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+	log_call("synchronize");
+	wait_for_stream(stream);
+	spend_ns(2000);
+	return stream->context->fault;
+}
+
+CUresult cuEventCreate(CUevent *event, unsigned flags)
+{
+	(void)flags;
+	ENTER_CONTEXT();
+	*event = keep(sizeof(**event));
+	return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream)
+{
+	ENTER_STREAM(stream);
+	event->pending++;
+	spend_ns(500);
+	enqueue(stream, (struct work){ .kind = EVENT, .event = event });
+	return CUDA_SUCCESS;
+}
+
+CUresult cuEventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
+{
+	ENTER();
+	spend_ns(300);
+	REQUIRE(!start->pending && !end->pending, CUDA_ERROR_NOT_READY);
+	REQUIRE(start->time_ns && end->time_ns, CUDA_ERROR_INVALID_HANDLE);
+	*elapsed_ms = (float)(int64_t)(end->time_ns - start->time_ns) / 1e6F;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, int *status)
+{
+	ENTER_STREAM(stream);
+	spend_ns(60);
+	*status = stream->capture != NULL;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(int *mode)
+{
+	static _Thread_local int current;
+	int previous = current;
+
+	current = *mode;
+	*mode = previous;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, int mode)
+{
+	(void)mode;
+	ENTER_STREAM(stream);
+	REQUIRE(stream != &stream->context->legacy, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+	stream->capture = keep(sizeof(*stream->capture));
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
+{
+	ENTER_STREAM(stream);
+	*graph = stream->capture;
+	stream->capture = NULL;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraph graph, CUstream stream)
+{
+	ENTER_STREAM(stream);
+	for (const struct move *move = graph->moves; move < graph->moves + graph->count; move++)
+		move_bytes(stream, "graph", move->dst, move->src, move->bytes);
+	return CUDA_SUCCESS;
+}

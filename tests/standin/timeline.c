@@ -1,0 +1,173 @@
+/* Plays the streams' work out in virtual time, earliest step first. */
+#include "tests/standin/clock.h"
+#include "tests/standin/standin.h"
+
+#define START_DELAY_NS 2000 /* from submission until the GPU can begin */
+#define TIME_SLICE_NS 2000000
+
+static CUstream busy_streams;
+static uint64_t readings_in_a_row;
+
+static struct work *head(CUstream stream)
+{
+	return &stream->queue[stream->first];
+}
+
+static uint64_t end_of_block(const struct work *load, uint64_t time_ns)
+{
+	uint64_t blocks = (CT_MAX(time_ns, load->start_ns) - load->start_ns) / load->block_ns + 1;
+
+	return CT_MIN(load->start_ns + blocks * load->block_ns, load->end_ns);
+}
+
+/* When the stream's first work begins, or ends if it has begun. */
+static uint64_t next_step_ns(CUstream stream)
+{
+	const struct gpu *gpu = stream->context->gpu;
+	const struct work *work = head(stream);
+	uint64_t ready_ns = CT_MAX(work->ready_ns, stream->free_ns);
+
+	if (work->begun)
+		return work->end_ns;
+	if (work->kind == CE_WORK || work->kind == EVENT)
+		return ready_ns;
+	if (!gpu->load)
+		return CT_MAX(ready_ns, gpu->sms_free_ns);
+	if (work->kind == URGENT_SM_WORK && end_of_block(gpu->load, ready_ns) < gpu->load->end_ns)
+		return end_of_block(gpu->load, ready_ns);
+	return UINT64_MAX;
+}
+
+static void begin(CUstream stream, uint64_t time_ns)
+{
+	struct gpu *gpu = stream->context->gpu;
+	struct work *work = head(stream);
+
+	work->begun = true;
+	work->start_ns = time_ns;
+	work->end_ns = time_ns + work->duration_ns;
+	if (work->mailbox)
+		work->mailbox->started = 1;
+	if (work->kind == LOAD)
+		gpu->load = work;
+}
+
+static void finish(CUstream stream)
+{
+	struct gpu *gpu = stream->context->gpu;
+	const struct work *work = head(stream);
+	CUstream *link = &busy_streams;
+
+	if (work->kind == GATE) {
+		work->mailbox->timed_out = !work->mailbox->release;
+		work->mailbox->longest_gap_ns = gpu->time_sliced ? TIME_SLICE_NS : 1024;
+	} else if (work->kind == LOAD) {
+		gpu->load = NULL;
+		gpu->sms_free_ns = work->end_ns;
+	} else if (work->kind == EVENT) {
+		work->event->pending--;
+		work->event->time_ns = work->end_ns;
+	}
+	stream->free_ns = work->end_ns;
+	stream->first = (stream->first + 1) % QUEUE_LENGTH;
+	if (--stream->count)
+		return;
+	while (*link != stream)
+		link = &(*link)->next_busy;
+	*link = stream->next_busy;
+}
+
+/* The host wrote a release since it last called, so no later than now. */
+static void notice_release(struct work *work)
+{
+	uint64_t now_ns = CT_MAX(standin_now_ns, work->start_ns);
+
+	if (work->begun && work->mailbox && work->mailbox->release)
+		work->end_ns = work->kind == LOAD ? end_of_block(work, now_ns)
+						  : CT_MIN(work->end_ns, now_ns);
+}
+
+/* Takes the earliest step, unless it lies after `limit_ns`. */
+static bool step(uint64_t limit_ns)
+{
+	uint64_t earliest_ns = UINT64_MAX;
+	CUstream earliest = NULL;
+
+	for (CUstream stream = busy_streams; stream; stream = stream->next_busy) {
+		notice_release(head(stream));
+		if (next_step_ns(stream) < earliest_ns) {
+			earliest_ns = next_step_ns(stream);
+			earliest = stream;
+		}
+	}
+	if (!earliest || earliest_ns > limit_ns)
+		return false;
+	if (earliest_ns > standin_now_ns)
+		standin_now_ns = earliest_ns;
+	if (head(earliest)->begun)
+		finish(earliest);
+	else
+		begin(earliest, earliest_ns);
+	return true;
+}
+
+static void pass_ns(uint64_t duration_ns)
+{
+	uint64_t until_ns = standin_now_ns + duration_ns;
+
+	while (step(until_ns))
+		continue;
+	standin_now_ns = until_ns;
+}
+
+/* A loop that does nothing but read the clock is waiting, so its steps may grow. */
+static void tick(void)
+{
+	LOCK();
+	pass_ns(20 + readings_in_a_row++ / 4 * 100);
+}
+
+void start_clock(void)
+{
+	standin_tick = tick;
+}
+
+void spend_ns(double host_ns)
+{
+	readings_in_a_row = 0;
+	pass_ns((uint64_t)host_ns);
+}
+
+void enqueue(CUstream stream, struct work work)
+{
+	if (stream->capture)
+		return;
+	while (stream->count == QUEUE_LENGTH)
+		step(UINT64_MAX);
+	if (stream->count == 0) {
+		stream->next_busy = busy_streams;
+		busy_streams = stream;
+	}
+	work.ready_ns = standin_now_ns + START_DELAY_NS;
+	stream->queue[(stream->first + stream->count++) % QUEUE_LENGTH] = work;
+}
+
+void wait_for_stream(CUstream stream)
+{
+	while (stream->count)
+		step(UINT64_MAX);
+}
+
+void wait_for_context(CUcontext context)
+{
+	CUstream stream = busy_streams;
+
+	while (stream) {
+		if (stream->context == context) {
+			wait_for_stream(stream);
+			stream = busy_streams;
+		} else {
+			stream = stream->next_busy;
+		}
+	}
+}
