@@ -1,0 +1,71 @@
+# The GPU tests and the benchmark. Neither "make" nor "make install" touches them:
+#
+#   make gpu-tests            builds them into one folder, $(gpu_bin)
+#   make bench                runs the benchmark; BENCH_FLAGS goes to its table: "--only kv"
+#   make install-gpu-tests    copies that folder to $(gputestsdir), for a host with no compiler
+
+gpu_bin = tests/gpu/bin
+gpu_obj = tests/gpu/obj
+gputestsdir = $(pkglibexecdir)/gpu-tests
+
+gpu_headers = tests/gpu/client.hpp tests/gpu/kernels.hpp tests/gpu/policy.hpp \
+	tests/bench/contestants.hpp tests/bench/cub.hpp tests/bench/timing.hpp \
+	tests/bench/workload.hpp
+gpu_common = tests/gpu/client.cpp tests/gpu/kernels.cu tests/gpu/policy.cpp
+gpu_timing = tests/bench/timing.cpp tests/bench/workload.cpp
+gpu_bench = tests/bench/bench.cpp tests/bench/contestants.cpp tests/bench/cub.cu
+gpu_targets = tests/bench/targets.cpp
+gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv
+gpu_recording = tests/recordings/h100-coarse-cuda-13.2.csv
+
+EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_targets) \
+	$(gpu_data) tests/bench/lookup.c tests/gpu/run.sh
+
+gpu_programs = $(gpu_bin)/bench $(gpu_bin)/targets
+gpu_libraries = policy/libcopytune.la copy/libcopytune-cuda.la
+gpu_includes = -I$(srcdir)/policy -I$(srcdir)/copy
+gpu_warnings = $(filter -Wall -Wextra -Werror,$(WARNING_CFLAGS))
+gpu_compile = $(MKDIR_P) $(@D) && $(NVCC) -std=c++17 -O2 -I$(srcdir) $(gpu_includes) \
+	$(gpu_warnings:%=-Xcompiler %) $(NVCCFLAGS) -c -o $@ $<
+gpu_inputs = $(gpu_headers) policy/copytune.h copy/copytune_cuda.h
+
+$(gpu_obj)/%.cpp.o: %.cpp $(gpu_inputs)
+	$(AM_V_GEN)$(gpu_compile)
+$(gpu_obj)/tests/gpu/kernels.cu.o: tests/gpu/kernels.cu tests/gpu/kernels.hpp
+	$(AM_V_GEN)$(gpu_compile) $(NVCC_ARCHS)
+$(gpu_obj)/tests/bench/cub.cu.o: tests/bench/cub.cu tests/bench/cub.hpp
+	$(AM_V_GEN)$(gpu_compile) $(CUB_ARCHS)
+
+$(gpu_bin)/bench: $(gpu_bench:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_bin)/targets: $(gpu_targets:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_programs): $(gpu_common:%=$(gpu_obj)/%.o) | $(gpu_libraries)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --no-device-link -o $@ $^ \
+		-Xlinker -s,--as-needed -Lcopy/.libs -lcopytune-cuda -Lpolicy/.libs -lcopytune
+
+$(gpu_bin)/lookup: tests/bench/lookup.c | policy/libcopytune.la
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) $(gpu_includes) $(LDFLAGS) -o $@ $< \
+		-Lpolicy/.libs -lcopytune
+
+if HAVE_CUDA_RUNTIME
+gpu-tests: $(gpu_programs) $(gpu_bin)/lookup
+	$(AM_V_at)$(INSTALL_DATA) $(gpu_data:%=$(srcdir)/%) $(gpu_bin)
+	$(AM_V_at)$(INSTALL_DATA) $(srcdir)/$(gpu_recording) $(gpu_bin)/recording.csv
+	$(AM_V_at)$(INSTALL_SCRIPT) $(srcdir)/tests/gpu/run.sh $(gpu_bin)/run
+else
+gpu-tests:
+	@echo "the GPU tests need nvcc, a CUDA runtime from 12.8 and CUB:" \
+		"install them and configure again" >&2; false
+endif
+
+bench: all gpu-tests
+	PATH="$(abs_builddir)/cli:$$PATH" \
+	LD_LIBRARY_PATH="$(abs_builddir)/policy/.libs:$(abs_builddir)/copy/.libs$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" \
+		$(gpu_bin)/run bench $(BENCH_FLAGS)
+
+install-gpu-tests: gpu-tests
+	$(MKDIR_P) "$(DESTDIR)$(gputestsdir)"
+	cp $(gpu_bin)/* "$(DESTDIR)$(gputestsdir)"
+
+CLEANFILES += $(gpu_bin)/* $(gpu_obj)/tests/*/*.o
+
+.PHONY: gpu-tests bench install-gpu-tests

@@ -1,0 +1,20 @@
+// The ways to copy a batch that the benchmark compares.
+#pragma once
+
+#include "tests/bench/timing.hpp"
+
+// Those from LOOP to CUB are the peers. FLAGS is the batch call under copytune_flags().
+enum {
+	PRODUCT,
+	LOOP,
+	BATCH,
+	OVERLAP,
+	FIXED_RULE,
+	CUB,
+	FLAGS
+};
+
+// In the order above, for batches of `count`. FLAGS knows no goal, so `busy` leaves it out.
+std::vector<Contestant> make_contestants(size_t count, bool busy);
+
+int copy_in_loop(Batch &batch, cudaStream_t stream);

@@ -1,0 +1,47 @@
+// Times ways of copying a batch, side by side.
+#pragma once
+
+#include <functional>
+
+#include "tests/bench/workload.hpp"
+
+struct Contestant {
+	const char *name;
+	std::function<int(Batch &, cudaStream_t)> submit;
+};
+
+// Medians of wall time from the call: to its return, and to that of the stream's synchronisation.
+struct Timing {
+	double submit_us, latency_us;
+};
+
+double now_us();
+
+// The GPU, the driver and the policy in force.
+void print_setting();
+
+class Timer
+{
+      public:
+	explicit Timer(const std::vector<Workload> &workloads);
+
+	// Checks each contestant's bytes, then times them in rounds, each round in a new order, for
+	// about `seconds`. With `busy`, each batch is submitted beside a running load.
+	std::vector<Timing> race(const Workload &workload,
+				 const std::vector<Contestant> &contestants, double seconds,
+				 bool busy = false);
+
+	double empty_launch_us();
+
+	const Stream stream;
+
+      private:
+	void verify(const Workload &workload, const Contestant &contestant);
+	void start_load();
+	Timing time_once(const Workload &workload, const Contestant &contestant, bool busy);
+
+	const Stream load_stream;
+	const Memory flag = allocate(Kind::pinned, sizeof(size_t));
+	Arena arena;
+	Random random;
+};

@@ -1,0 +1,106 @@
+#include "tests/gpu/kernels.hpp"
+
+#include <algorithm>
+#include <cstdint>
+
+constexpr unsigned threads = 256, most_blocks = 2048;
+
+static __device__ uint64_t now_ns()
+{
+	uint64_t time_ns;
+
+	asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time_ns));
+	return time_ns;
+}
+
+static __global__ void empty()
+{
+}
+
+static __global__ void fill(unsigned char *start, size_t bytes, unsigned seed)
+{
+	for (size_t i = blockIdx.x * threads + threadIdx.x; i < bytes; i += gridDim.x * threads) {
+		uint64_t mixed = (i + (uint64_t(seed) << 40)) * 0x9e3779b97f4a7c15;
+
+		mixed = (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9;
+		start[i] = 1 + uint32_t(mixed >> 32) % 255;
+	}
+}
+
+static __global__ void compare(const Comparison *pairs, size_t count, size_t *differs)
+{
+	for (size_t p = blockIdx.y; p < count; p += gridDim.y) {
+		Comparison pair = pairs[p];
+		bool same = true;
+
+		for (size_t i = blockIdx.x * threads + threadIdx.x; i < pair.bytes;
+		     i += gridDim.x * threads)
+			same &= pair.left[i] == pair.right[i];
+		if (!same)
+			*differs = p + 1;
+	}
+}
+
+static __global__ void load(unsigned block_us, volatile int *started)
+{
+	uint64_t start_ns = now_ns();
+
+	if (blockIdx.x == 0 && threadIdx.x == 0) {
+		*started = 1;
+		__threadfence_system();
+	}
+	while (now_ns() - start_ns < block_us * 1000ULL) {
+	}
+}
+
+static __global__ void gate(const volatile int *open, unsigned limit_us)
+{
+	uint64_t start_ns = now_ns();
+
+	while (!(open && *open) && now_ns() - start_ns < limit_us * 1000ULL) {
+	}
+}
+
+cudaError_t launch_empty(cudaStream_t stream)
+{
+	empty<<<1, 1, 0, stream>>>();
+	return cudaGetLastError();
+}
+
+cudaError_t launch_fill(void *start, size_t bytes, unsigned seed, cudaStream_t stream)
+{
+	unsigned blocks = std::min<size_t>(bytes / threads + 1, most_blocks);
+
+	fill<<<blocks, threads, 0, stream>>>(static_cast<unsigned char *>(start), bytes, seed);
+	return cudaGetLastError();
+}
+
+cudaError_t launch_compare(const Comparison *pairs, size_t count, size_t *differs,
+			   cudaStream_t stream)
+{
+	unsigned rows = std::min<size_t>(count, most_blocks);
+
+	compare<<<dim3(most_blocks / rows, rows), threads, 0, stream>>>(pairs, count, differs);
+	return cudaGetLastError();
+}
+
+cudaError_t launch_load(unsigned waves, unsigned block_us, volatile int *started,
+			cudaStream_t stream)
+{
+	int sms, blocks_per_sm;
+	cudaError_t status = cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
+
+	if (!status)
+		status = cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks_per_sm, load,
+								       threads, 0);
+	if (status)
+		return status;
+	load<<<waves * sms * blocks_per_sm, threads, 0, stream>>>(block_us, started);
+	return cudaGetLastError();
+}
+
+cudaError_t launch_gate(const volatile int *open, unsigned limit_us, cudaStream_t stream)
+{
+	gate<<<1, 1, 0, stream>>>(open, limit_us);
+	return cudaGetLastError();
+}

@@ -1,0 +1,69 @@
+#include "tests/gpu/policy.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/gpu/client.hpp"
+
+static std::string uuid_of_device()
+{
+	std::string text = "GPU";
+	CUuuid uuid;
+
+	CHECK(DRIVER(cuDeviceGetUuid)(&uuid, 0));
+	for (int i = 0; i < 16; i++)
+		text += format(i == 0 || (i >= 4 && i <= 10 && i % 2 == 0) ? "-%02x" : "%02x",
+			       uuid.bytes[i] & 0xff);
+	return text;
+}
+
+static std::string everywhere(const char *word)
+{
+	std::string text;
+
+	for (const char *route : { "d2d", "h2d", "d2h", "pageable-h2d", "pageable-d2h" }) {
+		text += format("      %s:\n", route);
+		for (const char *goal : { "latency", "throughput", "busy" })
+			text += format("        %s: {1: %s}\n", goal, word);
+	}
+	return text;
+}
+
+// The file lives in memory, so a test that crashes leaves nothing behind.
+static int reload_from(const std::string &text)
+{
+	int file = memfd_create("policy", 0), status;
+
+	if (file < 0 || write(file, text.data(), text.size()) != ssize_t(text.size()))
+		throw std::runtime_error("cannot write a policy");
+	unsetenv("COPYTUNE_THRESHOLD");
+	setenv("COPYTUNE_POLICY", format("/proc/self/fd/%d", file).c_str(), 1);
+	status = copytune_reload();
+	close(file);
+	return status;
+}
+
+void force_strategy(copytune_strategy strategy)
+{
+	const char *name = copytune_strategy_name(strategy);
+	bool overlap = strategy == COPYTUNE_STRATEGY_OVERLAP;
+	bool is_flag = overlap || strategy == COPYTUNE_STRATEGY_BATCH;
+	int cuda;
+
+	CHECK(cudaDriverGetVersion(&cuda));
+	reload_from(format("gpus:\n  - uuid: %s\n    cuda: \"%d.%d\"\n    threshold: %s\n",
+			   uuid_of_device().c_str(), cuda / 1000, cuda % 1000 / 10,
+			   overlap ? "always" : "never") +
+		    "    best:\n" + everywhere(is_flag ? "flag" : name) + "    flag:\n" +
+		    everywhere(overlap ? "overlap" : "batch"));
+	if (const char *reason = copytune_reason(0))
+		throw std::runtime_error(format("cannot force %s: %s", name, reason));
+	if (copytune_choose(0, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT, 2, 1, 0) != strategy)
+		throw std::runtime_error(format("the policy does not force %s", name));
+}
+
+void remove_policy()
+{
+	if (reload_from("") == 0)
+		throw std::runtime_error("an empty policy was accepted");
+}

@@ -1,0 +1,51 @@
+#!/bin/sh
+# Runs the programs beside it, going on after a failure. copytune must be on PATH, and its
+# libraries where the loader finds them.
+#
+#   run test [NAME]...     the GPU tests, or those whose names contain a NAME
+#   run sanitize           the same in brief, under compute-sanitizer
+#   run bench [OPTION]...  the benchmark, under the policy in force; options as for ./bench
+#   run lookup [SAMPLES]   the cost of a lookup, with eight GPUs fitted from SAMPLES; needs no GPU
+set -u
+here=$(dirname "$0")
+status=0
+
+lookup() (
+	work=$(mktemp -d) || exit
+	trap 'rm -rf "$work"' EXIT
+	for n in 1 2 3 4 5 6 7 8; do
+		sed "s/^# uuid:.*/# uuid: GPU-0000000$n-0000-0000-0000-000000000000/" "$1" >"$work/$n.csv"
+	done
+	copytune fit "$work"/*.csv --output "$work/policy.yaml" >/dev/null || exit
+	echo "A policy of eight GPUs, $(wc -c <"$work/policy.yaml") bytes:"
+	COPYTUNE_POLICY=$work/policy.yaml "$here/lookup"
+)
+
+command=${1:-}
+[ $# -eq 0 ] || shift
+case $command in
+test)
+	"$here/copy-tests" "$@" || status=$?
+	"$here/flags-client" || status=$?
+	;;
+sanitize)
+	# The library learns what a pointer is from queries that may fail, which is no fault.
+	compute-sanitizer --error-exitcode 1 --report-api-errors no --padding 256 \
+		"$here/copy-tests" exact || status=$?
+	;;
+bench)
+	"$here/bench" "$here/workloads.csv" "$@" || status=$?
+	if [ $# -eq 0 ]; then
+		"$here/targets" || status=$?
+		lookup "$here/recording.csv" || status=$?
+	fi
+	;;
+lookup)
+	lookup "${1:-$here/recording.csv}" || status=$?
+	;;
+*)
+	sed -n 's/^#   //p' "$0" >&2
+	status=64
+	;;
+esac
+exit "$status"
