@@ -22,7 +22,7 @@ include_HEADERS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap build-aux/find-nvcc build-aux/need-packages
+EXTRA_DIST = LICENSE bootstrap build-aux/find-nvcc build-aux/need-packages debian
 
 include copy/local.mk
 include probe/local.mk

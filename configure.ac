@@ -35,4 +35,5 @@ AC_OUTPUT
 AC_MSG_NOTICE([$PACKAGE_STRING
   prefix:       $prefix
   GPU kernels:  $kernels_summary
+  daemon:       $daemon_summary
   tests:        $tests_summary])

@@ -1,13 +1,13 @@
 # pytest runs everything, the cmocka programs included. PYTEST_FLAGS narrows a run: "-k sizes".
 
-EXTRA_DIST += tests/pytest.ini tests/recordings \
+EXTRA_DIST += tests/install tests/pytest.ini tests/recordings \
 	$(wildcard $(srcdir)/tests/*.py $(srcdir)/tests/*/*.py)
 
 unit_cflags = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 
 .PHONY: check-programs
 check-programs: all
-	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_LTLIBRARIES)
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS) $(check_LTLIBRARIES) $(check_DATA)
 
 if HAVE_TEST_TOOLS
 check-local: check-programs
