@@ -13,8 +13,6 @@
 #include "policy/text.h"
 #include "probe/grid.h"
 
-#pragma weak ct_samples_read
-
 /* The samples behind an entry. The grid is empty when there are none. */
 struct evidence {
 	struct ct_path path;
@@ -270,7 +268,7 @@ int ct_query_explain(const struct ct_query *query, const char *samples_path, str
 	if (status)
 		return status;
 	puts(ct_word_name(&ct_strategies, query->choice.strategy));
-	begin("batch");
+	begin("question");
 	printf("%s of %s, %s, goal %s\n", ct_copies_phrase(line->count).text,
 	       ct_bytes_phrase(query->bytes).text, ct_word_name(&ct_routes, line->route),
 	       ct_word_name(&ct_goals, line->goal));
