@@ -3,7 +3,8 @@ cli_copytune_SOURCES = \
 	cli/command.c cli/command.h \
 	cli/in_force.c cli/in_force.h \
 	cli/json.c cli/json.h \
-	cli/main.c \
+	cli/fit.c cli/main.c \
+	cli/summary.c cli/summary.h \
 	cli/threshold.c
 cli_copytune_LDADD = probe/libmeasure.la probe/libfit.la policy/libpolicy.la
 

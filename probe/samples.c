@@ -67,6 +67,9 @@ void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 		fprintf(stream, "# memory_ceiling_gb_s: %.1f\n", recording->memory_ceiling_gb_s);
 	if (recording->link_ceiling_gb_s > 0)
 		fprintf(stream, "# link_ceiling_gb_s: %.1f\n", recording->link_ceiling_gb_s);
+	ct_for_each_strategy(strategy)
+		if (recording->dropped & 1U << strategy)
+			print_note(stream, "dropped", ct_word_name(&ct_strategies, strategy));
 
 	fputs("route,count,bytes,strategy,engine", stream);
 	for (int metric = 0; metric < CT_METRIC_END; metric++)

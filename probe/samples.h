@@ -35,6 +35,8 @@ struct ct_recording {
 	/* What the hardware could copy at most, or 0: "# memory_ceiling_gb_s:", "#
 	 * link_ceiling_gb_s:". */
 	double memory_ceiling_gb_s, link_ceiling_gb_s;
+	/* A bit for each strategy that copied wrongly, and has no samples: "# dropped: kernel". */
+	unsigned dropped;
 	struct ct_sample *samples;
 	size_t count;
 };
