@@ -187,6 +187,7 @@ static int set_items(struct ct_config *config, const struct setting *setting, co
 
 	if (setting->type != GPUS && setting->type != ROUTES)
 		return set(config, setting, text, error);
+	text = ct_skip_blanks(text);
 	do {
 		size_t length = strcspn(text, ", ");
 		char item[CT_UUID_BYTES];

@@ -283,8 +283,11 @@ int ct_node_expect(const struct ct_node *node, enum ct_node_type type, struct ct
 		[CT_NODE_LIST] = "a list, with '- ' before each item",
 		[CT_NODE_MAPPING] = "indented 'key: value' lines",
 	};
+	/* Other tools write a missing value as null or ~. */
+	bool is_empty =
+		!*node->text || ct_name_is(node->text, "null") || ct_name_is(node->text, "~");
 
-	if (node->type == type || (node->type == CT_NODE_SCALAR && !*node->text))
+	if (node->type == type || (node->type == CT_NODE_SCALAR && is_empty))
 		return 0;
 	return ct_fail(error, EX_DATAERR, "'%.60s' takes %s", node->key ? node->key : "this item",
 		       wanted[type]);

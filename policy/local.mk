@@ -12,7 +12,8 @@ policy_liblookup_la_SOURCES = \
 	policy/policy.c policy/policy.h \
 	policy/quantity.c policy/quantity.h \
 	policy/ranges.c policy/ranges.h \
-	policy/read.c \
+	policy/read.c policy/read_entry.c \
+	policy/reader.c policy/reader.h \
 	policy/text.c policy/text.h \
 	policy/view.c policy/view.h \
 	policy/words.c policy/words.h

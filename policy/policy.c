@@ -39,10 +39,9 @@ struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_
 
 static const char *without_prefix(const char *uuid)
 {
-	char prefix[5];
+	const char *rest = ct_name_skip(uuid, "GPU-");
 
-	ct_text_copy(prefix, sizeof(prefix), uuid);
-	return ct_name_is(prefix, "GPU-") || ct_name_is(prefix, "MIG-") ? uuid + 4 : uuid;
+	return rest != uuid ? rest : ct_name_skip(uuid, "MIG-");
 }
 
 int ct_uuid_compare(const char *a, const char *b)

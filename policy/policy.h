@@ -7,6 +7,7 @@
 
 #define CT_POLICY_FORMAT 1
 #define CT_POLICY_MAX_BYTES (16 * CT_MIB)
+#define CT_POLICY_MAX_ENTRIES CT_DOCUMENT_MAX_CHILDREN
 #define CT_UUID_BYTES 64
 
 /* A GPU under one CUDA version, and the host around it. What is not known is "" or 0. */
@@ -56,7 +57,7 @@ struct ct_gpu_override {
 /* The part of the configuration that clients need, and the policy therefore carries. */
 struct ct_configured {
 	struct ct_override threshold;
-	struct ct_gpu_override *gpus;
+	struct ct_gpu_override *gpus; /* in the order of ct_uuid_compare() */
 	size_t gpu_count;
 	int goal; /* or COPYTUNE_GOAL_DEFAULT */
 };

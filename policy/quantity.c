@@ -1,7 +1,6 @@
 #include "policy/quantity.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "policy/text.h"
 
@@ -176,6 +175,16 @@ int ct_parse_cuda(const char *text, int *version, struct ct_error *error)
 	return 0;
 }
 
+/* Not timegm(): it takes a lock, which a child forked at that moment would wait on for ever. */
+static int64_t days_since_1970(int year, int month, int day)
+{
+	/* Years that start in March have the leap day at their end. */
+	int years = year - (month < 3), months = (month + 9) % 12;
+	int leap_days = years / 4 - years / 100 + years / 400;
+
+	return 365 * years + leap_days + (153 * months + 2) / 5 + day - 719469;
+}
+
 int ct_parse_time(const char *text, int64_t *time_s, struct ct_error *error)
 {
 	static const struct {
@@ -208,13 +217,8 @@ int ct_parse_time(const char *text, int64_t *time_s, struct ct_error *error)
 		return ct_fail(error, EX_DATAERR,
 			       "'%.60s' is not a time; write one such as 2026-01-31T12:00:00Z",
 			       text);
-	*time_s = timegm(&(struct tm){ .tm_year = value[0] - 1900,
-				       .tm_mon = value[1] - 1,
-				       .tm_mday = value[2],
-				       .tm_hour = value[3],
-				       .tm_min = value[4],
-				       .tm_sec = value[5] }) -
-		  offset_s;
+	*time_s = 24 * days_since_1970(value[0], value[1], value[2]) + value[3];
+	*time_s = 60 * (60 * *time_s + value[4]) + value[5] - offset_s;
 	*time_s = CT_MAX(*time_s, 0);
 	return 0;
 }

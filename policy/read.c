@@ -1,238 +1,11 @@
-/* From a YAML tree to a policy. */
+/* A policy file as a whole. read_entry.c reads each GPU's part. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "policy/array.h"
-#include "policy/policy.h"
 #include "policy/quantity.h"
+#include "policy/reader.h"
 #include "policy/text.h"
-
-struct reader {
-	const struct ct_input *input;
-	struct ct_error *error;
-	bool lenient; /* a program wrote the file, so an unknown key is a later release's */
-};
-
-static int blame(const struct reader *reader, const struct ct_node *node, int status)
-{
-	return ct_input_blame(reader->input, node->line, status, reader->error);
-}
-
-static int expect(const struct reader *reader, const struct ct_node *node, enum ct_node_type type)
-{
-	return blame(reader, node, ct_node_expect(node, type, reader->error));
-}
-
-typedef int read_member(const struct reader *reader, const struct ct_node *node, int key,
-			void *target);
-
-/* Calls `read` for each child whose key is among `keys`. */
-static int read_mapping(const struct reader *reader, const struct ct_node *mapping,
-			const struct ct_words *keys, read_member *read, void *target)
-{
-	int status = expect(reader, mapping, CT_NODE_MAPPING);
-
-	for (const struct ct_node *node = mapping->children; node && !status; node = node->next) {
-		int key = ct_word_find(keys, node->key);
-
-		if (key)
-			status = read(reader, node, key, target);
-		else if (!reader->lenient)
-			status = blame(reader, node,
-				       ct_word_parse(keys, node->key, &key, reader->error));
-	}
-	return status;
-}
-
-static int read_text(const struct reader *reader, const struct ct_node *node, char *text,
-		     size_t capacity)
-{
-	ct_text_copy(text, capacity, node->text);
-	return expect(reader, node, CT_NODE_SCALAR);
-}
-
-static int read_threshold(const struct reader *reader, const struct ct_node *node, size_t *bytes)
-{
-	int status = expect(reader, node, CT_NODE_SCALAR);
-
-	return status ? status
-		      : blame(reader, node, ct_parse_threshold(node->text, bytes, reader->error));
-}
-
-struct row {
-	size_t from_count;
-	const struct ct_node *node;
-};
-
-static int compare_rows(const void *left, const void *right)
-{
-	const struct row *a = left, *b = right;
-
-	return CT_COMPARE(a->from_count, b->from_count);
-}
-
-static int read_rows(const struct reader *reader, const struct ct_node *mapping,
-		     struct ct_ranges *ranges)
-{
-	int status = expect(reader, mapping, CT_NODE_MAPPING);
-	struct row *rows;
-	size_t count = 0;
-
-	ct_for_each_child(node, mapping)
-		count++;
-	if (status || count == 0)
-		return status;
-	rows = calloc(count, sizeof(*rows));
-	if (!rows)
-		return ct_fail_memory(reader->error);
-
-	count = 0;
-	for (const struct ct_node *node = mapping->children; node && !status; node = node->next) {
-		rows[count].node = node;
-		status = blame(reader, node,
-			       ct_parse_count(node->key, &rows[count++].from_count, reader->error));
-	}
-	/* Another tool may have sorted the counts as text. */
-	qsort(rows, count, sizeof(*rows), compare_rows);
-	for (size_t i = 0; i < count && !status; i++) {
-		if (rows[i].from_count == (i ? rows[i - 1].from_count : 0))
-			status = ct_fail(
-				reader->error, EX_DATAERR,
-				"the count is 0 or set twice; give each row its own, from 1 up");
-		else
-			status = ct_row_parse(ranges, rows[i].from_count, rows[i].node->text,
-					      reader->lenient, reader->error);
-		status = blame(reader, rows[i].node, status);
-	}
-	free(rows);
-	return status;
-}
-
-static int read_goal(const struct reader *reader, const struct ct_node *node, int goal,
-		     void *target)
-{
-	struct ct_ranges *by_goal = target;
-
-	return read_rows(reader, node, &by_goal[goal]);
-}
-
-static int read_route(const struct reader *reader, const struct ct_node *node, int route,
-		      void *target)
-{
-	struct ct_ranges(*by_route)[CT_GOAL_END] = target;
-
-	return read_mapping(reader, node, &ct_goals, read_goal, by_route[route]);
-}
-
-static int read_peak(const struct reader *reader, const struct ct_node *node, int route,
-		     void *target)
-{
-	double *peak_gb_s = target;
-
-	return blame(reader, node, ct_parse_decimal(node->text, &peak_gb_s[route], reader->error));
-}
-
-enum {
-	FIGURE_LATENCY = 1,
-	FIGURE_RATE
-};
-
-static int read_figure(const struct reader *reader, const struct ct_node *node, int key,
-		       void *target)
-{
-	struct ct_engine_figures *figures = target;
-	double *value = key == FIGURE_LATENCY ? &figures->latency_us : &figures->gb_s;
-
-	return blame(reader, node, ct_parse_decimal(node->text, value, reader->error));
-}
-
-static int read_engine(const struct reader *reader, const struct ct_node *node, int engine,
-		       void *target)
-{
-	static const char *const names[] = {
-		[FIGURE_LATENCY] = "latency_us", [FIGURE_RATE] = "gb_s"
-	};
-	static const struct ct_words keys = CT_WORDS("key", names);
-	struct ct_engine_figures *engines = target;
-
-	return read_mapping(reader, node, &keys, read_figure, &engines[engine]);
-}
-
-enum entry_key {
-	ENTRY_UUID = 1,
-	ENTRY_NAME,
-	ENTRY_CUDA,
-	ENTRY_DRIVER,
-	ENTRY_CPU,
-	ENTRY_TIME,
-	ENTRY_METHOD,
-	ENTRY_SETTINGS,
-	ENTRY_FLAG_WORKS,
-	ENTRY_THRESHOLD,
-	ENTRY_ENGINES,
-	ENTRY_PEAKS,
-	ENTRY_BEST,
-	ENTRY_FLAG
-};
-
-static const char *const entry_names[] = {
-	[ENTRY_UUID] = "uuid",
-	[ENTRY_NAME] = "name",
-	[ENTRY_CUDA] = "cuda",
-	[ENTRY_DRIVER] = "driver",
-	[ENTRY_CPU] = "cpu",
-	[ENTRY_TIME] = "time",
-	[ENTRY_METHOD] = "method",
-	[ENTRY_SETTINGS] = "settings",
-	[ENTRY_FLAG_WORKS] = "flag_works",
-	[ENTRY_THRESHOLD] = "threshold",
-	[ENTRY_ENGINES] = "engines",
-	[ENTRY_PEAKS] = "peak_gb_s",
-	[ENTRY_BEST] = "best",
-	[ENTRY_FLAG] = "flag",
-};
-
-static int read_entry_member(const struct reader *reader, const struct ct_node *node, int key,
-			     void *target)
-{
-	struct ct_entry *entry = target;
-	struct ct_origin *origin = &entry->origin;
-	struct ct_gpu *gpu = &origin->gpu;
-
-	switch ((enum entry_key)key) {
-	case ENTRY_UUID:
-		return read_text(reader, node, gpu->uuid, sizeof(gpu->uuid));
-	case ENTRY_NAME:
-		return read_text(reader, node, gpu->name, sizeof(gpu->name));
-	case ENTRY_CUDA:
-		return blame(reader, node, ct_parse_cuda(node->text, &gpu->cuda, reader->error));
-	case ENTRY_DRIVER:
-		return read_text(reader, node, gpu->driver, sizeof(gpu->driver));
-	case ENTRY_CPU:
-		return read_text(reader, node, gpu->cpu, sizeof(gpu->cpu));
-	case ENTRY_TIME:
-		return blame(reader, node,
-			     ct_parse_time(node->text, &origin->time_s, reader->error));
-	case ENTRY_METHOD:
-		return read_text(reader, node, origin->method, sizeof(origin->method));
-	case ENTRY_SETTINGS:
-		return read_text(reader, node, origin->settings, sizeof(origin->settings));
-	case ENTRY_FLAG_WORKS:
-		return blame(reader, node,
-			     ct_parse_bool(node->text, &entry->flag_works, reader->error));
-	case ENTRY_THRESHOLD:
-		return read_threshold(reader, node, &entry->threshold);
-	case ENTRY_ENGINES:
-		return read_mapping(reader, node, &ct_engines, read_engine, entry->engines);
-	case ENTRY_PEAKS:
-		return read_mapping(reader, node, &ct_routes, read_peak, entry->peak_gb_s);
-	case ENTRY_BEST:
-		return read_mapping(reader, node, &ct_routes, read_route, entry->best);
-	case ENTRY_FLAG:
-		return read_mapping(reader, node, &ct_routes, read_route, entry->flag);
-	}
-	return 0;
-}
 
 struct identity {
 	const struct ct_gpu *gpu;
@@ -253,7 +26,7 @@ static int compare_identities(const void *left, const void *right)
 	return order ? order : CT_COMPARE(a->node->line, b->node->line);
 }
 
-static int check_entries(const struct reader *reader, const struct ct_node *list,
+static int check_entries(const struct ct_reader *reader, const struct ct_node *list,
 			 const struct ct_policy *policy)
 {
 	struct identity *sorted = calloc(policy->entry_count, sizeof(*sorted));
@@ -277,17 +50,16 @@ static int check_entries(const struct reader *reader, const struct ct_node *list
 					 "this GPU and CUDA version have an entry on line %u too; "
 					 "remove one",
 					 sorted[i - 1].node->line);
-		status = blame(reader, sorted[i].node, status);
+		status = ct_reader_blame(reader, sorted[i].node, status);
 	}
 	free(sorted);
 	return status;
 }
 
-static int read_entries(const struct reader *reader, const struct ct_node *list,
+static int read_entries(const struct ct_reader *reader, const struct ct_node *list,
 			struct ct_policy *policy)
 {
-	static const struct ct_words keys = CT_WORDS("key", entry_names);
-	int status = expect(reader, list, CT_NODE_LIST);
+	int status = ct_reader_expect(reader, list, CT_NODE_LIST);
 
 	for (const struct ct_node *node = list->children; node && !status; node = node->next) {
 		struct ct_entry *entry =
@@ -296,19 +68,36 @@ static int read_entries(const struct reader *reader, const struct ct_node *list,
 		if (!entry)
 			return ct_fail_memory(reader->error);
 		policy->entries = entry;
-		entry += policy->entry_count++;
-		*entry = (struct ct_entry){ .flag_works = true,
-					    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
-		status = read_mapping(reader, node, &keys, read_entry_member, entry);
+		status = ct_read_entry(reader, node, entry + policy->entry_count++);
 	}
 	return status || !policy->entry_count ? status : check_entries(reader, list, policy);
+}
+
+static int compare_overrides(const void *left, const void *right)
+{
+	const struct ct_gpu_override *a = left, *b = right;
+
+	return ct_uuid_compare(a->uuid, b->uuid);
+}
+
+/* The keys differ, but with and without "GPU-" two of them can still name one GPU. */
+static int sort_overrides(struct ct_configured *configured, struct ct_error *error)
+{
+	struct ct_gpu_override *gpus = configured->gpus;
+
+	qsort(gpus, configured->gpu_count, sizeof(*gpus), compare_overrides);
+	for (size_t i = 1; i < configured->gpu_count; i++)
+		if (compare_overrides(&gpus[i - 1], &gpus[i]) == 0)
+			return ct_fail(error, EX_DATAERR, "'%s' is set twice; remove one",
+				       gpus[i].uuid);
+	return 0;
 }
 
 int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *mapping,
 			   struct ct_configured *configured, struct ct_error *error)
 {
-	const struct reader reader = { .input = input, .error = error };
-	int status = expect(&reader, mapping, CT_NODE_MAPPING);
+	const struct ct_reader reader = { .input = input, .error = error };
+	int status = ct_reader_expect(&reader, mapping, CT_NODE_MAPPING);
 
 	for (const struct ct_node *node = mapping->children; node && !status; node = node->next) {
 		struct ct_gpu_override *gpu =
@@ -319,10 +108,12 @@ int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *m
 		configured->gpus = gpu;
 		gpu += configured->gpu_count++;
 		ct_text_copy(gpu->uuid, sizeof(gpu->uuid), node->key);
-		status = blame(&reader, node, ct_uuid_check(node->key, error));
+		status = ct_reader_blame(&reader, node, ct_uuid_check(node->key, error));
 		if (status == 0)
-			status = read_threshold(&reader, node, &gpu->bytes);
+			status = ct_read_threshold(&reader, node, &gpu->bytes);
 	}
+	if (status == 0 && configured->gpu_count)
+		status = ct_reader_blame(&reader, mapping, sort_overrides(configured, error));
 	return status;
 }
 
@@ -338,21 +129,21 @@ static const char *const configured_names[] = {
 	[CONFIGURED_GOAL] = "goal",
 };
 
-static int read_configured_member(const struct reader *reader, const struct ct_node *node, int key,
-				  void *target)
+static int read_configured_member(const struct ct_reader *reader, const struct ct_node *node,
+				  int key, void *target)
 {
 	struct ct_configured *configured = target;
 
 	switch (key) {
 	case CONFIGURED_THRESHOLD:
 		configured->threshold.is_set = true;
-		return read_threshold(reader, node, &configured->threshold.bytes);
+		return ct_read_threshold(reader, node, &configured->threshold.bytes);
 	case CONFIGURED_GPUS:
 		return ct_gpu_overrides_parse(reader->input, node, configured, reader->error);
 	default:
 		if (ct_word_parse(&ct_goals, node->text, &configured->goal, reader->error) &&
 		    !reader->lenient)
-			return blame(reader, node, EX_DATAERR);
+			return ct_reader_blame(reader, node, EX_DATAERR);
 		return 0;
 	}
 }
@@ -372,7 +163,7 @@ static const char *const top_names[] = {
 	[TOP_GPUS] = "gpus",           [TOP_COMPLETE] = "complete",
 };
 
-static int read_top_member(const struct reader *reader, const struct ct_node *node, int key,
+static int read_top_member(const struct ct_reader *reader, const struct ct_node *node, int key,
 			   void *target)
 {
 	static const struct ct_words configured_keys = CT_WORDS("key", configured_names);
@@ -381,10 +172,10 @@ static int read_top_member(const struct reader *reader, const struct ct_node *no
 	switch (key) {
 	case TOP_THRESHOLD:
 		policy->typed.is_set = true;
-		return read_threshold(reader, node, &policy->typed.bytes);
+		return ct_read_threshold(reader, node, &policy->typed.bytes);
 	case TOP_CONFIGURED:
-		return read_mapping(reader, node, &configured_keys, read_configured_member,
-				    &policy->configured);
+		return ct_read_mapping(reader, node, &configured_keys, read_configured_member,
+				       &policy->configured);
 	case TOP_GPUS:
 		return read_entries(reader, node, policy);
 	default: /* read_root() has seen to the others */
@@ -394,9 +185,10 @@ static int read_top_member(const struct reader *reader, const struct ct_node *no
 
 /*
  * A written policy has `written_by` before any value and `complete` after the last, so one that
- * is cut short has the first without the second, or no values at all.
+ * is cut short has the first without the second, or no values at all. A tool that sorts the keys
+ * swaps the two, which serves as well.
  */
-static int read_root(struct reader *reader, const struct ct_node *root, struct ct_policy *policy)
+static int read_root(struct ct_reader *reader, const struct ct_node *root, struct ct_policy *policy)
 {
 	static const struct ct_words keys = CT_WORDS("key", top_names);
 	const struct ct_node *format = ct_node_get(root, top_names[TOP_FORMAT]);
@@ -406,7 +198,7 @@ static int read_root(struct reader *reader, const struct ct_node *root, struct c
 	bool is_complete = false;
 
 	if (format && ct_parse_count(format->text, &policy->format, error))
-		return blame(reader, format, EX_DATAERR);
+		return ct_reader_blame(reader, format, EX_DATAERR);
 	if (policy->format > CT_POLICY_FORMAT)
 		return ct_fail(error, EX_DATAERR,
 			       "%s: line %u: format %zu was written by a newer copytune, and this "
@@ -414,32 +206,53 @@ static int read_root(struct reader *reader, const struct ct_node *root, struct c
 			       input->name, format ? format->line : 1, policy->format,
 			       CT_POLICY_FORMAT);
 	if (format && policy->format == 0)
-		return blame(reader, format,
-			     ct_fail(error, EX_DATAERR, "there is no format 0; write 'format: 1'"));
+		return ct_reader_blame(
+			reader, format,
+			ct_fail(error, EX_DATAERR, "there is no format 0; write 'format: 1'"));
 	if (!root->children || (root->children == format && !format->next))
-		return blame(reader, root,
-			     ct_fail(error, EX_DATAERR,
-				     "the policy is empty; run 'copytune probe', or write "
-				     "'threshold: 256KiB'"));
+		return ct_reader_blame(
+			reader, root,
+			ct_fail(error, EX_DATAERR,
+				"the policy is empty; run 'copytune probe', or write "
+				"'threshold: 256KiB'"));
 
 	reader->lenient = ct_node_get(root, top_names[TOP_WRITTEN_BY]) != NULL;
 	if (complete)
 		ct_text_to_bool(complete->text, &is_complete);
-	if (reader->lenient && !is_complete)
+	if (reader->lenient != is_complete)
 		return ct_fail(error, EX_DATAERR,
-			       "%s: line %u: the policy is cut short, it lacks 'complete: true'; "
+			       "%s: line %u: the policy is cut short, it lacks '%s'; "
 			       "run 'copytune probe' again",
-			       input->name, ct_input_line(input, input->length - 1));
-	return read_mapping(reader, root, &keys, read_top_member, policy);
+			       input->name, ct_input_line(input, input->length - 1),
+			       is_complete ? "written_by" : "complete: true");
+	return ct_read_mapping(reader, root, &keys, read_top_member, policy);
+}
+
+/* The document has this limit too, but would find out only after parsing that many entries. */
+static int screen_entries(const struct ct_input *input, struct ct_error *error)
+{
+	size_t count = 0;
+
+	for (const char *at = input->text; (at = strstr(at, "uuid")); at++)
+		if (++count > CT_POLICY_MAX_ENTRIES)
+			return ct_input_blame(
+				input, ct_input_line(input, (size_t)(at - input->text)),
+				ct_fail(error, EX_DATAERR,
+					"too many GPUs, the limit is %d; keep fewer in one file",
+					CT_POLICY_MAX_ENTRIES),
+				error);
+	return 0;
 }
 
 int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, struct ct_error *error)
 {
-	struct reader reader = { .input = input, .error = error };
-	struct ct_document document;
-	int status = ct_document_parse(input, &document, error);
+	struct ct_reader reader = { .input = input, .error = error };
+	struct ct_document document = { 0 };
+	int status = screen_entries(input, error);
 
 	*policy = (struct ct_policy){ 0 };
+	if (status == 0)
+		status = ct_document_parse(input, &document, error);
 	if (status == 0)
 		status = read_root(&reader, document.root, policy);
 	if (status)

@@ -36,6 +36,15 @@ int ct_name_compare(const char *a, const char *b)
 	return (*ct_skip_blanks(a) ? fold(*a) : 0) - (*ct_skip_blanks(b) ? fold(*b) : 0);
 }
 
+const char *ct_name_skip(const char *text, const char *prefix)
+{
+	size_t length = 0;
+
+	while (prefix[length] && fold(text[length]) == fold(prefix[length]))
+		length++;
+	return prefix[length] ? text : text + length;
+}
+
 static bool within_edits(const char *a, const char *b, int edits)
 {
 	while (*a && fold(*a) == fold(*b)) {

@@ -19,6 +19,9 @@ static inline bool ct_name_is(const char *a, const char *b)
 	return ct_name_compare(a, b) == 0;
 }
 
+/* `text` after `prefix`, compared as names are, or all of it if it starts otherwise. */
+const char *ct_name_skip(const char *text, const char *prefix);
+
 /* Whether `typed` looks like a slip of the fingers for `name`. */
 bool ct_name_resembles(const char *typed, const char *name);
 

@@ -18,13 +18,23 @@ static const struct ct_entry *find_same_model(const struct ct_policy *policy,
 	return NULL;
 }
 
+static int compare_to_override(const void *uuid, const void *element)
+{
+	const struct ct_gpu_override *gpu = element;
+
+	return ct_uuid_compare(uuid, gpu->uuid);
+}
+
 static struct ct_override find_override(const struct ct_policy *policy, const char *uuid)
 {
 	const struct ct_configured *configured = &policy->configured;
+	const struct ct_gpu_override *gpu = NULL;
 
-	for (size_t i = 0; uuid && i < configured->gpu_count; i++)
-		if (ct_uuid_compare(configured->gpus[i].uuid, uuid) == 0)
-			return (struct ct_override){ true, configured->gpus[i].bytes };
+	if (uuid && configured->gpu_count)
+		gpu = bsearch(uuid, configured->gpus, configured->gpu_count, sizeof(*gpu),
+			      compare_to_override);
+	if (gpu)
+		return (struct ct_override){ true, gpu->bytes };
 	return configured->threshold.is_set ? configured->threshold : policy->typed;
 }
 

@@ -7,7 +7,6 @@
 #include "policy/text.h"
 #include "probe/samples_row.h"
 
-#define MAX_RECORDINGS CT_DOCUMENT_MAX_CHILDREN /* as many as a policy holds */
 #define MAX_TITLE_LINES 100
 #define PADDING CT_CSV_DELIMITERS " "
 
@@ -115,9 +114,9 @@ static int keep_recording(struct ct_samples *samples, struct ct_recording *recor
 		free(recording->samples);
 		return 0;
 	}
-	if (samples->count == MAX_RECORDINGS)
+	if (samples->count == CT_POLICY_MAX_ENTRIES)
 		return ct_fail(error, EX_DATAERR, "too many GPUs, the limit is %d; split the file",
-			       MAX_RECORDINGS);
+			       CT_POLICY_MAX_ENTRIES);
 	kept = ct_array_grow(samples->recordings, samples->count, sizeof(*kept));
 	if (!kept)
 		return ct_fail_memory(error);
