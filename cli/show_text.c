@@ -151,16 +151,20 @@ static void print_route(struct ct_line line)
 	}
 }
 
-static bool is_fixed_rule(const struct ct_line *line)
+/* Whether one threshold, a person's or else the fixed rule's, decides for every count. */
+static bool is_plain(const struct ct_line *line)
 {
-	static const struct ct_view fixed = { .threshold = COPYTUNE_DEFAULT_THRESHOLD };
+	struct ct_view without_entry = { .threshold = COPYTUNE_DEFAULT_THRESHOLD };
 	struct ct_line plain = *line;
 
-	plain.view = &fixed;
+	if (ct_view_is_set(line->view))
+		without_entry = (struct ct_view){ .threshold = line->view->threshold,
+						  .source = line->view->source };
+	plain.view = &without_entry;
 	return ct_lines_agree(line, &plain) && !ct_line_next_count(line);
 }
 
-/* Routes that keep to the fixed rule share one line. */
+/* The plain routes share one line. */
 static void print_table(const struct ct_view *view, int goal, unsigned restrictions)
 {
 	struct ct_line line = { view, 0, goal, 1, restrictions }, plain = line;
@@ -171,7 +175,7 @@ static void print_table(const struct ct_view *view, int goal, unsigned restricti
 	       ct_word_name(&ct_goals, goal));
 	ct_for_each_route(route) {
 		line.route = route;
-		if (is_fixed_rule(&line)) {
+		if (is_plain(&line)) {
 			plain = line;
 		} else {
 			print_route(line);

@@ -4,6 +4,19 @@ cli_copytune_SOURCES += \
 	cli/query.c cli/query.h \
 	cli/query_explain.c \
 	cli/query_gpu.c \
+	cli/report.c cli/report/report.h \
+	cli/report/axis.c cli/report/axis.h \
+	cli/report/comparison.c \
+	cli/report/conclusion.c \
+	cli/report/curves.c \
+	cli/report/map.c \
+	cli/report/markup.c cli/report/markup.h \
+	cli/report/overview.c \
+	cli/report/page.c \
+	cli/report/plot.c cli/report/plot.h \
+	cli/report/study.c \
+	cli/report/style.c \
+	cli/report/tables.c \
 	cli/show.c cli/show.h \
 	cli/show_json.c \
 	cli/show_prometheus.c \

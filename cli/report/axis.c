@@ -1,0 +1,110 @@
+#include "cli/report/axis.h"
+
+#include "cli/phrase.h"
+
+#define MOST_SIZE_LABELS 7
+#define MOST_DECADE_LABELS 8
+
+void ct_axis_hold(struct ct_axis *axis, double value)
+{
+	axis->least = fmin(axis->least, value);
+	axis->most = fmax(axis->most, value);
+}
+
+void ct_axis_place(struct ct_axis *axis, double margin, double from_px, double to_px)
+{
+	/* Any span of 2.5 holds a round value to label. */
+	margin = fmax(margin, sqrt(2.6 * axis->least / axis->most));
+	*axis = (struct ct_axis){ axis->least / margin, axis->most * margin, from_px, to_px };
+}
+
+double ct_axis_px(const struct ct_axis *axis, double value)
+{
+	double share = log(value / axis->least) / log(axis->most / axis->least);
+
+	return axis->from_px + share * (axis->to_px - axis->from_px);
+}
+
+static bool holds(const struct ct_axis *axis, double value)
+{
+	return value >= axis->least && value <= axis->most;
+}
+
+void ct_axis_draw_sizes(FILE *out, const struct ct_axis *x, double top_px, double bottom_px)
+{
+	int step = (int)ceil(log2(x->most / x->least) / MOST_SIZE_LABELS);
+
+	/* Counted from 1 MiB, so that plots with different ends share their labels. */
+	for (int power = 20 % step; power < 64; power += step) {
+		size_t bytes = (size_t)1 << power;
+		double px = ct_axis_px(x, (double)bytes);
+
+		if (holds(x, (double)bytes))
+			fprintf(out,
+				"<path class='grid' d='M%.1f %.0fV%.0f'/>"
+				"<text class='axis middle' x='%.1f' y='%.0f'>%s</text>\n",
+				px, top_px, bottom_px + 4, px, bottom_px + 17,
+				ct_bytes_phrase(bytes).text);
+	}
+	fprintf(out, "<text class='axis middle' x='%.0f' y='%.0f'>size of each copy</text>\n",
+		(x->from_px + x->to_px) / 2, bottom_px + 34);
+}
+
+static void draw_number(FILE *out, const struct ct_axis *y, double value)
+{
+	double px = ct_axis_px(y, value);
+
+	if (holds(y, value))
+		fprintf(out,
+			"<path class='grid' d='M%d %.1fH%d'/>"
+			"<text class='axis end' x='%d' y='%.1f'>%g</text>\n",
+			CT_PLOT_LEFT - 4, px, CT_PLOT_RIGHT, CT_PLOT_LEFT - 7, px + 4, value);
+}
+
+void ct_axis_draw_numbers(FILE *out, const struct ct_axis *y, const char *unit)
+{
+	double decades = log10(y->most / y->least);
+	int step = (int)ceil(decades / MOST_DECADE_LABELS);
+
+	for (int power = (int)floor(log10(y->least)); pow(10, power) <= y->most; power += step) {
+		draw_number(out, y, pow(10, power));
+		if (decades < 3) {
+			draw_number(out, y, 2 * pow(10, power));
+			draw_number(out, y, 5 * pow(10, power));
+		}
+	}
+	fprintf(out, "<text class='axis end' x='%d' y='%.0f'>%s</text>\n", CT_PLOT_LEFT - 7,
+		y->to_px - 10, unit);
+}
+
+static void draw_mark(FILE *out, const struct ct_axis *x, const char *name, size_t bytes,
+		      bool label_on_left, double top_px, double bottom_px)
+{
+	double px = ct_axis_px(x, (double)bytes);
+	double label_px = label_on_left ? px - 5 : fmin(px + 5, CT_PLOT_WIDTH - 125);
+
+	if (holds(x, (double)bytes))
+		fprintf(out,
+			"<path class='%s' d='M%.1f %.0fV%.0f'/>"
+			"<text class='halo%s' x='%.1f' y='%.0f'>%s %s</text>\n",
+			name, px, top_px - 16, bottom_px, label_on_left ? " end" : "", label_px,
+			top_px - 6, name, ct_bytes_phrase(bytes).text);
+}
+
+void ct_axis_draw_marks(FILE *out, const struct ct_axis *x, size_t threshold, double top_px,
+			double bottom_px)
+{
+	bool is_below = threshold && threshold < COPYTUNE_DEFAULT_THRESHOLD;
+
+	draw_mark(out, x, "default", COPYTUNE_DEFAULT_THRESHOLD, !is_below, top_px, bottom_px);
+	if (threshold)
+		draw_mark(out, x, "crossover", threshold, is_below, top_px, bottom_px);
+}
+
+void ct_picture_begin(FILE *out, const char *title, double height_px)
+{
+	fprintf(out,
+		"<svg viewBox='0 0 %d %.0f' role='img' aria-label='%s'>\n"
+		"<text class='title' x='4' y='16'>%s</text>\n",
+		CT_PLOT_WIDTH, height_px, title, title);
+}

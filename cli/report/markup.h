@@ -1,0 +1,18 @@
+/* What HTML and SVG share. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/report/report.h"
+
+/* Prints text from outside so that it stays text, in an element or in an attribute. */
+void ct_markup_text(FILE *out, const char *text);
+
+/* "NVIDIA H100 under CUDA 13.2" */
+void ct_markup_gpu(FILE *out, const struct ct_study *study);
+
+/* "device to device" */
+const char *ct_route_phrase(int route);
+
+/* Rules for plots, with the colours of both schemes; and those for the page around them. */
+extern const char ct_plot_css[], ct_page_css[];

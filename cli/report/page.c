@@ -1,0 +1,41 @@
+/* The order of the page. */
+#include "cli/report/markup.h"
+
+static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
+{
+	fprintf(out, "<h2 id='recording-%zu'>", study->number);
+	if (!is_alone)
+		fprintf(out, "Recording %zu: ", study->number);
+	ct_markup_gpu(out, study);
+	fputs("</h2>\n", out);
+	ct_study_crossover(out, study);
+	ct_study_maps(out, study);
+	ct_study_host_and_device(out, study);
+	ct_study_idle_and_busy(out, study);
+	ct_study_routes(out, study);
+	ct_study_tables(out, study);
+}
+
+void ct_report_page(FILE *out, const struct ct_report *report)
+{
+	fputs("<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'/>\n"
+	      "<meta name='viewport' content='width=device-width,initial-scale=1'/>\n"
+	      "<meta http-equiv='Content-Security-Policy' "
+	      "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n"
+	      "<meta name='generator' content='" PACKAGE_STRING "'/>\n<title>copytune: ",
+	      out);
+	if (report->count == 1)
+		ct_markup_gpu(out, report->studies);
+	else
+		fprintf(out, "%zu recordings", report->count);
+	fprintf(out, "</title>\n<style>\n%s%s</style>\n</head>\n<body>\n<h1>copytune report</h1>\n",
+		ct_plot_css, ct_page_css);
+	ct_report_conclusion(out, report);
+	ct_report_overview(out, report);
+	ct_map_patterns(out);
+	if (report->count > 1)
+		ct_report_comparison(out, report);
+	for (size_t i = 0; i < report->count; i++)
+		print_study(out, &report->studies[i], report->count == 1);
+	fputs("</body>\n</html>\n", out);
+}

@@ -1,0 +1,59 @@
+/* The parts of `copytune report`. Each prints markup to `out`, whose errors the caller checks. */
+#pragma once
+
+#include <stdio.h>
+
+#include "policy/view.h"
+#include "probe/grid.h"
+
+/* How many times as fast as the fixed rule a policy is, over the shapes that were measured. */
+struct ct_gain {
+	double mean, most; /* the mean is geometric; both are NAN without shapes */
+	size_t shapes;
+};
+
+/* One recording, and what follows from it. */
+struct ct_study {
+	size_t number; /* from 1 */
+	const char *path;
+	const struct ct_recording *recording;
+	struct ct_grid grid;
+	struct ct_entry entry;
+	struct ct_gain flag_gain, best_gain;
+};
+
+struct ct_report {
+	struct ct_study *studies;
+	size_t count;
+};
+
+/* Works out the rest of a study from its recording. Free it whether or not this succeeds. */
+int ct_study_complete(struct ct_study *study, struct ct_error *error);
+void ct_study_free(struct ct_study *study);
+
+/* Whether both flags were timed on single device-to-device copies. */
+bool ct_study_has_crossover(const struct ct_study *study);
+
+/* The least size above `after` at which any strategy was measured, or 0. */
+size_t ct_next_size(struct ct_grid grid, int route, size_t count, size_t after);
+
+/* Whether any cell has this metric. */
+bool ct_grid_has_metric(struct ct_grid grid, int metric);
+
+void ct_report_page(FILE *out, const struct ct_report *report);
+void ct_report_conclusion(FILE *out, const struct ct_report *report);
+void ct_report_overview(FILE *out, const struct ct_report *report);
+void ct_report_comparison(FILE *out, const struct ct_report *report);
+
+/* The page's first plot, as an SVG file. */
+void ct_study_picture(FILE *out, const struct ct_study *study);
+
+void ct_study_crossover(FILE *out, const struct ct_study *study);
+void ct_study_maps(FILE *out, const struct ct_study *study);
+void ct_study_routes(FILE *out, const struct ct_study *study);
+void ct_study_host_and_device(FILE *out, const struct ct_study *study);
+void ct_study_idle_and_busy(FILE *out, const struct ct_study *study);
+void ct_study_tables(FILE *out, const struct ct_study *study);
+
+/* The fills that the maps refer to; once a page. */
+void ct_map_patterns(FILE *out);
