@@ -59,7 +59,10 @@ struct Route {
 constexpr Route d2d = { COPYTUNE_ROUTE_D2D, Kind::device, Kind::device };
 constexpr Route h2d = { COPYTUNE_ROUTE_H2D, Kind::pinned, Kind::device };
 constexpr Route d2h = { COPYTUNE_ROUTE_D2H, Kind::device, Kind::pinned };
+constexpr Route pageable_h2d = { COPYTUNE_ROUTE_PAGEABLE_H2D, Kind::pageable, Kind::device };
+constexpr Route pageable_d2h = { COPYTUNE_ROUTE_PAGEABLE_D2H, Kind::device, Kind::pageable };
 constexpr Route direct_routes[] = { d2d, h2d, d2h };
+constexpr Route all_routes[] = { d2d, h2d, d2h, pageable_h2d, pageable_d2h };
 
 // One that does not synchronise with the legacy stream.
 class Stream
