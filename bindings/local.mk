@@ -1,0 +1,16 @@
+include_HEADERS += bindings/copytune_optional.h
+
+pkgconfig_DATA = bindings/copytune.pc bindings/copytune-cuda.pc
+cmake_DATA = bindings/copytune-config.cmake bindings/copytune-config-version.cmake
+CLEANFILES += $(pkgconfig_DATA) $(cmake_DATA)
+
+# The last expression writes pkg-config's folders in terms of ${prefix}, for --define-prefix.
+$(pkgconfig_DATA) $(cmake_DATA): %: %.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) bindings && sed -e 's|@VERSION[@]|$(VERSION)|' \
+		-e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
+		-e 's|@includedir[@]|$(includedir)|' -e 's|@cmakedir[@]|$(cmakedir)|' \
+		-e 's|dir=$(prefix)/|dir=$${prefix}/|' $< >$@.tmp && mv $@.tmp $@
+
+EXTRA_DIST += $(pkgconfig_DATA:=.in) $(cmake_DATA:=.in) \
+	examples/kv_swap.py examples/rmm/CMakeLists.txt examples/rmm/rmm_copy.cpp \
+	pyproject.toml python tests/bindings

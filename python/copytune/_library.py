@@ -1,0 +1,86 @@
+"""Finds the C libraries, each once, and declares their functions."""
+
+import os
+import sys
+from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from functools import cache
+
+POLICY = "libcopytune.so.1"
+COPY = "libcopytune-cuda.so.1"
+DRIVER = "libcuda.so.1"
+
+
+class UnavailableError(RuntimeError):
+    """A library that the call needs is not installed. Nothing was enqueued."""
+
+
+class CudaError(RuntimeError):
+    """A call failed with the CUresult value `code`."""
+
+    def __init__(self, code: int) -> None:
+        super().__init__(code)
+        self.code = code
+
+    def __str__(self) -> str:
+        driver, name = find(DRIVER), c_char_p()
+        if isinstance(driver, str):
+            return f"CUDA error {self.code}: {driver}"
+        driver.cuGetErrorName(self.code, byref(name))
+        return f"CUDA error {self.code}: {(name.value or b'unknown').decode()}"
+
+
+class Options(Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("goal", c_int),
+        ("route", c_int),
+        ("flags", c_uint),
+        ("reserved", c_uint),
+    )
+
+
+# Each function's result, then its arguments.
+_PROTOTYPES: dict[str, dict[str, tuple[type, ...]]] = {
+    POLICY: {
+        "copytune_threshold": (c_size_t, c_int),
+        "copytune_flags": (c_uint, c_int, c_void_p, c_size_t),
+        "copytune_choose": (c_int, c_int, c_int, c_int, c_size_t, c_size_t, c_uint),
+        "copytune_threshold_source": (c_int, c_int),
+        "copytune_reason": (c_char_p, c_int),
+    },
+    COPY: {
+        "copytune_memcpy_batch_async_ex": (
+            (c_int, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, POINTER(Options))
+        ),
+        "copytune_load_kernel": (c_int, c_void_p),
+    },
+    DRIVER: {},
+}
+
+
+@cache
+def find(name: str) -> CDLL | str:
+    """The library, from this Python environment or else by the loader's search; or why not."""
+    if name == COPY:
+        find(POLICY)  # the loader would not look for this dependency in the environment
+    beside_python = os.path.join(sys.prefix, "lib", name)
+    try:
+        library = CDLL(beside_python if name != DRIVER and os.path.exists(beside_python) else name)
+    except OSError as error:
+        return f"cannot load {name} ({error}): install it, or add its folder to LD_LIBRARY_PATH"
+    for symbol, (result, *arguments) in _PROTOTYPES[name].items():
+        function = getattr(library, symbol)
+        function.restype, function.argtypes = result, arguments
+    return library
+
+
+def need(name: str) -> CDLL:
+    library = find(name)
+    if isinstance(library, str):
+        raise UnavailableError(library)
+    return library
+
+
+def check(code: int) -> None:
+    if code:
+        raise CudaError(code)

@@ -1,0 +1,25 @@
+"""The enumerations and flags of the C headers. Words are in the order of their values, from 1."""
+
+from typing import Literal, get_args
+
+Route = Literal["d2d", "h2d", "d2h", "pageable-h2d", "pageable-d2h"]
+Goal = Literal["latency", "throughput", "busy"]
+Strategy = Literal["loop", "batch", "overlap", "kernel"]
+Source = Literal["default", "measured", "same-model", "set", "environment"]
+
+ROUTES: tuple[Route, ...] = get_args(Route)
+GOALS: tuple[Goal, ...] = get_args(Goal)
+STRATEGIES: tuple[Strategy, ...] = get_args(Strategy)
+SOURCES: tuple[Source, ...] = get_args(Source)
+
+
+def value_of(word: str | None, words: tuple[str, ...]) -> int:
+    if word is None:
+        return 0
+    if word not in words:
+        raise ValueError(f"{word!r} is not one of {', '.join(words)}")
+    return words.index(word) + 1
+
+
+def flag_bits(*, kernel: bool, loop: bool, may_block: bool = False) -> int:
+    return (0 if kernel else 0x1) | (0 if loop else 0x2) | (0x100 if may_block else 0)

@@ -1,0 +1,213 @@
+"""The installed package over whichever driver the loader finds, with no framework's GPU support."""
+
+import array
+import ctypes
+import mmap
+import sys
+from types import SimpleNamespace
+
+import copytune
+import pytest
+
+np = pytest.importorskip("numpy")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def driver():
+    try:
+        library = ctypes.CDLL("libcuda.so.1")
+    except OSError:
+        pytest.skip("there is no CUDA driver")
+    context = ctypes.c_void_p()
+    if library.cuInit(0):
+        pytest.skip("there is no GPU")
+    assert library.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+    assert library.cuCtxSetCurrent(context) == 0
+    return library
+
+
+@pytest.fixture
+def wait(driver):
+    def synchronize():
+        assert driver.cuCtxSynchronize() == 0
+
+    return synchronize
+
+
+@pytest.fixture
+def device_memory(driver):
+    address = ctypes.c_void_p()
+    assert driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(1 << 20)) == 0
+    yield address.value
+    driver.cuMemFree_v2(address)
+
+
+def noise(size):
+    return np.random.default_rng(size).integers(1, 256, size, dtype=np.uint8)
+
+
+def test_arrays_and_buffers_are_copied_as_bytes(wait):
+    mapped = mmap.mmap(-1, 5)
+    dsts = [
+        np.zeros((2, 3), "f4"),
+        np.zeros(2, "M8[s]"),
+        bytearray(3),
+        mapped,
+        np.zeros(()),
+        np.zeros(0),
+    ]
+    srcs = [noise(24), noise(16), b"abc", memoryview(b"0123456")[2:], array.array("d", [1.5]), b""]
+    copytune.copy_batch(iter(dsts), iter(srcs))
+    wait()
+    assert [d.tobytes() if hasattr(d, "dtype") else bytes(d) for d in dsts] == [
+        bytes(src) for src in srcs
+    ]
+    mapped.close()  # which raises if the package still holds its buffer
+
+
+def test_empty_batches_succeed():
+    assert copytune.copy_batch([], []) is None
+    assert copytune.copy_addresses([], [], 8) is None
+    assert copytune.copy_addresses([0], [0], [0]) is None
+
+
+def read_only(values):
+    values.flags.writeable = False
+    return values
+
+
+@pytest.mark.parametrize(
+    ("dst", "src", "error", "message"),
+    [
+        (np.zeros(4), np.ones(4, "f4"), ValueError, r"dsts\[1\] has 32 bytes and srcs\[1\] has 16"),
+        (np.zeros(8)[::2], np.ones(4), ValueError, r"dsts\[1\] is not C-contiguous"),
+        (np.zeros((2, 3)), np.ones((3, 2)).T, ValueError, r"srcs\[1\] is not C-contiguous"),
+        (np.zeros(4), np.ones(4)[::-1], ValueError, "not C-contiguous"),
+        (bytearray(2), memoryview(b"abcd")[::2], ValueError, "not C-contiguous"),
+        (read_only(np.zeros(4)), np.ones(4), ValueError, r"dsts\[1\] is read-only"),
+        (b"abcd", b"efgh", ValueError, "read-only"),
+        (np.zeros(1, object), np.ones(1), ValueError, "Python objects"),
+        ((ctypes.py_object * 1)(), np.ones(1), ValueError, "Python objects"),
+        (np.zeros(1), np.float64(1), TypeError, "scalar"),
+        (np.zeros(1), 4096, TypeError, r"srcs\[1\] is .*int, not an array"),
+    ],
+)
+def test_a_bad_entry_stops_the_whole_batch(wait, dst, src, error, message):
+    good = np.zeros(8, "u1")
+    with pytest.raises(error, match=message):
+        copytune.copy_batch([good, dst], [noise(8), src])
+    wait()
+    assert not good.any()
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        list,
+        lambda values: np.array(values, "i8"),
+        lambda values: read_only(np.array(values, "u8")).reshape(10, -1),
+        lambda values: array.array("Q", values),
+        lambda values: (ctypes.c_void_p * len(values))(*values),
+    ],
+)
+def test_addresses_go_through_device_memory(wait, device_memory, column):
+    source, result = noise(100 * 1000), np.zeros(100 * 1000, "u1")
+    offsets = range(0, len(source), 1000)
+    staged = column([device_memory + 2 * offset for offset in offsets])
+    copytune.copy_addresses(staged, column([source.ctypes.data + o for o in offsets]), 1000)
+    copytune.copy_addresses(
+        column([result.ctypes.data + o for o in offsets]), staged, column(list(range(100)))
+    )
+    wait()
+    expected = source.reshape(100, 1000) * (np.arange(1000) < np.arange(100)[:, None])
+    assert np.array_equal(result, expected.ravel())
+
+
+def test_address_arrays_run_no_python_for_each_entry(wait, device_memory):
+    def lines_run(count):
+        srcs = device_memory + np.arange(count)
+        lines = []
+
+        def trace(_frame, event, _argument):
+            lines.append(event)
+            return trace
+
+        sys.settrace(trace)
+        try:
+            copytune.copy_addresses(srcs + 4096, srcs, np.ones(count, "i8"))
+        finally:
+            sys.settrace(None)
+        wait()
+        return len(lines)
+
+    lines_run(1)
+    assert lines_run(2) == lines_run(2000) > 0
+
+
+@pytest.mark.parametrize(
+    ("sizes", "error", "message"),
+    [
+        ([8], ValueError, "2 dsts, 2 srcs and 1 sizes"),
+        (-1, ValueError, "negative"),
+        ([8, 1 << 64], ValueError, "too large"),
+        (np.array([8, -8]), ValueError, "negative"),
+        (np.array([8, 0, 8, 0])[::2], ValueError, "not C-contiguous"),
+        (np.array([8, 8], "i4"), TypeError, "64-bit integers"),
+        (np.array([8, 8], "f8"), TypeError, "64-bit integers"),
+        (np.array([8, 8], ">u8"), TypeError, "byte order"),
+        (bytes(16), TypeError, "64-bit integers"),
+    ],
+)
+def test_bad_sizes_are_refused(device_memory, sizes, error, message):
+    with pytest.raises(error, match=message):
+        copytune.copy_addresses([device_memory, device_memory + 8], [device_memory + 16] * 2, sizes)
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"goal": "fast"}, ValueError, "'fast' is not one of latency, throughput, busy"),
+        ({"stream": "default"}, TypeError, "not a CUDA stream"),
+        ({"stream": -1}, ValueError, "not a stream's handle"),
+    ],
+)
+def test_bad_options_are_refused(options, error, message):
+    with pytest.raises(error, match=message):
+        copytune.copy(bytearray(1), b"a", **options)
+
+
+def test_counts_must_match():
+    with pytest.raises(ValueError, match="1 dsts and 2 srcs"):
+        copytune.copy_batch([bytearray(1)], [b"a", b"b"])
+
+
+def test_the_librarys_errors_are_raised(device_memory):
+    with pytest.raises(copytune.CudaError, match="CUDA_ERROR_INVALID_VALUE") as raised:
+        copytune.copy_addresses([device_memory], [0], 8)
+    assert raised.value.code == 1
+
+
+@pytest.mark.parametrize(
+    "wrap", [int, lambda handle: SimpleNamespace(__cuda_stream__=lambda: (0, handle))]
+)
+def test_the_named_stream_is_used(driver, wait, device_memory, wrap):
+    """A copy on a stream that is being captured happens only when the graph is launched."""
+    stream, graph, runnable = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
+    source, result = noise(64), np.zeros(64, "u1")
+
+    def second_half():
+        copytune.copy_addresses([result.ctypes.data], [device_memory + 32], 32)
+        wait()
+        return list(result[:32])
+
+    copytune.copy_addresses([device_memory], [source.ctypes.data], 64)
+    wait()
+    assert driver.cuStreamCreate(ctypes.byref(stream), 1) == 0
+    assert driver.cuStreamBeginCapture_v2(stream, 0) == 0
+    copytune.copy_addresses([device_memory + 32], [device_memory], 32, stream=wrap(stream.value))
+    assert driver.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
+    assert second_half() == list(source[32:])
+    assert driver.cuGraphInstantiateWithFlags(ctypes.byref(runnable), graph, ctypes.c_uint64()) == 0
+    assert driver.cuGraphLaunch(runnable, stream) == 0
+    wait()
+    assert second_half() == list(source[:32])
