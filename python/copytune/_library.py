@@ -22,11 +22,11 @@ class CudaError(RuntimeError):
         self.code = code
 
     def __str__(self) -> str:
-        driver, name = find(DRIVER), c_char_p()
+        driver, text = find(DRIVER), c_char_p()
         if isinstance(driver, str):
             return f"CUDA error {self.code}: {driver}"
-        driver.cuGetErrorName(self.code, byref(name))
-        return f"CUDA error {self.code}: {(name.value or b'unknown').decode()}"
+        driver.cuGetErrorString(self.code, byref(text))
+        return f"CUDA error {self.code}: {(text.value or b'unknown').decode()}"
 
 
 class Options(Structure):

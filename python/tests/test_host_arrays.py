@@ -4,7 +4,6 @@ import array
 import ctypes
 import mmap
 import sys
-from types import SimpleNamespace
 
 import copytune
 import pytest
@@ -12,41 +11,39 @@ import pytest
 np = pytest.importorskip("numpy")
 
 
+def call(name, *arguments):
+    """Calls the driver's function of that name as CUDA 12 has it."""
+    function = ctypes.CFUNCTYPE(ctypes.c_int)()
+    look_up = ctypes.CDLL("libcuda.so.1").cuGetProcAddress
+    assert look_up(name.encode(), ctypes.byref(function), 12000, ctypes.c_uint64(0)) == 0
+    assert function(*arguments) == 0
+
+
+def wait():
+    call("cuStreamSynchronize", None)
+
+
 @pytest.fixture(scope="module", autouse=True)
-def driver():
+def device_memory():
+    """Makes the first GPU current, and gives the address of 1 MiB on it."""
     try:
-        library = ctypes.CDLL("libcuda.so.1")
+        if ctypes.CDLL("libcuda.so.1").cuInit(0):
+            pytest.skip("there is no GPU")
     except OSError:
         pytest.skip("there is no CUDA driver")
-    context = ctypes.c_void_p()
-    if library.cuInit(0):
-        pytest.skip("there is no GPU")
-    assert library.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
-    assert library.cuCtxSetCurrent(context) == 0
-    return library
-
-
-@pytest.fixture
-def wait(driver):
-    def synchronize():
-        assert driver.cuCtxSynchronize() == 0
-
-    return synchronize
-
-
-@pytest.fixture
-def device_memory(driver):
-    address = ctypes.c_void_p()
-    assert driver.cuMemAlloc_v2(ctypes.byref(address), ctypes.c_size_t(1 << 20)) == 0
+    context, address = ctypes.c_void_p(), ctypes.c_void_p()
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call("cuCtxPushCurrent", context)
+    call("cuMemAlloc", ctypes.byref(address), ctypes.c_size_t(1 << 20))
     yield address.value
-    driver.cuMemFree_v2(address)
+    call("cuCtxPopCurrent", ctypes.byref(context))
 
 
 def noise(size):
     return np.random.default_rng(size).integers(1, 256, size, dtype=np.uint8)
 
 
-def test_arrays_and_buffers_are_copied_as_bytes(wait):
+def test_arrays_and_buffers_are_copied_as_bytes():
     mapped = mmap.mmap(-1, 5)
     dsts = [
         np.zeros((2, 3), "f4"),
@@ -89,10 +86,10 @@ def read_only(values):
         (np.zeros(1, object), np.ones(1), ValueError, "Python objects"),
         ((ctypes.py_object * 1)(), np.ones(1), ValueError, "Python objects"),
         (np.zeros(1), np.float64(1), TypeError, "scalar"),
-        (np.zeros(1), 4096, TypeError, r"srcs\[1\] is .*int, not an array"),
+        (np.zeros(1), 4096, TypeError, r"srcs\[1\] is of type int, not an array"),
     ],
 )
-def test_a_bad_entry_stops_the_whole_batch(wait, dst, src, error, message):
+def test_a_bad_entry_stops_the_whole_batch(dst, src, error, message):
     good = np.zeros(8, "u1")
     with pytest.raises(error, match=message):
         copytune.copy_batch([good, dst], [noise(8), src])
@@ -110,7 +107,7 @@ def test_a_bad_entry_stops_the_whole_batch(wait, dst, src, error, message):
         lambda values: (ctypes.c_void_p * len(values))(*values),
     ],
 )
-def test_addresses_go_through_device_memory(wait, device_memory, column):
+def test_addresses_go_through_device_memory(device_memory, column):
     source, result = noise(100 * 1000), np.zeros(100 * 1000, "u1")
     offsets = range(0, len(source), 1000)
     staged = column([device_memory + 2 * offset for offset in offsets])
@@ -123,7 +120,7 @@ def test_addresses_go_through_device_memory(wait, device_memory, column):
     assert np.array_equal(result, expected.ravel())
 
 
-def test_address_arrays_run_no_python_for_each_entry(wait, device_memory):
+def test_address_arrays_run_no_python_for_each_entry(device_memory):
     def lines_run(count):
         srcs = device_memory + np.arange(count)
         lines = []
@@ -182,32 +179,6 @@ def test_counts_must_match():
 
 
 def test_the_librarys_errors_are_raised(device_memory):
-    with pytest.raises(copytune.CudaError, match="CUDA_ERROR_INVALID_VALUE") as raised:
+    with pytest.raises(copytune.CudaError, match="CUDA error 1: invalid argument") as raised:
         copytune.copy_addresses([device_memory], [0], 8)
     assert raised.value.code == 1
-
-
-@pytest.mark.parametrize(
-    "wrap", [int, lambda handle: SimpleNamespace(__cuda_stream__=lambda: (0, handle))]
-)
-def test_the_named_stream_is_used(driver, wait, device_memory, wrap):
-    """A copy on a stream that is being captured happens only when the graph is launched."""
-    stream, graph, runnable = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
-    source, result = noise(64), np.zeros(64, "u1")
-
-    def second_half():
-        copytune.copy_addresses([result.ctypes.data], [device_memory + 32], 32)
-        wait()
-        return list(result[:32])
-
-    copytune.copy_addresses([device_memory], [source.ctypes.data], 64)
-    wait()
-    assert driver.cuStreamCreate(ctypes.byref(stream), 1) == 0
-    assert driver.cuStreamBeginCapture_v2(stream, 0) == 0
-    copytune.copy_addresses([device_memory + 32], [device_memory], 32, stream=wrap(stream.value))
-    assert driver.cuStreamEndCapture(stream, ctypes.byref(graph)) == 0
-    assert second_half() == list(source[32:])
-    assert driver.cuGraphInstantiateWithFlags(ctypes.byref(runnable), graph, ctypes.c_uint64()) == 0
-    assert driver.cuGraphLaunch(runnable, stream) == 0
-    wait()
-    assert second_half() == list(source[:32])

@@ -1,0 +1,65 @@
+/*
+ * A client of copytune_optional.h, in the subset that C and C++ share. Threads race to make the
+ * first calls. Prints the threshold, the flags for the sizes given, and what became of a copy.
+ */
+#include <copytune_optional.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define THREADS 8
+
+size_t threshold_from_another_file(void);
+
+static pthread_barrier_t start;
+static size_t sizes[16], count;
+static char answers[THREADS][64];
+
+/* As the CUDA runtime would on its first call. */
+static void start_driver(void)
+{
+	void *driver = dlopen("libcuda.so.1", RTLD_NOW), *context;
+	int (*init)(unsigned), (*retain)(void **, int);
+
+	copytune_optional_bind(&init, driver, "cuInit");
+	copytune_optional_bind(&retain, driver, "cuDevicePrimaryCtxRetain");
+	if (init && (init(0) || retain(&context, 0)))
+		abort();
+}
+
+static void *ask(void *answer)
+{
+	char copy[8] = "unset";
+	void *dst = copy;
+	const void *src = "copied";
+	size_t size = 7, threshold;
+	unsigned flags;
+	int status;
+
+	pthread_barrier_wait(&start);
+	errno = EDOM;
+	threshold = copytune_optional_threshold(-1);
+	flags = copytune_optional_flags(-1, count ? sizes : NULL, count);
+	if (errno != EDOM || dlerror() || threshold != threshold_from_another_file())
+		abort();
+	status = copytune_optional_memcpy_batch_async(&dst, &src, &size, 1, NULL);
+	snprintf((char *)answer, sizeof(*answers), "%zu %u %d %s", threshold, flags, status, copy);
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	pthread_t threads[THREADS];
+
+	for (int i = 1; i < argc; i++)
+		sizes[count++] = strtoull(argv[i], NULL, 10);
+	if (getenv("STANDIN_SCENARIO"))
+		start_driver();
+	pthread_barrier_init(&start, NULL, THREADS);
+	for (int i = 0; i < THREADS; i++)
+		pthread_create(&threads[i], NULL, ask, answers[i]);
+	for (int i = 0; i < THREADS; i++) {
+		pthread_join(threads[i], NULL);
+		puts(answers[i]);
+	}
+	return 0;
+}

@@ -1,0 +1,118 @@
+"""copytune_optional.h, with and without the libraries."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from support import KIB, run
+
+CLIENT = Path(__file__).with_name("optional_client.c")
+OTHER_FILE = """
+#include <copytune_optional.h>
+size_t threshold_from_another_file(void) { return copytune_optional_threshold(-1); }
+"""
+RULE = 128 * KIB
+
+
+@pytest.fixture(scope="module")
+def build(cc, installed, tmp_path_factory):
+    """Builds the client where the header is all that there is of copytune."""
+
+    def build_client(*flags, language="c"):
+        folder = tmp_path_factory.mktemp("vendored")
+        shutil.copy(installed.includedir / "copytune_optional.h", folder)
+        (folder / "other.c").write_text(OTHER_FILE)
+        sources = CLIENT, folder / "other.c"
+        cc(
+            *sources,
+            f"-I{folder}",
+            *flags,
+            "-pthread",
+            "-ldl",
+            "-o",
+            folder / "client",
+            language=language,
+        )
+        return folder / "client"
+
+    return build_client
+
+
+@pytest.fixture(scope="module", params=["c", "c++"])
+def client(build, request):
+    return build(language=request.param)
+
+
+def ask(client, *sizes, env):
+    """The threshold, the flags, the status and the destination, on which all threads agree."""
+    (answer,) = set(run(client, *sizes, env=env).stdout.splitlines())
+    *numbers, destination = answer.split()
+    return (*map(int, numbers), destination)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "flags"),
+    [([], 1), ([0], 1), ([RULE] * 3, 1), ([RULE + 1], 0), ([1, RULE + 1, 0], 0), ([2**64 - 1], 0)],
+)
+def test_the_fallback_is_the_librarys_fixed_rule(client, installed, absent, standin, sizes, flags):
+    assert ask(client, *sizes, env=absent) == (RULE, flags, -1, "unset")
+    assert ask(client, *sizes, env=installed.env) == (RULE, flags, 0, "copied")
+
+
+def test_only_the_library_reads_the_policy(client, installed, absent, standin, policy_path):
+    policy_path.write_text("threshold: 256KiB\n")
+    assert ask(client, RULE + 1, env=installed.env)[:2] == (256 * KIB, 1)
+    assert ask(client, RULE + 1, env=absent)[:2] == (RULE, 0)
+
+
+def test_the_policy_library_serves_alone(client, installed, absent, policy_path):
+    policy_path.write_text("threshold: 1KiB\n")
+    shutil.copy(installed.libdir / "libcopytune.so.1", absent["LD_LIBRARY_PATH"])
+    assert ask(client, 2 * KIB, env=absent) == (KIB, 0, -1, "unset")
+
+
+def test_each_library_is_looked_for_once(client, absent):
+    trace = run(client, env={**absent, "LD_DEBUG": "libs"}).stderr
+    assert trace.count("find library=libcopytune.so.1") == 1
+    assert trace.count("find library=libcopytune-cuda.so.1") == 1
+
+
+@pytest.mark.parametrize(
+    ("macro", "stream"),
+    [
+        ("NEITHER", "legacy"),
+        ("CUDA_API_PER_THREAD_DEFAULT_STREAM", "per-thread"),
+        ("__CUDA_API_PER_THREAD_DEFAULT_STREAM", "per-thread"),
+    ],
+)
+def test_stream_0_is_the_default_stream_of_the_callers_build(
+    build, installed, standin, macro, stream
+):
+    standin.play(log=True)
+    ask(build(f"-D{macro}"), env=installed.env)
+    assert {call["stream"] for call in standin.calls("loop", "batch", "overlap")} == {stream}
+
+
+def test_a_shared_library_exports_nothing_of_it(build, need):
+    symbols = run(need("nm"), "-D", build("-shared", "-fPIC")).stdout
+    assert "threshold_from_another_file" in symbols
+    assert "copytune" not in symbols
+
+
+@pytest.mark.parametrize(
+    ("language", "flags"),
+    [
+        ("c", "-std=c99 -Wconversion -Wmissing-prototypes"),
+        ("c++", "-std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant"),
+    ],
+)
+def test_it_compiles_under_strict_flags(cc, installed, language, flags):
+    flags = (*flags.split(), "-DCUDA_API_PER_THREAD_DEFAULT_STREAM", f"-I{installed.includedir}")
+    assert not cc(*flags, "-fsyntax-only", "-", input=OTHER_FILE, language=language).stderr
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_it_compiles_beside_the_other_headers(cc, installed, order):
+    source = "".join(f"#include <copytune_{name}.h>\n" for name in ("optional", "cuda")[::order])
+    flags = "-DCUDA_API_PER_THREAD_DEFAULT_STREAM", f"-I{installed.includedir}"
+    assert not cc(*flags, "-fsyntax-only", "-", input=source).stderr
