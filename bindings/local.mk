@@ -1,4 +1,5 @@
 include_HEADERS += bindings/copytune_optional.h
+dist_man_MANS += docs/libcopytune.3 docs/libcopytune-cuda.3
 
 pkgconfig_DATA = bindings/copytune.pc bindings/copytune-cuda.pc
 cmake_DATA = bindings/copytune-config.cmake bindings/copytune-config-version.cmake
@@ -10,6 +11,10 @@ $(pkgconfig_DATA) $(cmake_DATA): %: %.in Makefile
 		-e 's|@prefix[@]|$(prefix)|' -e 's|@libdir[@]|$(libdir)|' \
 		-e 's|@includedir[@]|$(includedir)|' -e 's|@cmakedir[@]|$(cmakedir)|' \
 		-e 's|dir=$(prefix)/|dir=$${prefix}/|' $< >$@.tmp && mv $@.tmp $@
+
+# A client's own run path does not reach its libraries' dependencies, so in a tree outside the
+# loader's search libcopytune-cuda has to find libcopytune beside itself.
+copy_libcopytune_cuda_la_LDFLAGS += -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN'
 
 EXTRA_DIST += $(pkgconfig_DATA:=.in) $(cmake_DATA:=.in) \
 	examples/kv_swap.py examples/rmm/CMakeLists.txt examples/rmm/rmm_copy.cpp \

@@ -51,7 +51,7 @@ def choose(
     words = value_of(route, ROUTES), value_of(goal, GOALS)
     shape = pack((count, size_bytes), "count and size_bytes")
     if isinstance(library, str):
-        return "overlap" if flags([size_bytes] if count else []) else "batch"
+        return "overlap" if size_bytes <= DEFAULT_THRESHOLD else "batch"
     value: int = library.copytune_choose(
         device, *words, *shape, flag_bits(kernel=kernel, loop=loop)
     )

@@ -56,7 +56,8 @@ int main(int argc, char **argv)
 		start_driver();
 	pthread_barrier_init(&start, NULL, THREADS);
 	for (int i = 0; i < THREADS; i++)
-		pthread_create(&threads[i], NULL, ask, answers[i]);
+		if (pthread_create(&threads[i], NULL, ask, answers[i]))
+			abort();
 	for (int i = 0; i < THREADS; i++) {
 		pthread_join(threads[i], NULL);
 		puts(answers[i]);

@@ -102,7 +102,7 @@ def test_a_shared_library_exports_nothing_of_it(build, need):
 @pytest.mark.parametrize(
     ("language", "flags"),
     [
-        ("c", "-std=c99 -Wconversion -Wmissing-prototypes"),
+        ("c", "-std=c99 -Wconversion -Wstrict-prototypes"),
         ("c++", "-std=c++11 -Wold-style-cast -Wzero-as-null-pointer-constant"),
     ],
 )

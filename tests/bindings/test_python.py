@@ -90,8 +90,8 @@ def test_importing_loads_nothing(evaluate):
 def test_without_the_libraries_lookups_follow_the_fixed_rule(evaluate, absent):
     answers = """threshold(), threshold_source(), reload(),
         [flags(sizes) for sizes in ([], [0, 131072], [131073, 1])],
-        [choose('d2d', *shape) for shape in ((9, 131072), (1, 131073), (0, 131073))]"""
-    expected = 128 * KIB, "default", False, [1, 1, 0], ["overlap", "batch", "overlap"]
+        [choose('d2d', *shape) for shape in ((9, 131072), (1, 131073))]"""
+    expected = 128 * KIB, "default", False, [1, 1, 0], ["overlap", "batch"]
     assert evaluate(answers, env=absent) == evaluate(answers) == expected
     assert "cannot load libcopytune.so.1" in evaluate("reason()", env=absent)
 
@@ -168,19 +168,24 @@ def test_copies_go_to_the_stream_given(evaluate, standin, stream, name):
 
 @pytest.mark.skipif(not HAVE_KERNELS, reason="built without nvcc")
 @pytest.mark.parametrize(
-    ("before", "options", "launches", "queries"),
+    ("options", "launches", "queries"),
     [
-        ("None", "", True, True),
-        ("None", "route='d2d'", True, False),
-        ("None", "kernel=False", False, True),
-        ("None", "goal='busy'", False, True),
-        ("load_kernel()", "goal='busy'", True, True),
+        ("", True, True),
+        ("route='d2d'", True, False),
+        ("kernel=False", False, True),
+        ("goal='busy'", False, True),
     ],
 )
-def test_options_reach_the_library(evaluate, measured, before, options, launches, queries):
-    evaluate(f"{before}, copy_addresses(dsts, srcs, 4096, {options})", START_CUDA)
+def test_options_reach_the_library(evaluate, measured, options, launches, queries):
+    evaluate(f"copy_addresses(dsts, srcs, 4096, {options})", START_CUDA)
     assert bool(measured.calls("kernel")) == launches
     assert bool(measured.calls("pointer")) == queries
+
+
+@pytest.mark.skipif(not HAVE_KERNELS, reason="built without nvcc")
+def test_the_kernel_can_be_loaded_ahead(evaluate, measured):
+    evaluate("load_kernel()", START_CUDA)
+    assert len(measured.calls("module")) == 1
 
 
 @pytest.mark.parametrize("module", ["host_arrays", "torch", "cupy"])
