@@ -1,7 +1,9 @@
 # The daemon, its service, and the configuration with the command that checks it.
 
 cli_copytune_SOURCES += cli/check.c
-EXTRA_DIST += daemon/prepare etc/copytune.service.in etc/copytune.sysusers tests/service
+dist_man_MANS += docs/copytune.yaml.5
+EXTRA_DIST += daemon/prepare etc/copytune.service.in etc/copytune.sysusers \
+	tests/service/boot tests/service/on-gpu
 
 # An edited configuration is neither replaced nor removed. The defaults are also kept where they
 # can be compared with it.
@@ -22,6 +24,7 @@ uninstall-config:
 
 if HAVE_DAEMON
 sbin_PROGRAMS += daemon/copytuned
+dist_man_MANS += docs/copytuned.8
 daemon_copytuned_SOURCES = \
 	daemon/access.c daemon/access.h \
 	daemon/child.c daemon/child.h \
