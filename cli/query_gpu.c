@@ -25,6 +25,13 @@ static const struct ct_gpu *find_newest(const struct ct_policy *policy, const ch
 	return newest;
 }
 
+static bool is_superseded(const struct ct_policy *policy, const struct ct_gpu *stored)
+{
+	const struct ct_gpu *newest = find_newest(policy, stored->uuid);
+
+	return newest && newest->cuda > stored->cuda;
+}
+
 static int find_only_stored(const struct ct_policy *policy, struct ct_gpu *gpu,
 			    struct ct_error *error)
 {
@@ -34,7 +41,7 @@ static int find_only_stored(const struct ct_policy *policy, struct ct_gpu *gpu,
 	for (size_t i = 0; i < policy->entry_count && count <= MOST_LISTED; i++) {
 		const struct ct_gpu *stored = &policy->entries[i].origin.gpu;
 
-		if (stored != find_newest(policy, stored->uuid))
+		if (is_superseded(policy, stored))
 			continue;
 		*gpu = *stored;
 		end = stpcpy(stpcpy(end, count ? ", " : ""),

@@ -57,7 +57,7 @@ static const struct ct_option option_table[] = {
 	{ "format", "FORMAT", "text, json or prometheus", &options.format, false },
 	{ "goal", "GOAL", "print the ranges for latency, throughput or busy", &options.goal,
 	  false },
-	{ "all", NULL, "print the ranges of every entry and goal", &options.all, false },
+	{ "all", NULL, "print every range of every entry and goal", &options.all, false },
 	{ 0 },
 };
 

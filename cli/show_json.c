@@ -4,13 +4,8 @@
 #include "cli/json.h"
 #include "cli/show.h"
 #include "cli/spans.h"
+#include "cli/summary.h"
 #include "policy/label.h"
-
-/* In an entry, 0 stands for a figure that is not known. */
-static void print_figure(const char *key, double value)
-{
-	ct_json_number(key, value > 0 ? value : NAN);
-}
 
 static void print_null(const char *key)
 {
@@ -73,20 +68,7 @@ static void print_entry(const struct ct_entry *entry, int64_t now_s)
 	ct_json_number("age_s", origin->time_s ? (double)(now_s - origin->time_s) : NAN);
 	ct_json_string("method", origin->method);
 	ct_json_string("settings", origin->settings);
-	ct_json_size("threshold_bytes", entry->threshold);
-	ct_json_bool("flag_works", entry->flag_works);
-	ct_json_begin_object("engines");
-	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
-		ct_json_begin_object(ct_word_name(&ct_engines, engine));
-		print_figure("latency_us", entry->engines[engine].latency_us);
-		print_figure("gb_s", entry->engines[engine].gb_s);
-		ct_json_end_object();
-	}
-	ct_json_end_object();
-	ct_json_begin_object("peak_gb_s");
-	ct_for_each_route(route)
-		print_figure(ct_word_name(&ct_routes, route), entry->peak_gb_s[route]);
-	ct_json_end_object();
+	ct_summary_json(entry, NULL, NULL);
 	ct_json_end_object();
 }
 

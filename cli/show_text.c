@@ -14,6 +14,14 @@
 #define YELLOW "\033[33m"
 #define PLAIN "\033[0m"
 
+struct printer {
+	bool all;
+	bool left_some_out;
+};
+
+/* The batch counts whose rows are printed when a route has too many to take in. */
+static const size_t landmarks[] = { 1, 16, 1024 };
+
 /* The escape sequence on a terminal that wants colour, else nothing. */
 static const char *style(const char *sequence)
 {
@@ -141,13 +149,29 @@ static void print_line(const char *route, const struct ct_line *line, size_t nex
 	putchar('\n');
 }
 
-static void print_route(struct ct_line line)
+/* Whether the row from `count` up to `next_count` is one of those that stand for a long table. */
+static bool is_landmark(size_t count, size_t next_count)
+{
+	for (size_t i = 0; i < CT_LENGTH(landmarks); i++)
+		if (count <= landmarks[i] && (!next_count || landmarks[i] < next_count))
+			return true;
+	return false;
+}
+
+static void print_route(struct printer *printer, struct ct_line line)
 {
 	const char *route = ct_word_name(&ct_routes, line.route);
+	size_t rows = 0;
 
+	for (struct ct_line row = line; row.count; row.count = ct_line_next_count(&row))
+		rows++;
 	for (size_t next_count; line.count; line.count = next_count, route = "") {
 		next_count = ct_line_next_count(&line);
-		print_line(route, &line, next_count);
+		if (printer->all || rows <= CT_LENGTH(landmarks) + 1 ||
+		    is_landmark(line.count, next_count))
+			print_line(route, &line, next_count);
+		else
+			printer->left_some_out = true;
 	}
 }
 
@@ -165,7 +189,8 @@ static bool is_plain(const struct ct_line *line)
 }
 
 /* The plain routes share one line. */
-static void print_table(const struct ct_view *view, int goal, unsigned restrictions)
+static void print_table(struct printer *printer, const struct ct_view *view, int goal,
+			unsigned restrictions)
 {
 	struct ct_line line = { view, 0, goal, 1, restrictions }, plain = line;
 	bool has_others = false;
@@ -178,7 +203,7 @@ static void print_table(const struct ct_view *view, int goal, unsigned restricti
 		if (is_plain(&line)) {
 			plain = line;
 		} else {
-			print_route(line);
+			print_route(printer, line);
 			has_others = true;
 		}
 	}
@@ -194,14 +219,14 @@ static bool has_ranges(const struct ct_entry *entry, int goal)
 	return false;
 }
 
-static void print_ranges(const struct ct_view *view, int goal)
+static void print_ranges(struct printer *printer, const struct ct_view *view, int goal)
 {
 	if (!has_ranges(view->entry, goal)) {
 		printf("\n  The entry has no ranges for %s.\n", ct_word_name(&ct_goals, goal));
 		return;
 	}
-	print_table(view, goal, 0);
-	print_table(view, goal, COPYTUNE_FLAGS_ONLY);
+	print_table(printer, view, goal, 0);
+	print_table(printer, view, goal, COPYTUNE_FLAGS_ONLY);
 }
 
 /* Whether the ranges of this subject would add much to those printed above it. */
@@ -240,7 +265,7 @@ static void print_subject(const struct ct_survey *survey, const struct ct_subjec
 
 void ct_show_text(const struct ct_survey *survey, int goal, bool all)
 {
-	bool has_more = false;
+	struct printer printer = { .all = all };
 
 	if (!goal && !all)
 		goal = survey->host.goal;
@@ -252,14 +277,14 @@ void ct_show_text(const struct ct_survey *survey, int goal, bool all)
 		if (!subject->view.entry)
 			continue;
 		if (!all && !is_first_of_its_kind(survey, subject)) {
-			has_more = true;
+			printer.left_some_out = true;
 			continue;
 		}
 		print_figures(subject->view.entry);
 		ct_for_each_goal(each)
 			if (!goal || each == goal)
-				print_ranges(&subject->view, each);
+				print_ranges(&printer, &subject->view, each);
 	}
-	if (has_more)
-		puts("\n'copytune show --all' prints the ranges of every entry.");
+	if (printer.left_some_out)
+		puts("\nSome ranges are left out; 'copytune show --all' prints them.");
 }

@@ -23,3 +23,14 @@ cli_copytune_SOURCES += \
 	cli/show_survey.c \
 	cli/show_text.c \
 	cli/spans.c cli/spans.h
+
+dist_man_MANS += docs/copytune.1
+
+# bash-completion loads a file by the name of its command.
+completiondir = $(datadir)/bash-completion/completions
+completion_DATA = etc/completions/copytune
+EXTRA_DIST += etc/copytune.bash
+CLEANFILES += $(completion_DATA)
+
+etc/completions/copytune: etc/copytune.bash
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $(srcdir)/etc/copytune.bash >$@

@@ -63,16 +63,15 @@ static void draw_number(FILE *out, const struct ct_axis *y, double value)
 
 void ct_axis_draw_numbers(FILE *out, const struct ct_axis *y, const char *unit)
 {
+	/* The fewer the decades, the more of these each one gets. */
+	static const double multiples[] = { 1, 2, 5, 1.5, 3, 7 };
 	double decades = log10(y->most / y->least);
+	size_t multiple_count = decades < 1.3 ? 6 : decades < 3.2 ? 3 : 1;
 	int step = (int)ceil(decades / MOST_DECADE_LABELS);
 
-	for (int power = (int)floor(log10(y->least)); pow(10, power) <= y->most; power += step) {
-		draw_number(out, y, pow(10, power));
-		if (decades < 3) {
-			draw_number(out, y, 2 * pow(10, power));
-			draw_number(out, y, 5 * pow(10, power));
-		}
-	}
+	for (int power = (int)floor(log10(y->least)); pow(10, power) <= y->most; power += step)
+		for (size_t i = 0; i < multiple_count; i++)
+			draw_number(out, y, multiples[i] * pow(10, power));
 	fprintf(out, "<text class='axis end' x='%d' y='%.0f'>%s</text>\n", CT_PLOT_LEFT - 7,
 		y->to_px - 10, unit);
 }

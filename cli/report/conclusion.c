@@ -11,7 +11,11 @@ static void print_threshold_of_one(FILE *out, const struct ct_study *study)
 
 	fputs("On ", out);
 	ct_markup_gpu(out, study);
-	if (!ct_study_has_crossover(study))
+	if (threshold == CT_NEVER || threshold == CT_ALWAYS)
+		fprintf(out,
+			", a single device-to-device copy should <b>%s</b> carry the overlap flag.",
+			ct_threshold_phrase(threshold).text);
+	else if (!ct_study_has_crossover(study))
 		fputs(", the two flags were not compared on single device-to-device copies, so the "
 		      "threshold stays at <b>128 KiB</b>.",
 		      out);
@@ -19,10 +23,6 @@ static void print_threshold_of_one(FILE *out, const struct ct_study *study)
 		fputs(", the overlap flag changes nothing, so the threshold stays at <b>128 "
 		      "KiB</b>.",
 		      out);
-	else if (threshold == CT_NEVER || threshold == CT_ALWAYS)
-		fprintf(out,
-			", a single device-to-device copy should <b>%s</b> carry the overlap flag.",
-			ct_threshold_phrase(threshold).text);
 	else
 		fprintf(out,
 			", a single device-to-device copy should carry the overlap flag up to "

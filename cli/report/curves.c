@@ -10,7 +10,23 @@ struct slice {
 	const struct ct_study *study;
 	int route;
 	size_t count;
+	size_t near_bytes; /* only the sizes around this one, or 0 for all */
 };
+
+static struct ct_grid curve_of(struct slice slice, int strategy)
+{
+	struct ct_grid curve = ct_grid_curve(slice.study->grid, slice.route, slice.count, strategy);
+
+	if (!slice.near_bytes)
+		return curve;
+	while (curve.count && curve.cells->bytes < slice.near_bytes / 24) {
+		curve.cells++;
+		curve.count--;
+	}
+	while (curve.count && curve.cells[curve.count - 1].bytes / 6 > slice.near_bytes)
+		curve.count--;
+	return curve;
+}
 
 /* The engine on which the whole curve was seen to run, if there is one. */
 static int engine_of(struct ct_grid curve)
@@ -48,17 +64,17 @@ static void build(struct ct_plot *plot, struct slice slice, int metric)
 		[CT_RATE] = "Bandwidth",
 	};
 
-	ct_plot_init(plot, metric, "%s: %s, %s", titles[metric], ct_copies_phrase(slice.count).text,
+	ct_plot_init(plot, metric, "%s%s: %s, %s", titles[metric],
+		     slice.near_bytes ? ", close up" : "", ct_copies_phrase(slice.count).text,
 		     ct_route_phrase(slice.route));
 	if (metric == CT_LATENCY || metric == CT_RATE)
 		plot->threshold = crossover_of(slice);
-	if (metric != CT_SUBMIT && metric != CT_BUSY)
+	if (metric != CT_SUBMIT && metric != CT_BUSY && !slice.near_bytes)
 		plot->ceiling_gb_s = ct_recording_ceiling_gb_s(slice.study->recording, slice.route);
 	ct_for_each_strategy(strategy) {
 		struct ct_series series = {
 			.style = (size_t)strategy - 1,
-			.curve = ct_grid_curve(slice.study->grid, slice.route, slice.count,
-					       strategy),
+			.curve = curve_of(slice, strategy),
 		};
 		const char *engine = ct_word_name(&ct_engines, engine_of(series.curve));
 
@@ -86,7 +102,7 @@ static void draw_pair(FILE *out, struct slice slice, int left_metric, int right_
 /* Single device-to-device copies, or the nearest thing that was measured. */
 static struct slice first_slice(const struct ct_study *study)
 {
-	return (struct slice){ study, study->grid.cells->route, study->grid.cells->count };
+	return (struct slice){ study, study->grid.cells->route, study->grid.cells->count, 0 };
 }
 
 /*
@@ -131,6 +147,8 @@ void ct_study_picture(FILE *out, const struct ct_study *study)
 
 void ct_study_crossover(FILE *out, const struct ct_study *study)
 {
+	struct slice slice = first_slice(study);
+
 	fputs("<h3>Time and bandwidth</h3>\n"
 	      "<p>Time runs from the call until the stream is idle. Bandwidth comes from the least "
 	      "of "
@@ -139,10 +157,13 @@ void ct_study_crossover(FILE *out, const struct ct_study *study)
 	      "spans the repeats. In brackets is the engine that was seen at work: the copy engine "
 	      "(ce) or the SMs (sm).",
 	      out);
-	if (!(ct_recording_ceiling_gb_s(study->recording, first_slice(study).route) > 0))
+	if (!(ct_recording_ceiling_gb_s(study->recording, slice.route) > 0))
 		fputs(" The samples do not state the hardware's ceiling.", out);
 	fputs("</p>\n", out);
-	draw_pair(out, first_slice(study), CT_LATENCY, CT_RATE);
+	draw_pair(out, slice, CT_LATENCY, CT_RATE);
+	slice.near_bytes = crossover_of(slice);
+	if (slice.near_bytes)
+		draw_pair(out, slice, CT_LATENCY, CT_RATE);
 }
 
 void ct_study_routes(FILE *out, const struct ct_study *study)
@@ -153,7 +174,8 @@ void ct_study_routes(FILE *out, const struct ct_study *study)
 			continue;
 		fprintf(out, "<details><summary>%s: %s</summary>\n",
 			ct_word_name(&ct_routes, route), ct_route_phrase(route));
-		for (struct slice slice = { study, route, 0 }; next_slice(&slice, CT_LATENCY);)
+		for (struct slice slice = { .study = study, .route = route };
+		     next_slice(&slice, CT_LATENCY);)
 			draw_pair(out, slice, CT_LATENCY, CT_RATE);
 		fputs("</details>\n", out);
 	}
@@ -169,7 +191,7 @@ static void contrast(FILE *out, const struct ct_study *study, int needed, int le
 			fprintf(out, "<p>These samples have no <code>%s</code>.</p>\n",
 				ct_metric_names[metrics[i]]);
 	ct_for_each_route(route) {
-		struct slice slice = { study, route, 0 };
+		struct slice slice = { .study = study, .route = route };
 
 		for (int pairs = 0; pairs < 2 && next_slice(&slice, needed); pairs++)
 			draw_pair(out, slice, left, right);

@@ -44,13 +44,18 @@ void ct_map_patterns(FILE *out)
 	fputs("</svg>\n", out);
 }
 
-static bool beats(struct ct_estimate a, struct ct_estimate b)
+/* By how much `a` is faster than `b`, where 1 is the least that counts. */
+static double lead(struct ct_estimate a, struct ct_estimate b)
 {
-	return isnan(b.time_us) ||
-	       b.time_us / a.time_us - 1 > fmax(LEAST_LEAD, 2 * hypot(a.noise, b.noise));
+	if (isnan(b.time_us))
+		return INFINITY;
+	return (b.time_us / a.time_us - 1) / fmax(LEAST_LEAD, 2 * hypot(a.noise, b.noise));
 }
 
-/* A tie goes to the fixed rule's choice, or else to the winner of the size before. */
+/*
+ * A tie goes to the fixed rule's choice. The winner of the size before stays on half a lead, or
+ * one that hovers about the margin would speckle the map.
+ */
 static struct run contest(const struct map *map, size_t count, size_t bytes, int before)
 {
 	struct ct_estimate times[CT_STRATEGY_END] = { { NAN, NAN } };
@@ -63,10 +68,10 @@ static struct run contest(const struct map *map, size_t count, size_t bytes, int
 		    (!winner || times[strategy].time_us < times[winner].time_us))
 			winner = strategy;
 	}
-	if (!beats(times[winner], times[fixed]))
-		winner = fixed;
-	else if (!beats(times[winner], times[before]) && beats(times[before], times[fixed]))
+	if (lead(times[winner], times[before]) < 1 && lead(times[before], times[fixed]) > 0.5)
 		winner = before;
+	else if (lead(times[winner], times[fixed]) < 1)
+		winner = fixed;
 	return (struct run){ winner, bytes, bytes, times[fixed].time_us / times[winner].time_us };
 }
 
@@ -180,8 +185,10 @@ static void draw_map(FILE *out, struct ct_grid grid, int route, int goal)
 	ct_axis_draw_marks(out, &map.x, 0, top_px, bottom_px);
 	fprintf(out, "<text class='axis end' x='%d' y='%d'>copies</text>\n", CT_PLOT_LEFT - 7,
 		TOP_PX - 6);
-	for (size_t count = 0; (count = next_row(&map, count)); top_px += ROW_PX)
+	for (size_t count = 0; (count = next_row(&map, count));) {
 		draw_row(out, &map, count, top_px);
+		top_px += ROW_PX;
+	}
 	fputs("</svg>\n", out);
 }
 

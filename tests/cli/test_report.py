@@ -128,6 +128,9 @@ def test_lines_spread_marks_and_ceiling_lie_where_the_axes_say(report):
     assert (mark("default"), mark("crossover")) == (x(128 * KIB), x(crossover_kib * KIB))
     assert "ceiling 1676 GB/s" in text_of(plot)
 
+    close_up = series(picture(page, "Time, close up: 1 copy, device to device"))
+    assert len(points(close_up["overlap (ce)"])) == 7
+
     plot = picture(page, "Bandwidth: 1 copy, device to device")
     x, y = scales(plot)
     assert points(series(plot)["overlap (ce)"])[-1] == (x(SIZES[-1]), y(94))
@@ -173,6 +176,13 @@ def test_what_the_samples_lack_is_said(report):
     text = text_of(report(COARSE))
     assert "no device_us" in text and "no busy_us" in text and "do not state the hard" in text
     assert "These samples have no" not in text_of(report(recording()))
+
+
+def test_a_dropped_strategy_is_named(report):
+    kept = [line for line in recording().splitlines(keepends=True) if ",overlap," not in line]
+    page = report("".join([*kept[:3], "# dropped: overlap\n", *kept[3:]]))
+    assert "dropped overlap, which copied wrongly" in text_of(page)
+    assert "should never carry" in conclusion(page)
 
 
 def test_the_tables_hold_every_cell(report):

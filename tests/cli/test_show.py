@@ -7,7 +7,7 @@ import random
 import re
 import shutil
 import subprocess
-from datetime import datetime, timedelta, timezone
+import time
 
 import pytest
 from support import COPYTUNE, KIB, copytune, run, standin_uuid
@@ -82,6 +82,18 @@ def test_ranges_are_resolved_and_merged(show, policy_path):
     assert "no ranges for throughput" in show("--all")
 
 
+def test_a_long_table_is_cut_to_three_rows_unless_all_is_asked(show, policy_path):
+    rows = {count: f"kernel <= {count}KiB < flag" for count in (1, 2, 4, 12, 20, 50, 100)}
+    write_policy(policy_path, entry(best={"h2d": {"latency": rows}}, flag={}))
+
+    def counts(text):
+        return re.findall(r"(\S+)  kernel", text)
+
+    assert counts(show()) == ["1", "12-19", "100+"]
+    assert "left out" in show() and "left out" not in show("--all")
+    assert counts(show("--all")) == ["1", "2-3", "4-11", "12-19", "20-49", "50-99", "100+"]
+
+
 def test_a_set_threshold_shows_in_the_ranges(show, policy_path):
     write_policy(policy_path, entry(), threshold="4KiB")
     assert "threshold 4 KiB, set in the policy (measured: 184 KiB)" in lines(show())
@@ -124,8 +136,8 @@ def test_the_ranges_are_what_query_answers(show, policy_path, seed):
     ("hours", "phrase"), [(0, "just now"), (1.5, "1 hour ago"), (80, "3 days ago"), (-5, "future")]
 )
 def test_age(show, policy_path, hours, phrase):
-    then = datetime.now(timezone.utc) - timedelta(hours=hours)
-    write_policy(policy_path, entry(time=then.strftime("%Y-%m-%dT%H:%M:%SZ")))
+    then = time.gmtime(time.time() - hours * 3600)
+    write_policy(policy_path, entry(time=time.strftime("%Y-%m-%dT%H:%M:%SZ", then)))
     assert phrase in show()
     assert as_json(show)["gpus"][0]["entry"]["age_s"] == pytest.approx(hours * 3600, abs=60)
 

@@ -1,0 +1,89 @@
+"""copytune(1) and the bash completion keep up with the program."""
+
+import json
+import re
+
+import pytest
+from support import COPYTUNE, SOURCE, copytune, run
+
+MANUAL = (SOURCE / "docs/copytune.1").read_text()
+COMMANDS = re.findall(r"^  ([a-z]+) ", copytune("--help").stdout, re.MULTILINE)
+
+
+def options_of(command):
+    return set(re.findall(r"^  (--[a-z-]+)", copytune(command, "--help").stdout, re.MULTILINE))
+
+
+def section(title):
+    return re.search(rf"^\.S[hs] {title}\n(.*?)^\.S[hs] ", MANUAL, re.MULTILINE | re.DOTALL)[1]
+
+
+def words(text):
+    return set(re.findall(r"[\w-]+", text))
+
+
+def keys_of(value):
+    if isinstance(value, dict):
+        return set(value) | keys_of(list(value.values()))
+    return set().union(*map(keys_of, value)) if isinstance(value, list) else set()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_has_exactly_the_options_in_help(command):
+    documented = {"-" + name for name in re.findall(r"Fl (-[a-z-]+)", section(command))}
+    assert documented | {"--help"} == options_of(command)
+
+
+def test_the_manual_has_every_json_field_and_metric(standin):
+    common = words(section("JSON")) | words(section("Words"))
+    for command in COMMANDS:
+        if "--format" in options_of(command):
+            result = copytune(command, "--config", standin.config, "--format", "json", status=None)
+            fields = keys_of(json.loads(result.stdout))
+            assert fields - common - words(section(f"{command} --format json")) == set()
+    metrics = re.findall(r"# TYPE copytune_(\w+)", copytune("show", "--format=prometheus").stdout)
+    assert metrics == re.findall(r"^\.It Li (\w+) Ta", section("METRICS"), re.MULTILINE)
+
+
+def complete(*typed, cwd=None):
+    """What bash offers for the last word."""
+    script = """
+        source "$0"
+        COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
+        _copytune "$1" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+        printf '%s\\n' "${COMPREPLY[@]}"
+    """
+    result = run("bash", "-c", script, SOURCE / "etc/copytune.bash", COPYTUNE, *typed, cwd=cwd)
+    assert result.stderr == ""
+    return set(result.stdout.splitlines()) - {""}
+
+
+def test_commands_complete():
+    assert complete("") == {*COMMANDS, "--help", "--version"}
+    assert complete("th") == {"threshold"}
+    assert complete("nonsense", "") == set()
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_option_completes(command):
+    assert complete(command, "--") == options_of(command)
+
+
+@pytest.mark.parametrize(
+    ("command", "option"),
+    [(c, o) for c in COMMANDS for o in sorted(options_of(c) & {"--route", "--goal", "--format"})],
+)
+def test_values_complete_to_the_words_that_the_program_takes(command, option):
+    shape = {"--route": "d2d", "--count": 1, "--bytes": 1} if command == "query" else {}
+    arguments = [f"{key}={value}" for key, value in {**shape, option: "?"}.items()]
+    message = copytune(command, *arguments, status=64).stderr
+    taken = set(message.strip().split("use one of ")[1].split(", "))
+    assert complete(command, option, "") == complete(command, option, "=") == taken
+
+
+def test_files_complete_where_a_file_is_wanted(tmp_path):
+    (tmp_path / "my samples.csv").touch()
+    for typed in (["report", "my"], ["fit", "m"], ["show", "--policy", "=", "m"]):
+        assert complete(*typed, cwd=tmp_path) == {"my samples.csv"}
+    assert complete("query", "--count", "", cwd=tmp_path) == set()
+    assert complete("query", "--explain", "--fl", cwd=tmp_path) == {"--flags-only"}
