@@ -34,3 +34,7 @@ CLEANFILES += $(completion_DATA)
 
 etc/completions/copytune: etc/copytune.bash
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && cat $(srcdir)/etc/copytune.bash >$@
+
+# The README's plot: copytune report tests/recordings/h100-cuda-13.2.csv --output docs/h100-d2d.svg
+picturedir = $(docdir)/docs
+dist_picture_DATA = docs/h100-d2d.svg

@@ -48,7 +48,7 @@ static void print_threshold_of_many(FILE *out, const struct ct_report *report)
 	}
 	if (working == 0) {
 		fprintf(out,
-			"The overlap flag changes nothing in any of these %zu recordings, so the "
+			"None of these %zu recordings shows the overlap flag to matter, so the "
 			"threshold stays at <b>128 KiB</b>.",
 			report->count);
 		return;
@@ -95,7 +95,7 @@ static void print_gain(FILE *out, const struct ct_report *report)
 	print_factors(out, flag);
 	fputs(" as fast as the fixed rule's with the flag alone, and ", out);
 	print_factors(out, best);
-	fprintf(out, " (at most %.1f&#215;) with libcopytune-cuda.", most);
+	fprintf(out, " (at most %s&#215;) with libcopytune-cuda.", ct_figure_phrase(most).text);
 }
 
 void ct_report_conclusion(FILE *out, const struct ct_report *report)

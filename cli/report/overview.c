@@ -53,8 +53,8 @@ static void print_threshold(FILE *out, const struct ct_study *study)
 static void print_gain(FILE *out, const struct ct_gain *gain)
 {
 	if (gain->shapes)
-		fprintf(out, "%.2f&#215; over %zu shapes, at most %.1f&#215;", gain->mean,
-			gain->shapes, gain->most);
+		fprintf(out, "%.2f&#215; over %zu shapes, at most %s&#215;", gain->mean,
+			gain->shapes, ct_figure_phrase(gain->most).text);
 }
 
 static void print_flag_gain(FILE *out, const struct ct_study *study)

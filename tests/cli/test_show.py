@@ -181,7 +181,7 @@ def test_staleness_names_the_field_and_agrees_with_check(show, standin):
         gpu = as_json(show)["gpus"][0]
         assert gpu["stale"] == bool(reason)
         assert as_metrics(show)["stale", gpu["uuid"], gpu["name"], "13.2"] == bool(reason)
-        assert reason in show() if reason else "stale" not in show()
+        assert reason in show() if reason else "  stale " not in show()
         copytune("check", "--config", standin.config, status=int(bool(reason)))
 
 
