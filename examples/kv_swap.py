@@ -91,6 +91,8 @@ def main() -> None:
     if not torch.cuda.is_available() or not copytune.available():
         sys.exit("this example needs a GPU, and libcopytune-cuda where the loader finds it")
 
+    # The driver refuses its batch call on the default stream, which would leave fewer strategies.
+    torch.cuda.set_stream(torch.cuda.Stream())
     torch.manual_seed(0)
     shape = options.layers, 4 * options.blocks, options.block_kib * 512
     host = torch.empty(shape, dtype=torch.bfloat16, pin_memory=True)

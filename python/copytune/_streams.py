@@ -30,24 +30,20 @@ def _frameworks_in_use() -> set[Owner]:
     owners = set()
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         owners.add(("torch", torch.cuda.current_device()))
-    if cupy := sys.modules.get("cupy"):
+    if (cupy := sys.modules.get("cupy")) and cupy.cuda.is_available():
         owners.add(("cupy", cupy.cuda.runtime.getDevice()))
     return owners
 
 
 def _current(framework: str, device: int) -> int:
     cuda = sys.modules[framework].cuda
-    return _handle(
-        (cuda.current_stream if framework == "torch" else cuda.get_current_stream)(device)
-    )
+    current = cuda.current_stream if framework == "torch" else cuda.get_current_stream
+    return _handle(current(device))
 
 
-def _on_device(framework: str, device: int) -> AbstractContextManager[object]:
+def _on_device(framework: str, device: int) -> Any:
     cuda = sys.modules[framework].cuda
-    guard: AbstractContextManager[object] = (cuda.device if framework == "torch" else cuda.Device)(
-        device
-    )
-    return guard
+    return cuda.device(device) if framework == "torch" else cuda.Device(device)
 
 
 def resolve(stream: Any, owners: set[Owner]) -> tuple[int, AbstractContextManager[object]]:
@@ -56,8 +52,9 @@ def resolve(stream: Any, owners: set[Owner]) -> tuple[int, AbstractContextManage
     `owners` are those of the call's device arrays. A default stream is taken to be their device's.
     """
     if stream is None:
-        owners = owners or _frameworks_in_use()
-        current = {(_current(framework, device), device) for framework, device in owners}
+        current = {(_current(*owner), owner[1]) for owner in owners or _frameworks_in_use()}
+        if not owners:  # a framework that is merely imported has no say
+            current = {(handle, device) for handle, device in current if handle != _LEGACY}
         if len(current) > 1:
             raise ValueError("several frameworks or devices have a current stream: pass stream=")
         handle = current.pop()[0] if current else _LEGACY

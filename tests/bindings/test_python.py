@@ -188,14 +188,23 @@ def test_the_kernel_can_be_loaded_ahead(evaluate, measured):
     assert len(measured.calls("module")) == 1
 
 
-@pytest.mark.parametrize("module", ["host_arrays", "torch", "cupy"])
-def test_arrays(python, measured, installed, module):
-    """NumPy's over the stand-in; the frameworks' over the host's driver, if there is one."""
-    env = {} if module == "host_arrays" else {"LD_LIBRARY_PATH": installed.libdir, "LD_PRELOAD": ""}
+def run_package_tests(python, name, **options):
+    tests = SOURCE / f"python/tests/test_{name}.py"
+    return python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, **options).stdout
+
+
+@pytest.mark.parametrize("name", ["host_arrays", "streams"])
+def test_the_packages_own_tests_over_the_standin(python, measured, name):
     pytest.importorskip("numpy")
-    if env and (SANITIZED or not importlib.util.find_spec(module)):
-        pytest.skip(f"needs {module}, and a build without sanitizers")
-    tests = SOURCE / f"python/tests/test_{module}.py"
-    result = python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, env=env)
-    if " passed" not in result.stdout:
-        pytest.skip(f"{module} has no GPU")
+    output = run_package_tests(python, name)
+    assert " passed" in output and " skipped" not in output
+
+
+@pytest.mark.parametrize("framework", ["torch", "cupy"])
+def test_the_packages_own_tests_with_a_framework(python, installed, framework):
+    if SANITIZED or not importlib.util.find_spec(framework):
+        pytest.skip(f"needs {framework}, and a build without sanitizers")
+    search = f"{installed.libdir}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
+    output = run_package_tests(python, framework, env={"LD_LIBRARY_PATH": search})
+    if " passed" not in output:
+        pytest.skip(f"{framework} has no GPU")

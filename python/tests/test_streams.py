@@ -1,0 +1,74 @@
+"""Which stream a call means. The frameworks are played, since the cases need two GPUs and both."""
+
+import sys
+from contextlib import nullcontext
+from types import SimpleNamespace as Fake
+
+import pytest
+from copytune._streams import resolve
+
+LEGACY, PER_THREAD, OURS, THEIRS = 1, 2, 0x1000, 0x2000
+
+
+def torch_stream(handle, device):
+    return Fake(cuda_stream=handle, device=Fake(index=device))
+
+
+@pytest.fixture
+def play(monkeypatch):
+    """Takes each framework's current streams, by device; GPU 0 is current."""
+
+    def frameworks(torch=(0, 0), cupy=(0, 0)):
+        torch_cuda = Fake(
+            is_initialized=lambda: True,
+            current_device=lambda: 0,
+            current_stream=lambda device: torch_stream(torch[device], device),
+            device=nullcontext,
+        )
+        cupy_cuda = Fake(
+            is_available=lambda: True,
+            runtime=Fake(getDevice=lambda: 0),
+            get_current_stream=lambda device: Fake(__cuda_stream__=lambda: (0, cupy[device])),
+            Device=nullcontext,
+        )
+        monkeypatch.setitem(sys.modules, "torch", Fake(cuda=torch_cuda))
+        monkeypatch.setitem(sys.modules, "cupy", Fake(cuda=cupy_cuda))
+
+    return frameworks
+
+
+@pytest.mark.parametrize(
+    ("current", "stream", "owners", "handle", "made_current"),
+    [
+        ({}, None, [], LEGACY, None),
+        ({"torch": (OURS, 0)}, None, [], OURS, None),
+        ({"cupy": (OURS, 0)}, None, [], OURS, None),
+        ({"torch": (THEIRS, 0), "cupy": (OURS, 0)}, None, [("cupy", 0)], OURS, None),
+        ({"torch": (THEIRS, OURS)}, None, [("torch", 1)], OURS, None),
+        ({"torch": (THEIRS, 0)}, None, [("torch", 1)], LEGACY, 1),
+        ({"cupy": (PER_THREAD, PER_THREAD)}, None, [("cupy", 1)], PER_THREAD, 1),
+        ({}, None, [("torch", 1), ("cupy", 1)], LEGACY, 1),
+        ({"torch": (THEIRS, 0)}, OURS, [("torch", 0), ("torch", 1)], OURS, None),
+        ({}, 0, [("torch", 1)], LEGACY, 1),
+        ({}, torch_stream(0, 1), [("torch", 0)], LEGACY, 1),
+    ],
+)
+def test_the_stream_and_its_device(play, current, stream, owners, handle, made_current):
+    play(**current)
+    found, device = resolve(stream, set(owners))
+    with device as ordinal:
+        assert (found, ordinal) == (handle, made_current)
+
+
+@pytest.mark.parametrize(
+    ("current", "owners"),
+    [
+        ({"torch": (OURS, 0), "cupy": (THEIRS, 0)}, []),
+        ({"torch": (OURS, 0)}, [("torch", 0), ("cupy", 0)]),
+        ({}, [("torch", 0), ("torch", 1)]),
+    ],
+)
+def test_a_doubt_is_refused(play, current, owners):
+    play(**current)
+    with pytest.raises(ValueError, match="pass stream="):
+        resolve(None, set(owners))
