@@ -33,7 +33,7 @@ def test_pkg_config(cc, need, installed, tmp_path, package, client):
     flags = query(f"--define-variable=prefix={installed.prefix}", "--cflags", "--libs")
     assert f"-I{installed.includedir}" in flags
     assert ("-lcopytune-cuda" in flags) == (client == "cuda")
-    cc("-", *flags, "-o", tmp_path / "client", input=CLIENTS[client])
+    cc("-", *flags, "-o", tmp_path / "client", input=f"{CLIENTS[client]}\n")
     assert run(tmp_path / "client", env=installed.env).stdout == OUTPUTS[client]
 
 
