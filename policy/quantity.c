@@ -4,6 +4,8 @@
 
 #include "policy/text.h"
 
+#define LAST_TIME_S 253402300799 /* the end of 9999, the last year with four digits */
+
 struct unit {
 	char name[8];
 	uint64_t factor; /* 0 ends the list */
@@ -190,7 +192,7 @@ int ct_parse_time(const char *text, int64_t *time_s, struct ct_error *error)
 	static const struct {
 		char before[4];
 		int least, most;
-	} fields[] = { { "", 1970, 9998 }, { "-", 1, 12 }, { "-", 1, 31 },
+	} fields[] = { { "", 1970, 9999 }, { "-", 1, 12 }, { "-", 1, 31 },
 		       { "Tt ", 0, 23 },   { ":", 0, 59 }, { ":", 0, 60 } };
 	const char *rest = ct_skip_blanks(text);
 	int value[CT_LENGTH(fields)], offset_s = 0;
@@ -219,6 +221,6 @@ int ct_parse_time(const char *text, int64_t *time_s, struct ct_error *error)
 			       text);
 	*time_s = 24 * days_since_1970(value[0], value[1], value[2]) + value[3];
 	*time_s = 60 * (60 * *time_s + value[4]) + value[5] - offset_s;
-	*time_s = CT_MAX(*time_s, 0);
+	*time_s = CT_MIN(CT_MAX(*time_s, 0), LAST_TIME_S);
 	return 0;
 }

@@ -21,9 +21,11 @@ enum note {
 	NOTE_SETTINGS,
 	NOTE_MEMORY_CEILING,
 	NOTE_LINK_CEILING,
+	NOTE_DROPPED,
+	NOTE_END,
 };
 
-static const char *const note_names[] = {
+static const char *const note_names[NOTE_END] = {
 	[NOTE_GPU] = "gpu",
 	[NOTE_UUID] = "uuid",
 	[NOTE_CUDA] = "cuda",
@@ -34,6 +36,7 @@ static const char *const note_names[] = {
 	[NOTE_SETTINGS] = "settings",
 	[NOTE_MEMORY_CEILING] = "memory_ceiling_gb_s",
 	[NOTE_LINK_CEILING] = "link_ceiling_gb_s",
+	[NOTE_DROPPED] = "dropped",
 };
 
 struct reader {
@@ -49,7 +52,7 @@ struct reader {
 
 	struct ct_recording recording; /* the one being read */
 	unsigned recording_line;
-	unsigned note_lines[CT_LENGTH(note_names)];
+	unsigned note_lines[NOTE_END];
 };
 
 static int blame(const struct reader *reader, unsigned line, int status)
@@ -111,6 +114,7 @@ static int keep_recording(struct ct_samples *samples, struct ct_recording *recor
 		for (size_t row = 0; row < recording->count; row++)
 			if (!ct_recording_add(kept, &recording->samples[row]))
 				return ct_fail_memory(error);
+		kept->dropped |= recording->dropped;
 		free(recording->samples);
 		return 0;
 	}
@@ -145,6 +149,15 @@ static int copy_text(char *to, size_t capacity, const char *text)
 	return 0;
 }
 
+static int add_dropped(struct ct_recording *recording, const char *text, struct ct_error *error)
+{
+	int strategy, status = ct_word_parse(&ct_strategies, text, &strategy, error);
+
+	if (status == 0)
+		recording->dropped |= 1U << strategy;
+	return status;
+}
+
 static int set_note(struct ct_recording *recording, enum note note, const char *text,
 		    struct ct_error *error)
 {
@@ -172,6 +185,10 @@ static int set_note(struct ct_recording *recording, enum note note, const char *
 		return ct_parse_decimal(text, &recording->memory_ceiling_gb_s, error);
 	case NOTE_LINK_CEILING:
 		return ct_parse_decimal(text, &recording->link_ceiling_gb_s, error);
+	case NOTE_DROPPED:
+		return add_dropped(recording, text, error);
+	case NOTE_END:
+		break;
 	}
 	return 0;
 }
@@ -193,13 +210,13 @@ static int read_note(struct reader *reader, char *text)
 	const char *key = strsep(&text, ":");
 	int note = text ? ct_word_find(&notes, key) : 0, status = 0;
 
-	if (note < NOTE_GPU || note > NOTE_LINK_CEILING)
+	if (note < NOTE_GPU || note >= NOTE_END)
 		return 0;
 	if (note == NOTE_GPU && (reader->note_lines[NOTE_GPU] || reader->recording.count))
 		status = end_recording(reader);
 	if (status)
 		return status;
-	if (reader->note_lines[note])
+	if (reader->note_lines[note] && note != NOTE_DROPPED)
 		status = ct_fail(reader->error, EX_DATAERR,
 				 "'%s' is set twice (first on line %u); start each GPU with a "
 				 "'# gpu:' line",

@@ -14,8 +14,8 @@ fuzz_sources = tests/fuzz/targets.c $(policy_liblookup_la_SOURCES) \
 fuzz: $(fuzz_targets)
 
 $(fuzz_targets):
-	$(MKDIR_P) tests/fuzz/$@.corpus
-	cd $(srcdir) && $(FUZZ_CC) -std=c11 -g -O1 -fsanitize=fuzzer,address,undefined \
+	$(AM_V_at)$(MKDIR_P) tests/fuzz/$@.corpus
+	$(AM_V_GEN)cd $(srcdir) && $(FUZZ_CC) -std=c11 -g -O1 -fsanitize=fuzzer,address,undefined \
 		-fno-sanitize-recover=all -include $(abs_builddir)/config.h -I. \
 		-DCT_SYSCONFDIR='"$(sysconfdir)"' -D$(@:fuzz-%=fuzz_%)=LLVMFuzzerTestOneInput \
 		$$(printf '%s\n' $(fuzz_sources) | grep '\.c$$') $(YAML_CFLAGS) $(YAML_LIBS) -lm \

@@ -1,4 +1,6 @@
-EXTRA_DIST += tests/formats tests/inputs
+EXTRA_DIST += tests/files.py tests/formats tests/inputs \
+	tests/cli/test_client.py tests/cli/test_limits.py tests/cli/test_typed_files.py \
+	tests/cli/test_writing_faults.py
 
 check_LTLIBRARIES += tests/unit/libsupport.la
 tests_unit_libsupport_la_SOURCES = tests/unit/support.c tests/unit/support.h
@@ -10,6 +12,15 @@ unit_folder_cflags = $(unit_cflags) -DTESTS_FOLDER='"$(abs_srcdir)/tests"'
 check_PROGRAMS += tests/unit/test_config
 tests_unit_test_config_CFLAGS = $(unit_cflags)
 tests_unit_test_config_LDADD = tests/unit/libsupport.la
+
+check_PROGRAMS += tests/unit/test_corpus
+tests_unit_test_corpus_SOURCES = tests/unit/test_corpus.c tests/fuzz/targets.c tests/fuzz/targets.h
+tests_unit_test_corpus_CFLAGS = $(unit_folder_cflags)
+tests_unit_test_corpus_LDADD = tests/unit/libsupport.la
+
+check_PROGRAMS += tests/unit/test_fit
+tests_unit_test_fit_CFLAGS = $(unit_cflags)
+tests_unit_test_fit_LDADD = tests/unit/libsupport.la
 
 check_PROGRAMS += tests/unit/test_formats
 tests_unit_test_formats_CFLAGS = $(unit_folder_cflags)
@@ -30,5 +41,10 @@ tests_unit_test_samples_LDADD = tests/unit/libsupport.la
 check_PROGRAMS += tests/unit/test_view
 tests_unit_test_view_CFLAGS = $(unit_cflags)
 tests_unit_test_view_LDADD = tests/unit/libsupport.la
+
+# Clients of libcopytune, for tests/cli/test_client.py.
+check_PROGRAMS += tests/unit/client tests/unit/starved
+tests_unit_client_LDADD = -lpthread
+tests_unit_starved_LDADD = policy/libcopytune.la
 
 include tests/fuzz/local.mk

@@ -52,7 +52,9 @@ TEST(each_gpu_line_starts_a_recording_with_or_without_a_header)
 
 TEST(two_runs_of_one_gpu_are_repeats)
 {
-	read_text(CLEAN CLEAN, 1);
+	read_text(CLEAN CLEAN "# dropped: kernel\n# dropped: loop\n", 1);
+	assert_int_equal(samples.recordings[0].dropped,
+			 1U << COPYTUNE_STRATEGY_KERNEL | 1U << COPYTUNE_STRATEGY_LOOP);
 	assert_int_equal(samples.recordings[0].count, 8);
 }
 
