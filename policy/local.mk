@@ -44,3 +44,5 @@ probe_libfit_la_SOURCES += \
 	probe/csv.c probe/csv.h \
 	probe/samples_read.c \
 	probe/samples_row.c probe/samples_row.h
+
+dist_man_MANS += docs/copytune-policy.5 docs/copytune-samples.5

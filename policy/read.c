@@ -183,6 +183,39 @@ static int read_top_member(const struct ct_reader *reader, const struct ct_node 
 	}
 }
 
+static int refuse_newer(const struct ct_input *input, unsigned line, size_t format,
+			struct ct_error *error)
+{
+	return ct_fail(
+		error, EX_DATAERR,
+		"%s: line %u: format %zu was written by a newer copytune, and this one reads "
+		"format %d; upgrade copytune",
+		input->name, line, format, CT_POLICY_FORMAT);
+}
+
+/* A later format may pass this one's limits, or use more of YAML, and must still be recognised. */
+static int screen_format(const struct ct_input *input, struct ct_policy *policy,
+			 struct ct_error *error)
+{
+	static const char key[] = "\nformat: ";
+	const char *value = ct_name_skip(input->text, key + 1);
+	struct ct_label digits;
+
+	if (value == input->text) {
+		value = strstr(input->text, key);
+		if (!value)
+			return 0;
+		value += strlen(key);
+	}
+	ct_text_copy(digits.text, CT_MIN(strspn(value, "0123456789") + 1, sizeof(digits.text)),
+		     value);
+	if (ct_parse_count(digits.text, &policy->format, error) ||
+	    policy->format <= CT_POLICY_FORMAT)
+		return 0;
+	return refuse_newer(input, ct_input_line(input, (size_t)(value - input->text)),
+			    policy->format, error);
+}
+
 /*
  * A written policy has `written_by` before any value and `complete` after the last, so one that
  * is cut short has the first without the second, or no values at all. A tool that sorts the keys
@@ -200,11 +233,7 @@ static int read_root(struct ct_reader *reader, const struct ct_node *root, struc
 	if (format && ct_parse_count(format->text, &policy->format, error))
 		return ct_reader_blame(reader, format, EX_DATAERR);
 	if (policy->format > CT_POLICY_FORMAT)
-		return ct_fail(error, EX_DATAERR,
-			       "%s: line %u: format %zu was written by a newer copytune, and this "
-			       "one reads format %d; upgrade copytune",
-			       input->name, format ? format->line : 1, policy->format,
-			       CT_POLICY_FORMAT);
+		return refuse_newer(input, format ? format->line : 1, policy->format, error);
 	if (format && policy->format == 0)
 		return ct_reader_blame(
 			reader, format,
@@ -248,9 +277,12 @@ int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, stru
 {
 	struct ct_reader reader = { .input = input, .error = error };
 	struct ct_document document = { 0 };
-	int status = screen_entries(input, error);
+	int status;
 
 	*policy = (struct ct_policy){ 0 };
+	status = screen_format(input, policy, error);
+	if (status == 0)
+		status = screen_entries(input, error);
 	if (status == 0)
 		status = ct_document_parse(input, &document, error);
 	if (status == 0)

@@ -10,12 +10,17 @@
 
 _Atomic(struct ct_snapshot *) ct_current_snapshot;
 
+/* Loads take turns, or a slow one could put an old file back in force after a reload. */
+static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
+
 /* Every snapshot that was ever published, newest first. */
 static _Atomic(struct ct_snapshot *) published;
 
 static struct ct_snapshot without_memory = {
 	.host = {
-		.view = { .threshold = COPYTUNE_DEFAULT_THRESHOLD, .source = COPYTUNE_SOURCE_DEFAULT, .goal = COPYTUNE_GOAL_LATENCY },
+		.view = { .threshold = COPYTUNE_DEFAULT_THRESHOLD,
+			  .source = COPYTUNE_SOURCE_DEFAULT,
+			  .goal = COPYTUNE_GOAL_LATENCY },
 		.reason = "out of memory",
 	},
 };
@@ -68,40 +73,49 @@ static bool is_same(const struct ct_snapshot *a, const struct ct_snapshot *b)
 	       (a->input.length == 0 || memcmp(a->input.text, b->input.text, a->input.length) == 0);
 }
 
-/* Returns `fresh`, now listed, or frees it and returns its earlier twin. */
-static struct ct_snapshot *keep_once(struct ct_snapshot *fresh)
+/* Returns the snapshot of the policy as it is now: an earlier one, if that is the same. */
+static struct ct_snapshot *take(void)
 {
-	fresh->older = published;
-	do {
-		for (struct ct_snapshot *twin = fresh->older; twin; twin = twin->older) {
-			if (is_same(twin, fresh)) {
-				ct_policy_free(&fresh->policy);
-				ct_input_free(&fresh->input);
-				free(fresh);
-				return twin;
-			}
+	struct ct_snapshot *fresh = calloc(1, sizeof(*fresh));
+
+	if (!fresh)
+		return &without_memory;
+	fill(fresh);
+	for (struct ct_snapshot *twin = published; twin; twin = twin->older) {
+		if (is_same(twin, fresh)) {
+			ct_policy_free(&fresh->policy);
+			ct_input_free(&fresh->input);
+			free(fresh);
+			return twin;
 		}
-	} while (!atomic_compare_exchange_weak(&published, &fresh->older, fresh));
+	}
+	fresh->older = published;
+	published = fresh;
 	return fresh;
 }
 
-/* Threads that race here each read the file. There is thus no lock for a fork to inherit. */
+/* The thread that held the lock is not in the child, and has published all or nothing. */
+static void unlock_in_child(void)
+{
+	pthread_mutex_init(&load_lock, NULL);
+}
+
+__attribute__((constructor)) static void guard_forks(void)
+{
+	pthread_atfork(NULL, NULL, unlock_in_child);
+}
+
 struct ct_snapshot *ct_snapshot_load(bool replace)
 {
 	int saved_errno = errno, cancel_state;
-	struct ct_snapshot *snapshot = calloc(1, sizeof(*snapshot)), *first = NULL;
+	struct ct_snapshot *snapshot;
 
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-	if (snapshot) {
-		fill(snapshot);
-		snapshot = keep_once(snapshot);
-	} else {
-		snapshot = &without_memory;
-	}
-	if (replace)
-		ct_current_snapshot = snapshot;
-	else if (!atomic_compare_exchange_strong(&ct_current_snapshot, &first, snapshot))
-		snapshot = first;
+	pthread_mutex_lock(&load_lock);
+	if (replace || !ct_current_snapshot)
+		ct_current_snapshot = take();
+	snapshot = ct_current_snapshot;
+	pthread_mutex_unlock(&load_lock);
 	pthread_setcancelstate(cancel_state, NULL);
 	errno = saved_errno;
 	return snapshot;

@@ -36,8 +36,8 @@ def client(request, tmp_path_factory):
 
 @pytest.mark.parametrize("scenario", ["reloads", "forks", "unloads"])
 def test_threads(scenario, client, policy_path, tmp_path):
-    if scenario == "forks" and SANITIZED and client[-2] == CLIENT:
-        pytest.skip("AddressSanitizer's allocator is not fork-safe")
+    if scenario == "forks" and (SANITIZED or CLIENT not in client):
+        scenario = "idle-forks"
     measured = (FORMAT_1 / "policy.yaml").read_text().replace("threshold: 184", "threshold: 256")
     policy_path.write_text(measured)
     (tmp_path / "measured").write_text(measured)

@@ -36,17 +36,6 @@ def test_typed_policy(name):
         assert (size, result.stdout, result.stderr) == (131072, "", f"copytune: {reason}\n")
 
 
-@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - {"newer-format.yaml"}))
-def test_typed_configuration(name, standin, policy_path):
-    standin.play(gpus=0)
-    result = standin.copytune("probe", "--if-stale", "--config", INPUTS / name, status=None)
-    if EXPECTED[name].isdigit():
-        assert threshold(policy_path) == int(EXPECTED[name])
-    else:
-        assert result.returncode == 65
-        assert re.search(CAUSES[name], result.stderr)
-
-
 @pytest.mark.parametrize("size", ["262144", "256 KiB", "256k", "0.25MB", " 0262144 "])
 def test_options_and_the_environment_take_the_same_sizes(size):
     assert ask_library(COPYTUNE_THRESHOLD=size)[1] == 262144

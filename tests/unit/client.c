@@ -22,7 +22,7 @@
 #include "policy/util.h"
 
 #define THREADS 32
-#define HANG_S 30
+#define HANG_S 20
 
 static __typeof__(copytune_threshold) *threshold;
 static __typeof__(copytune_flags) *flags;
@@ -116,6 +116,7 @@ static void query_afresh(void)
 }
 
 static useconds_t fork_delay_us;
+static void (*after_fork)(void) = query_afresh;
 
 static void fork_amid_first_queries(void)
 {
@@ -123,7 +124,7 @@ static void fork_amid_first_queries(void)
 
 	start(threads, CT_LENGTH(threads), 2);
 	usleep(fork_delay_us);
-	in_child(query_afresh);
+	in_child(after_fork);
 	finish(threads, CT_LENGTH(threads));
 }
 
@@ -132,6 +133,17 @@ static void forks(void)
 {
 	for (fork_delay_us = 0; fork_delay_us < 1000; fork_delay_us += 20)
 		in_child(fork_amid_first_queries);
+}
+
+static void do_nothing(void)
+{
+}
+
+/* For sanitizers: they watch only the parent, and their own malloc can hang in the child. */
+static void idle_forks(void)
+{
+	after_fork = do_nothing;
+	forks();
 }
 
 static void unloads(void)
@@ -185,11 +197,8 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} scenarios[] = { { "reloads", reloads },
-			  { "forks", forks },
-			  { "unloads", unloads },
-			  { "watch", watch },
-			  { "once", once } };
+	} scenarios[] = { { "reloads", reloads }, { "forks", forks }, { "idle-forks", idle_forks },
+			  { "unloads", unloads }, { "watch", watch }, { "once", once } };
 
 	assert(argc >= 3);
 	library_path = argv[1];

@@ -1,3 +1,5 @@
+#include <glob.h>
+
 #include "policy/quantity.h"
 #include "policy/stale.h"
 #include "tests/unit/support.h"
@@ -25,6 +27,24 @@ TEST(spellings_are_those_of_a_policy)
 	assert_int_equal(config.time_budget_us, 500 * CT_MS);
 	assert_true(config.probe_exclusive);
 	assert_int_equal(config.max_age_us, 0);
+}
+
+TEST(typed_files_read_as_they_do_as_policies)
+{
+	glob_t files;
+
+	assert_int_equal(glob(CT_TESTS_FOLDER "/inputs/*.yaml", 0, NULL, &files), 0);
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		struct ct_policy policy;
+
+		assert_int_equal(ct_config_read(files.gl_pathv[i], &config, &problem),
+				 ct_policy_read(files.gl_pathv[i], &policy, &problem));
+		assert_int_equal(config.configured.threshold.is_set, policy.typed.is_set);
+		if (policy.typed.is_set)
+			assert_int_equal(config.configured.threshold.bytes, policy.typed.bytes);
+		ct_policy_free(&policy);
+	}
+	globfree(&files);
 }
 
 TEST(lists_in_every_form)
@@ -92,6 +112,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_empty_file_gives_the_defaults),
 		cmocka_unit_test(spellings_are_those_of_a_policy),
+		cmocka_unit_test(typed_files_read_as_they_do_as_policies),
 		cmocka_unit_test(lists_in_every_form),
 		cmocka_unit_test(gpus_by_ordinal_or_uuid),
 		cmocka_unit_test(faults_are_refused_and_leave_the_defaults),

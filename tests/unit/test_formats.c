@@ -3,7 +3,7 @@
 #include "policy/view.h"
 #include "tests/unit/support.h"
 
-#define FORMAT_1 TESTS_FOLDER "/formats/1/"
+#define FORMAT_1 CT_TESTS_FOLDER "/formats/1/"
 
 TEST(policy_of_format_1)
 {
