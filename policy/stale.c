@@ -31,10 +31,17 @@ bool ct_entry_is_stale(const struct ct_entry *entry, const struct ct_gpu *gpu,
 		    differs("kernel driver", stored->gpu.driver, gpu->driver, why) ||
 		    differs("CPU", stored->gpu.cpu, gpu->cpu, why)))
 		return true;
-	ct_config_describe_probe(config, &wanted);
-	if (differs("set of probe settings", stored->settings, wanted.settings, why))
+	if (gpu && !*stored->settings) {
+		ct_error_set(why,
+			     "it does not record the probe's settings (fitted from a recording?)");
 		return true;
-	if (config->max_age_us &&
+	}
+	/* With no GPU to measure again, what the entry does not record is not held against it. */
+	ct_config_describe_probe(config, &wanted);
+	if (*stored->settings &&
+	    differs("set of probe settings", stored->settings, wanted.settings, why))
+		return true;
+	if (config->max_age_us && (gpu || stored->time_s) &&
 	    now_s - stored->time_s > (int64_t)(config->max_age_us / CT_SECOND)) {
 		ct_error_set(why, "it is older than max_age, %s",
 			     ct_duration_text(config->max_age_us).text);

@@ -96,6 +96,8 @@ TEST(a_stale_entry_names_what_differs)
 	struct ct_gpu now = { .uuid = UUID_A, .driver = "590.1" };
 
 	assert_ok(parse_config("max_age: 100s", &config));
+	assert_false(ct_entry_is_stale(&entry, NULL, &config, 1000, &problem));
+	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 0, &problem));
 	ct_config_describe_probe(&config, &entry.origin);
 	assert_false(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 100, &problem));
 	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 101, &problem));
