@@ -209,6 +209,16 @@ static int build_node(struct builder *builder, struct ct_node **node, bool has_k
 	return build_children(builder, *node, depth + 1);
 }
 
+static int refuse_root(const struct builder *builder, const struct ct_node *root)
+{
+	if (strstr(root->text, ":\xc2\xa0"))
+		return refuse(builder, root->line,
+			      "a no-break space follows the colon; type a plain space");
+	return refuse(builder, root->line,
+		      "not a setting; write a colon and a space after the key, as in 'threshold: "
+		      "256KiB'");
+}
+
 static int build_stream(struct builder *builder)
 {
 	bool found = false;
@@ -228,9 +238,7 @@ static int build_stream(struct builder *builder)
 		if ((status = advance(builder)) || (status = build_node(builder, &root, false, 0)))
 			break;
 		if (ct_node_expect(root, CT_NODE_MAPPING, builder->error))
-			return refuse(builder, root->line,
-				      "not a setting; write a colon and a space after the key, as "
-				      "in 'threshold: 256KiB'");
+			return refuse_root(builder, root);
 		builder->document->root = root;
 	}
 	return status;

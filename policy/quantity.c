@@ -208,7 +208,7 @@ int ct_parse_time(const char *text, int64_t *time_s, struct ct_error *error)
 	if (take(&rest, "+-")) {
 		int sign = rest[-1] == '-' ? -1 : 1;
 		int hours = take_digits(&rest, 2);
-		int minutes = take(&rest, ":") ? take_digits(&rest, 2) : 0;
+		int minutes = take(&rest, ":") || ct_is_digit(*rest) ? take_digits(&rest, 2) : 0;
 
 		valid &= hours >= 0 && minutes >= 0;
 		offset_s = sign * 60 * (60 * hours + minutes);

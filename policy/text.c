@@ -67,7 +67,7 @@ bool ct_name_resembles(const char *typed, const char *name)
 
 bool ct_text_to_bool(const char *text, bool *value)
 {
-	static const char words[][6] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
+	static const char *const words[] = { "false", "true", "no", "yes", "off", "on", "0", "1" };
 
 	for (size_t i = 0; i < CT_LENGTH(words); i++) {
 		if (ct_name_is(text, words[i])) {

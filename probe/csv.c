@@ -89,6 +89,27 @@ static size_t group_mark_length(const char *text)
 	return 0;
 }
 
+const char *ct_csv_undress(const char *text, struct ct_label *digits)
+{
+	size_t length = strspn(text, DIGITS), mark_length;
+	const char *first = text + length, *rest = first;
+	bool may_group = length <= 3 && *text != '0';
+
+	if (length == 0 || !*rest || strlen(text) >= sizeof(digits->text) ||
+	    strcmp(rest, ",000") == 0 || strcmp(rest, ".000") == 0)
+		return text;
+	memcpy(digits->text, text, length);
+	for (; may_group && *rest == *first && (mark_length = group_mark_length(rest));
+	     length += 3) {
+		memcpy(digits->text + length, rest + mark_length, 3);
+		rest += mark_length + 3;
+	}
+	digits->text[length] = '\0';
+	if ((*rest == '.' || *rest == ',') && (rest == first || *rest != *first))
+		rest += 1 + CT_MIN(strspn(rest + 1, "0"), 2);
+	return *rest ? text : digits->text;
+}
+
 static const char *take_digits(const char *text, double *value)
 {
 	for (; ct_is_digit(*text); text++)

@@ -94,18 +94,10 @@ int ct_header_route(const struct ct_header *header, const struct ct_csv_record *
 
 static int parse_whole(const char *text, bool is_size, size_t *value, struct ct_error *error)
 {
-	const char *end = text + strspn(text, "0123456789");
 	struct ct_label digits;
-	int status;
+	int status = (is_size ? ct_parse_size : ct_parse_count)(ct_csv_undress(text, &digits),
+								value, error);
 
-	/* A spreadsheet may show every number with decimals. */
-	if (end > text && (*end == '.' || *end == ',') &&
-	    (strcmp(end + 1, "0") == 0 || strcmp(end + 1, "00") == 0)) {
-		ct_text_copy(digits.text, CT_MIN((size_t)(end - text) + 1, sizeof(digits.text)),
-			     text);
-		text = digits.text;
-	}
-	status = (is_size ? ct_parse_size : ct_parse_count)(text, value, error);
 	if (status == 0 && *value == 0)
 		return ct_fail(error, EX_DATAERR, "0 copies nothing; remove the row");
 	return status;

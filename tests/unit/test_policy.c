@@ -145,6 +145,7 @@ TEST(faults_are_refused_with_their_line)
 		{ "# nothing\nformat: 1\n", "the policy is empty" },
 		{ "threshold:\n", "line 1: '': the value is empty" },
 		{ "threshold:256KiB\n", "line 1: not a setting; write a colon and a space" },
+		{ "threshold:\u00a01\n", "line 1: a no-break space" },
 		{ "threshold: [1]\n", "line 1: 'threshold' takes a single value" },
 		{ "threshold: 1\nThreshold: 2\n", "line 2: the key 'Threshold' is set twice" },
 		{ "threshold: 1\nother: *a\n", "line 2: anchors and aliases" },

@@ -82,6 +82,8 @@ TEST(times_with_zones)
 
 	assert_ok(ct_parse_time("2024-02-29 01:30:00.25+01:30", &time_s, &problem));
 	assert_int_equal(time_s, 1709164800);
+	assert_ok(ct_parse_time("2024-02-28T22:30:00-0130", &time_s, &problem));
+	assert_int_equal(time_s, 1709164800);
 	assert_refused(ct_parse_time("01/02/2024", &time_s, &problem), "not a time");
 }
 

@@ -70,16 +70,9 @@ TEST(notes_in_any_order_and_dress)
 
 TEST(numbers_in_every_notation)
 {
-	static const char *const spellings[] = { "1234.5",
-						 "1234,50",
-						 "1.234,5",
-						 "1,234.5",
-						 "1 234,5",
-						 "1'234.5",
-						 "1\xe2\x80\xaf"
-						 "234,5",
-						 "1.2345E+03",
-						 "12345e-1",
+	static const char *const spellings[] = { "1234.5",       "1234,50",    "1.234,5",
+						 "1,234.5",      "1 234,5",    "1'234.5",
+						 "1\u202f234,5", "1.2345E+03", "12345e-1",
 						 "+01234.500" };
 
 	for (size_t i = 0; i < CT_LENGTH(spellings); i++) {
@@ -89,6 +82,27 @@ TEST(numbers_in_every_notation)
 					 &problem));
 		assert_true(value == 1234.5);
 	}
+}
+
+TEST(whole_numbers_lose_only_their_dress)
+{
+	static const char *const cases[][2] = {
+		{ "1,024", "1024" },
+		{ "1.048.576,00", "1048576" },
+		{ "1\u00a0000", "1000" },
+		{ "1,000,000", "1000000" },
+		{ "4096.0", "4096" },
+		{ "1,000", "1,000" },
+		{ "1,5", "1,5" },
+		{ "0.125", "0.125" },
+		{ "1.024KiB", "1.024KiB" },
+		{ "1,024,00", "1,024,00" },
+		{ "1,024.512", "1,024.512" },
+	};
+	struct ct_label digits;
+
+	for (size_t i = 0; i < CT_LENGTH(cases); i++)
+		assert_string_equal(ct_csv_undress(cases[i][0], &digits), cases[i][1]);
 }
 
 TEST(other_numbers_in_the_table_settle_a_doubtful_one)
@@ -132,7 +146,7 @@ TEST(faults_are_refused_with_their_line)
 		{ SEMICOLONS "d2d;1;8;loop;1,234\n", "line 9: '1,234' is ambiguous" },
 		{ SEMICOLONS "d2d;1;8;loop;1.234\nd2d;1;8;loop;9,5\n",
 		  "line 9: '1.234' is ambiguous" },
-		{ SEMICOLONS "d2d;1;1.024;loop;9\n", "ambiguous" },
+		{ SEMICOLONS "d2d;1;1.000;loop;9\n", "ambiguous" },
 	};
 
 	ct_samples_free(&samples);
@@ -188,6 +202,7 @@ int main(void)
 		cmocka_unit_test(two_runs_of_one_gpu_are_repeats),
 		cmocka_unit_test(notes_in_any_order_and_dress),
 		cmocka_unit_test(numbers_in_every_notation),
+		cmocka_unit_test(whole_numbers_lose_only_their_dress),
 		cmocka_unit_test(other_numbers_in_the_table_settle_a_doubtful_one),
 		cmocka_unit_test(faults_are_refused_with_their_line),
 		cmocka_unit_test(write_then_read_is_the_identity),
