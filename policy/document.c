@@ -68,7 +68,8 @@ static int screen(const struct builder *builder)
 		marks += is_mark[text[i]];
 		if (marks > CT_DOCUMENT_MAX_MARKS)
 			return refuse(builder, ct_input_line(input, i),
-				      "too many values; check that it is the right file");
+				      "too many values, the limit is 500000; check that it is the "
+				      "right file");
 		if (text[i] == '%' && (i == 0 || text[i - 1] < ' ' || text[i - 1] > '~') &&
 		    !strncmp(input->text + i, "%TAG", 4) && ++directives > MAX_DIRECTIVES)
 			return refuse(builder, ct_input_line(input, i),

@@ -100,13 +100,44 @@ static int fail_to_read(const char *path, struct ct_error *error)
 		       path);
 }
 
-static int read_open_file(int fd, size_t limit_bytes, struct ct_input *input,
+static size_t count_bytes(const char *bytes, size_t length, char wanted)
+{
+	const char *end = bytes + length;
+	size_t count = 0;
+
+	for (; (bytes = memchr(bytes, wanted, (size_t)(end - bytes))); bytes++)
+		count++;
+	return count;
+}
+
+/* Not inlined, so that its buffer stays off the stack of a client that reads a policy. */
+__attribute__((noinline)) static int check_lines(int fd, const char *path, size_t limit_lines,
+						 struct ct_error *error)
+{
+	size_t feeds = 0, returns = 0;
+	char piece[16 * CT_KIB];
+	ssize_t got;
+
+	for (off_t at = 0; (got = pread(fd, piece, sizeof(piece), at)) > 0; at += got) {
+		feeds += count_bytes(piece, (size_t)got, '\n');
+		returns += feeds ? 0 : count_bytes(piece, (size_t)got, '\r');
+		if (CT_MAX(feeds, returns) > limit_lines)
+			return ct_fail(error, EX_DATAERR,
+				       "%s: too many lines, the limit is %zu; split the file", path,
+				       limit_lines);
+	}
+	return 0;
+}
+
+static int read_open_file(int fd, size_t limit_bytes, size_t limit_lines, struct ct_input *input,
 			  struct ct_error *error)
 {
 	struct stat info;
 	int status = fstat(fd, &info) ? fail_to_read(input->name, error)
 				      : check_file(input->name, &info, limit_bytes, error);
 
+	if (status == 0 && (size_t)info.st_size > limit_lines)
+		status = check_lines(fd, input->name, limit_lines, error);
 	if (status)
 		return status;
 	input->text = malloc((size_t)info.st_size + 1);
@@ -128,8 +159,8 @@ static int read_open_file(int fd, size_t limit_bytes, struct ct_input *input,
 	return decode(input, error);
 }
 
-int ct_input_read(const char *path, size_t limit_bytes, struct ct_input *input,
-		  struct ct_error *error)
+int ct_input_read_lines(const char *path, size_t limit_bytes, size_t limit_lines,
+			struct ct_input *input, struct ct_error *error)
 {
 	struct stat info;
 	int status, fd;
@@ -143,9 +174,15 @@ int ct_input_read(const char *path, size_t limit_bytes, struct ct_input *input,
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 	if (fd < 0)
 		return fail_to_read(path, error);
-	status = read_open_file(fd, limit_bytes, input, error);
+	status = read_open_file(fd, limit_bytes, limit_lines, input, error);
 	close(fd);
 	return status;
+}
+
+int ct_input_read(const char *path, size_t limit_bytes, struct ct_input *input,
+		  struct ct_error *error)
+{
+	return ct_input_read_lines(path, limit_bytes, SIZE_MAX, input, error);
 }
 
 int ct_input_from_memory(const char *name, const void *bytes, size_t length, struct ct_input *input,

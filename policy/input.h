@@ -16,6 +16,10 @@ struct ct_input {
 int ct_input_read(const char *path, size_t limit_bytes, struct ct_input *input,
 		  struct ct_error *error);
 
+/* The same with a limit on lines too, which it checks before it spends memory on the file. */
+int ct_input_read_lines(const char *path, size_t limit_bytes, size_t limit_lines,
+			struct ct_input *input, struct ct_error *error);
+
 /* The same from bytes in memory, which it copies. */
 int ct_input_from_memory(const char *name, const void *bytes, size_t length, struct ct_input *input,
 			 struct ct_error *error);

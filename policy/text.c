@@ -29,7 +29,7 @@ int ct_name_compare(const char *a, const char *b)
 {
 	a = ct_skip_blanks(a);
 	b = ct_skip_blanks(b);
-	while (*a && fold(*a) == fold(*b)) {
+	while (*a && (*a == *b || fold(*a) == fold(*b))) {
 		a++;
 		b++;
 	}

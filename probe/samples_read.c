@@ -322,20 +322,6 @@ static int read_line(struct reader *reader, const char *text)
 	return read_other(reader, text);
 }
 
-/* Counted first, so that a file beyond the limit is refused before any work is spent on it. */
-static bool has_too_many_lines(const struct ct_input *input)
-{
-	const char *end = input->text + input->length;
-	int line_end = memchr(input->text, '\n', input->length) ? '\n' : '\r';
-	size_t lines = 0;
-
-	for (const char *at = input->text; at < end && lines <= CT_SAMPLES_MAX_LINES; lines++) {
-		at = memchr(at, line_end, (size_t)(end - at));
-		at = at ? at + 1 : end;
-	}
-	return lines > CT_SAMPLES_MAX_LINES;
-}
-
 static int read_lines(struct reader *reader)
 {
 	int status = 0;
@@ -362,10 +348,6 @@ int ct_samples_parse(const struct ct_input *input, struct ct_samples *samples,
 	int status;
 
 	*samples = (struct ct_samples){ 0 };
-	if (has_too_many_lines(input))
-		return ct_fail(error, EX_DATAERR,
-			       "%s: too many lines, the limit is %d; split the file", input->name,
-			       CT_SAMPLES_MAX_LINES);
 	status = read_lines(&reader);
 	free(reader.recording.samples);
 	if (status)
@@ -376,7 +358,8 @@ int ct_samples_parse(const struct ct_input *input, struct ct_samples *samples,
 int ct_samples_read(const char *path, struct ct_samples *samples, struct ct_error *error)
 {
 	struct ct_input input;
-	int status = ct_input_read(path, CT_SAMPLES_MAX_BYTES, &input, error);
+	int status = ct_input_read_lines(path, CT_SAMPLES_MAX_BYTES, CT_SAMPLES_MAX_LINES, &input,
+					 error);
 
 	*samples = (struct ct_samples){ 0 };
 	if (status == 0)
