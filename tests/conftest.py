@@ -4,6 +4,7 @@ import os
 import re
 
 import pytest
+from client import Client
 from support import BUILD, SOURCE, Standin, run
 
 
@@ -27,6 +28,20 @@ def standin(tmp_path, monkeypatch):
     for name, value in driver.env.items():
         monkeypatch.setenv(name, value)
     return driver
+
+
+@pytest.fixture
+def start_client(standin):
+    """Starts a Client with some environment added. Unless closed first, it must print nothing."""
+    clients = []
+
+    def start(**env):
+        clients.append(Client(env))
+        return clients[-1]
+
+    yield start
+    printed = [client.close() for client in clients if client.process.returncode is None]
+    assert not any(printed)
 
 
 class CmockaCase(pytest.Item):

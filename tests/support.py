@@ -1,8 +1,12 @@
 """Paths and helpers that the tests share."""
 
+import json
 import os
 import subprocess
 from pathlib import Path
+
+import pytest
+import yaml
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("COPYTUNE_BUILD", SOURCE / "build"))
@@ -12,6 +16,8 @@ HAVE_KERNELS = "#define CT_TOOLKIT" in (BUILD / "config.h").read_text()
 SANITIZED = "-fsanitize" in os.environ.get("CFLAGS", "")
 STANDIN = BUILD / "tests/standin"
 KIB, MIB = 1 << 10, 1 << 20
+
+needs_kernels = pytest.mark.skipif(not HAVE_KERNELS, reason="built without nvcc")
 
 # Settings under which a probe over the stand-in driver is quick.
 SMALL_PROBE = {"device_memory": "16MiB", "pinned_memory": "8MiB", "time_budget": "500ms"}
@@ -39,6 +45,35 @@ def copytune(*arguments, **options):
 def standin_uuid(index):
     """The UUID of the stand-in's GPU with that physical index."""
     return f"GPU-{index + 1:08x}-aaaa-bbbb-cccc-dddddddddddd"
+
+
+def standin_entry(index=0, **fields):
+    """A policy's entry for one of the stand-in's GPUs."""
+    identity = {"uuid": standin_uuid(index), "name": "Stand-in H100", "cuda": "13.2"}
+    return {**identity, "flag_works": True, "threshold": "192KiB", **fields}
+
+
+def write_policy(path, *entries, **fields):
+    path.write_text(json.dumps({"format": 1, "gpus": entries, **fields}))
+
+
+def read_entries(path):
+    """A policy's entries, by UUID and CUDA version."""
+    return {(it["uuid"], it["cuda"]): it for it in yaml.safe_load(path.read_text())["gpus"]}
+
+
+def decisions(entry):
+    """The part of an entry that clients act on."""
+    return {key: entry[key] for key in ("threshold", "flag_works", "best", "flag")}
+
+
+def threshold(*arguments):
+    return int(copytune("threshold", *arguments).stdout)
+
+
+def query(route, count, size, *arguments):
+    shape = "--route", route, "--count", count, "--bytes", size
+    return copytune("query", *shape, *arguments).stdout.strip()
 
 
 class Standin:

@@ -105,7 +105,7 @@ int gpu_with_uuid(const char *text)
 	for (int gpu = 0; gpu < gpu_count(); gpu++) {
 		gpu_uuid(gpu, bytes);
 		if (memcmp(bytes, wanted, sizeof(bytes)) == 0 &&
-		    strncmp(text, setting_number("mig", gpu, 0) ? "MIG-" : "GPU-", 4) == 0)
+		    *text == (setting_number("mig", gpu, 0) ? 'M' : 'G'))
 			return gpu;
 	}
 	return -1;

@@ -1,0 +1,42 @@
+/*
+ * The layouts that copytune takes the CUDA driver to have. cli/test_copy_abi.py compiles this with
+ * copy/cuda_abi.h, and again with the toolkit's headers in its place.
+ */
+#include "copy/driver.h"
+
+#define HOLDS(condition) _Static_assert(condition, #condition)
+#define MEMBER(type, member, offset, bytes)                                                        \
+	HOLDS(offsetof(type, member) == (offset) && sizeof(((type *)0)->member) == (bytes))
+
+HOLDS(sizeof(CUresult) == 4);
+HOLDS(sizeof(CUdevice) == 4);
+HOLDS(sizeof(CUdeviceptr) == sizeof(void *));
+
+HOLDS(sizeof(CUmemcpyAttributes) == 24);
+MEMBER(CUmemcpyAttributes, srcAccessOrder, 0, 4);
+MEMBER(CUmemcpyAttributes, srcLocHint, 4, 8);
+MEMBER(CUmemcpyAttributes, dstLocHint, 12, 8);
+MEMBER(CUmemcpyAttributes, flags, 20, 4);
+
+HOLDS(sizeof(CUlaunchAttribute) == 72);
+MEMBER(CUlaunchAttribute, id, 0, 4);
+MEMBER(CUlaunchAttribute, value.priority, 8, 4);
+
+HOLDS(sizeof(CUlaunchConfig) == 56);
+MEMBER(CUlaunchConfig, gridDimX, 0, 4);
+MEMBER(CUlaunchConfig, gridDimY, 4, 4);
+MEMBER(CUlaunchConfig, gridDimZ, 8, 4);
+MEMBER(CUlaunchConfig, blockDimX, 12, 4);
+MEMBER(CUlaunchConfig, blockDimY, 16, 4);
+MEMBER(CUlaunchConfig, blockDimZ, 20, 4);
+MEMBER(CUlaunchConfig, sharedMemBytes, 24, 4);
+MEMBER(CUlaunchConfig, hStream, 32, 8);
+MEMBER(CUlaunchConfig, attrs, 40, 8);
+MEMBER(CUlaunchConfig, numAttrs, 48, 4);
+
+#ifdef CUDA_VERSION
+/* The toolkit has a type for each version of each call, so a wrong version does not compile. */
+#define HAS_VERSION(name, since, parameters) HOLDS(sizeof(PFN_##name##_v##since));
+CT_REQUIRED_CALLS(HAS_VERSION)
+CT_OPTIONAL_CALLS(HAS_VERSION)
+#endif

@@ -1,0 +1,319 @@
+"""libcopytune-cuda over the stand-in driver, which also faults a kernel that oversteps."""
+
+import random
+
+import pytest
+from copying import (
+    COPIES,
+    INVALID_VALUE,
+    LEGACY,
+    MAY_BLOCK,
+    NO_KERNEL,
+    NO_LOOP,
+    PER_THREAD,
+    ROUTES,
+    STRATEGIES,
+    Batch,
+    always,
+    arrays,
+    copy,
+    options,
+    submit,
+)
+from support import KIB, MIB, needs_kernels, standin_entry, write_policy
+
+SIZES = [1, 7, 16, 100, 2047, 2048, 2049, 5000, 70000]
+
+
+@pytest.fixture
+def start(standin, start_client, policy_path):
+    """Starts a client on GPU 0 whose policy has these entries; returns it and a stream."""
+
+    def start(*entries, env=None, **scenario):
+        standin.play(log=True, **scenario)
+        if entries:
+            write_policy(policy_path, *entries)
+        client = start_client(**(env or {}))
+        client.start_cuda()
+        client.enter(0)
+        return client, client.stream()
+
+    return start
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_the_policys_strategy_copies_random_batches(standin, start, strategy):
+    client, stream = start(always(strategy))
+    draw = random.Random(1)
+    for route in "d2d", "h2d", "d2h":
+        for count in 1, 9, 300:
+            sizes = [int(2 ** draw.uniform(0, 14)) for _ in range(count)]
+            assert copy(standin, stream, Batch(client, sizes, route)) == {strategy}
+    assert not standin.calls("synchronize")
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_no_policy_is_the_fixed_rule(standin, start, route):
+    client, stream = start()
+    assert copy(standin, stream, Batch(client, [8, 128 * KIB], route)) == {"overlap"}
+    assert copy(standin, stream, Batch(client, [8, 128 * KIB + 1], route)) == {"batch"}
+    assert not standin.calls("pointer", "module")
+
+
+def test_a_single_copy_turns_at_the_measured_threshold(standin, start):
+    client, stream = start(standin_entry(threshold="192KiB"))
+    for size in 192 * KIB, 192 * KIB + 1, 32 * MIB:
+        dst, src = client.allocate("device", size), client.allocate("device", size)
+        client.put(src + size - 4, b"last")
+        assert client.call("copytune_memcpy_async", dst, src, size, stream) == 0
+        assert client.get(dst + size - 4, 4) == b"last"
+    assert [call["call"] for call in standin.calls(*COPIES)] == ["overlap", "batch", "batch"]
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_empty_entries_are_skipped(standin, start, strategy):
+    client, stream = start(always(strategy))
+    for sizes in [8, 0, 8], [0, 8], [8, 0], [8, 0, 0] * 700:
+        batch = Batch(client, sizes)
+        batch.dsts[sizes.index(0)], batch.srcs[sizes.index(0)] = 0, 2**64 - 1
+        assert copy(standin, stream, batch) == {strategy}
+    assert copy(standin, stream, Batch(client, [0, 0])) == set()
+    assert client.call("copytune_memcpy_batch_async", 0, 0, 0, 0, stream) == 0
+    assert client.call("copytune_memcpy_async", 0, 0, 0, stream) == 0
+
+
+def test_a_null_pointer_with_a_size_enqueues_nothing(standin, start):
+    client, stream = start(always("loop"))
+    for side in "dsts", "srcs":
+        batch = Batch(client, SIZES)
+        getattr(batch, side)[-1] = 0
+        assert submit(stream, batch) == INVALID_VALUE
+    for missing in range(3):
+        arguments = list(arrays(Batch(client, SIZES)))
+        arguments[missing] = 0
+        assert client.call("copytune_memcpy_batch_async", *arguments, stream) == INVALID_VALUE
+    assert not standin.calls(*COPIES)
+
+
+def test_options_are_checked_and_may_grow(start):
+    client, stream = start()
+    batch = Batch(client, SIZES)
+
+    def result(given):
+        return client.call("copytune_memcpy_batch_async_ex", *arrays(batch), stream, given)
+
+    plain = options()
+    for refused in (
+        options(size=0),
+        options(flags=0x8000),
+        options(reserved=1),
+        plain[:8] + b"\xff" + plain[9:],
+        plain[:12] + b"\xff" + plain[13:],
+        options(size=32) + b"new\0\0\0\0\0",
+    ):
+        assert result(refused) == INVALID_VALUE
+    assert batch.untouched()
+    assert result(0) == result(options(size=32) + bytes(8)) == 0
+    assert batch.arrived()
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_default_streams(standin, start, strategy):
+    client, _ = start(always(strategy))
+    for stream, name in (0, "legacy"), (LEGACY, "legacy"), (PER_THREAD, "per-thread"):
+        for sizes in [100], SIZES:
+            ran = copy(standin, stream, Batch(client, sizes))
+            assert ran == {strategy if strategy == "kernel" or stream == PER_THREAD else "loop"}
+            assert standin.calls(*COPIES)[-1]["stream"] == name
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_captured_copy_replays_after_its_arrays_are_gone(start, strategy):
+    client, stream = start(always(strategy))
+    batch = Batch(client, SIZES)
+    *pointers, count = arrays(batch)
+    client.cuda("cuStreamBeginCapture", stream, 0)
+    assert client.call("copytune_memcpy_batch_async", *pointers, count, stream) == 0
+    graph = client.make("cuStreamEndCapture", before=[stream])
+    for pointer in pointers:
+        client.put(pointer, bytes(8 * count))
+    assert batch.untouched()
+    for _ in range(2):
+        batch.clear()
+        client.cuda("cuGraphLaunch", graph, stream)
+        assert batch.arrived()
+
+
+@pytest.mark.parametrize(
+    ("scenario", "strategy"),
+    [
+        ({"cuda": 11040}, "loop"),
+        ({"cuda": 12040}, "loop"),
+        ({"cuda": 12080}, "overlap"),
+        ({"cuda": 13000}, "overlap"),
+        ({"missing": "cuMemcpyBatchAsync"}, "loop"),
+    ],
+    ids=str,
+)
+def test_every_driver_is_served(standin, start, scenario, strategy):
+    client, stream = start(**scenario)
+    assert copy(standin, stream, Batch(client, SIZES)) == {strategy}
+
+
+def test_an_unusable_driver_is_an_error_that_the_log_explains(start):
+    client, stream = start(missing="cuStreamGetCtx", env={"COPYTUNE_LOG": "1"})
+    assert submit(stream, Batch(client, SIZES)) == 3
+    assert "cuStreamGetCtx" in client.close()
+
+
+def test_a_copy_does_not_initialise_cuda(standin, start_client):
+    standin.play(log=True)
+    client = start_client()
+    assert client.call("copytune_memcpy_async", client.pageable(8), b"8 bytes.", 8, 0) == 3
+    assert not standin.calls()
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES[2:])
+def test_52000_entries_go_in_bounded_pieces(standin, start, strategy):
+    client, stream = start(always(strategy))
+    assert copy(standin, stream, Batch(client, [1, 30, 200, 9] * 13000)) == {strategy}
+    counts = [call["count"] for call in standin.calls(strategy)]
+    assert sum(counts) == 52000
+    assert max(counts) <= 8192
+
+
+@pytest.mark.parametrize("route", ["pageable-h2d", "pageable-d2h"])
+def test_pageable_memory_gets_a_loop_only_if_it_may_block(standin, start, route):
+    client, stream = start(always("loop"))
+    batch = Batch(client, SIZES, route)
+    assert copy(standin, stream, batch) == {"batch"}
+    assert copy(standin, stream, batch, flags=MAY_BLOCK) == {"loop"}
+    assert copy(standin, stream, batch, flags=MAY_BLOCK | NO_LOOP) == {"batch"}
+
+
+@needs_kernels
+class TestRoutes:
+    def test_one_query_covers_an_allocation_and_a_vouched_route_needs_none(self, standin, start):
+        client, stream = start(always("kernel"))
+        batch = Batch(client, [64] * 500, "h2d")
+        assert copy(standin, stream, batch, route="h2d") == {"kernel"}
+        assert not standin.calls("pointer")
+        for calls in 1, 2:
+            copy(standin, stream, batch)
+            assert len(standin.calls("pointer")) == 2 * calls
+
+    def test_entries_in_many_allocations(self, standin, start):
+        client, stream = start(always("kernel"))
+        assert copy(standin, stream, *(Batch(client, [50, 60]) for _ in range(40))) == {"kernel"}
+
+    def test_mixed_routes_are_split_where_that_pays(self, standin, start):
+        client, stream = start(always("kernel"))
+        many = [Batch(client, [100] * 20, route) for route in ROUTES]
+        assert copy(standin, stream, *many) - {"batch", "overlap"} == {"kernel"}
+        assert [call["count"] for call in standin.calls(*COPIES)] == [20, 20, 20, 40]
+        few = [Batch(client, [9, 0], route) for route in ROUTES]
+        assert copy(standin, stream, *few) == {"batch"}
+
+    @pytest.mark.parametrize("side", ["src", "dst"])
+    @pytest.mark.parametrize("kind", ["pageable", "managed", "peer", "aliased", "unmapped", "part"])
+    def test_memory_that_the_kernel_is_never_given(self, standin, start, kind, side):
+        client, stream = start(always("kernel"), gpus=2, registered=kind)
+        if kind == "peer":
+            client.enter(1)
+            memory = client.allocate("device", MIB)
+            client.make("cuCtxPopCurrent")
+        else:
+            memory = client.allocate(kind, MIB)
+        if kind in ("aliased", "unmapped", "part"):
+            client.cuda("cuMemHostRegister", memory, 4096 if kind == "part" else MIB, 0)
+        odd = Batch(client, [5000] * 10, **{side: memory})
+        assert "kernel" not in copy(standin, stream, odd)
+        copy(standin, stream, odd, Batch(client, SIZES))
+        assert [call["count"] for call in standin.calls("kernel")] == [len(SIZES)]
+
+    def test_registered_memory_is_pinned_unless_read_only_and_written(self, standin, start):
+        client, stream = start(always("kernel"))
+        plain, read_only = client.pageable(MIB), client.pageable(MIB)
+        client.cuda("cuMemHostRegister", plain, MIB, 0)
+        client.cuda("cuMemHostRegister", read_only, MIB, 8)
+        assert copy(standin, stream, Batch(client, SIZES, dst=plain)) == {"kernel"}
+        assert "kernel" not in copy(standin, stream, Batch(client, SIZES, dst=read_only))
+
+
+@needs_kernels
+class TestLoading:
+    def test_the_kernel_is_loaded_once_by_eight_threads(self, standin, start):
+        client, stream = start(always("kernel"))
+        batch = Batch(client, SIZES)
+        assert submit(stream, batch, request="threads") == 0
+        assert batch.arrived()
+        assert (len(standin.calls("module")), len(standin.calls("kernel"))) == (1, 8)
+
+    @pytest.mark.parametrize("given", [{"goal": "busy"}, {}], ids=["asked", "configured"])
+    def test_busy_never_loads_it_implicitly(self, standin, start, policy_path, given):
+        goal = "latency" if given else "busy"
+        write_policy(policy_path, always("kernel"), configured={"goal": goal})
+        client, stream = start()
+        assert copy(standin, stream, Batch(client, SIZES), **given) == {"batch"}
+        assert not standin.calls("module", "load")
+        assert client.call("copytune_load_kernel", stream) == 0
+        loads = standin.calls("load")
+        for count in 1, 50, 150, 300, 600, 1200, 2500:
+            assert copy(standin, stream, Batch(client, [8] * count), **given) == {"kernel"}
+        assert standin.calls("load") == loads
+
+    @pytest.mark.parametrize("by_option", [False, True])
+    def test_it_can_be_turned_off(self, standin, start, by_option):
+        client, stream = start(always("kernel"), env={} if by_option else {"COPYTUNE_KERNEL": "0"})
+        if not by_option:
+            assert client.call("copytune_load_kernel", stream) == 0
+        flags = NO_KERNEL if by_option else 0
+        assert copy(standin, stream, Batch(client, SIZES), flags=flags) == {"batch"}
+        assert not standin.calls("module")
+
+    def test_copies_go_on_without_a_module_that_does_not_load(self, standin, start):
+        client, stream = start(always("kernel"), module_error=209)
+        for _ in range(2):
+            assert copy(standin, stream, Batch(client, SIZES)) == {"batch"}
+        assert client.call("copytune_load_kernel", stream) == 209
+        assert len(standin.calls("module")) == 1
+
+    def test_a_driver_without_the_batch_call_can_run_it(self, standin, start):
+        client, stream = start(always("kernel", cuda="12.4"), cuda=12040)
+        assert copy(standin, stream, Batch(client, [8] * 3000)) == {"kernel"}
+
+    def test_it_is_loaded_again_after_a_reset(self, standin, start):
+        client, stream = start(always("kernel"))
+        assert copy(standin, stream, Batch(client, SIZES)) == {"kernel"}
+        client.cuda("cuDevicePrimaryCtxReset", 0)
+        client.enter(0)
+        assert copy(standin, client.stream(), Batch(client, SIZES)) == {"kernel"}
+        assert len(standin.calls("module")) == 2
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES[2:])
+class TestContexts:
+    @pytest.mark.parametrize("make", ["primary", "created"])
+    def test_a_stream_of_another_gpu_gets_that_gpus_policy(self, standin, start, strategy, make):
+        client, _ = start(always("loop", 0), always(strategy, 1), gpus=2)
+        current = client.make("cuCtxGetCurrent")
+        if make == "primary":
+            client.enter(1)
+        else:
+            client.make("cuCtxCreate", 0, 1)
+        stream, batch = client.stream(), Batch(client, SIZES)
+        client.make("cuCtxPopCurrent")
+        assert copy(standin, stream, batch) == {strategy}
+        assert standin.calls(strategy)[0]["gpu"] == 1
+        assert client.make("cuCtxGetCurrent") == current
+
+    def test_a_thread_with_no_current_context(self, standin, start, strategy):
+        client, _ = start(always("loop", 0), always(strategy, 1), gpus=3)
+        client.enter(1)
+        stream, batch = client.stream(), Batch(client, SIZES, "d2h")
+        for _ in range(2):
+            client.make("cuCtxPopCurrent")
+        for handle in stream, PER_THREAD:
+            assert copy(standin, handle, batch) == {strategy}
+            assert client.make("cuCtxGetCurrent") == 0
+        assert len(standin.calls("context")) == 2

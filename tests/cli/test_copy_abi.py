@@ -1,0 +1,53 @@
+"""copy/cuda_abi.h and copy/driver.h say what the toolkit's headers say."""
+
+import os
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from support import SOURCE, run
+
+ABI = (SOURCE / "copy/cuda_abi.h").read_text()
+
+
+@pytest.fixture
+def toolkit():
+    """The folder that holds the toolkit's headers."""
+    nvcc = Path(shutil.which("nvcc") or "/usr/bin/nvcc").resolve()
+    for home in os.environ.get("CUDA_HOME", "/usr/local/cuda"), nvcc.parent.parent:
+        header = Path(home, "include/cudaTypedefs.h")
+        if header.exists() and "cuMemcpyBatchAsync" in header.read_text():
+            return header.parent
+    pytest.skip("needs the headers of CUDA 12.8 or later")
+
+
+def compile_abi(*options):
+    compiler = shlex.split(os.environ.get("CC", "cc"))
+    run(*compiler, "-std=c11", "-fsyntax-only", *options, f"-I{SOURCE}", SOURCE / "tests/abi.c")
+
+
+def test_our_layouts():
+    compile_abi()
+
+
+def test_the_toolkit_has_the_same_layouts_and_constants(toolkit, tmp_path):
+    constants = re.findall(r"^\t(CU\w+) = (\w+),", ABI, re.MULTILINE)
+    assert len(constants) == ABI.count(" = ")
+    (tmp_path / "copy").mkdir()
+    (tmp_path / "copy/cuda_abi.h").write_text(
+        "#include <stddef.h>\n#include <cudaTypedefs.h>\n"
+        + "".join(f'_Static_assert({name} == {value}, "{name}");\n' for name, value in constants)
+    )
+    compile_abi(f"-I{tmp_path}", "-idirafter", toolkit)
+
+
+def test_each_call_has_as_many_parameters_as_in_the_toolkit(toolkit):
+    theirs = (toolkit / "cudaTypedefs.h").read_text()
+    ours = (SOURCE / "copy/driver.h").read_text()
+    calls = re.findall(r"X\((cu\w+), (\d+),[\s\\]*\((.*?)\)\)", ours, re.DOTALL)
+    assert len(calls) == ours.count("\tX(cu")
+    for name, since, parameters in calls:
+        declared = re.search(rf"PFN_{name}_v{since}\)\((.*?)\)", theirs)[1]
+        assert parameters.count(",") == declared.count(","), name

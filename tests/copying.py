@@ -1,0 +1,98 @@
+"""Batches for libcopytune-cuda, and policies that force its choice."""
+
+import random
+import struct
+
+import pytest
+from support import needs_kernels, standin_entry
+
+ROUTES = {
+    "d2d": ("device", "device"),
+    "h2d": ("pinned", "device"),
+    "d2h": ("device", "pinned"),
+    "pageable-h2d": ("pageable", "device"),
+    "pageable-d2h": ("device", "pageable"),
+}
+GOALS = "latency", "throughput", "busy"
+COPIES = "loop", "batch", "overlap", "kernel"
+LEGACY, PER_THREAD = 1, 2
+NO_KERNEL, NO_LOOP, MAY_BLOCK = 0x1, 0x2, 0x100
+INVALID_VALUE = 1
+
+STRATEGIES = ["loop", "batch", "overlap", pytest.param("kernel", marks=needs_kernels)]
+
+
+def always(strategy, index=0, **fields):
+    """An entry that names one strategy for every batch."""
+
+    def everywhere(word):
+        return {route: {goal: {"1": word} for goal in GOALS} for route in ROUTES}
+
+    return standin_entry(
+        index,
+        best=everywhere(strategy if strategy in ("loop", "kernel") else "flag"),
+        flag=everywhere("overlap" if strategy == "overlap" else "batch"),
+        threshold="always" if strategy == "overlap" else "never",
+        **fields,
+    )
+
+
+def options(goal=None, route=None, flags=0, reserved=0, size=24):
+    """A struct copytune_options."""
+    numbers = [None, *GOALS].index(goal), [None, *ROUTES].index(route)
+    return struct.pack("QiiII", size, *numbers, flags, reserved)
+
+
+class Batch:
+    """Unaligned copies of random bytes, with gaps between them that must stay zero."""
+
+    def __init__(self, client, sizes, route="d2d", src=None, dst=None):
+        draw = random.Random(len(sizes))
+        self.client, self.sizes = client, list(sizes)
+        length = sum(sizes) + 16 * len(sizes) + 16
+        src = src or client.allocate(ROUTES[route][0], length)
+        self.dst = dst or client.allocate(ROUTES[route][1], length)
+        data = draw.randbytes(length)
+        client.put(src, data)
+        self.dsts, self.srcs, self.expected = [], [], bytearray(length)
+        to = of = 0
+        for size in sizes:
+            to, of = to + draw.randint(1, 16), of + draw.randint(1, 16)
+            self.dsts.append(self.dst + to)
+            self.srcs.append(src + of)
+            self.expected[to : to + size] = data[of : of + size]
+            to, of = to + size, of + size
+
+    def arrived(self):
+        return self.client.get(self.dst, len(self.expected)) == self.expected
+
+    def untouched(self):
+        return not any(self.client.get(self.dst, len(self.expected)))
+
+    def clear(self):
+        self.client.put(self.dst, bytes(len(self.expected)))
+
+
+def arrays(*batches):
+    """The first four arguments of a call that holds these batches' entries, interleaved."""
+    entries = [each for it in batches for each in zip(it.dsts, it.srcs, it.sizes, strict=True)]
+    if len(batches) > 1:
+        random.Random(1).shuffle(entries)
+    return (*map(batches[0].client.array, zip(*entries, strict=True)), len(entries))
+
+
+def submit(stream, *batches, request="call", **given):
+    """Returns the result of one call that copies all the batches."""
+    name = "copytune_memcpy_batch_async" + ("_ex" if given else "")
+    arguments = *arrays(*batches), stream, options(**given)
+    return batches[0].client.call(name, *arguments, request=request)
+
+
+def copy(standin, stream, *batches, **given):
+    """Copies the batches in one call, checks every byte, and returns the strategies that ran."""
+    before = len(standin.calls(*COPIES))
+    for batch in batches:
+        batch.clear()
+    assert submit(stream, *batches, **given) == 0
+    assert all(batch.arrived() for batch in batches)
+    return {call["call"] for call in standin.calls(*COPIES)[before:]}
