@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import HAVE_KERNELS, standin_uuid
+from support import HAVE_KERNELS, RECORDINGS, standin_uuid
 
 
 @pytest.fixture
@@ -51,6 +51,12 @@ def test_without_a_gpu_entries_are_judged_by_age(check, probed, standin, policy_
     policy_path.write_text(re.sub(r"\d{4}(-\d\d-\d\dT)", r"2001\1", policy_path.read_text()))
     assert "older than max_age" in check(status=1).stdout
     check("--files-only")
+
+
+def test_a_fitted_policy_passes_without_a_gpu(check, standin, policy_path):
+    standin.play(gpus=0)
+    standin.copytune("fit", RECORDINGS / "h100-coarse-cuda-13.2.csv", "--output", policy_path)
+    assert ": current" in check().stdout
 
 
 def test_no_policy_is_stale_only_where_there_is_a_gpu(check, standin):

@@ -178,4 +178,5 @@ def test_the_watchdog_replaces_a_daemon_that_stops_answering(machine):
     machine.sh(f"kill -STOP {pid}")
     machine.wait(lambda: machine.show("MainPID") not in (pid, "0"))
     machine.wait_status(CURRENT)
-    assert "Watchdog timeout" in machine.sh("journalctl; cat /console.log")
+    machine.sh("sleep 1.5")
+    assert machine.show("NRestarts") == "1"
