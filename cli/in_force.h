@@ -20,3 +20,6 @@ int ct_in_force_load(const char *named, struct ct_in_force *in_force, struct ct_
 /* For the commands' option tables. */
 #define CT_POLICY_HELP "read this policy, not the one in force"
 #define CT_CONFIG_HELP "read this configuration, not the installed one"
+
+/* Where a probe keeps the samples behind a GPU's entry in the host's policy. */
+void ct_kept_samples_path(const char *policy_path, const struct ct_gpu *gpu, struct ct_path *path);

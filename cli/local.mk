@@ -4,6 +4,9 @@ cli_copytune_SOURCES = \
 	cli/in_force.c cli/in_force.h \
 	cli/json.c cli/json.h \
 	cli/fit.c cli/main.c \
+	cli/probe.c cli/probe_worker.c cli/probe_worker.h \
+	cli/progress.c cli/progress.h \
+	cli/selection.c cli/selection.h \
 	cli/summary.c cli/summary.h \
 	cli/threshold.c
 cli_copytune_LDADD = probe/libmeasure.la probe/libfit.la policy/libpolicy.la

@@ -33,7 +33,9 @@ bool ct_flag_matters(struct ct_grid grid, int route)
 		timed += !isnan(ratio);
 		telling += ratio > TELLING_RATIO || ratio < 1 / TELLING_RATIO;
 	}
-	return observed == 0 && telling > 0 && (double)telling >= TELLING_SHARE * (double)timed;
+	/* Copies through the host are too noisy for their times alone to tell. */
+	return route == COPYTUNE_ROUTE_D2D && observed == 0 && telling > 0 &&
+	       (double)telling >= TELLING_SHARE * (double)timed;
 }
 
 static double total_bytes(const struct ct_cell *cell)

@@ -23,6 +23,20 @@ struct job {
 	bool failed;          /* for want of memory */
 };
 
+static const struct ct_range *row_or_default(const struct job *job, const struct ct_ranges *table,
+					     size_t count)
+{
+	static const struct ct_range no_best[] = { { 1, SIZE_MAX, CT_BY_FLAG } };
+	static const struct ct_range no_flag[] = { { 1, COPYTUNE_DEFAULT_THRESHOLD,
+						     COPYTUNE_STRATEGY_OVERLAP },
+						   { 1, SIZE_MAX, COPYTUNE_STRATEGY_BATCH } };
+	const struct ct_range *row = ct_ranges_row(table, count);
+
+	if (row)
+		return row;
+	return job->is_flag ? no_flag : no_best;
+}
+
 static size_t row_end(const struct job *job)
 {
 	return job->row.count ? job->row.items[job->row.count - 1].up_to_bytes : 0;
@@ -109,7 +123,7 @@ static void decide_row(struct job *job, const struct ct_contest *contest)
 	static const int flags[] = { COPYTUNE_STRATEGY_BATCH, COPYTUNE_STRATEGY_OVERLAP };
 	static const int others[] = { COPYTUNE_STRATEGY_LOOP, COPYTUNE_STRATEGY_KERNEL };
 	const struct ct_range *stored =
-		job->stored ? ct_ranges_row(job->stored, job->question.count) : NULL;
+		job->stored ? row_or_default(job, job->stored, job->question.count) : NULL;
 	unsigned char *picks = ct_segment(contest, job->is_flag ? flags : others);
 
 	if (!picks) {
@@ -159,14 +173,8 @@ static bool rows_equal(const struct ct_range *a, const struct ct_range *b)
 /* Moves the row into the table, unless the table already says the same. */
 static void add_row(struct job *job, size_t from_count)
 {
-	static const struct ct_range no_best[] = { { 1, SIZE_MAX, CT_BY_FLAG } };
-	static const struct ct_range no_flag[] = { { 1, COPYTUNE_DEFAULT_THRESHOLD,
-						     COPYTUNE_STRATEGY_OVERLAP },
-						   { 1, SIZE_MAX, COPYTUNE_STRATEGY_BATCH } };
-	const struct ct_range *last = ct_ranges_row(job->table, SIZE_MAX);
+	const struct ct_range *last = row_or_default(job, job->table, SIZE_MAX);
 
-	if (!last)
-		last = job->is_flag ? no_flag : no_best;
 	if (!job->failed && !rows_equal(job->row.items, last))
 		for (size_t i = 0; i < job->row.count; i++)
 			job->failed |= !ct_ranges_append(job->table, from_count,

@@ -10,7 +10,20 @@ probe_libfit_la_LIBADD = -lm
 
 noinst_LTLIBRARIES += probe/libmeasure.la
 probe_libmeasure_la_SOURCES = \
+	probe/kernels.h \
+	probe/agenda.c probe/agenda.h \
 	probe/host.c probe/host.h \
 	probe/inventory.c probe/inventory.h \
-	probe/nvml.c probe/nvml.h
+	probe/nvml.c probe/nvml.h \
+	probe/observe.c probe/observe.h \
+	probe/rig.c probe/rig.h \
+	probe/session.c probe/session.h \
+	probe/sweep.c probe/sweep.h \
+	probe/timing.c probe/timing.h \
+	probe/trial.c probe/trial.h
+nodist_probe_libmeasure_la_SOURCES = probe/kernels.image.c
 probe_libmeasure_la_LIBADD = copy/libstrategies.la
+
+probe/kernels.fatbin: probe/kernels.h
+EXTRA_DIST += probe/kernels.cu
+CLEANFILES += probe/kernels.fatbin probe/kernels.image.c
