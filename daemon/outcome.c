@@ -71,8 +71,8 @@ static void report_gpu(const struct ct_node *gpu, struct ct_topic *topic)
 			    field(gpu, "outcome"), field(gpu, "message"));
 	else if (ct_name_is(field(gpu, "outcome"), "measured") &&
 		 ct_parse_threshold(field(gpu, "threshold_bytes"), &threshold, &unused) == 0)
-		ct_say(LOG_NOTICE, "GPU %s (%s): measured, threshold %s", ordinal, name,
-		       ct_threshold_text(threshold).text);
+		ct_say(LOG_NOTICE, "GPU %s (%s): measured, threshold %s; it was stale: %s", ordinal,
+		       name, ct_threshold_text(threshold).text, field(gpu, "message"));
 }
 
 static void summarise(const struct ct_child_result *result, const struct ct_node *answer,
@@ -89,11 +89,11 @@ static void summarise(const struct ct_child_result *result, const struct ct_node
 	}
 	if (*result->why.message)
 		ct_error_set(summary, "the probe %s", result->why.message);
-	else if (waiting && (result->status == 0 || result->status == EX_TEMPFAIL))
-		ct_error_set(summary, "the policy is current for %u of %u GPUs; GPU %s: %s", served,
-			     total, field(waiting, "ordinal"), field(waiting, "message"));
 	else if (*field(answer, "error"))
 		ct_error_set(summary, "%s", field(answer, "error"));
+	else if (waiting)
+		ct_error_set(summary, "the policy is current for %u of %u GPUs; GPU %s: %s", served,
+			     total, field(waiting, "ordinal"), field(waiting, "message"));
 	else if (result->status)
 		ct_error_set(summary, "the probe failed with status %d", result->status);
 	else
@@ -105,7 +105,7 @@ static int priority_of(const struct ct_child_result *result)
 {
 	if (result->status == 0)
 		return LOG_INFO;
-	if (*result->why.message)
+	if (*result->why.message) /* killed, or never started */
 		return LOG_ERR;
 	return result->status == EX_TEMPFAIL || result->status == EX_UNAVAILABLE ? LOG_WARNING
 										 : LOG_ERR;
