@@ -6,7 +6,8 @@
 
 #define HOLDS(condition) _Static_assert(condition, #condition)
 #define MEMBER(type, member, offset, bytes)                                                        \
-	HOLDS(offsetof(type, member) == (offset) && sizeof(((type *)0)->member) == (bytes))
+	HOLDS(offsetof(type, member) == (offset) &&                                                \
+	      sizeof(__typeof__(((type *)0)->member)) == (bytes))
 
 HOLDS(sizeof(CUresult) == 4);
 HOLDS(sizeof(CUdevice) == 4);

@@ -129,3 +129,8 @@ class Standin:
 
     def probe(self, *arguments, **options):
         return self.copytune("probe", "--config", self.config, *arguments, **options)
+
+    def outcomes(self, *arguments, **options):
+        """Probes, and returns what became of each GPU."""
+        report = json.loads(self.probe("--format", "json", *arguments, **options).stdout)
+        return [gpu["outcome"] for gpu in report["gpus"]]

@@ -1,0 +1,182 @@
+"""copytune probe when the driver, the GPU or the files are not as they should be."""
+
+import json
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from support import (
+    COPYTUNE,
+    MIB,
+    needs_kernels,
+    read_entries,
+    standin_entry,
+    standin_uuid,
+    write_policy,
+)
+
+pytestmark = needs_kernels
+
+
+@pytest.fixture(autouse=True)
+def one_route(standin):
+    standin.configure(routes="d2d")
+
+
+@pytest.fixture
+def untouched_policy(policy_path):
+    write_policy(policy_path, standin_entry())
+    stored = policy_path.read_bytes()
+    yield
+    assert policy_path.read_bytes() == stored
+
+
+@pytest.fixture
+def start_probe(standin):
+    probes = []
+
+    def start(*arguments):
+        command = [COPYTUNE, "probe", "--config", standin.config, *arguments]
+        probes.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        return probes[-1]
+
+    yield start
+    for probe in probes:
+        probe.kill()
+        probe.wait()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return result
+
+
+def has_ended(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].startswith("Z")
+    except (FileNotFoundError, ProcessLookupError):
+        return True
+
+
+@pytest.mark.parametrize(
+    ("scenario", "status", "cause"),
+    [
+        ({"gpus": 0}, 69, "no GPU"),
+        ({"cuda": 12040}, 69, "12.8"),
+        ({"init_error": 802}, 75, "802"),
+        ({"init_error": 803}, 69, "reboot"),
+        ({"init_error": 999}, 69, "999"),
+        ({"missing": "cuMemAlloc"}, 69, "cuMemAlloc"),
+        ({"module_error": 209, "cuda": 12080}, 69, "build"),
+        ({"crash": "init"}, 75, "crash"),
+        ({"processes": 1}, 75, "--force"),
+        ({"processes": 1, "mig": 1}, 75, "--force"),
+        ({"late_processes": 1}, 75, "process"),
+        ({"time_sliced": 1, "nvml": 0}, 75, "is not measured"),
+        ({"throttled": 1}, 75, "is not measured"),
+        ({"exclusive": 1}, 75, "exclusive"),
+        ({"free_memory": MIB}, 75, "memory"),
+    ],
+    ids=str,
+)
+@pytest.mark.usefixtures("untouched_policy")
+def test_no_policy_comes_of(standin, scenario, status, cause):
+    standin.play(**scenario)
+    result = standin.probe("--format", "json", status=status)
+    assert result.stderr.startswith("copytune: ") and cause in result.stderr
+    report = json.loads(result.stdout)
+    assert (report["status"], report["written"]) == (status, False)
+
+
+@pytest.mark.usefixtures("untouched_policy")
+def test_no_driver(standin, tmp_path):
+    (tmp_path / "libcuda.so.1").touch()
+    result = standin.probe(status=69, env={"LD_LIBRARY_PATH": tmp_path})
+    assert "no usable CUDA driver" in result.stderr
+
+
+@pytest.mark.usefixtures("untouched_policy")
+def test_bad_files_and_options_are_refused_before_measuring(standin, tmp_path):
+    standin.play(log=True)
+    below_a_file = standin.config / "file"
+    for option, value, status in (
+        ("--output", below_a_file, 73),
+        ("--samples", below_a_file, 73),
+        ("--budget", "soon", 64),
+        ("--device", "first", 64),
+        ("--device", "5", 69),
+        ("--format", "xml", 64),
+    ):
+        assert str(value) in standin.probe(option, value, status=status).stderr
+    standin.copytune("probe", "--config", tmp_path / "missing.yaml", status=66)
+    standin.configure(routes="sideways")
+    assert "sideways" in standin.probe(status=65).stderr
+    assert not standin.calls("context")
+
+
+def test_a_broken_policy_is_reported_and_kept_aside(standin, policy_path):
+    policy_path.write_text("gpus: [")
+    aside = policy_path.with_suffix(".yaml.unreadable")
+    assert str(aside) in standin.probe().stderr
+    assert aside.read_text() == "gpus: ["
+    assert len(read_entries(policy_path)) == 1
+
+
+def test_a_policy_of_a_later_format_is_left_alone(standin, policy_path):
+    policy_path.write_text("format: 2\n")
+    assert str(policy_path) in standin.probe(status=65).stderr
+    assert policy_path.read_text() == "format: 2\n"
+
+
+@pytest.mark.parametrize("scenario", [{"processes": 1}, {"exclusive": 1}], ids=str)
+def test_a_gpu_in_use_is_left_alone_unless_forced(standin, scenario):
+    standin.play(gpus=2, log=True, **{f"{key}_0": value for key, value in scenario.items()})
+    assert standin.outcomes(status=75) == ["skipped", "measured"]
+    assert [call["gpu"] for call in standin.calls("context")] == [1]
+    assert standin.outcomes("--force", "--device", "0") == ["measured"]
+
+
+def test_nvml_is_optional(standin):
+    standin.play(nvml=0)
+    assert standin.outcomes() == ["measured"]
+
+
+@pytest.mark.parametrize(
+    "fault", [{"crash_1": "context"}, {"crash_1": "copy"}, {"hang_1": "copy"}], ids=str
+)
+def test_one_bad_gpu_does_not_cost_the_others(standin, policy_path, fault):
+    write_policy(policy_path, standin_entry(1, threshold="77KiB"))
+    standin.configure(routes="d2d", gpu_time_limit="3s" if "hang_1" in fault else "60s")
+    standin.play(gpus=3, **fault)
+    assert standin.outcomes(status=75) == ["measured", "failed", "measured"]
+    entries = read_entries(policy_path)
+    assert len(entries) == 3
+    assert entries[standin_uuid(1), "13.2"]["threshold"] == "77KiB"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.usefixtures("untouched_policy")
+def test_a_signal_writes_nothing_and_leaves_no_worker(standin, start_probe, stop):
+    standin.play(gpus=2, hang_1="copy", log=True)
+    probe = start_probe()
+    (worker,) = wait_until(lambda: standin.calls("hang"))
+    probe.send_signal(stop)
+    assert probe.wait(10) in (-stop, 128 + stop)
+    wait_until(lambda: has_ended(worker["pid"]))
+
+
+def test_two_probes_take_turns_and_lose_no_entry(standin, start_probe, policy_path, tmp_path):
+    standin.play(gpus=2, hang_0="copy", hang_until=tmp_path / "go", log=True)
+    first = start_probe("--device", "0")
+    wait_until(lambda: standin.calls("hang"))
+    second = start_probe("--device", "1")
+    time.sleep(0.3)
+    assert len(standin.calls("context")) == 1
+    (tmp_path / "go").touch()
+    assert (first.wait(60), second.wait(60)) == (0, 0)
+    assert len(read_entries(policy_path)) == 2
