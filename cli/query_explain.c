@@ -2,7 +2,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -243,18 +242,14 @@ static int gather(const struct ct_query *query, const char *named, struct eviden
 {
 	const struct ct_entry *entry = query->view.entry;
 	const struct ct_gpu *gpu = entry ? &entry->origin.gpu : &query->gpu;
-	const char *policy = query->in_force.path.text, *slash = strrchr(policy, '/');
-	char *path = evidence->path.text;
 
 	if (named) {
-		snprintf(path, sizeof(evidence->path.text), "%s", named);
+		snprintf(evidence->path.text, sizeof(evidence->path.text), "%s", named);
 		return read_grid(gpu, evidence, error);
 	}
-	snprintf(path, sizeof(evidence->path.text), "%.*ssamples/%s-cuda-%s.csv",
-		 slash ? (int)(slash + 1 - policy) : 0, policy, gpu->uuid,
-		 ct_cuda_text(gpu->cuda).text);
+	ct_kept_samples_path(query->in_force.path.text, gpu, &evidence->path);
 	/* The answer does not depend on the kept samples, so their loss is no failure. */
-	if (entry && access(path, F_OK) == 0 && read_grid(gpu, evidence, error))
+	if (entry && access(evidence->path.text, F_OK) == 0 && read_grid(gpu, evidence, error))
 		ct_notice("%s", error->message);
 	return 0;
 }

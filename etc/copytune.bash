@@ -6,6 +6,7 @@ _copytune_words() {
 	ROUTE) echo d2d h2d d2h pageable-h2d pageable-d2h ;;
 	GOAL) echo latency throughput busy ;;
 	FORMAT) grep -owE 'text|json|prometheus' <<<"$2" ;;
+	*\|*) echo "${1//|/ }" ;;
 	esac
 }
 
@@ -22,7 +23,7 @@ _copytune() {
 	else
 		help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null)
 		if [[ $previous =~ ^--[a-z-]+$ ]]; then
-			read -r _ value_name text < <(grep -E -- "^  $previous [A-Z]" <<<"$help")
+			read -r _ value_name text < <(grep -E -- "^  $previous [^ ]" <<<"$help")
 		fi
 		if [[ ${value_name-} == FILE ]]; then
 			takes_files=yes

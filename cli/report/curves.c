@@ -150,12 +150,9 @@ void ct_study_crossover(FILE *out, const struct ct_study *study)
 	struct slice slice = first_slice(study);
 
 	fputs("<h3>Time and bandwidth</h3>\n"
-	      "<p>Time runs from the call until the stream is idle. Bandwidth comes from the least "
-	      "of "
-	      "that, the device's time and the time back to back. A line joins medians, and its "
-	      "band "
-	      "spans the repeats. In brackets is the engine that was seen at work: the copy engine "
-	      "(ce) or the SMs (sm).",
+	      "<p>Time runs from the call until the stream is idle, and bandwidth is the bytes "
+	      "over that time. A line joins medians, and its band spans the repeats. In brackets "
+	      "is the engine that was seen at work: the copy engine (ce) or the SMs (sm).",
 	      out);
 	if (!(ct_recording_ceiling_gb_s(study->recording, slice.route) > 0))
 		fputs(" The samples do not state the hardware's ceiling.", out);

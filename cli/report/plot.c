@@ -7,6 +7,7 @@
 #define LEGEND_COLUMNS 4
 #define LEGEND_ROW_PX 18
 #define AREA_HEIGHT_PX 240
+#define MARKER_GAP_PX 9
 
 /* Their lengths and that of the palette have few common factors, so styles seldom repeat. */
 #define COLOURS 6
@@ -23,27 +24,20 @@ struct point {
 	double middle, least, most;
 };
 
-static struct point rate_of(const struct ct_cell *cell)
+double ct_rate_gb_s(const struct ct_cell *cell, double time_us)
 {
-	double gb_s = ct_cell_gb_s(cell);
-	double time_us = (double)cell->count * (double)cell->bytes / gb_s / 1e3;
-	const struct ct_statistic *taken = &cell->metrics[CT_LATENCY];
-
-	/* The spread is that of the time from which the rate was taken. */
-	for (int metric = 0; metric < CT_METRIC_END; metric++)
-		if (fabs(cell->metrics[metric].median_us - time_us) <
-		    fabs(taken->median_us - time_us))
-			taken = &cell->metrics[metric];
-	return (struct point){ gb_s, gb_s * taken->median_us / taken->most_us,
-			       gb_s * taken->median_us / taken->least_us };
+	return (double)cell->count * (double)cell->bytes / time_us / 1e3;
 }
 
 static struct point point_of(const struct ct_cell *cell, int metric)
 {
-	if (metric == CT_RATE)
-		return rate_of(cell);
-	return (struct point){ cell->metrics[metric].median_us, cell->metrics[metric].least_us,
-			       cell->metrics[metric].most_us };
+	const struct ct_statistic *time = &cell->metrics[metric == CT_RATE ? CT_LATENCY : metric];
+
+	if (metric != CT_RATE)
+		return (struct point){ time->median_us, time->least_us, time->most_us };
+	return (struct point){ ct_rate_gb_s(cell, time->median_us),
+			       ct_rate_gb_s(cell, time->most_us),
+			       ct_rate_gb_s(cell, time->least_us) };
 }
 
 void ct_plot_init(struct ct_plot *plot, int metric, const char *title, ...)
@@ -123,18 +117,22 @@ static void draw_spread(FILE *out, const struct ct_plot *plot, const struct ct_s
 	fputs("'/>\n", out);
 }
 
-/* Prints each median's place between `before` and `after`. */
+/* Prints the medians as a line's points, or as a path of markers that do not crowd each other. */
 static void print_medians(FILE *out, const struct ct_plot *plot, struct ct_grid curve,
-			  const char *before, const char *after)
+			  const char *marker)
 {
+	double free_from_px = 0;
+
 	for (size_t i = 0; i < curve.count; i++) {
+		double bytes = (double)curve.cells[i].bytes;
 		double value = point_of(&curve.cells[i], plot->metric).middle;
 
-		if (isnan(value))
+		if (isnan(value) || (marker && ct_axis_px(&plot->x, bytes) < free_from_px))
 			continue;
-		fputs(before, out);
-		print_place(out, plot, (double)curve.cells[i].bytes, value);
-		fputs(after, out);
+		free_from_px = ct_axis_px(&plot->x, bytes) + MARKER_GAP_PX;
+		fputs(marker ? "M" : "", out);
+		print_place(out, plot, bytes, value);
+		fputs(marker ? marker : "", out);
 	}
 }
 
@@ -149,9 +147,9 @@ static void draw_series(FILE *out, const struct ct_plot *plot, size_t index)
 
 	fprintf(out, "<g class='c%zu'><polyline class='line' stroke-dasharray='%s' points='",
 		series->style % COLOURS, dash);
-	print_medians(out, plot, series->curve, "", "");
+	print_medians(out, plot, series->curve, NULL);
 	fputs("'/>\n<path class='dots' d='", out);
-	print_medians(out, plot, series->curve, "M", marker);
+	print_medians(out, plot, series->curve, marker);
 	fprintf(out,
 		"M%zu %zu%s'/>\n<path class='line' stroke-dasharray='%s' d='M%zu %zuh34'/>"
 		"<text x='%zu' y='%zu'>%s</text></g>\n",
@@ -174,10 +172,11 @@ static void draw_ceiling(FILE *out, const struct ct_plot *plot)
 	fputs("<polyline class='ceiling' points='", out);
 	print_place(out, plot, from_bytes, is_rate ? plot->ceiling_gb_s : from_bytes * us_per_byte);
 	print_place(out, plot, to_bytes, is_rate ? plot->ceiling_gb_s : to_bytes * us_per_byte);
-	fprintf(out, "'/><text class='axis halo%s' x='%d' y='%.1f'>ceiling %s GB/s</text>\n",
-		is_rate ? "" : " end", is_rate ? CT_PLOT_LEFT + 6 : CT_PLOT_RIGHT - 2,
-		is_rate ? ct_axis_px(&plot->y, plot->ceiling_gb_s) + 16 : plot->y.from_px - 6,
-		ct_figure_phrase(plot->ceiling_gb_s).text);
+	fprintf(out,
+		"'/><path class='ceiling' d='M%d %.0fh22'/>"
+		"<text class='axis' x='%d' y='%.0f'>ceiling %s GB/s</text>\n",
+		CT_PLOT_WIDTH - 150, plot->y.from_px + 30, CT_PLOT_WIDTH - 122,
+		plot->y.from_px + 34, ct_figure_phrase(plot->ceiling_gb_s).text);
 }
 
 void ct_plot_draw(FILE *out, struct ct_plot *plot)

@@ -6,8 +6,10 @@
 
 #define CT_PLOT_MAX_SERIES 12
 
-/* In place of a metric: the rate, as ct_cell_gb_s() takes it. */
+/* In place of a metric: the rate that the latency amounts to, which every cell has. */
 #define CT_RATE CT_METRIC_END
+
+double ct_rate_gb_s(const struct ct_cell *cell, double time_us);
 
 struct ct_series {
 	struct ct_label name;

@@ -3,6 +3,7 @@
 
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
+#include "cli/report/plot.h"
 
 static void print_time(FILE *out, double time_us)
 {
@@ -13,7 +14,7 @@ static void print_cell(FILE *out, const struct ct_cell *cell)
 {
 	const struct ct_statistic *latency = &cell->metrics[CT_LATENCY];
 	const char *engine = ct_word_name(&ct_engines, cell->engine);
-	double gb_s = ct_cell_gb_s(cell);
+	double gb_s = ct_rate_gb_s(cell, latency->median_us);
 
 	fprintf(out, "<tr><td>%zu</td><td>%s</td><td>%s</td><td>%s</td><td>%zu</td>", cell->count,
 		ct_bytes_phrase(cell->bytes).text, ct_word_name(&ct_strategies, cell->strategy),

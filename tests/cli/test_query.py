@@ -176,6 +176,12 @@ def test_explain_finds_the_samples_beside_the_policy(policy_path):
     assert kept.name in result.stderr
 
 
+def test_explain_uses_what_a_probe_kept(standin):
+    standin.play()
+    standin.probe()
+    assert explained_rows(answer("--explain"))
+
+
 def test_explain_refuses_another_gpus_samples(policy_path):
     write_policy(policy_path, entry())
     assert standin_uuid(0) in query("--explain", "--samples", COARSE, status=65).stderr
