@@ -21,6 +21,8 @@ needs_kernels = pytest.mark.skipif(not HAVE_KERNELS, reason="built without nvcc"
 
 # Settings under which a probe over the stand-in driver is quick.
 SMALL_PROBE = {"device_memory": "16MiB", "pinned_memory": "8MiB", "time_budget": "500ms"}
+# Added to those, the least probe: for tests that do not look at what it finds.
+BRIEF = {"routes": "d2d", "time_budget": "100ms"}
 
 
 def run(*command, status=0, env=None, timeout=120, **options):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import (
+    BRIEF,
     COPYTUNE,
     MIB,
     needs_kernels,
@@ -21,8 +22,8 @@ pytestmark = needs_kernels
 
 
 @pytest.fixture(autouse=True)
-def one_route(standin):
-    standin.configure(routes="d2d")
+def brief(standin):
+    standin.configure(**BRIEF)
 
 
 @pytest.fixture
@@ -77,8 +78,8 @@ def has_ended(pid):
         ({"processes": 1}, 75, "--force"),
         ({"processes": 1, "mig": 1}, 75, "--force"),
         ({"late_processes": 1}, 75, "process"),
-        ({"time_sliced": 1, "nvml": 0}, 75, "is not measured"),
-        ({"throttled": 1}, 75, "is not measured"),
+        ({"time_sliced": 1, "nvml": 0}, 75, "in use"),
+        ({"throttled": 1}, 75, "throttled"),
         ({"exclusive": 1}, 75, "exclusive"),
         ({"free_memory": MIB}, 75, "memory"),
     ],
@@ -151,7 +152,7 @@ def test_nvml_is_optional(standin):
 )
 def test_one_bad_gpu_does_not_cost_the_others(standin, policy_path, fault):
     write_policy(policy_path, standin_entry(1, threshold="77KiB"))
-    standin.configure(routes="d2d", gpu_time_limit="3s" if "hang_1" in fault else "60s")
+    standin.configure(**BRIEF, gpu_time_limit="3s" if "hang_1" in fault else "60s")
     standin.play(gpus=3, **fault)
     assert standin.outcomes(status=75) == ["measured", "failed", "measured"]
     entries = read_entries(policy_path)

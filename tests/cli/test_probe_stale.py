@@ -3,14 +3,14 @@
 import re
 
 import pytest
-from support import KIB, needs_kernels, read_entries, standin_uuid, threshold
+from support import BRIEF, KIB, needs_kernels, read_entries, standin_uuid, threshold
 
 pytestmark = needs_kernels
 
 
 @pytest.fixture(autouse=True)
 def probed(standin):
-    standin.configure(routes="d2d")
+    standin.configure(**BRIEF)
     assert standin.outcomes("--if-stale") == ["measured"]
 
 
@@ -43,7 +43,7 @@ def test_another_cpu_or_old_age_is_measured(standin, policy_path, key, value):
 
 
 def test_other_probe_settings_are_measured(standin):
-    standin.configure(routes="d2d", busy_block="100us")
+    standin.configure(**BRIEF, busy_block="100us")
     assert standin.outcomes("--if-stale") == ["measured"]
 
 
@@ -59,7 +59,7 @@ def test_a_set_threshold_comes_and_goes_without_a_measurement(standin, policy_pa
         ({"gpu_thresholds": {standin_uuid(0): "64KiB"}}, 64 * KIB),
         ({}, measured),
     ):
-        standin.configure(routes="d2d", **settings)
+        standin.configure(**BRIEF, **settings)
         assert standin.outcomes("--if-stale") == ["current"]
         assert threshold() == expected
     assert read_entries(policy_path) == entries
