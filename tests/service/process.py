@@ -107,8 +107,9 @@ class Daemon:
     def wait(self, condition, timeout_s=30):
         def holds():
             assert self.notifications is not None  # unread, they would block the daemon
+            was_running = self.process.poll() is None
             result = condition()
-            assert result or self.process.poll() is None, f"the daemon has exited\n{self.log}"
+            assert result or was_running, f"the daemon has exited\n{self.log}"
             return result
 
         return wait_for(holds, timeout_s, lambda: f"{self.notifications}\n{self.log}")
