@@ -2,33 +2,56 @@
 
 #include "policy/util.h"
 
-static inline void widen(struct ct_span *span, const void *address, size_t bytes)
+/* From this count, wide vectors repay their start. */
+#define LONG_BATCH 64
+
+/* Written so that the compiler can vectorise it: for a long batch this is much of the call. */
+static inline __attribute__((always_inline)) bool survey(struct ct_batch *batch)
 {
-	span->low = CT_MIN(span->low, (uintptr_t)address);
-	span->high = CT_MAX(span->high, (uintptr_t)address + bytes);
-}
+	void *const *dsts = batch->dsts;
+	const void *const *srcs = batch->srcs;
+	const size_t *sizes = batch->sizes, count = batch->count;
+	uintptr_t dst_low = UINTPTR_MAX, dst_high = 0, src_low = UINTPTR_MAX, src_high = 0,
+		  bits = 0;
+	size_t copies = 0, total_bytes = 0, largest_bytes = 0;
 
-bool ct_batch_survey(struct ct_batch *batch)
-{
-	struct ct_span dst = { UINTPTR_MAX, 0 }, src = { UINTPTR_MAX, 0 };
-	size_t copies = batch->count, total_bytes = 0, largest_bytes = 0;
+	for (size_t i = 0; i < count; i++) {
+		size_t bytes = sizes[i];
+		uintptr_t counts = -(uintptr_t)(bytes != 0); /* all ones, or 0 for an empty entry */
+		uintptr_t dst = (uintptr_t)dsts[i] & counts, src = (uintptr_t)srcs[i] & counts;
 
-	for (size_t i = 0; i < batch->count; i++) {
-		size_t bytes = batch->sizes[i];
-
-		if (__builtin_expect(bytes == 0, 0)) {
-			copies--;
-			continue;
-		}
+		copies -= counts;
 		total_bytes += bytes;
 		largest_bytes = CT_MAX(largest_bytes, bytes);
-		widen(&dst, batch->dsts[i], bytes);
-		widen(&src, batch->srcs[i], bytes);
+		dst_low = CT_MIN(dst_low, dst | ~counts);
+		src_low = CT_MIN(src_low, src | ~counts);
+		dst_high = CT_MAX(dst_high, dst + bytes);
+		src_high = CT_MAX(src_high, src + bytes);
+		bits |= dst | src;
 	}
 	batch->copies = copies;
 	batch->total_bytes = total_bytes;
 	batch->largest_bytes = largest_bytes;
-	batch->dst_span = dst;
-	batch->src_span = src;
-	return dst.low != 0 && src.low != 0 && largest_bytes <= PTRDIFF_MAX;
+	batch->dst_span = (struct ct_span){ dst_low, dst_high };
+	batch->src_span = (struct ct_span){ src_low, src_high };
+	/* With no top bit set, no entry wraps around and so escapes its span. */
+	return dst_low != 0 && src_low != 0 && (bits | largest_bytes) <= PTRDIFF_MAX;
+}
+
+#ifdef __x86_64__
+/* The first x86 vectors with a 64-bit minimum. The tuning avoids the widest, which cost clock. */
+__attribute__((target("avx512vl,tune=skylake-avx512"))) static bool
+survey_with_avx512(struct ct_batch *batch)
+{
+	return survey(batch);
+}
+#endif
+
+bool ct_batch_survey(struct ct_batch *batch)
+{
+#ifdef __x86_64__
+	if (batch->count >= LONG_BATCH && __builtin_cpu_supports("avx512vl"))
+		return survey_with_avx512(batch);
+#endif
+	return survey(batch);
 }

@@ -22,5 +22,6 @@ struct ct_batch {
 	struct ct_span dst_span, src_span;
 };
 
-/* Returns false if an entry has a NULL pointer and a size, or a size that no memory has. */
+/* Returns false if an entry has a NULL pointer and a size, or an address or size that no memory
+ * has. */
 bool ct_batch_survey(struct ct_batch *batch);

@@ -21,6 +21,7 @@ struct entry {
 __device__ const uint32_t *find_record(const ct_table_head &head, const uint32_t *records,
 				       uint32_t position, uint32_t lane)
 {
+#pragma unroll 1
 	for (uint32_t count = head.count; count > 1;) {
 		uint32_t step = (count + WARP - 1) / WARP;
 		uint32_t tried = min((lane + 1) * step, count) - 1;
@@ -77,37 +78,40 @@ __device__ uint4 from_next_lane(uint4 word, uint32_t lane)
 		__shfl_sync(WHOLE_WARP, word.z, next), __shfl_sync(WHOLE_WARP, word.w, next));
 }
 
-/* Copies the words from `first` to `end`, at most a piece. All loads are issued before a store. */
-__device__ void copy_words(uint4 *dst, const uint4 *src, int first, int end, uint32_t lane)
+/*
+ * Copies a piece's words. The pointers are this lane's, at word `at` of the entry, and only words
+ * from 0 up to `end` exist. All loads are issued before the first store.
+ */
+__device__ void copy_words(uint4 *dst, const uint4 *src, int at, uint32_t end)
 {
-	uint4 words[LANE_WORDS];
+	uint4 words[LANE_WORDS] = {};
 
 #pragma unroll
-	for (int i = 0, at = first + (int)lane; i < LANE_WORDS; i++, at += WARP)
-		if (at >= 0 && at < end)
-			words[i] = src[at];
+	for (int i = 0; i < LANE_WORDS; i++)
+		if ((uint32_t)(at + i * WARP) < end)
+			words[i] = src[i * WARP];
 #pragma unroll
-	for (int i = 0, at = first + (int)lane; i < LANE_WORDS; i++, at += WARP)
-		if (at >= 0 && at < end)
-			dst[at] = words[i];
+	for (int i = 0; i < LANE_WORDS; i++)
+		if ((uint32_t)(at + i * WARP) < end)
+			dst[i * WARP] = words[i];
 }
 
-/* The same where each word is made of src[at] and src[at + 1], which the next lane has loaded. */
-__device__ void copy_shifted_words(uint4 *dst, const uint4 *src, int first, int end, uint32_t shift,
-				   uint32_t lane)
+/* The same where each word is spliced from the source's and the next, which the next lane has. */
+__device__ void copy_shifted_words(uint4 *dst, const uint4 *src, int at, uint32_t end,
+				   uint32_t shift, uint32_t lane)
 {
 	uint4 words[LANE_WORDS + 1] = {};
 
 #pragma unroll
-	for (int i = 0, at = first + (int)lane; i <= LANE_WORDS; i++, at += WARP)
-		if (at >= 0 && at <= end)
-			words[i] = src[at];
+	for (int i = 0; i <= LANE_WORDS; i++)
+		if ((uint32_t)(at + i * WARP) <= end)
+			words[i] = src[i * WARP];
 #pragma unroll
-	for (int i = 0, at = first + (int)lane; i < LANE_WORDS; i++, at += WARP) {
+	for (int i = 0; i < LANE_WORDS; i++) {
 		uint4 high = from_next_lane(lane == 0 ? words[i + 1] : words[i], lane);
 
-		if (at >= 0 && at < end)
-			dst[at] = splice(words[i], high, shift);
+		if ((uint32_t)(at + i * WARP) < end)
+			dst[i * WARP] = splice(words[i], high, shift);
 	}
 }
 
@@ -136,12 +140,15 @@ __device__ void copy_piece(const entry &entry, uint32_t offset, uint32_t lane)
 	int first = (int)(offset / WORD_BYTES) - (int)((uintptr_t)dst % LINE_BYTES / WORD_BYTES);
 	int end = is_last ? words : min(first + PIECE_WORDS, words);
 
-	for (; first < end && end > 0; first += PIECE_WORDS) {
+#pragma unroll 1
+	for (; max(first, 0) < end; first += PIECE_WORDS) {
+		int at = first + (int)lane;
+		uint32_t stop = min(first + PIECE_WORDS, end);
+
 		if (shift == 0)
-			copy_words(dst, src, first, min(first + PIECE_WORDS, end), lane);
+			copy_words(dst + at, src + at, at, stop);
 		else
-			copy_shifted_words(dst, src, first, min(first + PIECE_WORDS, end), shift,
-					   lane);
+			copy_shifted_words(dst + at, src + at, at, stop, shift, lane);
 	}
 	if (has_head)
 		entry.dst[lane] = head_byte;
@@ -153,6 +160,7 @@ __device__ void copy_table(const ct_table_head &head, const uint32_t *records)
 {
 	const uint32_t warps = CT_COPY_THREADS / WARP, lane = threadIdx.x % WARP;
 
+#pragma unroll 1
 	for (uint32_t piece = blockIdx.x * warps + threadIdx.x / WARP; piece < head.pieces;
 	     piece += gridDim.x * warps) {
 		uint32_t position = piece * CT_PIECE_BYTES;
@@ -169,26 +177,23 @@ template <unsigned bytes> struct table {
 
 /*
  * The constant cache serves a warp one address at a time. Hiding from the compiler that `records`
- * is a parameter makes it use ordinary loads, which serve all the lanes at once.
+ * is a parameter makes it use ordinary loads, which serve all the lanes at once. The smallest
+ * table is a few cache lines, and is left alone.
  */
 template <unsigned bytes> __device__ const uint32_t *records_of(const table<bytes> &table)
 {
 	const uint32_t *records = table.records;
 
-#ifndef CONSTANT
 	if (bytes > 128)
 		asm("" : "+l"(records));
-#endif
 	return records;
 }
 
 } // namespace
 
-#ifndef MINB
-#define MINB 1
-#endif
+/* Four blocks to an SM leave 64 registers a thread; with fewer the kernel spills and slows. */
 #define DEFINE_KERNEL(bytes)                                                                       \
-	extern "C" __global__ void __launch_bounds__(CT_COPY_THREADS, MINB)                        \
+	extern "C" __global__ void __launch_bounds__(CT_COPY_THREADS, 4)                           \
 		ct_copy_##bytes(const __grid_constant__ table<bytes> table)                        \
 	{                                                                                          \
 		copy_table(table.head, records_of(table));                                         \

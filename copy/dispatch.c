@@ -13,6 +13,9 @@
  */
 #define LEAST_TO_SPLIT 8
 
+/* A count at which the kernel wins, if it wins at all. */
+#define LONG_BATCH 1024
+
 static int ask_policy(const struct ct_request *request, const struct ct_batch *batch, int route,
 		      unsigned restrictions)
 {
@@ -32,23 +35,6 @@ static bool is_busy(const struct ct_request *request)
 	       COPYTUNE_GOAL_BUSY;
 }
 
-/* The policy's choice, or the next best where that is the kernel and the kernel cannot be had. */
-static int choose(const struct ct_request *request, const struct ct_batch *batch,
-		  struct ct_target *target)
-{
-	int strategy = ask_policy(request, batch, target->route, 0);
-
-	if (strategy != COPYTUNE_STRATEGY_KERNEL)
-		return strategy;
-	/* Loading waits for every running kernel, which is the very thing that `busy` avoids. */
-	if (is_busy(request))
-		target->module = ct_module_find(request->context.handle);
-	else
-		ct_module_load(request->context.handle, &target->module);
-	return target->module ? strategy
-			      : ask_policy(request, batch, target->route, COPYTUNE_NO_KERNEL);
-}
-
 static bool is_batch_call(int strategy)
 {
 	return strategy == COPYTUNE_STRATEGY_BATCH || strategy == COPYTUNE_STRATEGY_OVERLAP;
@@ -60,6 +46,39 @@ static bool driver_takes_batch(CUstream stream)
 
 	return (ct_cuda.batch_13 || ct_cuda.batch_12) && !ct_stream_is_legacy(stream) &&
 	       ct_cuda.cuStreamIsCapturing(stream, &capturing) == CUDA_SUCCESS && !capturing;
+}
+
+/*
+ * Where the driver refuses the batch call a loop takes its place, and on d2d that is a launch for
+ * each copy, each queued behind any compute. The kernel does better, if the policy ever uses it.
+ */
+static bool kernel_replaces_batch_call(const struct ct_request *request,
+				       const struct ct_batch *batch, int route)
+{
+	return route == COPYTUNE_ROUTE_D2D && (batch->copies > 1 || is_busy(request)) &&
+	       !driver_takes_batch(request->stream) &&
+	       copytune_choose(request->context.device, route, request->options.goal, LONG_BATCH,
+			       batch->total_bytes / batch->copies,
+			       request->options.flags & COPYTUNE_NO_KERNEL) ==
+		       COPYTUNE_STRATEGY_KERNEL;
+}
+
+/* The policy's choice, or the next best where that is the kernel and the kernel cannot be had. */
+static int choose(const struct ct_request *request, const struct ct_batch *batch,
+		  struct ct_target *target)
+{
+	int strategy = ask_policy(request, batch, target->route, 0);
+
+	if (is_batch_call(strategy) ? !kernel_replaces_batch_call(request, batch, target->route)
+				    : strategy != COPYTUNE_STRATEGY_KERNEL)
+		return strategy;
+	/* Loading waits for every running kernel, which is the very thing that `busy` avoids. */
+	if (is_busy(request))
+		target->module = ct_module_find(request->context.handle);
+	else
+		ct_module_load(request->context.handle, &target->module);
+	return target->module ? COPYTUNE_STRATEGY_KERNEL
+			      : ask_policy(request, batch, target->route, COPYTUNE_NO_KERNEL);
 }
 
 static CUresult run(int strategy, const struct ct_batch *batch, const struct ct_target *target)
@@ -150,14 +169,36 @@ static CUresult run_mixed(const struct ct_request *request, const struct ct_batc
 	return result;
 }
 
+/*
+ * For a single copy, the flag to use without asking where the pointers lie, or 0 if the route
+ * matters. This passes over `loop` on the pinned routes, which gains about what the queries cost.
+ */
+static int flag_for_any_route(const struct ct_request *request, const struct ct_batch *batch)
+{
+	int flag;
+
+	if (batch->copies > 1 || request->options.flags & COPYTUNE_MAY_BLOCK)
+		return 0;
+	flag = ask_policy(request, batch, COPYTUNE_ROUTE_D2D, 0);
+	if (!is_batch_call(flag) || flag != ask_policy(request, batch, COPYTUNE_ROUTE_UNKNOWN, 0) ||
+	    ask_policy(request, batch, COPYTUNE_ROUTE_H2D, 0) == COPYTUNE_STRATEGY_KERNEL ||
+	    ask_policy(request, batch, COPYTUNE_ROUTE_D2H, 0) == COPYTUNE_STRATEGY_KERNEL)
+		return 0;
+	return driver_takes_batch(request->stream) ? flag : 0;
+}
+
 CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch)
 {
 	struct ct_router router;
-	int route = request->options.route;
+	int route = request->options.route, flag;
 
 	/* The fixed rule does not depend on the route. */
 	if (route || copytune_threshold_source(request->context.device) == COPYTUNE_SOURCE_DEFAULT)
 		return run_on_route(request, batch, route);
+	flag = flag_for_any_route(request, batch);
+	if (flag)
+		return ct_strategy_run(flag, batch,
+				       &(struct ct_target){ .stream = request->stream });
 	ct_router_init(&router, request->context.device);
 	route = ct_route_of_batch(&router, batch);
 	return route == CT_MIXED_ROUTES ? run_mixed(request, batch, &router)

@@ -7,9 +7,7 @@
 #define BLOCK_PIECES (CT_COPY_THREADS / 32)
 
 /* Enough blocks to keep a link to the host full; more would only take SMs from compute. */
-#ifndef LINK_BLOCKS
 #define LINK_BLOCKS 32U
-#endif
 
 static CUresult launch(struct ct_table *table, size_t filled_bytes, const struct ct_target *target)
 {

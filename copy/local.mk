@@ -33,6 +33,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/module.c copy/module.h \
 	copy/plan.c copy/plan.h \
 	copy/strategy.c copy/strategy.h
+copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 nodist_copy_libstrategies_la_SOURCES = copy/copy_kernel.image.c
 
 copy_libcopytune_cuda_la_SOURCES = \

@@ -77,6 +77,10 @@ static const struct ct_module *attempt(unsigned long long context_id)
 	if (module->result)
 		ct_log("the copy kernel does not load, so copies go without it: %s",
 		       ct_result_text(module->result));
+	if (module->result == CUDA_ERROR_OUT_OF_MEMORY) { /* this may pass, so it is not kept */
+		free(module);
+		return NULL;
+	}
 	module->context_id = context_id;
 	module->next = modules;
 	modules = module;

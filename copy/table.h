@@ -36,10 +36,11 @@ struct ct_table_head {
 
 /*
  * A launch costs more as its parameters grow, so there is a kernel, ct_copy_N, for each of these
- * table sizes in bytes. Those above 4096 need CUDA 12.1.
+ * table sizes in bytes. All but the last hold a power of two of narrow records, as batches often
+ * have. Those above 4096 need CUDA 12.1.
  */
-#define CT_SMALL_TABLES(X) X(128) X(1024) X(2048) X(4096)
-#define CT_LARGE_TABLES(X) X(8192) X(16384) X(32760)
+#define CT_SMALL_TABLES(X) X(128) X(800) X(1568) X(3104)
+#define CT_LARGE_TABLES(X) X(6176) X(12320) X(24608) X(32760)
 #define CT_LARGEST_TABLE_BYTES 32760
 
 #define CT_TABLE_WORDS(bytes) (((bytes) - sizeof(struct ct_table_head)) / sizeof(uint32_t))
