@@ -68,22 +68,29 @@ static void follow(struct job *job, const struct ct_range *model, int barred)
 }
 
 /*
- * Above the sizes measured, a row follows that of the next smaller count, which was measured
- * further; but a loop's cost grows with the count, so it is not taken over. The first row carries
- * on as it ends, but for the copy engine, which must lose at some size.
+ * Above the sizes measured, a row leans on that of the next smaller count, which was measured
+ * further. It keeps its last strategy as far as that row uses it, and then follows that row; but a
+ * loop's cost grows with the count, so a loop is not taken over. The first row carries on as it
+ * ends, but for the copy engine, which must lose at some size.
  */
 static void complete(struct job *job, int last_pick)
 {
 	const struct ct_range *smaller = ct_ranges_row(job->table, SIZE_MAX);
 
-	if (smaller)
-		follow(job, smaller,
-		       last_pick == COPYTUNE_STRATEGY_LOOP ? CT_BY_FLAG : COPYTUNE_STRATEGY_LOOP);
-	else if (job->question.count == ct_grid_next_count(job->grid, job->question.route, 0) &&
-		 last_pick != COPYTUNE_STRATEGY_OVERLAP)
+	if (smaller && !job->failed) {
+		int last = job->row.items[job->row.count - 1].strategy;
+
+		for (const struct ct_range *range = smaller;
+		     range < job->table->items + job->table->count; range++)
+			if (range->strategy == last)
+				extend(job, range->up_to_bytes, last);
+		follow(job, smaller, COPYTUNE_STRATEGY_LOOP);
+	} else if (job->question.count == ct_grid_next_count(job->grid, job->question.route, 0) &&
+		   last_pick != COPYTUNE_STRATEGY_OVERLAP) {
 		extend(job, SIZE_MAX, last_pick);
-	else
+	} else {
 		extend(job, SIZE_MAX, CT_BY_FLAG);
+	}
 }
 
 static bool still_holds(const struct ct_range *row, const struct ct_contest *contest,

@@ -5,6 +5,9 @@
 #include "probe/contest.h"
 #include "probe/fit.h"
 
+/* Less than CT_RULE_MARGIN: the probe repeats these sizes so often that less is noise. */
+#define THRESHOLD_MARGIN 0.015
+
 /* What a point gains by the flag; 0 where that is not known. */
 static double overlap_gain(const struct ct_point *point)
 {
@@ -69,7 +72,7 @@ bool ct_fit_threshold(struct ct_grid grid, const struct ct_entry *stored, size_t
 
 		if (stored && !displaces(&contest, best, stored->threshold, CT_STORED_MARGIN))
 			*threshold = stored->threshold;
-		else if (displaces(&contest, best, COPYTUNE_DEFAULT_THRESHOLD, CT_RULE_MARGIN))
+		else if (displaces(&contest, best, COPYTUNE_DEFAULT_THRESHOLD, THRESHOLD_MARGIN))
 			*threshold = best;
 	}
 	free(contest.points);

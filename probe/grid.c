@@ -10,6 +10,10 @@
 /* The standard error of a median is this times the median deviation over the root of the count. */
 #define DEVIATION_TO_ERROR 1.86
 
+/* Fewer repeats do not show their noise, so it is taken to be at least this. */
+#define TELLING_REPEATS 4
+#define ASSUMED_NOISE 0.0106
+
 #define COMPARE_PLACES(a, b)                                                                       \
 	((a)->route != (b)->route         ? CT_COMPARE((a)->route, (b)->route)                     \
 	 : (a)->count != (b)->count       ? CT_COMPARE((a)->count, (b)->count)                     \
@@ -55,6 +59,8 @@ static struct ct_statistic sum_up(const struct ct_sample *repeats, size_t repeat
 		values[i] = fabs(values[i] / statistic.median_us - 1);
 	ct_median(values, count);
 	statistic.noise = DEVIATION_TO_ERROR * values[(count - 1) / 2] / sqrt((double)count);
+	if (count < TELLING_REPEATS)
+		statistic.noise = fmax(statistic.noise, ASSUMED_NOISE);
 	return statistic;
 }
 

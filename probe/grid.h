@@ -6,7 +6,7 @@
 /* All NAN where the metric was not measured. */
 struct ct_statistic {
 	double median_us, least_us, most_us;
-	double noise; /* the standard error of the median, as a fraction of it; 0 without repeats */
+	double noise; /* the standard error of the median, as a fraction of it */
 };
 
 struct ct_cell {

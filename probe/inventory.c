@@ -25,6 +25,9 @@ static int start_cuda(struct ct_error *error)
 			       "the driver supports CUDA %s, and batched copies need 12.8; upgrade "
 			       "the driver",
 			       ct_cuda_text(ct_cuda.version).text);
+	if (!ct_cuda.batch_12 && !ct_cuda.batch_13)
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "libcuda.so.1 lacks cuMemcpyBatchAsync; reinstall the driver");
 	result = ct_cuda.cuInit(0);
 	switch (result) {
 	case CUDA_SUCCESS:

@@ -7,8 +7,8 @@
 
 #define OPTIONS 3 /* the default and the two rivals */
 
-/* In the units of loss: a cut must gain 4% at one size, or 1% across an octave. */
-#define CUT_PRICE 0.04
+/* In the units of loss: a cut must gain 8% at one size, or 2% across an octave. */
+#define CUT_PRICE 0.08
 
 static double loss(const struct ct_point *point, int strategy)
 {
