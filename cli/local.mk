@@ -8,7 +8,7 @@ cli_copytune_SOURCES = \
 	cli/progress.c cli/progress.h \
 	cli/selection.c cli/selection.h \
 	cli/summary.c cli/summary.h \
-	cli/threshold.c
+	cli/verify.c cli/threshold.c
 cli_copytune_LDADD = probe/libmeasure.la probe/libfit.la policy/libpolicy.la
 
 # Here, so that it is installed after libcopytune.

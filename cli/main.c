@@ -5,14 +5,6 @@
 
 #include "cli/command.h"
 
-#pragma weak ct_probe_command
-#pragma weak ct_fit_command
-#pragma weak ct_query_command
-#pragma weak ct_show_command
-#pragma weak ct_check_command
-#pragma weak ct_verify_command
-#pragma weak ct_report_command
-
 static const struct ct_command *const commands[] = {
 	&ct_probe_command, &ct_fit_command,   &ct_threshold_command, &ct_query_command,
 	&ct_show_command,  &ct_check_command, &ct_verify_command,    &ct_report_command,
@@ -24,8 +16,7 @@ static void print_help(FILE *stream)
 	      "the answer for CUDA programs.\n\n",
 	      stream);
 	for (size_t i = 0; i < CT_LENGTH(commands); i++)
-		if (commands[i])
-			fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
+		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
 	fputs("\n'copytune COMMAND --help' lists a command's options; --version prints the "
 	      "release.\n",
 	      stream);
@@ -50,7 +41,7 @@ static int dispatch(int argc, char **argv, struct ct_error *error)
 		return 0;
 	}
 	for (size_t i = 0; i < CT_LENGTH(commands); i++)
-		names[i + 1] = commands[i] ? commands[i]->name : "(none)";
+		names[i + 1] = commands[i]->name;
 	if (ct_word_parse(&words, argv[1], &number, error))
 		return EX_USAGE;
 	return ct_command_run(commands[number - 1], argc - 1, argv + 1, error);

@@ -4,6 +4,7 @@ probe_libfit_la_SOURCES = \
 	probe/contest.c probe/contest.h \
 	probe/fit.c probe/fit.h probe/fit_ranges.c probe/fit_threshold.c \
 	probe/segment.c probe/segment.h \
+	probe/verdict.c probe/verdict.h \
 	probe/grid.c probe/grid.h \
 	probe/samples.c probe/samples.h
 probe_libfit_la_LIBADD = -lm
@@ -11,6 +12,7 @@ probe_libfit_la_LIBADD = -lm
 noinst_LTLIBRARIES += probe/libmeasure.la
 probe_libmeasure_la_SOURCES = \
 	probe/kernels.h \
+	probe/audit.c probe/audit.h \
 	probe/agenda.c probe/agenda.h \
 	probe/host.c probe/host.h \
 	probe/inventory.c probe/inventory.h \
