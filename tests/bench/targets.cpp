@@ -95,32 +95,46 @@ static void print_pair(Timer &timer, const char *label, const Workload &workload
 	std::vector<Timing> timings = timer.race(workload, { first, second }, race_seconds);
 	Timing a = timings[0], b = timings[1];
 
-	printf("%s %-7s submit %5.2f - %5.2f = %+5.2f   latency %5.2f - %5.2f = %+5.2f\n",
-	       workload.route.name(), label, a.submit_us, b.submit_us, a.submit_us - b.submit_us,
-	       a.latency_us, b.latency_us, a.latency_us - b.latency_us);
+	printf("%s %6zu B %-7s submit %5.2f - %5.2f = %+5.2f   latency %5.2f - %5.2f = %+5.2f\n",
+	       workload.route.name(), workload.total_bytes(), label, a.submit_us, b.submit_us,
+	       a.submit_us - b.submit_us, a.latency_us, b.latency_us, a.latency_us - b.latency_us);
+}
+
+// Against the driver call that the policy picks, made directly.
+static void print_own_costs(Timer &timer)
+{
+	for (Route route : { d2d, h2d }) {
+		for (size_t bytes : { size_t(8), 4 * KiB }) {
+			copytune_strategy pick =
+				copytune_choose(0, route.id, COPYTUNE_GOAL_DEFAULT, 1, bytes, 0);
+			unsigned flags =
+				pick == COPYTUNE_STRATEGY_OVERLAP ? COPYTUNE_FLAG_OVERLAP : 0;
+
+			if (pick == COPYTUNE_STRATEGY_KERNEL)
+				printf("%s %6zu B kernel  has no driver call to compare with\n",
+				       route.name(), bytes);
+			else
+				print_pair(timer, copytune_strategy_name(pick),
+					   single_copy(route, bytes), product,
+					   pick == COPYTUNE_STRATEGY_LOOP ? driver_copy()
+									  : driver_batch(flags));
+		}
+	}
 }
 
 static void print_own_cost(Timer &timer)
 {
-	const std::pair<copytune_strategy, Contestant> direct[] = {
-		{ COPYTUNE_STRATEGY_LOOP, driver_copy() },
-		{ COPYTUNE_STRATEGY_BATCH, driver_batch(0) },
-		{ COPYTUNE_STRATEGY_OVERLAP, driver_batch(COPYTUNE_FLAG_OVERLAP) },
-	};
-
-	printf("The call's own cost on one 4 KiB copy, in us: copytune less the same driver "
-	       "call\n");
-	for (const auto &[strategy, contestant] : direct) {
-		force_strategy(strategy);
-		for (Route route : { d2d, h2d })
-			print_pair(timer, copytune_strategy_name(strategy),
-				   single_copy(route, 4 * KiB), product, contestant);
-	}
+	printf("The call's own cost on one copy, in us: copytune less the same driver call\n"
+	       "Under the policy in force:\n");
+	print_own_costs(timer);
+	printf("At worst, under a policy that needs both pointers queried:\n");
+	force_strategy(COPYTUNE_STRATEGY_LOOP);
+	print_own_costs(timer);
 }
 
 static void print_driver_against_runtime(Timer &timer)
 {
-	printf("cuMemcpyBatchAsync less cudaMemcpyBatchAsync on one 128 KiB copy, in us;\n"
+	printf("cuMemcpyBatchAsync less cudaMemcpyBatchAsync on one copy, in us;\n"
 	       "the noise is the first less itself\n");
 	for (unsigned flags : { 0U, COPYTUNE_FLAG_OVERLAP }) {
 		Contestant runtime = { "cudaMemcpyBatchAsync", [=](Batch &batch, cudaStream_t on) {
@@ -140,7 +154,8 @@ static int measure(const std::vector<std::string> &)
 
 	printf("\n");
 	print_setting();
-	for (auto section : { print_threshold_cost, print_large_copies, print_own_cost,
+	// Those that need the policy in force come before any that forces another.
+	for (auto section : { print_threshold_cost, print_own_cost, print_large_copies,
 			      print_driver_against_runtime }) {
 		try {
 			section(timer);

@@ -120,6 +120,11 @@ const char *Route::name() const
 	return copytune_route_name(id);
 }
 
+bool Route::is_pageable() const
+{
+	return src == Kind::pageable || dst == Kind::pageable;
+}
+
 Stream::Stream()
 {
 	CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));

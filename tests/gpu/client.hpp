@@ -54,6 +54,7 @@ struct Route {
 	Kind src, dst;
 
 	const char *name() const;
+	bool is_pageable() const;
 };
 
 constexpr Route d2d = { COPYTUNE_ROUTE_D2D, Kind::device, Kind::device };

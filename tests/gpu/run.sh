@@ -16,7 +16,8 @@ lookup() (
 	for n in 1 2 3 4 5 6 7 8; do
 		sed "s/^# uuid:.*/# uuid: GPU-0000000$n-0000-0000-0000-000000000000/" "$1" >"$work/$n.csv"
 	done
-	copytune fit "$work"/*.csv --output "$work/policy.yaml" >/dev/null || exit
+	copytune fit "$work"/*.csv --output "$work/policy.yaml" >"$work/log" 2>&1 ||
+		{ cat "$work/log" >&2; exit 1; }
 	echo "A policy of eight GPUs, $(wc -c <"$work/policy.yaml") bytes:"
 	COPYTUNE_POLICY=$work/policy.yaml "$here/lookup"
 )

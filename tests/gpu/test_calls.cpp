@@ -68,13 +68,12 @@ CASE(a_vouched_route_that_may_block)
 	for (Route route : all_routes) {
 		Trial trial(route, random_shapes(random, 20, 8 * KiB), random);
 		copytune_options options = options_with(COPYTUNE_GOAL_DEFAULT, COPYTUNE_MAY_BLOCK);
-		bool is_direct = route.src != Kind::pageable && route.dst != Kind::pageable;
 
 		options.route = route.id;
 		variant(route.name(), [&] {
 			for_each_strategy([&](copytune_strategy) { run_with(trial, options); });
 			force_strategy(COPYTUNE_STRATEGY_KERNEL);
-			EXPECT(goes_to_kernel(trial.batch(), &options) == is_direct);
+			EXPECT(goes_to_kernel(trial.batch(), &options) != route.is_pageable());
 		});
 	}
 }

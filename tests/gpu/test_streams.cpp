@@ -90,24 +90,45 @@ CASE(pageable_memory_is_used_in_stream_order)
 	});
 }
 
+static bool waits_for_stream(Trial &trial, const std::function<int(Batch &, cudaStream_t)> &copy)
+{
+	Batch batch = trial.batch();
+	Stream stream;
+	bool waited;
+
+	// A first copy may load a kernel, which does wait.
+	CHECK(copy(batch, stream));
+	CHECK(cudaStreamSynchronize(stream));
+	trial.check();
+	{
+		Gate gate(stream);
+
+		CHECK(copy(batch, stream));
+		waited = !gate.is_holding();
+	}
+	trial.check();
+	return waited;
+}
+
+// With pageable memory the driver's batch call may itself wait, and only then may copytune.
 CASE(the_call_does_not_wait)
 {
-	Stream stream;
+	auto by_driver = [](Batch &batch, cudaStream_t on) { return runtime_batch(batch, 0, on); };
+	auto by_copytune = [](Batch &batch, cudaStream_t on) { return copytune_batch(batch, on); };
 
 	for (Route route : all_routes) {
 		Trial trial(route, random_shapes(random, 20, 8 * KiB), random);
-		auto copy_behind_gate = [&](copytune_strategy) {
-			trial.run(stream); // a first copy may load a kernel, which does wait
-			{
-				Gate gate(stream);
 
-				CHECK(copytune_batch(trial.batch(), stream));
-				EXPECT(gate.is_holding());
-			}
-			trial.check();
-		};
-
-		variant(route.name(), [&] { for_each_strategy(copy_behind_gate); });
+		if (route.is_pageable() && waits_for_stream(trial, by_driver)) {
+			printf("note: on %s, cudaMemcpyBatchAsync itself waits for the stream\n",
+			       route.name());
+			continue;
+		}
+		variant(route.name(), [&] {
+			for_each_strategy([&](copytune_strategy) {
+				EXPECT(!waits_for_stream(trial, by_copytune));
+			});
+		});
 	}
 }
 
