@@ -4,6 +4,7 @@
 
 #define MOST_SIZE_LABELS 7
 #define MOST_DECADE_LABELS 8
+#define MARK_LABEL_PX 126
 
 void ct_axis_hold(struct ct_axis *axis, double value)
 {
@@ -80,13 +81,16 @@ static void draw_mark(FILE *out, const struct ct_axis *x, const char *name, size
 		      bool label_on_left, double top_px, double bottom_px)
 {
 	double px = ct_axis_px(x, (double)bytes);
-	double label_px = label_on_left ? px - 5 : fmin(px + 5, CT_PLOT_WIDTH - 125);
+	/* Near an edge the labels give way, and the line stops short of them. */
+	double anchor_px = fmin(fmax(px, MARK_LABEL_PX), CT_PLOT_WIDTH - MARK_LABEL_PX);
+	double label_px = anchor_px + (label_on_left ? -5 : 5);
+	double line_top_px = anchor_px == px ? top_px - 16 : top_px;
 
 	if (holds(x, (double)bytes))
 		fprintf(out,
 			"<path class='%s' d='M%.1f %.0fV%.0f'/>"
 			"<text class='halo%s' x='%.1f' y='%.0f'>%s %s</text>\n",
-			name, px, top_px - 16, bottom_px, label_on_left ? " end" : "", label_px,
+			name, px, line_top_px, bottom_px, label_on_left ? " end" : "", label_px,
 			top_px - 6, name, ct_bytes_phrase(bytes).text);
 }
 

@@ -125,10 +125,9 @@ static void draw_row(FILE *out, const struct map *map, size_t count, double top_
 			run.most_gain = fmax(run.most_gain, next.most_gain);
 			continue;
 		}
-		/* Where the fixed rule alone makes the change, it is known to the byte. */
-		if (run.last_bytes == COPYTUNE_DEFAULT_THRESHOLD &&
-		    run.strategy == COPYTUNE_STRATEGY_OVERLAP &&
-		    next.strategy == COPYTUNE_STRATEGY_BATCH)
+		/* Where both sides keep to the fixed rule, so does the edge between them. */
+		if (run.strategy == (int)ct_fixed_rule(run.last_bytes) &&
+		    next.strategy == (int)ct_fixed_rule(bytes))
 			edge_px = ct_axis_px(&map->x, COPYTUNE_DEFAULT_THRESHOLD);
 		draw_run(out, &run, count, left_px, edge_px, top_px);
 		left_px = edge_px;

@@ -188,7 +188,7 @@ void ct_plot_draw(FILE *out, struct ct_plot *plot)
 	if (plot->metric == CT_RATE && plot->ceiling_gb_s > 0)
 		ct_axis_hold(&plot->y, plot->ceiling_gb_s);
 	ct_axis_place(&plot->x, 1.25, CT_PLOT_LEFT, CT_PLOT_RIGHT);
-	ct_axis_place(&plot->y, 1.5, bottom, top);
+	ct_axis_place(&plot->y, 1.3, bottom, top);
 
 	ct_picture_begin(out, plot->title, ct_plot_height_px(plot));
 	ct_axis_draw_sizes(out, &plot->x, top, bottom);
