@@ -202,6 +202,21 @@ class TestRoutes:
             copy(standin, stream, batch)
             assert len(standin.calls("pointer")) == 2 * calls
 
+    def test_a_single_copy_needs_no_query_where_the_route_cannot_matter(self, standin, start):
+        client, stream = start(standin_entry())
+        for route in ROUTES:
+            assert copy(standin, stream, Batch(client, [100], route)) == {"overlap"}
+        assert not standin.calls("pointer")
+
+    def test_the_kernel_stands_in_for_a_refused_batch_call(self, standin, start):
+        best = {"d2d": {"latency": {"1": "flag", "512": "kernel"}}}
+        client, stream = start(standin_entry(best=best))
+        batch = Batch(client, SIZES)
+        assert copy(standin, stream, batch) == {"overlap"}
+        assert copy(standin, LEGACY, batch) == {"kernel"}
+        assert copy(standin, LEGACY, batch, flags=NO_KERNEL) == {"loop"}
+        assert copy(standin, LEGACY, Batch(client, SIZES, "pageable-h2d")) == {"loop"}
+
     def test_entries_in_many_allocations(self, standin, start):
         client, stream = start(always("kernel"))
         assert copy(standin, stream, *(Batch(client, [50, 60]) for _ in range(40))) == {"kernel"}

@@ -73,6 +73,7 @@ def has_ended(pid):
         ({"init_error": 803}, 69, "reboot"),
         ({"init_error": 999}, 69, "999"),
         ({"missing": "cuMemAlloc"}, 69, "cuMemAlloc"),
+        ({"missing": "cuMemcpyBatchAsync"}, 69, "cuMemcpyBatchAsync"),
         ({"module_error": 209, "cuda": 12080}, 69, "build"),
         ({"crash": "init"}, 75, "crash"),
         ({"processes": 1}, 75, "--force"),

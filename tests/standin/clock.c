@@ -1,6 +1,7 @@
 /* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and the other clocks are left alone. */
 #include "tests/standin/clock.h"
 
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,4 +29,15 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 	time->tv_sec = (time_t)(now_ns / NS_PER_SECOND);
 	time->tv_nsec = (long)(now_ns % NS_PER_SECOND);
 	return 0;
+}
+
+/* In virtual time no thread loses its CPU, or the host's load would change what the probe does. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int getrusage(__rusage_who_t who, struct rusage *usage)
+{
+	int result = (int)syscall(SYS_getrusage, who, usage);
+
+	if (result == 0 && who == RUSAGE_THREAD)
+		usage->ru_nivcsw = 0;
+	return result;
 }
