@@ -1,4 +1,4 @@
-"""copy/cuda_abi.h and copy/driver.h say what the toolkit's headers say."""
+"""The headers in copy/ agree with the toolkit's, and follow its conventions."""
 
 import os
 import re
@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support import SOURCE, run
 
+COMPILER = shlex.split(os.environ.get("CC", "cc"))
 ABI = (SOURCE / "copy/cuda_abi.h").read_text()
 
 
@@ -24,8 +25,7 @@ def toolkit():
 
 
 def compile_abi(*options):
-    compiler = shlex.split(os.environ.get("CC", "cc"))
-    run(*compiler, "-std=c11", "-fsyntax-only", *options, f"-I{SOURCE}", SOURCE / "tests/abi.c")
+    run(*COMPILER, "-std=c11", "-fsyntax-only", *options, f"-I{SOURCE}", SOURCE / "tests/abi.c")
 
 
 def test_our_layouts():
@@ -51,3 +51,17 @@ def test_each_call_has_as_many_parameters_as_in_the_toolkit(toolkit):
     for name, since, parameters in calls:
         declared = re.search(rf"PFN_{name}_v{since}\)\((.*?)\)", theirs)[1]
         assert parameters.count(",") == declared.count(","), name
+
+
+@pytest.mark.parametrize("per_thread", [False, True])
+def test_stream_0_follows_the_callers_build(tmp_path, per_thread):
+    (tmp_path / "main.c").write_text("""
+        #include "copytune_cuda.h"
+        int (copytune_memcpy_async)(void *d, const void *s, size_t n, struct CUstream_st *stream)
+        { return (int)(size_t)stream; }
+        int main(void) { return copytune_memcpy_async(0, 0, 0, 0); }
+    """)
+    options = ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"] if per_thread else []
+    options += [f"-I{SOURCE}/copy", f"-I{SOURCE}/policy"]
+    run(*COMPILER, *options, "main.c", "-o", "main", cwd=tmp_path)
+    run(tmp_path / "main", status=2 if per_thread else 0)
