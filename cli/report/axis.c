@@ -77,31 +77,48 @@ void ct_axis_draw_numbers(FILE *out, const struct ct_axis *y, const char *unit)
 		y->to_px - 10, unit);
 }
 
-static void draw_mark(FILE *out, const struct ct_axis *x, const char *name, size_t bytes,
-		      bool label_on_left, double top_px, double bottom_px)
-{
-	double px = ct_axis_px(x, (double)bytes);
-	/* Near an edge the labels give way, and the line stops short of them. */
-	double anchor_px = fmin(fmax(px, MARK_LABEL_PX), CT_PLOT_WIDTH - MARK_LABEL_PX);
-	double label_px = anchor_px + (label_on_left ? -5 : 5);
-	double line_top_px = anchor_px == px ? top_px - 16 : top_px;
+enum side {
+	LEFT = -1,
+	RIGHT = 1
+};
 
-	if (holds(x, (double)bytes))
-		fprintf(out,
-			"<path class='%s' d='M%.1f %.0fV%.0f'/>"
-			"<text class='halo%s' x='%.1f' y='%.0f'>%s %s</text>\n",
-			name, px, line_top_px, bottom_px, label_on_left ? " end" : "", label_px,
-			top_px - 6, name, ct_bytes_phrase(bytes).text);
+/* The label stands to one side of `anchor_px`. If that is not the line, the line stops below it. */
+static void draw_mark(FILE *out, const char *name, size_t bytes, double px, double anchor_px,
+		      enum side side, double top_px, double bottom_px)
+{
+	fprintf(out,
+		"<path class='%s' d='M%.1f %.0fV%.0f'/>"
+		"<text class='halo%s' x='%.1f' y='%.0f'>%s %s</text>\n",
+		name, px, anchor_px == px ? top_px - 16 : top_px, bottom_px,
+		side == LEFT ? " end" : "", anchor_px + 5 * side, top_px - 6, name,
+		ct_bytes_phrase(bytes).text);
 }
 
 void ct_axis_draw_marks(FILE *out, const struct ct_axis *x, size_t threshold, double top_px,
 			double bottom_px)
 {
-	bool is_below = threshold && threshold < COPYTUNE_DEFAULT_THRESHOLD;
+	struct {
+		const char *name;
+		size_t bytes;
+	} marks[] = { { "default", COPYTUNE_DEFAULT_THRESHOLD }, { "crossover", threshold } };
 
-	draw_mark(out, x, "default", COPYTUNE_DEFAULT_THRESHOLD, !is_below, top_px, bottom_px);
-	if (threshold)
-		draw_mark(out, x, "crossover", threshold, is_below, top_px, bottom_px);
+	for (size_t i = 0; i < CT_LENGTH(marks); i++) {
+		size_t bytes = marks[i].bytes, other = marks[1 - i].bytes;
+		double px, anchor_px;
+		enum side side;
+
+		if (!holds(x, (double)bytes))
+			continue;
+		anchor_px = px = ct_axis_px(x, (double)bytes);
+		side = px < CT_PLOT_LEFT + MARK_LABEL_PX ? RIGHT : LEFT;
+		/* Two labels face away from each other, and both give way at an edge. */
+		if (holds(x, (double)other)) {
+			side = bytes < other || (bytes == other && i == 0) ? LEFT : RIGHT;
+			anchor_px = fmin(fmax(px, CT_PLOT_LEFT + MARK_LABEL_PX),
+					 CT_PLOT_WIDTH - MARK_LABEL_PX);
+		}
+		draw_mark(out, marks[i].name, bytes, px, anchor_px, side, top_px, bottom_px);
+	}
 }
 
 void ct_picture_begin(FILE *out, const char *title, double height_px)
