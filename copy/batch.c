@@ -2,56 +2,63 @@
 
 #include "policy/util.h"
 
-/* From this count, wide vectors repay their start. */
-#define LONG_BATCH 64
+/* From this count, vectors repay their start. */
+#define LONG_BATCH 32
 
-/* Written so that the compiler can vectorise it: for a long batch this is much of the call. */
-static inline __attribute__((always_inline)) bool survey(struct ct_batch *batch)
+/*
+ * Returns false for a NULL pointer, for an address or size with its top bit set, which could wrap
+ * around and escape its span, and, unless `skip_empties`, for a size of 0. The compiler vectorises
+ * the form that does not skip, which matters: for a long batch this loop is much of the call.
+ */
+static inline __attribute__((always_inline)) bool survey(struct ct_batch *batch, bool skip_empties)
 {
 	void *const *dsts = batch->dsts;
 	const void *const *srcs = batch->srcs;
 	const size_t *sizes = batch->sizes, count = batch->count;
-	uintptr_t dst_low = UINTPTR_MAX, dst_high = 0, src_low = UINTPTR_MAX, src_high = 0,
-		  bits = 0;
-	size_t copies = 0, total_bytes = 0, largest_bytes = 0;
+	intptr_t dst_low = INTPTR_MAX, dst_high = 0, src_low = INTPTR_MAX, src_high = 0,
+		 largest = 0;
+	size_t copies = count, total_bytes = 0;
+	uintptr_t signs = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		size_t bytes = sizes[i];
-		uintptr_t counts = -(uintptr_t)(bytes != 0); /* all ones, or 0 for an empty entry */
-		uintptr_t dst = (uintptr_t)dsts[i] & counts, src = (uintptr_t)srcs[i] & counts;
+		uintptr_t dst = (uintptr_t)dsts[i], src = (uintptr_t)srcs[i], bytes = sizes[i];
 
-		copies -= counts;
+		if (skip_empties && bytes == 0) {
+			copies--;
+			continue;
+		}
 		total_bytes += bytes;
-		largest_bytes = CT_MAX(largest_bytes, bytes);
-		dst_low = CT_MIN(dst_low, dst | ~counts);
-		src_low = CT_MIN(src_low, src | ~counts);
-		dst_high = CT_MAX(dst_high, dst + bytes);
-		src_high = CT_MAX(src_high, src + bytes);
-		bits |= dst | src;
+		largest = CT_MAX(largest, (intptr_t)bytes);
+		dst_low = CT_MIN(dst_low, (intptr_t)dst);
+		src_low = CT_MIN(src_low, (intptr_t)src);
+		dst_high = CT_MAX(dst_high, (intptr_t)(dst + bytes));
+		src_high = CT_MAX(src_high, (intptr_t)(src + bytes));
+		signs |= (bytes - 1) | (dst + bytes) | (src + bytes);
 	}
 	batch->copies = copies;
 	batch->total_bytes = total_bytes;
-	batch->largest_bytes = largest_bytes;
-	batch->dst_span = (struct ct_span){ dst_low, dst_high };
-	batch->src_span = (struct ct_span){ src_low, src_high };
-	/* With no top bit set, no entry wraps around and so escapes its span. */
-	return dst_low != 0 && src_low != 0 && (bits | largest_bytes) <= PTRDIFF_MAX;
+	batch->largest_bytes = (size_t)largest;
+	batch->dst_span = (struct ct_span){ (uintptr_t)dst_low, (uintptr_t)dst_high };
+	batch->src_span = (struct ct_span){ (uintptr_t)src_low, (uintptr_t)src_high };
+	return dst_low > 0 && src_low > 0 && signs <= INTPTR_MAX;
 }
 
 #ifdef __x86_64__
-/* The first x86 vectors with a 64-bit minimum. The tuning avoids the widest, which cost clock. */
-__attribute__((target("avx512vl,tune=skylake-avx512"))) static bool
-survey_with_avx512(struct ct_batch *batch)
-{
-	return survey(batch);
-}
+#define HAS_VECTORS __builtin_cpu_supports("avx2")
+#define WITH_VECTORS __attribute__((target("avx2")))
+#else
+#define HAS_VECTORS true
+#define WITH_VECTORS
 #endif
+
+WITH_VECTORS static bool survey_without_empties(struct ct_batch *batch)
+{
+	return survey(batch, false);
+}
 
 bool ct_batch_survey(struct ct_batch *batch)
 {
-#ifdef __x86_64__
-	if (batch->count >= LONG_BATCH && __builtin_cpu_supports("avx512vl"))
-		return survey_with_avx512(batch);
-#endif
-	return survey(batch);
+	if (batch->count >= LONG_BATCH && HAS_VECTORS && survey_without_empties(batch))
+		return true;
+	return survey(batch, true);
 }

@@ -5,7 +5,7 @@
  * in no order among themselves, so no destination may overlap another entry's source or
  * destination. The arrays may be reused as soon as the call returns. The memory that they point
  * to, pageable memory included, must live until the stream has carried the copy out.
- * Only pageable memory can make a call wait, and then only as the driver's own call would.
+ * Only pageable memory can make a call wait, as it does the driver's own batch call.
  *
  * Any stream works: the default streams, one that is being captured, one of another context than
  * the current. Entries of size 0 are skipped, whatever their pointers. All calls are thread-safe,

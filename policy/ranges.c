@@ -45,9 +45,13 @@ static size_t rank(const struct ct_ranges *ranges, size_t count)
 
 const struct ct_range *ct_ranges_row(const struct ct_ranges *ranges, size_t count)
 {
-	size_t end = rank(ranges, count);
+	size_t first = rank(ranges, count);
 
-	return end ? &ranges->items[rank(ranges, ranges->items[end - 1].from_count - 1)] : NULL;
+	if (first-- == 0)
+		return NULL;
+	while (first > 0 && ranges->items[first - 1].up_to_bytes != SIZE_MAX)
+		first--;
+	return &ranges->items[first];
 }
 
 /* Moves the text before the next '<' into `word`; true if `separator` follows, and skips that. */

@@ -156,11 +156,11 @@ static bool is_flag(int strategy)
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 				struct ct_shape shape, unsigned restrictions)
 {
-	const struct ct_entry *entry = ct_word_name(&ct_routes, route) ? view->entry : NULL;
+	const struct ct_entry *entry = route > 0 && route < CT_ROUTE_END ? view->entry : NULL;
 	struct ct_choice choice = { 0 };
 	bool is_d2d = route == COPYTUNE_ROUTE_D2D, by_threshold;
 
-	if (!ct_word_name(&ct_goals, goal))
+	if (goal <= 0 || goal >= CT_GOAL_END)
 		goal = view->goal;
 	/* On d2d a loop runs on the SMs, and so would overrule a person's choice of engine. */
 	if (is_d2d && ct_view_is_set(view))
