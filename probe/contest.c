@@ -26,7 +26,7 @@ double ct_gain(struct ct_estimate a, struct ct_estimate b)
 
 double ct_margin(struct ct_estimate a, struct ct_estimate b, double least)
 {
-	return fmax(least, 2 * hypot(a.noise, b.noise));
+	return fmax(least, hypot(a.noise, b.noise));
 }
 
 struct curves {

@@ -33,7 +33,10 @@ size_t ct_ladder_above(size_t bytes);
 /* By how much, as a logarithm, `a` is faster than `b`. */
 double ct_gain(struct ct_estimate a, struct ct_estimate b);
 
-/* The gain that tells two times apart: twice their noise, and at least `least`. */
+/*
+ * The gain that tells two times apart: their joint noise, and at least `least`. One standard
+ * error is enough, since strategies are timed in turns and share most of their drift.
+ */
 double ct_margin(struct ct_estimate a, struct ct_estimate b, double least);
 
 /* The least margins by which to displace the fixed rule's choice, and a stored one. */

@@ -12,6 +12,8 @@
 /* From this count the cost of each copy has overtaken that of the call, so its row holds on up. */
 #define SETTLED_COUNT 64
 
+#define MOST_MISSED_GAIN 0.2
+
 struct job {
 	struct ct_grid grid;
 	struct ct_question question;
@@ -93,19 +95,32 @@ static void complete(struct job *job, int last_pick)
 	}
 }
 
+static bool loses_by(struct ct_estimate stored, struct ct_estimate other, double least_margin)
+{
+	return !(ct_gain(other, stored) <= ct_margin(other, stored, least_margin));
+}
+
+/*
+ * A row has many sizes and some rest on one run, so a stored one may miss a gain here and there.
+ * It may not be clearly slower than the fixed rule anywhere.
+ */
 static bool still_holds(const struct ct_range *row, const struct ct_contest *contest,
 			const unsigned char *picks)
 {
+	double summed_loss = 0;
+
 	for (size_t i = 0; i < contest->count; i++) {
 		const struct ct_point *point = &contest->points[i];
 		struct ct_estimate fresh = point->by[picks[i]], stored;
 
 		row = ct_row_find(row, point->bytes);
 		stored = point->by[row->strategy];
-		if (!(ct_gain(fresh, stored) <= ct_margin(fresh, stored, CT_STORED_MARGIN)))
+		if (loses_by(stored, fresh, MOST_MISSED_GAIN) ||
+		    loses_by(stored, point->by[ct_fixed_rule(point->bytes)], CT_STORED_MARGIN))
 			return false;
+		summed_loss += ct_gain(fresh, stored);
 	}
-	return contest->count > 0;
+	return summed_loss <= CT_RULE_MARGIN * (double)contest->count;
 }
 
 /* In `best` the default is the flag that the entry has already chosen. */

@@ -12,7 +12,7 @@
 
 /* Fewer repeats do not show their noise, so it is taken to be at least this. */
 #define TELLING_REPEATS 4
-#define ASSUMED_NOISE 0.0106
+#define ASSUMED_NOISE 0.02
 
 #define COMPARE_PLACES(a, b)                                                                       \
 	((a)->route != (b)->route         ? CT_COMPARE((a)->route, (b)->route)                     \
