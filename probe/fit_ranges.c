@@ -79,7 +79,7 @@ static void complete(struct job *job, int last_pick)
 {
 	const struct ct_range *smaller = ct_ranges_row(job->table, SIZE_MAX);
 
-	if (smaller && !job->failed) {
+	if (smaller && job->row.count) {
 		int last = job->row.items[job->row.count - 1].strategy;
 
 		for (const struct ct_range *range = smaller;

@@ -58,7 +58,7 @@ struct ct_rig {
 };
 
 /* CUDA must be initialised. Close the rig whether or not this succeeds. */
-int ct_rig_open(struct ct_rig **rig, int ordinal, const struct ct_config *config,
+int ct_rig_open(struct ct_rig **opened, int ordinal, const struct ct_config *config,
 		struct ct_error *error);
 void ct_rig_close(struct ct_rig *rig);
 
