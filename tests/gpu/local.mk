@@ -21,7 +21,7 @@ gpu_timing = tests/bench/timing.cpp tests/bench/workload.cpp
 gpu_bench = tests/bench/bench.cpp tests/bench/contestants.cpp tests/bench/cub.cu
 gpu_targets = tests/bench/targets.cpp
 gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv
-gpu_recording = tests/recordings/h100-coarse-cuda-13.2.csv
+gpu_recording = tests/recordings/h100-cuda-13.2.csv
 
 EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_targets) \
 	$(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c tests/gpu/run.sh \
