@@ -62,10 +62,11 @@ int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, c
 				   const struct copytune_options *options);
 
 /*
- * Loads the copy kernel into the stream's context, which waits for every running kernel. Otherwise
- * the first copy that wants the kernel loads it, except under COPYTUNE_GOAL_BUSY, where copies go
- * without it until this is called. Call it again after cudaDeviceReset(). If it fails, or
- * COPYTUNE_KERNEL=0 makes it do nothing, copies work without the kernel.
+ * Loads the copy kernel into the stream's context, which waits for every running kernel and takes 2
+ * MiB each of device and pinned memory. Otherwise the first copy that wants the kernel loads it,
+ * except under COPYTUNE_GOAL_BUSY, where copies go without it until this is called. Call it again
+ * after cudaDeviceReset(). If it fails, or COPYTUNE_KERNEL=0 makes it do nothing, copies work
+ * without the kernel.
  */
 int copytune_load_kernel(struct CUstream_st *stream);
 

@@ -31,6 +31,7 @@
 	X(cuStreamSynchronize, 2000, (CUstream stream))                                            \
 	X(cuThreadExchangeStreamCaptureMode, 10010, (int *mode))                                   \
 	X(cuEventCreate, 2000, (CUevent * event, unsigned flags))                                  \
+	X(cuEventQuery, 2000, (CUevent event))                                                     \
 	X(cuEventRecord, 2000, (CUevent event, CUstream stream))                                   \
 	X(cuEventElapsedTime, 2000, (float *elapsed_ms, CUevent start, CUevent end))               \
 	X(cuMemGetInfo, 3020, (size_t * free_bytes, size_t * total_bytes))                         \

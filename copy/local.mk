@@ -32,6 +32,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/launch.c \
 	copy/module.c copy/module.h \
 	copy/plan.c copy/plan.h \
+	copy/staging.c copy/staging.h \
 	copy/strategy.c copy/strategy.h
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 nodist_copy_libstrategies_la_SOURCES = copy/copy_kernel.image.c

@@ -59,6 +59,9 @@ static CUresult load_kernels(struct ct_module *module)
 		result = ct_module_function(code, variants[i].name, &module->kernels[i].function);
 		module->kernel_count += result == CUDA_SUCCESS;
 	}
+	if (module->kernel_count &&
+	    ct_module_function(code, "ct_copy_staged", &module->staged_kernel) == CUDA_SUCCESS)
+		module->stages = ct_stages_create();
 	/* An older toolkit leaves out the large tables. */
 	return module->kernel_count ? CUDA_SUCCESS : result;
 }

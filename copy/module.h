@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "copy/cuda_abi.h"
+#include "copy/staging.h"
 
 #define CT_MAX_TABLE_SIZES 8
 
@@ -13,7 +13,9 @@ struct ct_module {
 		size_t table_bytes;
 	} kernels[CT_MAX_TABLE_SIZES]; /* by rising size of table */
 	size_t kernel_count;
-	int priority; /* the highest that there is */
+	CUfunction staged_kernel;
+	struct ct_stage *stages; /* or NULL */
+	int priority;            /* the highest that there is */
 
 	unsigned long long context_id;
 	CUresult result; /* of loading */

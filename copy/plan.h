@@ -4,6 +4,7 @@
 #include "copy/batch.h"
 #include "copy/table.h"
 
+/* As large as launch parameters can be. In a larger buffer, the records run on. */
 struct ct_table {
 	struct ct_table_head head;
 	uint32_t records[CT_TABLE_WORDS(CT_LARGEST_TABLE_BYTES)];

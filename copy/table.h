@@ -1,7 +1,7 @@
 /*
- * The table that tells the copy kernel what to do. It travels in the launch parameters, so it
- * needs no allocation or synchronisation, and a graph keeps its own copy. Shared by host and
- * device.
+ * The table that tells the copy kernel what to do. Unless it is long, it travels in the launch
+ * parameters, so it needs no allocation or synchronisation, and a graph keeps its own copy. Shared
+ * by host and device.
  *
  * Entries are laid end to end on a line, each from a multiple of CT_PIECE_BYTES; a warp copies one
  * piece of that line at a time. A record holds only where its entry ends, which with the previous
@@ -32,6 +32,12 @@ struct ct_table_head {
 	uint32_t record_words;
 	uint32_t pieces;
 	uint32_t unused;
+};
+
+/* The parameter of ct_copy_staged, for a table that is already in device memory; see staging.h. */
+struct ct_staged_table {
+	struct ct_table_head head;
+	const uint32_t *records;
 };
 
 /*

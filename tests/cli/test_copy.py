@@ -173,7 +173,15 @@ def test_a_copy_does_not_initialise_cuda(standin, start_client):
     assert not standin.calls()
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES[2:])
+@needs_kernels
+def test_a_long_table_is_fetched_while_a_buffer_is_free(standin, start):
+    client, stream = start(always("kernel"))
+    assert copy(standin, stream, Batch(client, [1, 30, 200, 9] * 13000)) == {"kernel"}
+    fetch, first, second_fetch, second = (call["count"] for call in standin.calls("kernel"))
+    assert (fetch, second_fetch, first + second) == (1, 1, 52000)
+
+
+@pytest.mark.parametrize("strategy", ["batch", "overlap"])
 def test_52000_entries_go_in_bounded_pieces(standin, start, strategy):
     client, stream = start(always(strategy))
     assert copy(standin, stream, Batch(client, [1, 30, 200, 9] * 13000)) == {strategy}

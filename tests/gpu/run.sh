@@ -32,7 +32,7 @@ test)
 sanitize)
 	# The library learns what a pointer is from queries that may fail, which is no fault.
 	compute-sanitizer --error-exitcode 1 --report-api-errors no --padding 256 \
-		"$here/copy-tests" exact || status=$?
+		"$here/copy-tests" exact a_long_batch || status=$?
 	;;
 bench)
 	"$here/bench" "$here/workloads.csv" "$@" || status=$?

@@ -1,4 +1,5 @@
 // Streams, graphs and contexts.
+#include <deque>
 #include <future>
 
 #include "tests/gpu/harness.hpp"
@@ -130,6 +131,78 @@ CASE(the_call_does_not_wait)
 			});
 		});
 	}
+}
+
+// More long batches than there are buffers for their tables, none of which can start yet.
+CASE(long_batches_wait_side_by_side)
+{
+	std::deque<Trial> trials;
+	Stream stream;
+
+	force_strategy(COPYTUNE_STRATEGY_KERNEL);
+	CHECK(copytune_load_kernel(stream));
+	for (size_t i = 0; i < 9; i++)
+		trials.emplace_back(direct_routes[i % 3],
+				    random_shapes(random, 1100 + 500 * i, 300), random);
+	for (int round = 0; round < 2; round++) {
+		{
+			Gate gate(stream);
+
+			for (Trial &trial : trials)
+				CHECK(copytune_batch(trial.batch(), stream));
+			EXPECT(gate.is_holding());
+		}
+		for (Trial &trial : trials)
+			trial.check();
+	}
+}
+
+// The graph must not depend on a buffer that later batches use, nor they spoil its capture.
+CASE(a_long_batch_is_captured_beside_others)
+{
+	Trial captured(d2d, random_shapes(random, 5000, 300), random);
+	Trial other(d2d, random_shapes(random, 5000, 300), random);
+	Stream capturing, stream;
+	cudaGraphExec_t runnable;
+	cudaGraph_t graph;
+
+	force_strategy(COPYTUNE_STRATEGY_KERNEL);
+	other.run(stream);
+	CHECK(cudaStreamBeginCapture(capturing, cudaStreamCaptureModeGlobal));
+	CHECK(copytune_batch(captured.batch(), capturing));
+	CHECK(copytune_batch(other.batch(), stream));
+	CHECK(cudaStreamEndCapture(capturing, &graph));
+	CHECK(cudaStreamSynchronize(stream));
+	other.check();
+	CHECK(cudaGraphInstantiate(&runnable, graph));
+	for (int round = 0; round < 2; round++) {
+		other.run(stream);
+		CHECK(cudaGraphLaunch(runnable, capturing));
+		CHECK(cudaStreamSynchronize(capturing));
+		captured.check();
+	}
+	CHECK(cudaGraphExecDestroy(runnable));
+	CHECK(cudaGraphDestroy(graph));
+}
+
+CASE(long_batches_from_eight_threads)
+{
+	std::vector<std::future<void>> threads;
+	std::deque<Trial> trials;
+
+	force_strategy(COPYTUNE_STRATEGY_KERNEL);
+	for (size_t i = 0; i < 8; i++)
+		trials.emplace_back(d2d, random_shapes(random, 2000 + 100 * i, 100), random);
+	for (Trial &trial : trials) {
+		threads.push_back(std::async(std::launch::async, [&trial] {
+			Stream stream;
+
+			for (int round = 0; round < 20; round++)
+				trial.run(stream);
+		}));
+	}
+	for (std::future<void> &thread : threads)
+		thread.get();
 }
 
 CASE(stream_0_of_a_per_thread_build)

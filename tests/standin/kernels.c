@@ -77,16 +77,19 @@ static bool load(const struct launch *launch)
 	return true;
 }
 
-static bool copy(const struct launch *launch)
+/* The last entry that this thread's kernels copied. Before ct_copy_staged, that is its table. */
+static _Thread_local struct table_entry last_entry;
+
+static bool copy_table(const struct launch *launch, const struct ct_table_head *head,
+		       size_t table_bytes)
 {
-	const struct ct_table_head *head = launch->argument;
 	CUcontext context = launch->stream->context;
 	struct traffic traffic = { .count = head->count };
 	struct table_reader reader;
 	struct table_entry entry;
 	void *dst = NULL, *src = NULL;
 
-	if (!table_open(&reader, head, launch->argument_bytes))
+	if (!table_open(&reader, head, table_bytes))
 		return false;
 	while (table_next(&reader, &entry)) {
 		dst = kernel_view(context, entry.dst, entry.bytes, true);
@@ -95,6 +98,7 @@ static bool copy(const struct launch *launch)
 			return false;
 		move_bytes(launch->stream, "kernel", dst, src, entry.bytes);
 		traffic.bytes += entry.bytes;
+		last_entry = entry;
 	}
 	traffic.dst = kind_of(dst);
 	traffic.src = kind_of(src);
@@ -103,14 +107,33 @@ static bool copy(const struct launch *launch)
 	return reader.pieces == head->pieces;
 }
 
+static bool copy(const struct launch *launch)
+{
+	return copy_table(launch, launch->argument, launch->argument_bytes);
+}
+
+/* The table is read where it was fetched from, since under the probe bytes may not have moved. */
+static bool copy_staged(const struct launch *launch)
+{
+	const struct ct_staged_table *it = launch->argument;
+	const struct ct_table_head *head =
+		kernel_view(launch->stream->context, last_entry.src, last_entry.bytes, false);
+
+	return head && (uintptr_t)it->records == last_entry.dst + sizeof(*head) &&
+	       memcmp(head, &it->head, sizeof(*head)) == 0 &&
+	       copy_table(launch, head, last_entry.bytes);
+}
+
 #define COPY_KERNEL(bytes) { "ct_copy_" #bytes, bytes, copy },
 
-static const struct kernel kernels[] = { { "ct_fill", sizeof(struct ct_fill_arguments), fill },
-					 { "ct_check", sizeof(struct ct_check_arguments), check },
-					 { "ct_gate", sizeof(struct ct_gate_arguments), gate },
-					 { "ct_load", sizeof(struct ct_load_arguments), load },
-					 CT_SMALL_TABLES(COPY_KERNEL)
-						 CT_LARGE_TABLES(COPY_KERNEL) };
+static const struct kernel kernels[] = {
+	{ "ct_fill", sizeof(struct ct_fill_arguments), fill },
+	{ "ct_check", sizeof(struct ct_check_arguments), check },
+	{ "ct_gate", sizeof(struct ct_gate_arguments), gate },
+	{ "ct_load", sizeof(struct ct_load_arguments), load },
+	{ "ct_copy_staged", sizeof(struct ct_staged_table), copy_staged },
+	CT_SMALL_TABLES(COPY_KERNEL) CT_LARGE_TABLES(COPY_KERNEL)
+};
 
 const struct kernel *find_kernel(const char *name)
 {

@@ -106,6 +106,13 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuEventQuery(CUevent event)
+{
+	ENTER();
+	spend_ns(300);
+	return event->pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
 CUresult cuEventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
 {
 	ENTER();
