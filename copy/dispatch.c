@@ -16,6 +16,9 @@
 /* A count at which the kernel wins, if it wins at all. */
 #define LONG_BATCH 1024
 
+/* Up to this size, a single copy gains by `loop` about what it costs to find its route. */
+#define TINY_BYTES 4096
+
 static int ask_policy(const struct ct_request *request, const struct ct_batch *batch, int route,
 		      unsigned restrictions)
 {
@@ -169,10 +172,16 @@ static CUresult run_mixed(const struct ct_request *request, const struct ct_batc
 	return result;
 }
 
-/*
- * For a single copy, the flag to use without asking where the pointers lie, or 0 if the route
- * matters. This passes over `loop` on the pinned routes, which gains about what the queries cost.
- */
+static bool is_worth_asking(const struct ct_request *request, const struct ct_batch *batch,
+			    int route)
+{
+	int strategy = ask_policy(request, batch, route, 0);
+
+	return strategy == COPYTUNE_STRATEGY_KERNEL ||
+	       (strategy == COPYTUNE_STRATEGY_LOOP && batch->total_bytes > TINY_BYTES);
+}
+
+/* For a single copy, the flag to use without asking where the pointers lie; 0 if that matters. */
 static int flag_for_any_route(const struct ct_request *request, const struct ct_batch *batch)
 {
 	int flag;
@@ -180,9 +189,9 @@ static int flag_for_any_route(const struct ct_request *request, const struct ct_
 	if (batch->copies > 1 || request->options.flags & COPYTUNE_MAY_BLOCK)
 		return 0;
 	flag = ask_policy(request, batch, COPYTUNE_ROUTE_D2D, 0);
-	if (!is_batch_call(flag) || flag != ask_policy(request, batch, COPYTUNE_ROUTE_UNKNOWN, 0) ||
-	    ask_policy(request, batch, COPYTUNE_ROUTE_H2D, 0) == COPYTUNE_STRATEGY_KERNEL ||
-	    ask_policy(request, batch, COPYTUNE_ROUTE_D2H, 0) == COPYTUNE_STRATEGY_KERNEL)
+	if (!is_batch_call(flag) || is_worth_asking(request, batch, COPYTUNE_ROUTE_H2D) ||
+	    is_worth_asking(request, batch, COPYTUNE_ROUTE_D2H) ||
+	    flag != ask_policy(request, batch, COPYTUNE_ROUTE_UNKNOWN, 0))
 		return 0;
 	return driver_takes_batch(request->stream) ? flag : 0;
 }

@@ -216,6 +216,11 @@ class TestRoutes:
             assert copy(standin, stream, Batch(client, [100], route)) == {"overlap"}
         assert not standin.calls("pointer")
 
+    def test_a_single_upload_gets_its_loop_unless_it_is_tiny(self, standin, start):
+        client, stream = start(standin_entry(best={"h2d": {"latency": {"1": "loop"}}}))
+        assert copy(standin, stream, Batch(client, [4096], "h2d")) == {"overlap"}
+        assert copy(standin, stream, Batch(client, [4097], "h2d")) == {"loop"}
+
     def test_the_kernel_stands_in_for_a_refused_batch_call(self, standin, start):
         best = {"d2d": {"latency": {"1": "flag", "512": "kernel"}}}
         client, stream = start(standin_entry(best=best))
