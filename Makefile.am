@@ -24,11 +24,10 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE bootstrap build-aux/find-nvcc build-aux/need-packages debian
 
+include policy/local.mk
 include copy/local.mk
 include probe/local.mk
-include policy/local.mk
 include cli/local.mk
-include cli/views.mk
 include daemon/local.mk
 include etc/local.mk
 include bindings/local.mk

@@ -12,10 +12,6 @@ $(pkgconfig_DATA) $(cmake_DATA): %: %.in Makefile
 		-e 's|@includedir[@]|$(includedir)|' -e 's|@cmakedir[@]|$(cmakedir)|' \
 		-e 's|dir=$(prefix)/|dir=$${prefix}/|' $< >$@.tmp && mv $@.tmp $@
 
-# A client's own run path does not reach its libraries' dependencies, so in a tree outside the
-# loader's search libcopytune-cuda has to find libcopytune beside itself.
-copy_libcopytune_cuda_la_LDFLAGS += -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN'
-
 EXTRA_DIST += $(pkgconfig_DATA:=.in) $(cmake_DATA:=.in) \
 	examples/kv_swap.py examples/rmm/CMakeLists.txt examples/rmm/rmm_copy.cpp \
 	pyproject.toml python tests/bindings

@@ -37,6 +37,7 @@ copy_libstrategies_la_SOURCES = \
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 nodist_copy_libstrategies_la_SOURCES = copy/copy_kernel.image.c
 
+lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
 	copy/context.c copy/context.h \
 	copy/dispatch.c copy/dispatch.h \
@@ -47,6 +48,10 @@ copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/libcopytune.la
 copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
 EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym
+
+# A client's own run path does not reach its libraries' dependencies, so in a tree outside the
+# loader's search libcopytune-cuda has to find libcopytune beside itself.
+copy_libcopytune_cuda_la_LDFLAGS += -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN'
 
 # copytune_cuda.h includes copytune.h by the name that it has once installed.
 AM_CPPFLAGS += -I$(top_srcdir)/policy

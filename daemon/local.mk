@@ -1,6 +1,5 @@
-# The daemon, its service, and the configuration with the command that checks it.
+# The daemon, its service, and the configuration.
 
-cli_copytune_SOURCES += cli/check.c
 dist_man_MANS += docs/copytune.yaml.5
 EXTRA_DIST += daemon/prepare etc/copytune.service.in etc/copytune.sysusers \
 	tests/service/boot tests/service/on-gpu

@@ -1,6 +1,9 @@
 # Man pages are listed beside the programs and libraries that they describe.
 
 # The pages keep their place below the README, so that links between them work when installed.
-dist_doc_DATA = $(wildcard $(srcdir)/README.md)
+dist_doc_DATA = README.md
 manualdir = $(docdir)/docs
 dist_manual_DATA = $(wildcard $(srcdir)/docs/*.md)
+
+# Made by: copytune report tests/recordings/h100-cuda-13.2.csv --output docs/h100-d2d.svg
+dist_manual_DATA += docs/h100-d2d.svg

@@ -40,9 +40,4 @@ policy_libcopytune_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
 	-Wl,--version-script=$(srcdir)/policy/libcopytune.sym
 EXTRA_policy_libcopytune_la_DEPENDENCIES = policy/libcopytune.sym
 
-probe_libfit_la_SOURCES += \
-	probe/csv.c probe/csv.h \
-	probe/samples_read.c \
-	probe/samples_row.c probe/samples_row.h
-
-dist_man_MANS += docs/copytune-policy.5 docs/copytune-samples.5
+dist_man_MANS += docs/copytune-policy.5
