@@ -48,7 +48,7 @@ static CUresult load_kernels(struct ct_module *module)
 		size_t table_bytes;
 	} variants[] = { CT_SMALL_TABLES(VARIANT) CT_LARGE_TABLES(VARIANT) };
 	_Static_assert(CT_LENGTH(variants) <= CT_MAX_TABLE_SIZES, "too many sizes of table");
-	CUmodule code;
+	CUmodule code = NULL;
 	int least_priority;
 	CUresult result = ct_cuda.cuCtxGetStreamPriorityRange(&least_priority, &module->priority);
 

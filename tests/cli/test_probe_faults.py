@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import time
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -40,7 +41,10 @@ def start_probe(standin):
 
     def start(*arguments):
         command = [COPYTUNE, "probe", "--config", standin.config, *arguments]
-        probes.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        # A shell starts background jobs with SIGINT ignored, and the probe would inherit that.
+        default_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        probe = subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=default_sigint)
+        probes.append(probe)
         return probes[-1]
 
     yield start

@@ -1,7 +1,7 @@
 """copytune query"""
 
 import pytest
-from support import copytune, standin_uuid
+from support import copytune, needs_kernels, standin_uuid
 from views import COARSE, HOSTILE_NAMES, entry, write_policy
 
 RECORDED_UUID = "GPU-00000000-0000-0000-0000-000000000001"
@@ -176,6 +176,7 @@ def test_explain_finds_the_samples_beside_the_policy(policy_path):
     assert kept.name in result.stderr
 
 
+@needs_kernels
 def test_explain_uses_what_a_probe_kept(standin):
     standin.play()
     standin.probe()

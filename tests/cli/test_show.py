@@ -10,7 +10,7 @@ import subprocess
 import time
 
 import pytest
-from support import COPYTUNE, KIB, copytune, run, standin_uuid
+from support import COPYTUNE, KIB, copytune, needs_kernels, run, standin_uuid
 from views import HOSTILE_NAMES, entry, write_policy
 
 
@@ -173,6 +173,7 @@ def test_like_gpus_print_their_ranges_once(show, policy_path, standin):
     assert show("--all", "--goal", "latency").count("The best strategy") == 8
 
 
+@needs_kernels
 def test_staleness_names_the_field_and_agrees_with_check(show, standin):
     standin.play()
     standin.probe()
