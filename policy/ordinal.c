@@ -4,6 +4,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 
 #include "policy/text.h"
 
@@ -11,6 +12,9 @@
 
 /* glibc does not release dl_iterate_phdr's lock in a forked child, so a fork waits for us. */
 static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* How many objects had been loaded when the driver was last not among them. Under that lock. */
+static unsigned long long absent_at_loads;
 
 static void lock_loader(void)
 {
@@ -27,35 +31,41 @@ __attribute__((constructor)) static void guard_forks(void)
 	pthread_atfork(lock_loader, unlock_loader, unlock_loader);
 }
 
-static int read_load_count(struct dl_phdr_info *info, size_t size, void *count)
+/* Stops with 1 at the driver, and at once with -1 if nothing has been loaded since the last look.
+ */
+static int spot_driver(struct dl_phdr_info *info, size_t size, void *loads)
 {
+	const char *slash = strrchr(info->dlpi_name, '/');
+
 	(void)size;
-	*(unsigned long long *)count = info->dlpi_adds;
-	return 1;
+	*(unsigned long long *)loads = info->dlpi_adds;
+	if (info->dlpi_adds == absent_at_loads)
+		return -1;
+	return strncmp(slash ? slash + 1 : info->dlpi_name, "libcuda.so", strlen("libcuda.so")) ==
+	       0;
 }
 
-/* A failed dlopen searches the disk, so it is tried again only when something has been loaded. */
+/*
+ * dlopen is called only for a driver that is there. For any other it searches the disk, and a fork
+ * in the midst of that leaves the child with a loader whose cache is unmapped.
+ */
 static void *loaded_driver(void)
 {
 	static _Atomic(void *) driver;
-	static atomic_ullong absent_at_loads;
 	void *handle = driver;
 	unsigned long long loads = 0;
+	bool is_loaded;
 
 	if (handle)
 		return handle;
 	lock_loader();
-	dl_iterate_phdr(read_load_count, &loads);
-	unlock_loader();
-	if (loads == absent_at_loads)
-		return NULL;
-	handle = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-	if (handle) {
-		driver = handle;
-	} else {
+	is_loaded = dl_iterate_phdr(spot_driver, &loads) == 1;
+	if (!is_loaded)
 		absent_at_loads = loads;
-		dlerror();
-	}
+	unlock_loader();
+	handle = is_loaded ? dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) : NULL;
+	if (handle)
+		driver = handle;
 	return handle;
 }
 
