@@ -48,6 +48,14 @@ static int fail_to_write(const char *path, struct ct_error *error)
 	return ct_fail(error, EX_CANTCREAT, "%s: cannot write: %m; %s", path, remedy);
 }
 
+/* /dev/stdout passes for a regular file when output is redirected, and root could replace it. */
+static bool is_link_to_descriptor(const char *path)
+{
+	char target[sizeof("/proc/")] = "";
+
+	return readlink(path, target, sizeof(target) - 1) > 0 && strcmp(target, "/proc/") == 0;
+}
+
 int ct_output_check(const char *path, struct ct_error *error)
 {
 	int folder = ct_output_open_folder(path), status = 0;
@@ -55,7 +63,8 @@ int ct_output_check(const char *path, struct ct_error *error)
 
 	if (folder < 0)
 		return fail_to_write(path, error);
-	if (!*file_name(path) || (stat(path, &info) == 0 && !S_ISREG(info.st_mode)))
+	if (!*file_name(path) || is_link_to_descriptor(path) ||
+	    (stat(path, &info) == 0 && !S_ISREG(info.st_mode)))
 		status = ct_fail(
 			error, EX_CANTCREAT,
 			"%s: cannot write: it is a folder, device or pipe; name a regular file",
