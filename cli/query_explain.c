@@ -55,8 +55,7 @@ static void print_rule(const struct ct_query *query)
 {
 	const struct ct_choice *choice = &query->choice;
 	const struct ct_line *line = &query->line;
-	bool is_flag = choice->strategy == COPYTUNE_STRATEGY_BATCH ||
-		       choice->strategy == COPYTUNE_STRATEGY_OVERLAP;
+	bool is_flag = ct_is_batch_call(choice->strategy);
 	const struct ct_range *range = is_flag ? choice->flag_range : choice->best_range;
 	bool is_single = line->route == COPYTUNE_ROUTE_D2D && line->count == 1 &&
 			 line->goal == COPYTUNE_GOAL_LATENCY;

@@ -38,11 +38,6 @@ static bool is_busy(const struct ct_request *request)
 	       COPYTUNE_GOAL_BUSY;
 }
 
-static bool is_batch_call(int strategy)
-{
-	return strategy == COPYTUNE_STRATEGY_BATCH || strategy == COPYTUNE_STRATEGY_OVERLAP;
-}
-
 static bool driver_takes_batch(CUstream stream)
 {
 	int capturing = 0;
@@ -72,8 +67,8 @@ static int choose(const struct ct_request *request, const struct ct_batch *batch
 {
 	int strategy = ask_policy(request, batch, target->route, 0);
 
-	if (is_batch_call(strategy) ? !kernel_replaces_batch_call(request, batch, target->route)
-				    : strategy != COPYTUNE_STRATEGY_KERNEL)
+	if (ct_is_batch_call(strategy) ? !kernel_replaces_batch_call(request, batch, target->route)
+				       : strategy != COPYTUNE_STRATEGY_KERNEL)
 		return strategy;
 	/* Loading waits for every running kernel, which is the very thing that `busy` avoids. */
 	if (is_busy(request))
@@ -86,7 +81,7 @@ static int choose(const struct ct_request *request, const struct ct_batch *batch
 
 static CUresult run(int strategy, const struct ct_batch *batch, const struct ct_target *target)
 {
-	if (is_batch_call(strategy) && !driver_takes_batch(target->stream))
+	if (ct_is_batch_call(strategy) && !driver_takes_batch(target->stream))
 		strategy = COPYTUNE_STRATEGY_LOOP;
 	return ct_strategy_run(strategy, batch, target);
 }
@@ -132,7 +127,7 @@ static CUresult split(const struct ct_request *request, const struct ct_batch *b
 		strategy = part.copies >= LEAST_TO_SPLIT || is_busy(request)
 				   ? choose(request, &part, &target)
 				   : ask_policy(request, &part, route, COPYTUNE_FLAGS_ONLY);
-		if (is_batch_call(strategy)) {
+		if (ct_is_batch_call(strategy)) {
 			flag = route == COPYTUNE_ROUTE_D2D ? strategy : flag;
 			continue;
 		}
@@ -189,7 +184,7 @@ static int flag_for_any_route(const struct ct_request *request, const struct ct_
 	if (batch->copies > 1 || request->options.flags & COPYTUNE_MAY_BLOCK)
 		return 0;
 	flag = ask_policy(request, batch, COPYTUNE_ROUTE_D2D, 0);
-	if (!is_batch_call(flag) || is_worth_asking(request, batch, COPYTUNE_ROUTE_H2D) ||
+	if (!ct_is_batch_call(flag) || is_worth_asking(request, batch, COPYTUNE_ROUTE_H2D) ||
 	    is_worth_asking(request, batch, COPYTUNE_ROUTE_D2H) ||
 	    flag != ask_policy(request, batch, COPYTUNE_ROUTE_UNKNOWN, 0))
 		return 0;

@@ -148,11 +148,6 @@ static const struct ct_range *find_range(const struct ct_ranges *ranges, struct 
 	return row ? ct_row_find(row, shape.mean_bytes) : NULL;
 }
 
-static bool is_flag(int strategy)
-{
-	return strategy == COPYTUNE_STRATEGY_BATCH || strategy == COPYTUNE_STRATEGY_OVERLAP;
-}
-
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 				struct ct_shape shape, unsigned restrictions)
 {
@@ -181,7 +176,7 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 		       (is_d2d && goal == COPYTUNE_GOAL_LATENCY && shape.count == 1);
 	if (entry && !by_threshold)
 		choice.flag_range = find_range(&entry->flag[route][goal], shape);
-	if (choice.flag_range && !is_flag(choice.flag_range->strategy))
+	if (choice.flag_range && !ct_is_batch_call(choice.flag_range->strategy))
 		choice.flag_range = NULL;
 
 	if (choice.flag_range)

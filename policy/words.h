@@ -49,3 +49,11 @@ static inline bool ct_route_is_pageable(int route)
 {
 	return route == COPYTUNE_ROUTE_PAGEABLE_H2D || route == COPYTUNE_ROUTE_PAGEABLE_D2H;
 }
+
+/* The two strategies that are one call to the driver, with or without the flag; as bits. */
+#define CT_BATCH_CALLS (1U << COPYTUNE_STRATEGY_BATCH | 1U << COPYTUNE_STRATEGY_OVERLAP)
+
+static inline bool ct_is_batch_call(int strategy)
+{
+	return strategy == COPYTUNE_STRATEGY_BATCH || strategy == COPYTUNE_STRATEGY_OVERLAP;
+}

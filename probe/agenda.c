@@ -8,7 +8,6 @@
 #include "probe/trial.h"
 
 #define ALL (~0U)
-#define FLAGS (1U << COPYTUNE_STRATEGY_BATCH | 1U << COPYTUNE_STRATEGY_OVERLAP)
 
 #define SMALLEST_BYTES 8
 #define LARGEST_SINGLE_BYTES (64 * CT_MIB)
@@ -135,8 +134,8 @@ struct races {
 
 static bool has_rivals(unsigned strategies, bool flag_matters)
 {
-	if (!flag_matters && strategies & FLAGS)
-		strategies = (strategies & ~FLAGS) | 1U << COPYTUNE_STRATEGY_BATCH;
+	if (!flag_matters && strategies & CT_BATCH_CALLS)
+		strategies = (strategies & ~CT_BATCH_CALLS) | 1U << COPYTUNE_STRATEGY_BATCH;
 	return __builtin_popcount(strategies) > 1;
 }
 
@@ -149,13 +148,13 @@ static struct ct_task task_between(const struct races *races, const struct stand
 
 	ct_for_each_goal(goal) {
 		int metric = ct_goal_metric(goal);
-		unsigned flags = leaders(low->time_us[metric], FLAGS, HOPELESS_RATIO) |
-				 leaders(high->time_us[metric], FLAGS, HOPELESS_RATIO);
+		unsigned flags = leaders(low->time_us[metric], CT_BATCH_CALLS, HOPELESS_RATIO) |
+				 leaders(high->time_us[metric], CT_BATCH_CALLS, HOPELESS_RATIO);
 
 		task.strategies[metric] = leaders(low->time_us[metric], ALL, HOPELESS_RATIO) |
 					  leaders(high->time_us[metric], ALL, HOPELESS_RATIO);
-		if (flags == FLAGS && races->flag_matters)
-			task.strategies[metric] |= FLAGS;
+		if (flags == CT_BATCH_CALLS && races->flag_matters)
+			task.strategies[metric] |= CT_BATCH_CALLS;
 		task.strategies[CT_LATENCY] |= task.strategies[metric];
 	}
 	ct_for_each_strategy(strategy)
@@ -168,7 +167,7 @@ static struct ct_task task_between(const struct races *races, const struct stand
 static bool winner_changes(const struct races *races, const struct standing *low,
 			   const struct standing *high)
 {
-	const unsigned fields[] = { ALL, races->flag_matters ? FLAGS : 0 };
+	const unsigned fields[] = { ALL, races->flag_matters ? CT_BATCH_CALLS : 0 };
 
 	for (size_t i = 0; i < CT_LENGTH(fields); i++) {
 		ct_for_each_goal(goal) {
@@ -179,7 +178,8 @@ static bool winner_changes(const struct races *races, const struct standing *low
 
 			/* A strategy other than the default joins the winners or leaves them. */
 			if (below && above &&
-			    (!(below & above) || !(below & FLAGS) != !(above & FLAGS)))
+			    (!(below & above) ||
+			     !(below & CT_BATCH_CALLS) != !(above & CT_BATCH_CALLS)))
 				return true;
 		}
 	}
@@ -192,7 +192,7 @@ static bool is_close(const struct races *races, const struct standing *standing)
 		const double *time_us = standing->time_us[ct_goal_metric(goal)];
 
 		if (has_rivals(leaders(time_us, ALL, CLOSE_RATIO), races->flag_matters) ||
-		    has_rivals(leaders(time_us, FLAGS, CLOSE_RATIO), races->flag_matters))
+		    has_rivals(leaders(time_us, CT_BATCH_CALLS, CLOSE_RATIO), races->flag_matters))
 			return true;
 	}
 	return false;

@@ -5,8 +5,6 @@
 #include "probe/observe.h"
 #include "probe/timing.h"
 
-#define FLAGS (1U << COPYTUNE_STRATEGY_BATCH | 1U << COPYTUNE_STRATEGY_OVERLAP)
-
 static int fail_in_use(struct ct_error *error)
 {
 	return ct_fail(
@@ -79,7 +77,7 @@ int ct_session_check(struct ct_session *session, struct ct_error *error)
 
 	if (status)
 		return status;
-	if ((session->dropped & FLAGS) == FLAGS)
+	if ((session->dropped & CT_BATCH_CALLS) == CT_BATCH_CALLS)
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "the driver's own calls copy wrongly; check the GPU's memory and "
 			       "its driver");
