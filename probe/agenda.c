@@ -202,22 +202,11 @@ static void add_contested_row(struct ct_agenda *agenda, struct ct_grid grid,
 			      const struct races *races)
 {
 	struct standing low = { 0 };
+	size_t bytes;
 
-	for (;;) {
-		size_t bytes = SIZE_MAX;
-		struct standing high;
+	while ((bytes = ct_grid_next_size(grid, races->route, races->count, low.bytes)) != 0) {
+		struct standing high = standing_at(grid, races->route, races->count, bytes);
 
-		ct_for_each_strategy(strategy) {
-			struct ct_grid curve =
-				ct_grid_curve(grid, races->route, races->count, strategy);
-
-			for (size_t i = 0; i < curve.count; i++)
-				if (curve.cells[i].bytes > low.bytes)
-					bytes = CT_MIN(bytes, curve.cells[i].bytes);
-		}
-		if (bytes == SIZE_MAX)
-			return;
-		high = standing_at(grid, races->route, races->count, bytes);
 		if (low.bytes && bytes > CT_FLAT_BYTES / 4 &&
 		    (double)bytes > BRACKET_RATIO * (double)low.bytes &&
 		    winner_changes(races, &low, &high)) {

@@ -159,6 +159,21 @@ static size_t rank_in_curve(struct ct_grid curve, size_t bytes)
 			   : 0;
 }
 
+size_t ct_grid_next_size(struct ct_grid grid, int route, size_t count, size_t after)
+{
+	size_t next = 0;
+
+	ct_for_each_strategy(strategy) {
+		struct ct_grid curve = ct_grid_curve(grid, route, count, strategy);
+		size_t index = rank_in_curve(curve, after);
+
+		index += index < curve.count && curve.cells[index].bytes == after;
+		if (index < curve.count && (!next || curve.cells[index].bytes < next))
+			next = curve.cells[index].bytes;
+	}
+	return next;
+}
+
 const struct ct_cell *ct_curve_find(struct ct_grid curve, size_t bytes)
 {
 	size_t index = rank_in_curve(curve, bytes);

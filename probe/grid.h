@@ -32,6 +32,9 @@ struct ct_grid ct_grid_curve(struct ct_grid grid, int route, size_t count, int s
 /* The least batch count above `after` that was measured on the route, or 0. */
 size_t ct_grid_next_count(struct ct_grid grid, int route, size_t after);
 
+/* The least size above `after` at which any strategy was measured for this count, or 0. */
+size_t ct_grid_next_size(struct ct_grid grid, int route, size_t count, size_t after);
+
 /* The cell at exactly this size, or NULL. */
 const struct ct_cell *ct_curve_find(struct ct_grid curve, size_t bytes);
 

@@ -110,13 +110,13 @@ static void draw_run(FILE *out, const struct run *run, size_t count, double left
 
 static void draw_row(FILE *out, const struct map *map, size_t count, double top_px)
 {
-	size_t bytes = ct_next_size(map->grid, map->route, count, 0);
+	size_t bytes = ct_grid_next_size(map->grid, map->route, count, 0);
 	struct run run = contest(map, count, bytes, 0);
 	double left_px = ct_axis_px(&map->x, (double)bytes / M_SQRT2);
 
 	fprintf(out, "<text class='axis end' x='%d' y='%.0f'>%zu</text>\n", CT_PLOT_LEFT - 7,
 		top_px + 16, count);
-	while ((bytes = ct_next_size(map->grid, map->route, count, bytes))) {
+	while ((bytes = ct_grid_next_size(map->grid, map->route, count, bytes))) {
 		struct run next = contest(map, count, bytes, run.strategy);
 		double edge_px = ct_axis_px(&map->x, sqrt((double)run.last_bytes * (double)bytes));
 

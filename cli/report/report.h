@@ -34,9 +34,6 @@ void ct_study_free(struct ct_study *study);
 /* Whether both flags were timed on single device-to-device copies. */
 bool ct_study_has_crossover(const struct ct_study *study);
 
-/* The least size above `after` at which any strategy was measured, or 0. */
-size_t ct_next_size(struct ct_grid grid, int route, size_t count, size_t after);
-
 /* Whether any cell has this metric. */
 bool ct_grid_has_metric(struct ct_grid grid, int metric);
 

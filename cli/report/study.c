@@ -5,28 +5,6 @@
 #include "cli/report/report.h"
 #include "probe/fit.h"
 
-size_t ct_next_size(struct ct_grid grid, int route, size_t count, size_t after)
-{
-	size_t next = 0;
-
-	ct_for_each_strategy(strategy) {
-		struct ct_grid curve = ct_grid_curve(grid, route, count, strategy);
-		size_t low = 0, high = curve.count;
-
-		while (low < high) {
-			size_t middle = low + (high - low) / 2;
-
-			if (curve.cells[middle].bytes <= after)
-				low = middle + 1;
-			else
-				high = middle;
-		}
-		if (low < curve.count && (!next || curve.cells[low].bytes < next))
-			next = curve.cells[low].bytes;
-	}
-	return next;
-}
-
 bool ct_grid_has_metric(struct ct_grid grid, int metric)
 {
 	for (size_t i = 0; i < grid.count; i++)
@@ -73,7 +51,7 @@ static struct ct_gain sum_up_gain(const struct ct_study *study, unsigned restric
 		for (size_t count = 0; (count = ct_grid_next_count(study->grid, route, count));) {
 			size_t bytes = 0;
 
-			while ((bytes = ct_next_size(study->grid, route, count, bytes))) {
+			while ((bytes = ct_grid_next_size(study->grid, route, count, bytes))) {
 				double ratio = gain_at(study, route, ct_shape_even(count, bytes),
 						       restrictions);
 

@@ -28,7 +28,7 @@ static void print_cell(FILE *out, const struct ct_cell *cell)
 
 static void print_count(FILE *out, struct ct_grid grid, int route, size_t count)
 {
-	for (size_t bytes = 0; (bytes = ct_next_size(grid, route, count, bytes));) {
+	for (size_t bytes = 0; (bytes = ct_grid_next_size(grid, route, count, bytes));) {
 		ct_for_each_strategy(strategy) {
 			const struct ct_cell *cell =
 				ct_curve_find(ct_grid_curve(grid, route, count, strategy), bytes);
