@@ -53,19 +53,16 @@ static int check_files(struct check *check)
 }
 
 /* Not staleness: a configuration is usually checked before it is put in force. */
-static int check_applied(struct check *check, struct ct_error *error)
+static void print_applied(const struct check *check)
 {
-	bool differs = false;
-	int status = ct_policy_configure(&check->in_force.policy, &check->config.configured,
-					 &differs, error);
+	bool applied =
+		ct_configured_equal(&check->in_force.policy.configured, &check->config.configured);
 
 	if (check->json)
-		ct_json_bool("configuration_applied", !differs);
-	else if (differs)
-		puts("the policy does not carry the configuration's thresholds and goal: reload "
-		     "the "
-		     "service, or run 'copytune probe --if-stale'");
-	return status;
+		ct_json_bool("configuration_applied", applied);
+	else if (!applied)
+		puts("the policy does not carry the configuration's thresholds and goal: "
+		     "reload the service, or run 'copytune probe --if-stale'");
 }
 
 /* `present` is the GPU as it is now, or NULL when there is only the entry to go by. */
@@ -137,10 +134,10 @@ static int run(char *const *operands, int operand_count, struct ct_error *error)
 	if (check.json)
 		ct_json_begin_object(NULL);
 	status = check_files(&check);
-	if (status == 0 && !files_only)
-		status = check_applied(&check, error);
-	if (status == 0 && !files_only)
+	if (status == 0 && !files_only) {
+		print_applied(&check);
 		status = check_entries(&check, error);
+	}
 	if (check.json) {
 		ct_json_size("status", (size_t)status);
 		ct_json_end_object();

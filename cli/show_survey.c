@@ -135,21 +135,6 @@ static void add_stored(struct ct_survey *survey, const struct ct_config *config)
 	}
 }
 
-static int compare_with_config(struct ct_survey *survey, const struct ct_config *config,
-			       struct ct_error *error)
-{
-	struct ct_policy scratch = { 0 };
-	bool unused = false;
-	int status =
-		ct_policy_configure(&scratch, &survey->in_force.policy.configured, &unused, error);
-
-	if (status == 0)
-		status = ct_policy_configure(&scratch, &config->configured,
-					     &survey->config_is_pending, error);
-	ct_policy_free(&scratch);
-	return status;
-}
-
 int ct_survey_take(const char *policy_path, const char *config_path, struct ct_survey *survey,
 		   struct ct_error *error)
 {
@@ -160,14 +145,14 @@ int ct_survey_take(const char *policy_path, const char *config_path, struct ct_s
 	*survey = (struct ct_survey){ .now_s = time(NULL) };
 	if (status == 0)
 		status = ct_in_force_load(policy_path, &survey->in_force, error);
-	if (status == 0)
-		status = compare_with_config(survey, &config, error);
 	if (status == 0) {
 		survey->subjects =
 			calloc(CT_MAX_GPUS + policy->entry_count, sizeof(*survey->subjects));
 		status = survey->subjects ? 0 : ct_fail_memory(error);
 	}
 	if (status == 0) {
+		survey->config_is_pending =
+			!ct_configured_equal(&policy->configured, &config.configured);
 		survey->host = ct_policy_view(policy, NULL, survey->in_force.environment);
 		add_present(survey, &config);
 		add_stored(survey, &config);

@@ -147,7 +147,7 @@ int ct_policy_merge(struct ct_policy *policy, struct ct_entry *entry, struct ct_
 	return 0;
 }
 
-static bool configured_equal(const struct ct_configured *a, const struct ct_configured *b)
+bool ct_configured_equal(const struct ct_configured *a, const struct ct_configured *b)
 {
 	if (a->goal != b->goal || a->gpu_count != b->gpu_count ||
 	    a->threshold.is_set != b->threshold.is_set || a->threshold.bytes != b->threshold.bytes)
@@ -164,7 +164,7 @@ int ct_policy_configure(struct ct_policy *policy, const struct ct_configured *co
 {
 	struct ct_gpu_override *gpus;
 
-	if (configured_equal(&policy->configured, configured))
+	if (ct_configured_equal(&policy->configured, configured))
 		return 0;
 	gpus = calloc(configured->gpu_count + 1, sizeof(*gpus));
 	if (!gpus)

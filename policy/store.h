@@ -28,6 +28,8 @@ void ct_store_close(struct ct_store *store);
 /* Moves `entry` into the policy, in place of any for the same GPU and CUDA version. */
 int ct_policy_merge(struct ct_policy *policy, struct ct_entry *entry, struct ct_error *error);
 
+bool ct_configured_equal(const struct ct_configured *a, const struct ct_configured *b);
+
 /* Makes the policy carry `configured`, and sets `*changed` if it did not already. */
 int ct_policy_configure(struct ct_policy *policy, const struct ct_configured *configured,
 			bool *changed, struct ct_error *error);
