@@ -274,15 +274,19 @@ int ct_config_parse(const struct ct_input *input, struct ct_config *config, stru
 	return status;
 }
 
+int ct_config_read_text(const char *path, struct ct_input *input, struct ct_error *error)
+{
+	if (!path && access(CT_CONFIG_PATH, F_OK) != 0 && errno == ENOENT)
+		return ct_input_from_memory(CT_CONFIG_PATH, "", 0, input, error);
+	return ct_input_read(path ? path : CT_CONFIG_PATH, CT_CONFIG_MAX_BYTES, input, error);
+}
+
 int ct_config_read(const char *path, struct ct_config *config, struct ct_error *error)
 {
 	struct ct_input input;
-	int status;
+	int status = ct_config_read_text(path, &input, error);
 
 	ct_config_init(config);
-	if (!path && access(CT_CONFIG_PATH, F_OK) != 0 && errno == ENOENT)
-		return 0;
-	status = ct_input_read(path ? path : CT_CONFIG_PATH, CT_CONFIG_MAX_BYTES, &input, error);
 	if (status == 0)
 		status = ct_config_parse(&input, config, error);
 	ct_input_free(&input);

@@ -42,6 +42,9 @@ int ct_config_parse(const struct ct_input *input, struct ct_config *config, stru
 /* `path` NULL reads CT_CONFIG_PATH, which need not exist. */
 int ct_config_read(const char *path, struct ct_config *config, struct ct_error *error);
 
+/* The text that ct_config_read() would parse; empty where that would give the defaults. */
+int ct_config_read_text(const char *path, struct ct_input *input, struct ct_error *error);
+
 /* Sets one value as the file would, for a command-line option. A list gains the item. */
 int ct_config_set(struct ct_config *config, const char *key, const char *text,
 		  struct ct_error *error);
