@@ -76,7 +76,7 @@ static void print_rule(const struct ct_query *query)
 
 static void print_span(const struct ct_query *query)
 {
-	struct ct_span span = ct_line_span(&query->line, query->bytes);
+	struct ct_size_span span = ct_line_span(&query->line, query->bytes);
 
 	begin("range");
 	printf("%s for copies", ct_word_name(&ct_strategies, span.strategy));

@@ -20,7 +20,7 @@ static void print_threshold(const struct ct_view *view)
 
 static void print_line(const struct ct_line *line)
 {
-	struct ct_span span = { 0 };
+	struct ct_size_span span = { 0 };
 
 	ct_json_begin_object(NULL);
 	ct_json_size("from_count", line->count);

@@ -128,7 +128,7 @@ static void print_figures(const struct ct_entry *entry)
 
 static void print_line(const char *route, const struct ct_line *line, size_t next_count)
 {
-	struct ct_span span = { 0 };
+	struct ct_size_span span = { 0 };
 	char counts[48];
 
 	if (!next_count && line->count == 1)

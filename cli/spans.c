@@ -31,7 +31,7 @@ static size_t next_edge(const struct ct_line *line, size_t bytes)
 	return edge;
 }
 
-bool ct_line_next_span(const struct ct_line *line, struct ct_span *span)
+bool ct_line_next_span(const struct ct_line *line, struct ct_size_span *span)
 {
 	if (span->up_to_bytes == SIZE_MAX)
 		return false;
@@ -44,9 +44,9 @@ bool ct_line_next_span(const struct ct_line *line, struct ct_span *span)
 	return true;
 }
 
-struct ct_span ct_line_span(const struct ct_line *line, size_t bytes)
+struct ct_size_span ct_line_span(const struct ct_line *line, size_t bytes)
 {
-	struct ct_span span = { 0 };
+	struct ct_size_span span = { 0 };
 
 	while (span.up_to_bytes < bytes)
 		ct_line_next_span(line, &span);
@@ -55,7 +55,7 @@ struct ct_span ct_line_span(const struct ct_line *line, size_t bytes)
 
 bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b)
 {
-	struct ct_span span = { 0 }, other = { 0 };
+	struct ct_size_span span = { 0 }, other = { 0 };
 
 	while (ct_line_next_span(a, &span) && ct_line_next_span(b, &other))
 		if (span.strategy != other.strategy || span.up_to_bytes != other.up_to_bytes)

@@ -14,16 +14,16 @@ struct ct_line {
 	unsigned restrictions;
 };
 
-struct ct_span {
+struct ct_size_span {
 	size_t above_bytes, up_to_bytes; /* the last span of a line ends at SIZE_MAX */
 	int strategy;
 };
 
 /* The whole span that holds this size, which is at least 1. */
-struct ct_span ct_line_span(const struct ct_line *line, size_t bytes);
+struct ct_size_span ct_line_span(const struct ct_line *line, size_t bytes);
 
 /* Moves from a zeroed span to the first, and from each to the next. False after the last. */
-bool ct_line_next_span(const struct ct_line *line, struct ct_span *span);
+bool ct_line_next_span(const struct ct_line *line, struct ct_size_span *span);
 
 bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b);
 
