@@ -3,13 +3,13 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/format.h"
 #include "cli/command.h"
 #include "cli/in_force.h"
 #include "cli/json.h"
-#include "policy/label.h"
-#include "policy/stale.h"
-#include "policy/store.h"
-#include "probe/inventory.h"
+#include "policy/store/stale.h"
+#include "policy/store/store.h"
+#include "probe/measure/inventory.h"
 
 #define STATUS_STALE 1
 

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/text.h"
+#include "base/text.h"
 
 #define MAX_OPTIONS 16
 

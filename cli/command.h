@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "policy/words.h"
+#include "policy/vocabulary.h"
 
 struct ct_option {
 	const char *name;       /* NULL ends a list */

@@ -1,8 +1,8 @@
 /* copytune fit */
+#include "base/quantity.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/summary.h"
-#include "policy/quantity.h"
-#include "policy/text.h"
 
 #define LOCK_WAIT_US CT_MINUTE
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "policy/label.h"
+#include "base/format.h"
 
 int ct_in_force_load(const char *named, struct ct_in_force *in_force, struct ct_error *error)
 {

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "policy/locate.h"
-#include "policy/text.h"
 
 static int depth;
 static bool container_is_empty;

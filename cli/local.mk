@@ -8,12 +8,12 @@ cli_copytune_SOURCES = \
 	cli/main.c \
 	cli/phrase.c cli/phrase.h \
 	cli/probe.c \
-	cli/probe_worker.c cli/probe_worker.h \
+	cli/worker.c cli/worker.h \
 	cli/progress.c cli/progress.h \
-	cli/query.c cli/query.h \
-	cli/query_explain.c \
-	cli/query_gpu.c \
-	cli/report.c \
+	cli/query/query.c cli/query/query.h \
+	cli/query/explain.c \
+	cli/query/gpu.c \
+	cli/report/report.c \
 	cli/report/axis.c cli/report/axis.h \
 	cli/report/comparison.c \
 	cli/report/conclusion.c \
@@ -28,12 +28,12 @@ cli_copytune_SOURCES = \
 	cli/report/style.c \
 	cli/report/tables.c \
 	cli/selection.c cli/selection.h \
-	cli/show.c cli/show.h \
-	cli/show_json.c \
-	cli/show_prometheus.c \
-	cli/show_survey.c \
-	cli/show_text.c \
-	cli/spans.c cli/spans.h \
+	cli/show/show.c cli/show/show.h \
+	cli/show/json.c \
+	cli/show/prometheus.c \
+	cli/survey.c \
+	cli/show/text.c \
+	cli/choices.c cli/choices.h \
 	cli/summary.c cli/summary.h \
 	cli/threshold.c \
 	cli/verify.c

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "policy/label.h"
-#include "policy/quantity.h"
+#include "base/format.h"
+#include "base/quantity.h"
 
 struct ct_label ct_figure_phrase(double value)
 {

@@ -1,10 +1,10 @@
-/* Quantities rounded for a reader. policy/label.h has the exact ones, which read back. */
+/* Quantities rounded for a reader. base/format.h has the exact ones, which read back. */
 #pragma once
 
 #include <stdint.h>
 
+#include "base/macros.h"
 #include "policy/copytune.h"
-#include "policy/util.h"
 
 struct ct_label ct_figure_phrase(double value);    /* "7.13", "94.2", "1491" */
 struct ct_label ct_bytes_phrase(size_t bytes);     /* "184 KiB", "1.25 MiB" */

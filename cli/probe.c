@@ -3,15 +3,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/format.h"
+#include "base/output.h"
+#include "base/quantity.h"
 #include "cli/command.h"
 #include "cli/in_force.h"
 #include "cli/json.h"
-#include "cli/probe_worker.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
-#include "policy/label.h"
-#include "policy/output.h"
-#include "policy/quantity.h"
+#include "cli/worker.h"
 
 /* Long enough for another probe of eight GPUs to finish. */
 #define LOCK_WAIT_US (2 * CT_MINUTE)

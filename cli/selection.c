@@ -1,8 +1,8 @@
 #include "cli/selection.h"
 
+#include "base/format.h"
 #include "cli/command.h"
 #include "cli/json.h"
-#include "policy/label.h"
 
 int ct_config_with_devices(const char *path, const char *devices, struct ct_config *config,
 			   struct ct_error *error)

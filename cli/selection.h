@@ -1,7 +1,7 @@
 /* What `probe` and `verify` share in going through the GPUs. */
 #pragma once
 
-#include "probe/inventory.h"
+#include "probe/measure/inventory.h"
 
 #define CT_DEVICE_HELP "only this GPU, by ordinal or UUID; may be repeated"
 #define CT_FORCE_HELP "measure even a GPU that is in use"

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "base/format.h"
 #include "cli/command.h"
 #include "cli/json.h"
-#include "policy/label.h"
-#include "probe/fit.h"
+#include "probe/fit/fit.h"
 
 /* A healthy GPU reaches 80 to 90% of its memory's rate, and 65 to 90% of its link's. */
 #define PLAUSIBLE_SHARE 0.5

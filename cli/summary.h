@@ -1,8 +1,8 @@
 /* What `probe` and `fit` do with a recording, and say about it. */
 #pragma once
 
-#include "policy/store.h"
-#include "probe/samples.h"
+#include "policy/store/store.h"
+#include "probe/samples/samples.h"
 
 /* How a new entry differs from the one that it replaced. */
 struct ct_change {

@@ -1,14 +1,14 @@
 /* copytune verify */
 #include <stdio.h>
 
+#include "base/format.h"
+#include "base/quantity.h"
 #include "cli/command.h"
 #include "cli/in_force.h"
 #include "cli/json.h"
 #include "cli/progress.h"
 #include "cli/selection.h"
-#include "policy/label.h"
-#include "policy/quantity.h"
-#include "probe/audit.h"
+#include "probe/verify/verify.h"
 
 #define WORST_SHOWN 5
 #define NO_LONGER_GOOD 1

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "copy/driver.h"
+#include "copy/driver/driver.h"
 #include "copy/route.h"
-#include "copy/strategy.h"
-#include "policy/words.h"
+#include "copy/strategies/strategy.h"
+#include "policy/vocabulary.h"
 
 /*
  * In a mixed batch, fewer entries than this stay with the rest: a call of their own costs about as

@@ -1,9 +1,9 @@
 /* From a batch to its strategy: find the route, ask the policy, and see what can be run. */
 #pragma once
 
-#include "copy/batch.h"
-#include "copy/context.h"
 #include "copy/copytune_cuda.h"
+#include "copy/driver/context.h"
+#include "copy/strategies/batch.h"
 
 struct ct_request {
 	struct ct_context context; /* entered */

@@ -2,11 +2,11 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "copy/dispatch.h"
-#include "copy/driver.h"
-#include "copy/module.h"
-#include "policy/text.h"
-#include "policy/words.h"
+#include "copy/driver/driver.h"
+#include "copy/strategies/kernel/module.h"
+#include "policy/vocabulary.h"
 
 #define KNOWN_FLAGS (COPYTUNE_NO_KERNEL | COPYTUNE_NO_LOOP | COPYTUNE_MAY_BLOCK)
 

@@ -1,5 +1,5 @@
 include_HEADERS += copy/copytune_cuda.h
-EXTRA_DIST += copy/libcopytune-cuda.sym copy/copy_kernel.cu
+EXTRA_DIST += copy/libcopytune-cuda.sym copy/strategies/kernel/copy_kernel.cu
 
 # DIR/NAME.cu becomes DIR/NAME.image.c, which holds its fatbin as ct_NAME_image.
 SUFFIXES = .cu .fatbin .image.c
@@ -20,30 +20,30 @@ endif
 		echo "const size_t $${name}_bytes = sizeof($$name) - 1;"; \
 	} >$@.tmp && mv $@.tmp $@
 
-copy/copy_kernel.fatbin: copy/table.h
-CLEANFILES += copy/copy_kernel.fatbin copy/copy_kernel.image.c
+copy/strategies/kernel/copy_kernel.fatbin: copy/strategies/kernel/table.h
+CLEANFILES += copy/strategies/kernel/copy_kernel.fatbin copy/strategies/kernel/copy_kernel.image.c
 
 # The strategies, which the shared library runs and the probe times.
 noinst_LTLIBRARIES += copy/libstrategies.la
 copy_libstrategies_la_SOURCES = \
-	copy/cuda_abi.h copy/table.h \
-	copy/batch.c copy/batch.h \
-	copy/driver.c copy/driver.h \
-	copy/launch.c \
-	copy/module.c copy/module.h \
-	copy/plan.c copy/plan.h \
-	copy/staging.c copy/staging.h \
-	copy/strategy.c copy/strategy.h
+	copy/driver/cuda_abi.h copy/strategies/kernel/table.h \
+	copy/strategies/batch.c copy/strategies/batch.h \
+	copy/driver/driver.c copy/driver/driver.h \
+	copy/strategies/kernel/launch.c \
+	copy/strategies/kernel/module.c copy/strategies/kernel/module.h \
+	copy/strategies/kernel/pack.c copy/strategies/kernel/pack.h \
+	copy/strategies/kernel/table_buffers.c copy/strategies/kernel/table_buffers.h \
+	copy/strategies/strategy.c copy/strategies/strategy.h
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
-nodist_copy_libstrategies_la_SOURCES = copy/copy_kernel.image.c
+nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.c
 
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
-	copy/context.c copy/context.h \
+	copy/driver/context.c copy/driver/context.h \
 	copy/dispatch.c copy/dispatch.h \
 	copy/libcopytune_cuda.c \
 	copy/route.c copy/route.h \
-	policy/error.c policy/text.c
+	base/error.c base/text.c
 copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/libcopytune.la
 copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym

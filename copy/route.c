@@ -1,7 +1,7 @@
 #include "copy/route.h"
 
-#include "copy/driver.h"
-#include "policy/words.h"
+#include "copy/driver/driver.h"
+#include "policy/vocabulary.h"
 
 enum kind {
 	OTHER, /* only the driver may touch it: managed, peer, unmapped, remapped, read-only */

@@ -1,7 +1,7 @@
 /* Which route an entry takes, from what the driver knows of its pointers. */
 #pragma once
 
-#include "copy/batch.h"
+#include "copy/strategies/batch.h"
 
 #define CT_MIXED_ROUTES (-1)
 #define CT_REMEMBERED_REGIONS 16

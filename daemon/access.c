@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "policy/output.h"
-#include "policy/store.h"
+#include "base/output.h"
+#include "policy/store/store.h"
 
 #define READ_BY_ALL (S_IRUSR | S_IRGRP | S_IROTH)
 

@@ -9,8 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "policy/label.h"
-#include "policy/quantity.h"
+#include "base/format.h"
+#include "base/quantity.h"
 
 #define CONFIG_FD 3
 #define OUTPUT_MAX_BYTES (4 * CT_MIB)

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "base/input.h"
 #include "daemon/timer.h"
-#include "policy/input.h"
 
 /* Where the child finds its configuration: the name to give to --config. */
 #define CT_CHILD_CONFIG "/proc/self/fd/3"

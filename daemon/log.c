@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "policy/text.h"
+#include "base/text.h"
 
 #define LINE_BYTES 1280
 

@@ -3,7 +3,7 @@
 
 #include <syslog.h>
 
-#include "policy/util.h"
+#include "base/macros.h"
 
 CT_PRINTF(2, 3) void ct_say(int priority, const char *format, ...);
 

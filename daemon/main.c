@@ -7,7 +7,7 @@
 
 #include "daemon/log.h"
 #include "daemon/service.h"
-#include "policy/config.h"
+#include "policy/store/config.h"
 
 static const char help[] =
 	"Usage: copytuned [OPTION]...\n"

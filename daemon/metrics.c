@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "policy/output.h"
+#include "base/output.h"
 
 static int store(const char *path, const struct ct_child_result *result, struct ct_error *error)
 {

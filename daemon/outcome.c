@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "policy/document.h"
-#include "policy/label.h"
-#include "policy/quantity.h"
-#include "policy/text.h"
+#include "base/format.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "base/yaml_tree.h"
 
 #define CHILD_PREFIX "copytune: "
 

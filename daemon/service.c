@@ -5,12 +5,12 @@
 #include <string.h>
 #include <systemd/sd-daemon.h>
 
+#include "base/format.h"
+#include "base/text.h"
 #include "daemon/access.h"
 #include "daemon/metrics.h"
 #include "daemon/outcome.h"
 #include "daemon/watch.h"
-#include "policy/label.h"
-#include "policy/text.h"
 
 struct service {
 	const struct ct_service_options *options;

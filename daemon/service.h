@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "policy/error.h"
+#include "base/error.h"
 
 struct ct_service_options {
 	const char *program;     /* copytune */

@@ -1,7 +1,7 @@
 /* The last good configuration. Its text is kept for the children, who never read the file. */
 #pragma once
 
-#include "policy/config.h"
+#include "policy/store/config.h"
 
 struct ct_settings {
 	const char *path; /* NULL: CT_CONFIG_PATH, which need not exist */

@@ -2,7 +2,7 @@
 
 #include <time.h>
 
-#include "policy/quantity.h"
+#include "base/quantity.h"
 
 #define ACCURACY_US (10 * CT_MS)
 

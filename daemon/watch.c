@@ -8,8 +8,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/quantity.h"
 #include "daemon/log.h"
-#include "policy/quantity.h"
 
 #define SETTLE_US CT_SECOND
 #define NODE_EVENTS (IN_CREATE | IN_MOVED_TO)

@@ -4,30 +4,30 @@ EXTRA_DIST += policy/libcopytune.sym
 # Reading and looking up: all that the shared library takes.
 noinst_LTLIBRARIES += policy/liblookup.la
 policy_liblookup_la_SOURCES = \
-	policy/array.h policy/util.h \
-	policy/document.c policy/document.h \
-	policy/error.c policy/error.h \
-	policy/input.c policy/input.h \
+	base/array.h base/macros.h \
+	base/yaml_tree.c base/yaml_tree.h \
+	base/error.c base/error.h \
+	base/input.c base/input.h \
 	policy/locate.c policy/locate.h \
 	policy/policy.c policy/policy.h \
-	policy/quantity.c policy/quantity.h \
+	base/quantity.c base/quantity.h \
 	policy/ranges.c policy/ranges.h \
 	policy/read.c policy/read_entry.c \
 	policy/reader.c policy/reader.h \
-	policy/text.c policy/text.h \
+	base/text.c base/text.h \
 	policy/view.c policy/view.h \
-	policy/words.c policy/words.h
+	policy/vocabulary.c policy/vocabulary.h
 policy_liblookup_la_LIBADD = $(YAML_LIBS)
 
 # The same with writing and the configuration, for the programs.
 noinst_LTLIBRARIES += policy/libpolicy.la
 policy_libpolicy_la_SOURCES = \
-	policy/config.c policy/config.h \
-	policy/label.c policy/label.h \
-	policy/output.c policy/output.h \
-	policy/stale.c policy/stale.h \
-	policy/store.c policy/store.h \
-	policy/write.c policy/write.h
+	policy/store/config.c policy/store/config.h \
+	base/format.c base/format.h \
+	base/output.c base/output.h \
+	policy/store/stale.c policy/store/stale.h \
+	policy/store/store.c policy/store/store.h \
+	policy/store/write.c policy/store/write.h
 policy_libpolicy_la_LIBADD = policy/liblookup.la
 
 lib_LTLIBRARIES += policy/libcopytune.la

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "policy/text.h"
+#include "base/text.h"
 
 #define CUDA_ERROR_INVALID_DEVICE 101
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/text.h"
+#include "base/text.h"
 
 void ct_entry_free(struct ct_entry *entry)
 {

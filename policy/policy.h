@@ -1,9 +1,9 @@
 /* A policy in memory. docs/copytune-policy.5 describes its file. */
 #pragma once
 
-#include "policy/document.h"
+#include "base/yaml_tree.h"
 #include "policy/ranges.h"
-#include "policy/words.h"
+#include "policy/vocabulary.h"
 
 #define CT_POLICY_FORMAT 1
 #define CT_POLICY_MAX_BYTES (16 * CT_MIB)

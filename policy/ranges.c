@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "policy/array.h"
-#include "policy/quantity.h"
-#include "policy/text.h"
-#include "policy/words.h"
+#include "base/array.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "policy/vocabulary.h"
 
 bool ct_ranges_append(struct ct_ranges *ranges, size_t from_count, size_t up_to_bytes, int strategy)
 {

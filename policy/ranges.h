@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "policy/error.h"
+#include "base/error.h"
 
 /* In place of a strategy: the batch call, with whichever flag is right. Spelt "flag". */
 #define CT_BY_FLAG 0

@@ -2,10 +2,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/array.h"
-#include "policy/quantity.h"
+#include "base/array.h"
+#include "base/quantity.h"
+#include "base/text.h"
 #include "policy/reader.h"
-#include "policy/text.h"
 
 struct identity {
 	const struct ct_gpu *gpu;

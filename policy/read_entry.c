@@ -1,9 +1,9 @@
 /* One GPU's entry in a policy file. */
 #include <stdlib.h>
 
-#include "policy/quantity.h"
+#include "base/quantity.h"
+#include "base/text.h"
 #include "policy/reader.h"
-#include "policy/text.h"
 
 static int read_text(const struct ct_reader *reader, const struct ct_node *node, char *text,
 		     size_t capacity)

@@ -1,6 +1,6 @@
 #include "policy/reader.h"
 
-#include "policy/quantity.h"
+#include "base/quantity.h"
 
 int ct_reader_expect(const struct ct_reader *reader, const struct ct_node *node,
 		     enum ct_node_type type)

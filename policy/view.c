@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/quantity.h"
-#include "policy/text.h"
+#include "base/quantity.h"
+#include "base/text.h"
 
 static const struct ct_entry *find_same_model(const struct ct_policy *policy,
 					      const struct ct_gpu *gpu)

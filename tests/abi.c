@@ -1,8 +1,8 @@
 /*
  * The layouts that copytune takes the CUDA driver to have. cli/test_copy_abi.py compiles this with
- * copy/cuda_abi.h, and again with the toolkit's headers in its place.
+ * copy/driver/cuda_abi.h, and again with the toolkit's headers in its place.
  */
-#include "copy/driver.h"
+#include "copy/driver/driver.h"
 
 #define HOLDS(condition) _Static_assert(condition, #condition)
 #define MEMBER(type, member, offset, bytes)                                                        \

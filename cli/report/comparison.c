@@ -1,8 +1,8 @@
 /* Several recordings in one plot, with a line for each. */
+#include "base/format.h"
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
 #include "cli/report/plot.h"
-#include "policy/label.h"
 
 static void build(struct ct_plot *plot, const struct ct_report *report, int route, size_t count,
 		  int strategy)

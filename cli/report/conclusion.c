@@ -1,9 +1,9 @@
 /* The two sentences with which a report opens: one on the threshold, one on the gain. */
 #include <math.h>
 
+#include "base/quantity.h"
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
-#include "policy/quantity.h"
 
 static void print_threshold_of_one(FILE *out, const struct ct_study *study)
 {

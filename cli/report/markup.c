@@ -2,9 +2,9 @@
 
 #include <string.h>
 
-#include "policy/label.h"
+#include "base/format.h"
+#include "base/text.h"
 #include "policy/locate.h"
-#include "policy/text.h"
 
 void ct_markup_text(FILE *out, const char *text)
 {

@@ -1,9 +1,9 @@
 /* A table of facts, with a column for each recording. */
 #include <string.h>
 
+#include "base/format.h"
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
-#include "policy/label.h"
 
 static void print_gpu(FILE *out, const struct ct_study *study)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/report/axis.h"
-#include "probe/grid.h"
+#include "probe/fit/grid.h"
 
 #define CT_PLOT_MAX_SERIES 12
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "policy/view.h"
-#include "probe/grid.h"
+#include "probe/fit/grid.h"
 
 /* How many times as fast as the fixed rule a policy is, over the shapes that were measured. */
 struct ct_gain {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/report/report.h"
-#include "probe/fit.h"
+#include "probe/fit/fit.h"
 
 bool ct_grid_has_metric(struct ct_grid grid, int metric)
 {

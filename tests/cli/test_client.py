@@ -29,7 +29,7 @@ def client(request, tmp_path_factory):
     if built.returncode or run(*fixed_layout, program, "", "none", status=None).returncode != 2:
         pytest.skip("ThreadSanitizer does not work here")
     libyaml = run("pkg-config", "--cflags", "--libs", "yaml-0.1").stdout.split()
-    sources = sorted((SOURCE / "policy").glob("*.c"))
+    sources = sorted([*SOURCE.glob("base/*.c"), *SOURCE.glob("policy/*.c")])
     run(*cc, "-shared", "-fPIC", "-Wl,-z,nodelete", *sources, *libyaml, "-o", library)
     return *fixed_layout, program, library
 

@@ -10,7 +10,7 @@ import pytest
 from support import SOURCE, run
 
 COMPILER = shlex.split(os.environ.get("CC", "cc"))
-ABI = (SOURCE / "copy/cuda_abi.h").read_text()
+ABI = (SOURCE / "copy/driver/cuda_abi.h").read_text()
 
 
 @pytest.fixture
@@ -35,8 +35,8 @@ def test_our_layouts():
 def test_the_toolkit_has_the_same_layouts_and_constants(toolkit, tmp_path):
     constants = re.findall(r"^\t(CU\w+) = (\w+),", ABI, re.MULTILINE)
     assert len(constants) == ABI.count(" = ")
-    (tmp_path / "copy").mkdir()
-    (tmp_path / "copy/cuda_abi.h").write_text(
+    (tmp_path / "copy/driver").mkdir(parents=True)
+    (tmp_path / "copy/driver/cuda_abi.h").write_text(
         "#include <stddef.h>\n#include <cudaTypedefs.h>\n"
         + "".join(f'_Static_assert({name} == {value}, "{name}");\n' for name, value in constants)
     )
@@ -45,7 +45,7 @@ def test_the_toolkit_has_the_same_layouts_and_constants(toolkit, tmp_path):
 
 def test_each_call_has_as_many_parameters_as_in_the_toolkit(toolkit):
     theirs = (toolkit / "cudaTypedefs.h").read_text()
-    ours = (SOURCE / "copy/driver.h").read_text()
+    ours = (SOURCE / "copy/driver/driver.h").read_text()
     calls = re.findall(r"X\((cu\w+), (\d+),[\s\\]*\((.*?)\)\)", ours, re.DOTALL)
     assert len(calls) == ours.count("\tX(cu")
     for name, since, parameters in calls:

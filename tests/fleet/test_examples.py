@@ -1,4 +1,4 @@
-"""The examples in etc/: each against its format's own schema, and the faults that others met."""
+"""The examples in etc/fleet/: each against its format's schema, and the faults that others met."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import pytest
 import yaml
 from support import SOURCE, run
 
-ETC = SOURCE / "etc"
+ETC = SOURCE / "etc/fleet"
 POLICY_FOLDER = "/var/lib/copytune"
 
 

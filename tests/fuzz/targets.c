@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "policy/config.h"
-#include "policy/label.h"
-#include "policy/quantity.h"
-#include "policy/store.h"
+#include "base/format.h"
+#include "base/quantity.h"
+#include "policy/store/config.h"
+#include "policy/store/store.h"
+#include "policy/store/write.h"
 #include "policy/view.h"
-#include "policy/write.h"
-#include "probe/fit.h"
+#include "probe/fit/fit.h"
 
 #define NAME "input"
 

@@ -14,7 +14,7 @@ needs_systemd = pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="
 
 def built_in_settings():
     """{key: default or None}, from the one table."""
-    table = (SOURCE / "policy/config.c").read_text()
+    table = (SOURCE / "policy/store/config.c").read_text()
     rows = re.findall(r'\{ "(\w+)", [A-Z_]+,\s+(?:AT\([\w.]+\)|0),\s+(?:"([^"]*)"|NULL)', table)
     return {key: default or None for key, default in rows}
 

@@ -1,9 +1,9 @@
-/* The driver calls that the stand-in has, beyond those of copy/driver.h. */
+/* The driver calls that the stand-in has, beyond those of copy/driver/driver.h. */
 #pragma once
 
 #include <stdbool.h>
 
-#include "copy/driver.h"
+#include "copy/driver/driver.h"
 
 typedef struct CUgraph_st *CUgraph;
 

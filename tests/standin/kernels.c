@@ -1,4 +1,5 @@
-/* The kernels of probe/kernels.h and copy/table.h, done on the CPU. False is a fault. */
+/* The kernels of probe/measure/kernels.h and copy/strategies/kernel/table.h, done on the CPU. False
+ * is a fault. */
 #include <string.h>
 
 #include "tests/standin/standin.h"

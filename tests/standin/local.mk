@@ -10,7 +10,7 @@ standin_cuda_sources = \
 standin_headers = \
 	tests/standin/calls.h tests/standin/clock.h tests/standin/scenario.h \
 	tests/standin/standin.h tests/standin/table_reader.h \
-	copy/cuda_abi.h copy/driver.h copy/table.h probe/kernels.h
+	copy/driver/cuda_abi.h copy/driver/driver.h copy/strategies/kernel/table.h probe/measure/kernels.h
 standin_link = $(AM_V_CCLD)$(MKDIR_P) $(@D) && \
 	$(CC) $(AM_CPPFLAGS) $(AM_CFLAGS) -O2 -g -fPIC -shared -o $@ \
 	-Wl,-soname,$(@F),-Bsymbolic-functions,-z,nodelete $(filter %.c %.so,$^) $(LIBS)

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "policy/util.h"
+#include "base/macros.h"
 
 #define MOST_GPUS 16
 #define WHOLE_HOST (-1)

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "probe/kernels.h"
+#include "probe/measure/kernels.h"
 #include "tests/standin/calls.h"
 #include "tests/standin/scenario.h"
 

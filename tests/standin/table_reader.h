@@ -1,10 +1,11 @@
-/* Reads a copy kernel's table as copy/table.h describes it, sharing no code with the product. */
+/* Reads a copy kernel's table as copy/strategies/kernel/table.h describes it, sharing no code with
+ * the product. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "copy/table.h"
+#include "copy/strategies/kernel/table.h"
 
 struct table_reader {
 	const struct ct_table_head *head;

@@ -18,8 +18,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/macros.h"
 #include "policy/copytune.h"
-#include "policy/util.h"
 
 #define THREADS 32
 #define HANG_S 20

@@ -11,8 +11,8 @@
 
 #include <cmocka.h>
 
-#include "policy/config.h"
-#include "probe/samples.h"
+#include "policy/store/config.h"
+#include "probe/samples/samples.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

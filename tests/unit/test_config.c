@@ -1,7 +1,7 @@
 #include <glob.h>
 
-#include "policy/quantity.h"
-#include "policy/stale.h"
+#include "base/quantity.h"
+#include "policy/store/stale.h"
 #include "tests/unit/support.h"
 
 static struct ct_config config;

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "policy/view.h"
-#include "probe/fit.h"
+#include "probe/fit/fit.h"
 #include "tests/unit/support.h"
 
 #define D2D COPYTUNE_ROUTE_D2D

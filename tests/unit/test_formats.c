@@ -1,5 +1,5 @@
 /* Every release must read the files in tests/formats/. Add to them; never change them. */
-#include "policy/quantity.h"
+#include "base/quantity.h"
 #include "policy/view.h"
 #include "tests/unit/support.h"
 

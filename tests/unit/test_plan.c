@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "copy/plan.h"
-#include "policy/util.h"
+#include "base/macros.h"
+#include "copy/strategies/kernel/pack.h"
 #include "tests/standin/table_reader.h"
 
 #define MOST_ENTRIES 6000

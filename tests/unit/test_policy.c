@@ -1,7 +1,7 @@
 /* The policy's file: reading, writing, and the one undoing the other. */
-#include "policy/store.h"
-#include "policy/text.h"
-#include "policy/write.h"
+#include "base/text.h"
+#include "policy/store/store.h"
+#include "policy/store/write.h"
 #include "tests/unit/support.h"
 
 #define ENTRY "gpus:\n- uuid: " UUID_A "\n  cuda: 13.2\n"

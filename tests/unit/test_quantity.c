@@ -1,6 +1,6 @@
-#include "policy/label.h"
-#include "policy/quantity.h"
-#include "policy/text.h"
+#include "base/format.h"
+#include "base/quantity.h"
+#include "base/text.h"
 #include "tests/unit/support.h"
 
 TEST(sizes_in_every_spelling)

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "probe/csv.h"
+#include "probe/samples/csv.h"
 #include "tests/unit/support.h"
 
 #define NOTES(uuid) "# gpu: H100\n# uuid: " uuid "\n# cuda: 13.2\n"

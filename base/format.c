@@ -1,0 +1,70 @@
+#include "base/format.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "base/quantity.h"
+
+struct unit {
+	const char *name;
+	uint64_t factor;
+};
+
+/* `units` run from the largest down to a factor of 1. */
+static struct ct_label in_largest_unit(uint64_t value, const struct unit *units)
+{
+	struct ct_label label;
+
+	while (units->factor > 1 && (value == 0 || value % units->factor))
+		units++;
+	snprintf(label.text, sizeof(label.text), "%" PRIu64 "%s", value / units->factor,
+		 units->name);
+	return label;
+}
+
+struct ct_label ct_size_text(size_t bytes)
+{
+	static const struct unit units[] = {
+		{ "GiB", CT_GIB }, { "MiB", CT_MIB }, { "KiB", CT_KIB }, { "B", 1 }
+	};
+
+	return in_largest_unit(bytes, units);
+}
+
+struct ct_label ct_threshold_text(size_t bytes)
+{
+	if (bytes == CT_NEVER)
+		return (struct ct_label){ "never" };
+	if (bytes == CT_ALWAYS)
+		return (struct ct_label){ "always" };
+	return ct_size_text(bytes);
+}
+
+struct ct_label ct_duration_text(uint64_t duration_us)
+{
+	static const struct unit units[] = { { "d", CT_DAY },      { "h", CT_HOUR },
+					     { "min", CT_MINUTE }, { "s", CT_SECOND },
+					     { "ms", CT_MS },      { "us", 1 } };
+
+	return in_largest_unit(duration_us, units);
+}
+
+struct ct_label ct_cuda_text(int version)
+{
+	struct ct_label label;
+
+	snprintf(label.text, sizeof(label.text), "%d.%d", version / 1000, version % 1000 / 10);
+	return label;
+}
+
+struct ct_label ct_time_text(int64_t time_s)
+{
+	struct ct_label label = { "" };
+	time_t seconds = time_s;
+	struct tm utc;
+
+	if (gmtime_r(&seconds, &utc))
+		strftime(label.text, sizeof(label.text), "%Y-%m-%dT%H:%M:%SZ", &utc);
+	return label;
+}

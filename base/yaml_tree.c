@@ -1,0 +1,303 @@
+#include "base/yaml_tree.h"
+
+#include <stdalign.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <yaml.h>
+
+#include "base/text.h"
+
+#define BLOCK_BYTES (32 * CT_KIB)
+#define MAX_DIRECTIVES 8
+
+/* Nodes and their text are carved from blocks, and freed together. */
+struct ct_block {
+	struct ct_block *next;
+	size_t used, capacity;
+	alignas(struct ct_node) char bytes[];
+};
+
+struct builder {
+	struct ct_document *document;
+	struct ct_error *error;
+	yaml_parser_t parser;
+	yaml_event_t event;
+};
+
+static void *allocate(struct ct_document *document, size_t bytes)
+{
+	struct ct_block *block = document->blocks;
+
+	bytes = (bytes + alignof(struct ct_node) - 1) & ~(alignof(struct ct_node) - 1);
+	if (!block || block->capacity - block->used < bytes) {
+		size_t capacity = CT_MAX(bytes, BLOCK_BYTES);
+
+		block = malloc(sizeof(*block) + capacity);
+		if (!block)
+			return NULL;
+		*block = (struct ct_block){ .next = document->blocks, .capacity = capacity };
+		document->blocks = block;
+	}
+	block->used += bytes;
+	return block->bytes + block->used - bytes;
+}
+
+static int refuse(const struct builder *builder, size_t line, const char *cause)
+{
+	return ct_fail(builder->error, EX_DATAERR, "%s: line %zu: %s",
+		       builder->document->input->name, line, cause);
+}
+
+static unsigned event_line(const struct builder *builder)
+{
+	return (unsigned)builder->event.start_mark.line + 1;
+}
+
+/* What libyaml would be slow to parse is refused before it starts. */
+static int screen(const struct builder *builder)
+{
+	static const unsigned char is_mark[256] = {
+		[','] = 1, [':'] = 1, ['['] = 1, ['{'] = 1, ['-'] = 1, ['?'] = 1
+	};
+	const struct ct_input *input = builder->document->input;
+	const unsigned char *text = (const unsigned char *)input->text;
+	size_t marks = 0, directives = 0;
+
+	for (size_t i = 0; i < input->length; i++) {
+		marks += is_mark[text[i]];
+		if (marks > CT_DOCUMENT_MAX_MARKS)
+			return refuse(builder, ct_input_line(input, i),
+				      "too many values, the limit is 500000; check that it is the "
+				      "right file");
+		if (text[i] == '%' && (i == 0 || text[i - 1] < ' ' || text[i - 1] > '~') &&
+		    !strncmp(input->text + i, "%TAG", 4) && ++directives > MAX_DIRECTIVES)
+			return refuse(builder, ct_input_line(input, i),
+				      "too many %TAG lines; remove them");
+	}
+	return 0;
+}
+
+static int refuse_syntax(const struct builder *builder)
+{
+	const struct ct_input *input = builder->document->input;
+	const yaml_parser_t *parser = &builder->parser;
+	size_t line = parser->problem_mark.line + 1;
+	const char *remedy = "write each setting as 'key: value', indented with spaces";
+
+	if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
+		return ct_fail_memory(builder->error);
+	if (parser->error == YAML_READER_ERROR) {
+		line = ct_input_line(input, parser->problem_offset);
+		remedy = "save the file as UTF-8";
+	} else if (parser->error == YAML_SCANNER_ERROR && parser->context) {
+		line = parser->context_mark.line + 1;
+	}
+	return ct_fail(builder->error, EX_DATAERR, "%s: line %zu: not valid YAML: %s; %s",
+		       input->name, line, parser->problem, remedy);
+}
+
+static int advance(struct builder *builder)
+{
+	const yaml_event_t *event = &builder->event;
+
+	yaml_event_delete(&builder->event);
+	if (!yaml_parser_parse(&builder->parser, &builder->event))
+		return refuse_syntax(builder);
+	if (event->type == YAML_ALIAS_EVENT ||
+	    (event->type == YAML_SCALAR_EVENT && event->data.scalar.anchor) ||
+	    (event->type == YAML_SEQUENCE_START_EVENT && event->data.sequence_start.anchor) ||
+	    (event->type == YAML_MAPPING_START_EVENT && event->data.mapping_start.anchor))
+		return refuse(builder, event_line(builder),
+			      "anchors and aliases are not supported; write the value out");
+	return 0;
+}
+
+static int take_scalar(struct builder *builder, const char **text)
+{
+	const char *value = (const char *)builder->event.data.scalar.value;
+	size_t length = builder->event.data.scalar.length;
+	char *copy;
+
+	if (strlen(value) != length)
+		return refuse(builder, event_line(builder), "an escaped NUL character; remove it");
+	copy = allocate(builder->document, length + 1);
+	if (!copy)
+		return ct_fail_memory(builder->error);
+	*text = memcpy(copy, value, length + 1);
+	return 0;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+	const struct ct_node *a = left, *b = right;
+	int order = ct_name_compare(a->key, b->key);
+
+	return order ? order : CT_COMPARE(a->line, b->line);
+}
+
+static int check_keys(struct builder *builder, const struct ct_node *mapping, size_t count)
+{
+	struct ct_node *sorted = calloc(count, sizeof(*sorted));
+	size_t filled = 0;
+	int status = 0;
+
+	if (!sorted)
+		return ct_fail_memory(builder->error);
+	ct_for_each_child(child, mapping)
+		sorted[filled++] = *child;
+	qsort(sorted, count, sizeof(*sorted), compare_keys);
+	for (size_t i = 1; i < filled && !status; i++)
+		if (ct_name_is(sorted[i - 1].key, sorted[i].key))
+			status = ct_fail(builder->error, EX_DATAERR,
+					 "%s: line %u: the key '%.60s' is set twice (first on line "
+					 "%u); remove one",
+					 builder->document->input->name, sorted[i].line,
+					 sorted[i].key, sorted[i - 1].line);
+	free(sorted);
+	return status;
+}
+
+static int build_node(struct builder *builder, struct ct_node **node, bool has_key, int depth);
+
+static int build_children(struct builder *builder, struct ct_node *parent, int depth)
+{
+	bool is_mapping = parent->type == CT_NODE_MAPPING;
+	struct ct_node **tail = &parent->children;
+	size_t count = 0;
+	int status;
+
+	if (depth > CT_DOCUMENT_MAX_DEPTH)
+		return refuse(builder, event_line(builder),
+			      "nested too deeply; check that it is the right file");
+	while ((status = advance(builder)) == 0) {
+		if (builder->event.type ==
+		    (is_mapping ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT))
+			return is_mapping && count > 1 ? check_keys(builder, parent, count) : 0;
+		if (++count > CT_DOCUMENT_MAX_CHILDREN)
+			return refuse(
+				builder, event_line(builder),
+				"too many items in one list, the limit is 4096; split the file");
+		status = build_node(builder, tail, is_mapping, depth);
+		if (status)
+			break;
+		tail = &(*tail)->next;
+	}
+	return status;
+}
+
+/* Builds the node that starts at the current event, with its key if it has one. */
+static int build_node(struct builder *builder, struct ct_node **node, bool has_key, int depth)
+{
+	*node = allocate(builder->document, sizeof(**node));
+	if (!*node)
+		return ct_fail_memory(builder->error);
+	**node = (struct ct_node){ .line = event_line(builder), .text = "" };
+	if (has_key) {
+		int status;
+
+		if (builder->event.type != YAML_SCALAR_EVENT)
+			return refuse(builder, event_line(builder),
+				      "a key must be a word; write 'key: value'");
+		status = take_scalar(builder, &(*node)->key);
+		if (status || (status = advance(builder)))
+			return status;
+	}
+	if (builder->event.type == YAML_SCALAR_EVENT)
+		return take_scalar(builder, &(*node)->text);
+	(*node)->type =
+		builder->event.type == YAML_MAPPING_START_EVENT ? CT_NODE_MAPPING : CT_NODE_LIST;
+	return build_children(builder, *node, depth + 1);
+}
+
+static int refuse_root(const struct builder *builder, const struct ct_node *root)
+{
+	if (strstr(root->text, ":\xc2\xa0"))
+		return refuse(builder, root->line,
+			      "a no-break space follows the colon; type a plain space");
+	return refuse(builder, root->line,
+		      "not a setting; write a colon and a space after the key, as in 'threshold: "
+		      "256KiB'");
+}
+
+static int build_stream(struct builder *builder)
+{
+	bool found = false;
+	int status;
+
+	while ((status = advance(builder)) == 0 && builder->event.type != YAML_STREAM_END_EVENT) {
+		struct ct_node *root;
+		unsigned line = event_line(builder);
+
+		if (builder->event.type != YAML_DOCUMENT_START_EVENT)
+			continue;
+		if (found)
+			return refuse(builder, line,
+				      "a second document starts here; remove the '---' and merge "
+				      "the two");
+		found = true;
+		if ((status = advance(builder)) || (status = build_node(builder, &root, false, 0)))
+			break;
+		if (ct_node_expect(root, CT_NODE_MAPPING, builder->error))
+			return refuse_root(builder, root);
+		builder->document->root = root;
+	}
+	return status;
+}
+
+int ct_document_parse(const struct ct_input *input, struct ct_document *document,
+		      struct ct_error *error)
+{
+	static const struct ct_node empty = { .type = CT_NODE_MAPPING, .line = 1, .text = "" };
+	struct builder builder = { .document = document, .error = error };
+	int status;
+
+	*document = (struct ct_document){ .input = input, .root = &empty };
+	status = screen(&builder);
+	if (status)
+		return status;
+	if (!yaml_parser_initialize(&builder.parser))
+		return ct_fail_memory(error);
+	yaml_parser_set_input_string(&builder.parser, (const unsigned char *)input->text,
+				     input->length);
+	yaml_parser_set_encoding(&builder.parser, YAML_UTF8_ENCODING);
+	status = build_stream(&builder);
+	yaml_event_delete(&builder.event);
+	yaml_parser_delete(&builder.parser);
+	return status;
+}
+
+void ct_document_free(struct ct_document *document)
+{
+	while (document->blocks) {
+		struct ct_block *block = document->blocks;
+
+		document->blocks = block->next;
+		free(block);
+	}
+}
+
+const struct ct_node *ct_node_get(const struct ct_node *mapping, const char *key)
+{
+	ct_for_each_child(child, mapping)
+		if (child->key && ct_name_is(child->key, key))
+			return child;
+	return NULL;
+}
+
+int ct_node_expect(const struct ct_node *node, enum ct_node_type type, struct ct_error *error)
+{
+	static const char *const wanted[] = {
+		[CT_NODE_SCALAR] = "a single value, written after the colon",
+		[CT_NODE_LIST] = "a list, with '- ' before each item",
+		[CT_NODE_MAPPING] = "indented 'key: value' lines",
+	};
+	/* Other tools write a missing value as null or ~. */
+	bool is_empty =
+		!*node->text || ct_name_is(node->text, "null") || ct_name_is(node->text, "~");
+
+	if (node->type == type || (node->type == CT_NODE_SCALAR && is_empty))
+		return 0;
+	return ct_fail(error, EX_DATAERR, "'%.60s' takes %s", node->key ? node->key : "this item",
+		       wanted[type]);
+}

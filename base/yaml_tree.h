@@ -1,0 +1,45 @@
+/*
+ * A YAML document as a tree, with the guards that libyaml leaves to its caller: limits on size and
+ * depth, and no alias, second document or repeated key.
+ */
+#pragma once
+
+#include "base/input.h"
+
+#define CT_DOCUMENT_MAX_DEPTH 16
+#define CT_DOCUMENT_MAX_CHILDREN 4096 /* in one list or mapping */
+#define CT_DOCUMENT_MAX_MARKS 500000  /* the characters , : [ { - ? in all; they bound the nodes */
+
+enum ct_node_type {
+	CT_NODE_SCALAR,
+	CT_NODE_LIST,
+	CT_NODE_MAPPING,
+};
+
+struct ct_node {
+	enum ct_node_type type;
+	unsigned line;
+	const char *key;  /* NULL unless the parent is a mapping */
+	const char *text; /* "" unless a scalar */
+	struct ct_node *children, *next;
+};
+
+#define ct_for_each_child(child, node)                                                             \
+	for (const struct ct_node *child = (node)->children; child; child = child->next)
+
+struct ct_document {
+	const struct ct_input *input;
+	const struct ct_node *root; /* a mapping; without children when the text has none */
+	struct ct_block *blocks;
+};
+
+/* The document borrows `input`. Free it whether or not this succeeds. */
+int ct_document_parse(const struct ct_input *input, struct ct_document *document,
+		      struct ct_error *error);
+void ct_document_free(struct ct_document *document);
+
+/* The child with this key, or NULL. */
+const struct ct_node *ct_node_get(const struct ct_node *mapping, const char *key);
+
+/* Fails unless `node` has this type. A key with no value counts as an empty list or mapping. */
+int ct_node_expect(const struct ct_node *node, enum ct_node_type type, struct ct_error *error);

@@ -1,0 +1,94 @@
+#include "cli/choices.h"
+
+static int strategy_at(const struct ct_line *line, size_t bytes)
+{
+	return ct_view_choose(line->view, line->route, line->goal,
+			      ct_shape_even(line->count, bytes), line->restrictions)
+		.strategy;
+}
+
+static size_t range_end(const struct ct_ranges *ranges, size_t count, size_t bytes)
+{
+	const struct ct_range *row = ct_ranges_row(ranges, count);
+
+	return row ? ct_row_find(row, bytes)->up_to_bytes : SIZE_MAX;
+}
+
+/* The least size, from `bytes` on, after which the choice may change. */
+static size_t next_edge(const struct ct_line *line, size_t bytes)
+{
+	const struct ct_entry *entry = line->view->entry;
+	size_t edge = bytes <= COPYTUNE_DEFAULT_THRESHOLD ? COPYTUNE_DEFAULT_THRESHOLD : SIZE_MAX;
+
+	if (bytes <= line->view->threshold)
+		edge = CT_MIN(edge, line->view->threshold);
+	if (entry) {
+		size_t best = range_end(&entry->best[line->route][line->goal], line->count, bytes);
+		size_t flag = range_end(&entry->flag[line->route][line->goal], line->count, bytes);
+
+		edge = CT_MIN(edge, CT_MIN(best, flag));
+	}
+	return edge;
+}
+
+bool ct_line_next_span(const struct ct_line *line, struct ct_size_span *span)
+{
+	if (span->up_to_bytes == SIZE_MAX)
+		return false;
+	span->above_bytes = span->up_to_bytes;
+	span->strategy = strategy_at(line, span->above_bytes + 1);
+	do
+		span->up_to_bytes = next_edge(line, span->up_to_bytes + 1);
+	while (span->up_to_bytes < SIZE_MAX &&
+	       strategy_at(line, span->up_to_bytes + 1) == span->strategy);
+	return true;
+}
+
+struct ct_size_span ct_line_span(const struct ct_line *line, size_t bytes)
+{
+	struct ct_size_span span = { 0 };
+
+	while (span.up_to_bytes < bytes)
+		ct_line_next_span(line, &span);
+	return span;
+}
+
+bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b)
+{
+	struct ct_size_span span = { 0 }, other = { 0 };
+
+	while (ct_line_next_span(a, &span) && ct_line_next_span(b, &other))
+		if (span.strategy != other.strategy || span.up_to_bytes != other.up_to_bytes)
+			return false;
+	return true;
+}
+
+/* The lesser of `limit` and the first row's count above `count`. A `limit` of 0 is none. */
+static size_t next_row(const struct ct_ranges *ranges, size_t count, size_t limit)
+{
+	for (size_t i = 0; i < ranges->count; i++) {
+		size_t from_count = ranges->items[i].from_count;
+
+		if (from_count > count)
+			return limit ? CT_MIN(limit, from_count) : from_count;
+	}
+	return limit;
+}
+
+size_t ct_line_next_count(const struct ct_line *line)
+{
+	const struct ct_entry *entry = line->view->entry;
+	struct ct_line later = *line;
+
+	do {
+		/* A single copy has the threshold to itself. */
+		size_t next = later.count == 1 ? 2 : 0;
+
+		if (entry) {
+			next = next_row(&entry->best[line->route][line->goal], later.count, next);
+			next = next_row(&entry->flag[line->route][line->goal], later.count, next);
+		}
+		later.count = next;
+	} while (later.count && ct_lines_agree(line, &later));
+	return later.count;
+}

@@ -1,0 +1,280 @@
+/* copytune query --explain */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/phrase.h"
+#include "cli/query/query.h"
+#include "probe/fit/grid.h"
+
+/* The samples behind an entry. The grid is empty when there are none. */
+struct evidence {
+	struct ct_path path;
+	struct ct_grid grid;
+};
+
+static void begin(const char *heading)
+{
+	printf("  %-10s ", heading);
+}
+
+static void print_entry(const struct ct_query *query)
+{
+	const struct ct_entry *entry = query->view.entry;
+	const struct ct_gpu *gpu = &query->gpu;
+	struct ct_path path;
+
+	ct_text_copy(path.text, sizeof(path.text), query->in_force.path.text);
+	begin("policy");
+	printf("%s%s\n", path.text, query->in_force.exists ? "" : " (does not exist)");
+	begin("entry");
+	if (!entry) {
+		printf("none%s%s", *gpu->uuid ? " for " : "", gpu->uuid);
+		if (gpu->cuda)
+			printf(" under CUDA %s", ct_cuda_text(gpu->cuda).text);
+		putchar('\n');
+		return;
+	}
+	printf("%s, %s, CUDA %s", entry->origin.gpu.name, entry->origin.gpu.uuid,
+	       ct_cuda_text(entry->origin.gpu.cuda).text);
+	if (entry->origin.time_s)
+		printf(", measured %s", ct_age_phrase(time(NULL) - entry->origin.time_s).text);
+	putchar('\n');
+	if (ct_uuid_compare(entry->origin.gpu.uuid, gpu->uuid) != 0) {
+		begin("");
+		printf("it stands in for %s, which is of the same model\n", gpu->uuid);
+	}
+}
+
+static void print_rule(const struct ct_query *query)
+{
+	const struct ct_choice *choice = &query->choice;
+	const struct ct_line *line = &query->line;
+	bool is_flag = ct_is_batch_call(choice->strategy);
+	const struct ct_range *range = is_flag ? choice->flag_range : choice->best_range;
+	bool is_single = line->route == COPYTUNE_ROUTE_D2D && line->count == 1 &&
+			 line->goal == COPYTUNE_GOAL_LATENCY;
+
+	begin("rule");
+	if (range)
+		printf("the entry's '%s' ranges, in the row from %s\n", is_flag ? "flag" : "best",
+		       ct_copies_phrase(range->from_count).text);
+	else if (ct_view_is_set(&query->view))
+		puts("the threshold: one that is set picks the flag for every batch");
+	else if (is_single && query->view.entry)
+		puts("the threshold, which picks the flag for a single d2d copy");
+	else
+		printf("the fixed rule, since %s\n",
+		       query->view.entry ? "the entry has no flag range for this"
+					 : "no entry applies");
+}
+
+static void print_span(const struct ct_query *query)
+{
+	struct ct_size_span span = ct_line_span(&query->line, query->bytes);
+
+	begin("range");
+	printf("%s for copies", ct_word_name(&ct_strategies, span.strategy));
+	if (span.above_bytes)
+		printf(" above %s", ct_bytes_phrase(span.above_bytes).text);
+	if (span.up_to_bytes < SIZE_MAX)
+		printf(" up to %s", ct_bytes_phrase(span.up_to_bytes).text);
+	puts(span.above_bytes || span.up_to_bytes < SIZE_MAX ? "" : " of any size");
+}
+
+static void print_note(const char *note)
+{
+	begin("note");
+	puts(note);
+}
+
+static void print_notes(const struct ct_query *query)
+{
+	const struct ct_choice *choice = &query->choice;
+	int best = choice->best_range ? choice->best_range->strategy : CT_BY_FLAG;
+
+	if (choice->strategy == COPYTUNE_STRATEGY_LOOP && ct_route_is_pageable(query->line.route))
+		print_note("a loop can block here, so libcopytune-cuda uses it only with \"may "
+			   "block\"");
+	if ((best == COPYTUNE_STRATEGY_LOOP || best == COPYTUNE_STRATEGY_KERNEL) &&
+	    best != (int)choice->strategy) {
+		begin("note");
+		printf("%s measured best, but %s rules it out\n",
+		       ct_word_name(&ct_strategies, best),
+		       query->line.restrictions ? "--flags-only" : "the set threshold");
+	}
+	if (query->view.entry && !query->view.entry->flag_works)
+		print_note("the flag changes nothing on this GPU under this CUDA version");
+}
+
+static void print_engines(const struct ct_entry *entry)
+{
+	static const char *const names[CT_ENGINE_END] = {
+		[CT_ENGINE_CE] = "the copy engine",
+		[CT_ENGINE_SM] = "the SMs",
+	};
+
+	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
+		const struct ct_engine_figures *figures = &entry->engines[engine];
+
+		if (!(figures->latency_us > 0))
+			continue;
+		begin("measured");
+		printf("d2d on %s: %s us for the smallest copy, %s GB/s at most\n", names[engine],
+		       ct_figure_phrase(figures->latency_us).text,
+		       ct_figure_phrase(figures->gb_s).text);
+	}
+}
+
+static void print_times_at(const struct ct_query *query, struct ct_grid grid, size_t count,
+			   size_t bytes)
+{
+	int metric = ct_goal_metric(query->line.goal);
+
+	printf("  %17zu x %-9s", count, ct_bytes_phrase(bytes).text);
+	ct_for_each_strategy(strategy) {
+		const struct ct_cell *cell = ct_curve_find(
+			ct_grid_curve(grid, query->line.route, count, strategy), bytes);
+		double time_us = cell ? cell->metrics[metric].median_us : NAN;
+
+		printf(" %9s", isnan(time_us) ? "-" : ct_figure_phrase(time_us).text);
+	}
+	putchar('\n');
+}
+
+/* The measured values next below and above a wanted one, or equal to it. 0 stands for none. */
+struct bracket {
+	size_t below, above;
+};
+
+static void narrow(struct bracket *bracket, size_t value, size_t wanted)
+{
+	if (value <= wanted && value > bracket->below)
+		bracket->below = value;
+	if (value >= wanted && (!bracket->above || value < bracket->above))
+		bracket->above = value;
+}
+
+/* Around the query, among the cells with its metric: the counts, or the sizes at one count. */
+static struct bracket find_neighbours(const struct ct_query *query, struct ct_grid grid,
+				      size_t count)
+{
+	struct ct_grid route = ct_grid_route(grid, query->line.route);
+	int metric = ct_goal_metric(query->line.goal);
+	struct bracket bracket = { 0 };
+
+	for (const struct ct_cell *cell = route.cells; cell < route.cells + route.count; cell++) {
+		if (isnan(cell->metrics[metric].median_us))
+			continue;
+		if (count == 0)
+			narrow(&bracket, cell->count, query->line.count);
+		else if (cell->count == count)
+			narrow(&bracket, cell->bytes, query->bytes);
+	}
+	if (bracket.above == bracket.below)
+		bracket.above = 0;
+	return bracket;
+}
+
+static void print_times_of_count(const struct ct_query *query, struct ct_grid grid, size_t count)
+{
+	struct bracket sizes = find_neighbours(query, grid, count);
+
+	if (sizes.below)
+		print_times_at(query, grid, count, sizes.below);
+	if (sizes.above)
+		print_times_at(query, grid, count, sizes.above);
+}
+
+/* False when the samples say nothing about this route and goal. */
+static bool print_times(const struct ct_query *query, struct evidence *evidence)
+{
+	struct bracket counts = find_neighbours(query, evidence->grid, 0);
+
+	if (!counts.below && !counts.above)
+		return false;
+	ct_text_clean(evidence->path.text);
+	begin("measured");
+	printf("median %s at the nearest shapes in %s\n%31s",
+	       ct_metric_names[ct_goal_metric(query->line.goal)], evidence->path.text, "");
+	ct_for_each_strategy(strategy)
+		printf(" %9s", ct_word_name(&ct_strategies, strategy));
+	putchar('\n');
+	if (counts.below)
+		print_times_of_count(query, evidence->grid, counts.below);
+	if (counts.above)
+		print_times_of_count(query, evidence->grid, counts.above);
+	return true;
+}
+
+static int read_grid(const struct ct_gpu *gpu, struct evidence *evidence, struct ct_error *error)
+{
+	const struct ct_recording *found = NULL;
+	struct ct_samples samples = { 0 };
+	int status = ct_samples_read(evidence->path.text, &samples, error);
+
+	for (size_t i = 0; status == 0 && i < samples.count; i++) {
+		const struct ct_gpu *recorded = &samples.recordings[i].origin.gpu;
+
+		if (!*gpu->uuid || (recorded->cuda == gpu->cuda &&
+				    ct_uuid_compare(recorded->uuid, gpu->uuid) == 0))
+			found = &samples.recordings[i];
+	}
+	if (found)
+		status = ct_grid_build(found, &evidence->grid, error);
+	else if (status == 0)
+		status = ct_fail(error, EX_DATAERR,
+				 "%s has no samples of %s under CUDA %s; name the file that the "
+				 "entry came from",
+				 evidence->path.text, gpu->uuid, ct_cuda_text(gpu->cuda).text);
+	ct_samples_free(&samples);
+	return status;
+}
+
+static int gather(const struct ct_query *query, const char *named, struct evidence *evidence,
+		  struct ct_error *error)
+{
+	const struct ct_entry *entry = query->view.entry;
+	const struct ct_gpu *gpu = entry ? &entry->origin.gpu : &query->gpu;
+
+	if (named) {
+		snprintf(evidence->path.text, sizeof(evidence->path.text), "%s", named);
+		return read_grid(gpu, evidence, error);
+	}
+	ct_kept_samples_path(query->in_force.path.text, gpu, &evidence->path);
+	/* The answer does not depend on the kept samples, so their loss is no failure. */
+	if (entry && access(evidence->path.text, F_OK) == 0 && read_grid(gpu, evidence, error))
+		ct_notice("%s", error->message);
+	return 0;
+}
+
+int ct_query_explain(const struct ct_query *query, const char *samples_path, struct ct_error *error)
+{
+	const struct ct_line *line = &query->line;
+	struct evidence evidence = { 0 };
+	int status = gather(query, samples_path, &evidence, error);
+
+	if (status)
+		return status;
+	puts(ct_word_name(&ct_strategies, query->choice.strategy));
+	begin("question");
+	printf("%s of %s, %s, goal %s\n", ct_copies_phrase(line->count).text,
+	       ct_bytes_phrase(query->bytes).text, ct_word_name(&ct_routes, line->route),
+	       ct_word_name(&ct_goals, line->goal));
+	print_entry(query);
+	begin("threshold");
+	printf("%s, %s\n", ct_threshold_phrase(query->view.threshold).text,
+	       ct_source_phrase(query->view.source));
+	print_rule(query);
+	print_span(query);
+	print_notes(query);
+	if (!(evidence.grid.count && print_times(query, &evidence)) && query->view.entry)
+		print_engines(query->view.entry);
+	free(evidence.grid.cells);
+	return 0;
+}

@@ -1,0 +1,109 @@
+/* copytune show --format json; copytune(1) lists the fields. */
+#include <math.h>
+
+#include "base/format.h"
+#include "cli/choices.h"
+#include "cli/json.h"
+#include "cli/show/show.h"
+#include "cli/summary.h"
+
+static void print_null(const char *key)
+{
+	ct_json_string(key, NULL);
+}
+
+static void print_threshold(const struct ct_view *view)
+{
+	ct_json_size("threshold_bytes", view->threshold);
+	ct_json_string("source", ct_word_name(&ct_sources, view->source));
+}
+
+static void print_line(const struct ct_line *line)
+{
+	struct ct_size_span span = { 0 };
+
+	ct_json_begin_object(NULL);
+	ct_json_size("from_count", line->count);
+	ct_json_begin_array("sizes");
+	while (ct_line_next_span(line, &span)) {
+		ct_json_begin_object(NULL);
+		if (span.up_to_bytes == SIZE_MAX)
+			print_null("up_to_bytes");
+		else
+			ct_json_size("up_to_bytes", span.up_to_bytes);
+		ct_json_string("strategy", ct_word_name(&ct_strategies, span.strategy));
+		ct_json_end_object();
+	}
+	ct_json_end_array();
+	ct_json_end_object();
+}
+
+static void print_ranges(const char *key, const struct ct_view *view, unsigned restrictions)
+{
+	ct_json_begin_object(key);
+	ct_for_each_route(route) {
+		ct_json_begin_object(ct_word_name(&ct_routes, route));
+		ct_for_each_goal(goal) {
+			struct ct_line line = { view, route, goal, 1, restrictions };
+
+			ct_json_begin_array(ct_word_name(&ct_goals, goal));
+			for (; line.count; line.count = ct_line_next_count(&line))
+				print_line(&line);
+			ct_json_end_array();
+		}
+		ct_json_end_object();
+	}
+	ct_json_end_object();
+}
+
+static void print_entry(const struct ct_entry *entry, int64_t now_s)
+{
+	const struct ct_origin *origin = &entry->origin;
+
+	ct_json_begin_object("entry");
+	ct_json_string("uuid", origin->gpu.uuid);
+	ct_json_string("driver", origin->gpu.driver);
+	ct_json_string("cpu", origin->gpu.cpu);
+	ct_json_string("time", origin->time_s ? ct_time_text(origin->time_s).text : NULL);
+	ct_json_number("age_s", origin->time_s ? (double)(now_s - origin->time_s) : NAN);
+	ct_json_string("method", origin->method);
+	ct_json_string("settings", origin->settings);
+	ct_summary_json(entry, NULL, NULL);
+	ct_json_end_object();
+}
+
+static void print_subject(const struct ct_subject *subject, int64_t now_s)
+{
+	ct_json_begin_object(NULL);
+	ct_json_number("ordinal", subject->ordinal >= 0 ? (double)subject->ordinal : NAN);
+	ct_json_string("uuid", subject->gpu.uuid);
+	ct_json_string("name", subject->gpu.name);
+	ct_json_string("cuda", ct_cuda_text(subject->gpu.cuda).text);
+	print_threshold(&subject->view);
+	ct_json_bool("stale", subject->is_stale);
+	ct_json_string("why_stale", subject->is_stale ? subject->why_stale.message : NULL);
+	ct_json_string("mismatch", subject->mismatch.message);
+	if (subject->view.entry)
+		print_entry(subject->view.entry, now_s);
+	else
+		print_null("entry");
+	print_ranges("best", &subject->view, 0);
+	print_ranges("flag", &subject->view, COPYTUNE_FLAGS_ONLY);
+	ct_json_end_object();
+}
+
+void ct_show_json(const struct ct_survey *survey)
+{
+	ct_json_begin_object(NULL);
+	ct_json_string("policy", survey->in_force.path.text);
+	ct_json_bool("exists", survey->in_force.exists);
+	print_threshold(&survey->host);
+	ct_json_string("goal", ct_word_name(&ct_goals, survey->host.goal));
+	ct_json_bool("config_pending", survey->config_is_pending);
+	ct_json_string("why_no_gpu", survey->present_count ? NULL : survey->why_no_gpu.message);
+	ct_json_begin_array("gpus");
+	for (size_t i = 0; i < survey->count; i++)
+		print_subject(&survey->subjects[i], survey->now_s);
+	ct_json_end_array();
+	ct_json_end_object();
+}

@@ -1,0 +1,60 @@
+#include "copy/driver/context.h"
+
+#include "base/macros.h"
+#include "copy/driver/driver.h"
+#include "copy/route.h"
+
+/* Only one that is in use: to retain another would create it, and to release it destroy it. */
+static CUresult retain_primary(struct ct_context *context, const void *dst, const void *src)
+{
+	int ordinal = ct_device_of(dst), active = 0;
+	unsigned flags;
+	CUresult result;
+
+	if (ordinal < 0)
+		ordinal = ct_device_of(src);
+	result = ct_cuda.cuDeviceGet(&context->device, CT_MAX(ordinal, 0));
+	if (result == CUDA_SUCCESS)
+		result = ct_cuda.cuDevicePrimaryCtxGetState(context->device, &flags, &active);
+	if (result == CUDA_SUCCESS)
+		result =
+			active ? ct_cuda.cuDevicePrimaryCtxRetain(&context->handle, context->device)
+			       : CUDA_ERROR_INVALID_CONTEXT;
+	context->retained = result == CUDA_SUCCESS;
+	return result;
+}
+
+CUresult ct_context_enter(struct ct_context *context, CUstream stream, const void *dst,
+			  const void *src)
+{
+	CUcontext current = NULL;
+	CUresult result = ct_cuda.cuCtxGetCurrent(&current);
+
+	*context = (struct ct_context){ .handle = current };
+	if (result)
+		return result;
+	if (!ct_stream_is_legacy(stream) && stream != CU_STREAM_PER_THREAD)
+		result = ct_cuda.cuStreamGetCtx(stream, &context->handle);
+	else if (!current)
+		result = retain_primary(context, dst, src);
+
+	if (result == CUDA_SUCCESS && context->handle != current) {
+		result = ct_cuda.cuCtxPushCurrent(context->handle);
+		context->pushed = result == CUDA_SUCCESS;
+	}
+	if (result == CUDA_SUCCESS)
+		result = ct_cuda.cuCtxGetDevice(&context->device);
+	if (result)
+		ct_context_leave(context);
+	return result;
+}
+
+void ct_context_leave(const struct ct_context *context)
+{
+	CUcontext popped;
+
+	if (context->pushed)
+		ct_cuda.cuCtxPopCurrent(&popped);
+	if (context->retained)
+		ct_cuda.cuDevicePrimaryCtxRelease(context->device);
+}

@@ -1,0 +1,26 @@
+/* Making a stream's context current for the length of a call. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "copy/driver/cuda_abi.h"
+
+struct ct_context {
+	CUcontext handle;
+	CUdevice device;
+	bool pushed, retained;
+};
+
+/*
+ * A default stream belongs to the current context. On a thread with none, it is taken to belong to
+ * the primary context of the device that holds `dst` or `src` (either may be NULL), else device
+ * 0's.
+ */
+CUresult ct_context_enter(struct ct_context *context, CUstream stream, const void *dst,
+			  const void *src);
+void ct_context_leave(const struct ct_context *context);
+
+static inline bool ct_stream_is_legacy(CUstream stream)
+{
+	return !stream || stream == CU_STREAM_LEGACY;
+}

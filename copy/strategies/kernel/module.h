@@ -1,0 +1,32 @@
+/* The copy kernel, loaded into each context that wants it. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "copy/strategies/kernel/table_buffers.h"
+
+#define CT_MAX_TABLE_SIZES 8
+
+struct ct_module {
+	struct {
+		CUfunction function;
+		size_t table_bytes;
+	} kernels[CT_MAX_TABLE_SIZES]; /* by rising size of table */
+	size_t kernel_count;
+	CUfunction staged_kernel;
+	struct ct_stage *stages; /* or NULL */
+	int priority;            /* the highest that there is */
+
+	unsigned long long context_id;
+	CUresult result; /* of loading */
+	struct ct_module *next;
+};
+
+/* The module of `context`, if it has been loaded. Never waits. */
+const struct ct_module *ct_module_find(CUcontext context);
+
+/* Loads it, unless that has been tried. `context` must be current. Waits for running kernels. */
+CUresult ct_module_load(CUcontext context, const struct ct_module **module);
+
+/* Looks a kernel up and loads its code now, where the driver would wait for the first launch. */
+CUresult ct_module_function(CUmodule module, const char *name, CUfunction *function);

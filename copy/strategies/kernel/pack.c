@@ -1,0 +1,93 @@
+#include "copy/strategies/kernel/pack.h"
+
+#include "base/macros.h"
+
+/* The length of a table's line. Positions are 32 bits, and must survive rounding up. */
+#define LINE_BYTES (2 * CT_GIB)
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* A table being filled. */
+struct packer {
+	uint32_t *record;
+	uint32_t record_words;
+	uintptr_t src_base, dst_base;
+	size_t position;
+};
+
+INLINE void put(struct packer *packer, const char *dst, const char *src, size_t bytes)
+{
+	uint64_t src_offset = (uintptr_t)src - packer->src_base;
+	uint64_t dst_offset = (uintptr_t)dst - packer->dst_base;
+	uint32_t *record = packer->record;
+
+	record[CT_RECORD_END] = (uint32_t)(packer->position + bytes);
+	record[CT_RECORD_SRC] = (uint32_t)src_offset;
+	record[CT_RECORD_DST] = (uint32_t)dst_offset;
+	if (packer->record_words == CT_RECORD_WIDE_WORDS) {
+		record[CT_RECORD_SRC_HIGH] = (uint32_t)(src_offset >> 32);
+		record[CT_RECORD_DST_HIGH] = (uint32_t)(dst_offset >> 32);
+	}
+	packer->record += packer->record_words;
+	packer->position += (bytes + CT_PIECE_BYTES - 1) & ~(size_t)(CT_PIECE_BYTES - 1);
+}
+
+/* Skips empty entries, and cuts the one that reaches the end of the line. */
+INLINE void put_with_care(struct packer *packer, const struct ct_batch *batch,
+			  struct ct_cursor *cursor, size_t room)
+{
+	while (cursor->index < batch->count && room > 0 && packer->position < LINE_BYTES) {
+		size_t index = cursor->index, offset = cursor->offset_bytes;
+		size_t bytes = CT_MIN(batch->sizes[index] - offset, LINE_BYTES - packer->position);
+
+		if (bytes) {
+			put(packer, (char *)batch->dsts[index] + offset,
+			    (const char *)batch->srcs[index] + offset, bytes);
+			room--;
+		}
+		*cursor = offset + bytes < batch->sizes[index]
+				  ? (struct ct_cursor){ index, offset + bytes }
+				  : (struct ct_cursor){ index + 1, 0 };
+	}
+}
+
+/* Inlined for each record length, since this is most of the host's time for a long batch. */
+INLINE size_t pack(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
+		   size_t capacity_bytes, uint32_t record_words)
+{
+	struct packer packer = { table->records, record_words, batch->src_span.low,
+				 batch->dst_span.low, 0 };
+	size_t room = CT_TABLE_WORDS(capacity_bytes) / record_words;
+
+	if (batch->copies == batch->count && CT_MAX(batch->total_bytes, batch->largest_bytes) <=
+						     LINE_BYTES - room * CT_PIECE_BYTES) {
+		size_t end = CT_MIN(cursor->index + room, batch->count);
+
+		for (size_t i = cursor->index; i < end; i++)
+			put(&packer, batch->dsts[i], batch->srcs[i], batch->sizes[i]);
+		cursor->index = end;
+	} else {
+		put_with_care(&packer, batch, cursor, room);
+	}
+	table->head = (struct ct_table_head){
+		.src_base = packer.src_base,
+		.dst_base = packer.dst_base,
+		.count = (uint32_t)(packer.record - table->records) / record_words,
+		.record_words = record_words,
+		.pieces = (uint32_t)(packer.position / CT_PIECE_BYTES),
+	};
+	return packer.position ? (size_t)((char *)packer.record - (char *)table) : 0;
+}
+
+static bool is_narrow(struct ct_span span)
+{
+	return span.high - span.low <= UINT32_MAX;
+}
+
+size_t ct_plan_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
+		     size_t capacity_bytes)
+{
+	if (is_narrow(batch->src_span) && is_narrow(batch->dst_span))
+		return pack(batch, cursor, table, capacity_bytes, CT_RECORD_NARROW_WORDS);
+	return pack(batch, cursor, table, capacity_bytes, CT_RECORD_WIDE_WORDS);
+}

@@ -1,0 +1,24 @@
+/* Packing a batch into the copy kernel's tables. No driver calls. */
+#pragma once
+
+#include "copy/strategies/batch.h"
+#include "copy/strategies/kernel/table.h"
+
+/* As large as launch parameters can be. In a larger buffer, the records run on. */
+struct ct_table {
+	struct ct_table_head head;
+	uint32_t records[CT_TABLE_WORDS(CT_LARGEST_TABLE_BYTES)];
+};
+
+/* How far into a batch the tables so far have come. Start from zeros. */
+struct ct_cursor {
+	size_t index;
+	size_t offset_bytes; /* into an entry that is too long for one table's line */
+};
+
+/*
+ * Fills at most `capacity_bytes` of `table` with the next entries of a surveyed batch, and returns
+ * how many bytes it filled: 0 when the batch is done.
+ */
+size_t ct_plan_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
+		     size_t capacity_bytes);

@@ -1,0 +1,28 @@
+/*
+ * Buffers that carry long tables to the GPU. Launch parameters cost about 0.4 us a KiB, so a long
+ * table is better written to pinned memory and fetched from there. Nothing here ever waits: when
+ * all the buffers are in flight, the caller uses the parameters after all.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "copy/driver/cuda_abi.h"
+
+#define CT_STAGES 4
+#define CT_STAGE_BYTES ((size_t)512 << 10)
+
+struct ct_stage {
+	atomic_bool taken; /* by a thread that is submitting */
+	CUevent done;      /* the last launch that read it has ended */
+	void *on_host, *on_device;
+};
+
+/* Makes CT_STAGES of them in the current context, which frees them when it ends; or NULL. */
+struct ct_stage *ct_stages_create(void);
+
+/* A stage that nothing is using, or NULL. Always NULL while the stream is being captured. */
+struct ct_stage *ct_stage_take(struct ct_stage *stages, CUstream stream);
+
+/* Lets it be taken again once the stream has done what is enqueued now. */
+void ct_stage_release(struct ct_stage *stage, CUstream stream);

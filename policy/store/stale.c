@@ -1,0 +1,51 @@
+#include "policy/store/stale.h"
+
+#include <string.h>
+
+#include "base/format.h"
+#include "base/quantity.h"
+
+static bool differs(const char *field, const char *stored, const char *current,
+		    struct ct_error *why)
+{
+	if (strcmp(stored, current) == 0)
+		return false;
+	ct_error_set(why, "the %s differs: measured with '%s', now '%s'", field, stored, current);
+	return true;
+}
+
+bool ct_entry_is_stale(const struct ct_entry *entry, const struct ct_gpu *gpu,
+		       const struct ct_config *config, int64_t now_s, struct ct_error *why)
+{
+	const struct ct_origin *stored;
+	struct ct_origin wanted;
+
+	if (!entry) {
+		ct_error_set(why, "there is no entry for this GPU under this CUDA version");
+		return true;
+	}
+	stored = &entry->origin;
+	if (gpu && (differs("GPU name", stored->gpu.name, gpu->name, why) ||
+		    differs("CUDA version", ct_cuda_text(stored->gpu.cuda).text,
+			    ct_cuda_text(gpu->cuda).text, why) ||
+		    differs("kernel driver", stored->gpu.driver, gpu->driver, why) ||
+		    differs("CPU", stored->gpu.cpu, gpu->cpu, why)))
+		return true;
+	if (gpu && !*stored->settings) {
+		ct_error_set(why,
+			     "it does not record the probe's settings (fitted from a recording?)");
+		return true;
+	}
+	/* With no GPU to measure again, what the entry does not record is not held against it. */
+	ct_config_describe_probe(config, &wanted);
+	if (*stored->settings &&
+	    differs("set of probe settings", stored->settings, wanted.settings, why))
+		return true;
+	if (config->max_age_us && (gpu || stored->time_s) &&
+	    now_s - stored->time_s > (int64_t)(config->max_age_us / CT_SECOND)) {
+		ct_error_set(why, "it is older than max_age, %s",
+			     ct_duration_text(config->max_age_us).text);
+		return true;
+	}
+	return false;
+}

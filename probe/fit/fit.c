@@ -1,0 +1,127 @@
+#include "probe/fit/fit.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/quantity.h"
+
+/* With no engine observed, the flag works if this share of the shapes differs by this ratio. */
+#define TELLING_SHARE 0.2
+#define TELLING_RATIO 1.2
+
+bool ct_flag_matters(struct ct_grid grid, int route)
+{
+	struct ct_grid cells = ct_grid_route(grid, route);
+	size_t observed = 0, timed = 0, telling = 0;
+
+	for (size_t i = 0; i < cells.count; i++) {
+		const struct ct_cell *overlap = &cells.cells[i], *batch;
+		struct ct_grid batches;
+		double ratio;
+
+		if (overlap->strategy != COPYTUNE_STRATEGY_OVERLAP)
+			continue;
+		batches = ct_grid_curve(cells, route, overlap->count, COPYTUNE_STRATEGY_BATCH);
+		batch = ct_curve_find(batches, overlap->bytes);
+		if (batch && batch->engine && overlap->engine) {
+			if (batch->engine != overlap->engine)
+				return true;
+			observed++;
+		}
+		ratio = overlap->metrics[CT_LATENCY].median_us /
+			ct_curve_at(batches, CT_LATENCY, overlap->bytes).time_us;
+		timed += !isnan(ratio);
+		telling += ratio > TELLING_RATIO || ratio < 1 / TELLING_RATIO;
+	}
+	/* Copies through the host are too noisy for their times alone to tell. */
+	return route == COPYTUNE_ROUTE_D2D && observed == 0 && telling > 0 &&
+	       (double)telling >= TELLING_SHARE * (double)timed;
+}
+
+static double total_bytes(const struct ct_cell *cell)
+{
+	return (double)cell->count * (double)cell->bytes;
+}
+
+/* Only the largest batches count: a small one can end in the cache. */
+static double peak_gb_s(struct ct_grid cells)
+{
+	double largest_bytes = 0, peak = 0;
+
+	for (size_t i = 0; i < cells.count; i++)
+		largest_bytes = fmax(largest_bytes, total_bytes(&cells.cells[i]));
+	for (size_t i = 0; i < cells.count; i++)
+		if (total_bytes(&cells.cells[i]) >= largest_bytes / 2)
+			peak = fmax(peak, ct_cell_gb_s(&cells.cells[i]));
+	return peak;
+}
+
+/* Describes the engine on which single d2d copies with this flag were seen to run. */
+static void describe_engine(struct ct_grid grid, int flag, struct ct_entry *entry)
+{
+	struct ct_grid curve = ct_grid_curve(grid, COPYTUNE_ROUTE_D2D, 1, flag);
+
+	for (size_t i = 0; i < curve.count; i++) {
+		if (curve.cells[i].engine) {
+			entry->engines[curve.cells[i].engine] = (struct ct_engine_figures){
+				curve.cells[0].metrics[CT_LATENCY].median_us, peak_gb_s(curve)
+			};
+			return;
+		}
+	}
+}
+
+/* The flag that every batch must carry because the other copied wrongly, or 0. */
+static int only_safe_flag(const struct ct_recording *recording)
+{
+	if (recording->dropped & 1U << COPYTUNE_STRATEGY_OVERLAP)
+		return COPYTUNE_STRATEGY_BATCH;
+	return recording->dropped & 1U << COPYTUNE_STRATEGY_BATCH ? COPYTUNE_STRATEGY_OVERLAP : 0;
+}
+
+static bool decide(struct ct_grid grid, int only_flag, const struct ct_entry *stored,
+		   struct ct_entry *entry)
+{
+	bool fitted = true;
+
+	entry->flag_works = only_flag || ct_flag_matters(grid, COPYTUNE_ROUTE_D2D);
+	if (only_flag)
+		entry->threshold = only_flag == COPYTUNE_STRATEGY_BATCH ? CT_NEVER : CT_ALWAYS;
+	else if (entry->flag_works)
+		fitted = ct_fit_threshold(grid, stored, &entry->threshold);
+
+	ct_for_each_route(route) {
+		bool flag_matters = !only_flag && ct_flag_matters(grid, route);
+
+		ct_for_each_goal(goal) {
+			if (only_flag)
+				fitted &= ct_ranges_append(&entry->flag[route][goal], 1, SIZE_MAX,
+							   only_flag);
+			fitted &= ct_fit_ranges(grid, route, goal, flag_matters, stored, entry);
+		}
+	}
+	return fitted;
+}
+
+int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
+	   struct ct_entry *entry, struct ct_error *error)
+{
+	struct ct_grid grid;
+	int status = ct_grid_build(recording, &grid, error);
+
+	*entry = (struct ct_entry){ .origin = recording->origin,
+				    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
+	if (status)
+		return status;
+	ct_for_each_route(route)
+		entry->peak_gb_s[route] = peak_gb_s(ct_grid_route(grid, route));
+	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
+	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
+	/* A stored entry may use what has now been dropped. */
+	if (!decide(grid, only_safe_flag(recording), recording->dropped ? NULL : stored, entry)) {
+		ct_entry_free(entry);
+		status = ct_fail_memory(error);
+	}
+	free(grid.cells);
+	return status;
+}

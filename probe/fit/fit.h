@@ -1,0 +1,19 @@
+/* From samples to a policy's entry. Pure. docs/method.md states the rules. */
+#pragma once
+
+#include "probe/fit/grid.h"
+
+/*
+ * Fills `entry`, to be freed with ct_entry_free(). `stored` is the entry that it will replace, or
+ * NULL; its values stay unless the samples beat them by more than the noise.
+ */
+int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
+	   struct ct_entry *entry, struct ct_error *error);
+
+/* Whether the overlap flag changes anything on a route. */
+bool ct_flag_matters(struct ct_grid grid, int route);
+
+/* The steps of ct_fit(). Each returns false when out of memory. */
+bool ct_fit_threshold(struct ct_grid grid, const struct ct_entry *stored, size_t *threshold);
+bool ct_fit_ranges(struct ct_grid grid, int route, int goal, bool flag_matters,
+		   const struct ct_entry *stored, struct ct_entry *entry);

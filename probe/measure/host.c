@@ -1,0 +1,73 @@
+#include "probe/measure/host.h"
+
+#include <ctype.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* The first line that starts with `key`, from after its colon; the first line if `key` is "". */
+static bool read_field(const char *path, const char *key, char *value, size_t capacity)
+{
+	FILE *stream = fopen(path, "re");
+	char line[4096];
+	bool found = false;
+
+	while (stream && !found && fgets(line, sizeof(line), stream)) {
+		const char *colon = strchr(line, ':');
+
+		found = strncmp(line, key, strlen(key)) == 0;
+		line[strcspn(line, "\n")] = '\0';
+		if (found)
+			ct_text_copy(value, capacity,
+				     *key && colon ? ct_skip_blanks(colon + 1) : line);
+	}
+	if (stream)
+		fclose(stream);
+	return found;
+}
+
+void ct_host_cpu(char *model, size_t capacity)
+{
+	/* Arm hosts give only a part number. */
+	if (!read_field("/proc/cpuinfo", "model name", model, capacity))
+		read_field("/proc/cpuinfo", "CPU part", model, capacity);
+}
+
+void ct_host_driver_version(char *version, size_t capacity)
+{
+	read_field("/sys/module/nvidia/version", "", version, capacity);
+}
+
+/* Reads a list such as "0-15,32-47". */
+static void parse_cpus(char *list, cpu_set_t *cpus)
+{
+	while (ct_is_digit(*list)) {
+		unsigned long first = strtoul(list, &list, 10);
+		unsigned long last = *list == '-' ? strtoul(list + 1, &list, 10) : first;
+
+		for (; first <= last && first < CPU_SETSIZE; first++)
+			CPU_SET(first, cpus);
+		list += *list == ',';
+	}
+}
+
+void ct_host_move_beside(const char *bus_id)
+{
+	static cpu_set_t allowed;
+	char path[128], list[4096] = "";
+	cpu_set_t near;
+
+	if (CPU_COUNT(&allowed) == 0 && sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+		return;
+	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/local_cpulist", bus_id);
+	for (char *c = path; *c; c++)
+		*c = (char)tolower((unsigned char)*c);
+	read_field(path, "", list, sizeof(list));
+	CPU_ZERO(&near);
+	parse_cpus(list, &near);
+	CPU_AND(&near, &near, &allowed);
+	sched_setaffinity(0, sizeof(near), CPU_COUNT(&near) ? &near : &allowed);
+}

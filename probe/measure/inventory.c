@@ -1,0 +1,89 @@
+#include "probe/measure/inventory.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/format.h"
+#include "base/text.h"
+#include "copy/driver/driver.h"
+#include "probe/measure/host.h"
+#include "probe/measure/nvml.h"
+
+static int start_cuda(struct ct_error *error)
+{
+	const char *failure = ct_driver_load();
+	CUresult result;
+
+	if (failure)
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "no usable CUDA driver: %s; install NVIDIA's driver, or give the "
+			       "container a GPU",
+			       failure);
+	if (ct_cuda.version < CT_CUDA_WITH_BATCH)
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "the driver supports CUDA %s, and batched copies need 12.8; upgrade "
+			       "the driver",
+			       ct_cuda_text(ct_cuda.version).text);
+	if (!ct_cuda.batch_12 && !ct_cuda.batch_13)
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "libcuda.so.1 lacks cuMemcpyBatchAsync; reinstall the driver");
+	result = ct_cuda.cuInit(0);
+	switch (result) {
+	case CUDA_SUCCESS:
+		return 0;
+	case CUDA_ERROR_NO_DEVICE:
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+	case CUDA_ERROR_SYSTEM_NOT_READY:
+		return ct_fail(error, EX_TEMPFAIL,
+			       "the GPUs are not ready (CUDA error 802); try again once "
+			       "nvidia-fabricmanager is up");
+	case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH:
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "the kernel driver and libcuda do not match (CUDA error 803); "
+			       "reboot to finish the driver upgrade");
+	default:
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "CUDA does not start: %s (error %d); check nvidia-smi and the "
+			       "permissions of /dev/nvidia*",
+			       ct_result_text(result), result);
+	}
+}
+
+static void identify(int ordinal, struct ct_gpu *gpu)
+{
+	unsigned char uuid[16];
+	CUdevice device;
+
+	if (ct_cuda.cuDeviceGet(&device, ordinal) ||
+	    ct_cuda.cuDeviceGetName(gpu->name, sizeof(gpu->name) - 1, device) ||
+	    ct_cuda.cuDeviceGetUuid(uuid, device))
+		return;
+	ct_text_clean(gpu->name);
+	ct_uuid_from_bytes(gpu->uuid, uuid);
+}
+
+int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
+{
+	struct ct_gpu host = { 0 };
+	int status = start_cuda(error), count = 0;
+
+	inventory->count = 0;
+	if (status)
+		return status;
+	if (ct_cuda.cuDeviceGetCount(&count) || count == 0)
+		return ct_fail(error, EX_UNAVAILABLE,
+			       "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+
+	host.cuda = ct_cuda.version;
+	ct_host_cpu(host.cpu, sizeof(host.cpu));
+	if (!ct_nvml_driver_version(host.driver, sizeof(host.driver)))
+		ct_host_driver_version(host.driver, sizeof(host.driver));
+	inventory->count = CT_MIN(count, CT_MAX_GPUS);
+	for (int ordinal = 0; ordinal < inventory->count; ordinal++) {
+		inventory->gpus[ordinal] = host;
+		identify(ordinal, &inventory->gpus[ordinal]);
+	}
+	return 0;
+}

@@ -1,0 +1,15 @@
+/* The GPUs that this process can see. */
+#pragma once
+
+#include "policy/store/config.h"
+
+struct ct_inventory {
+	struct ct_gpu gpus[CT_MAX_GPUS]; /* by CUDA ordinal; one that does not answer has no UUID */
+	int count;
+};
+
+/*
+ * Initialises CUDA, but creates no context. Fails, with a count of 0, with EX_UNAVAILABLE where
+ * there is no usable driver or GPU, and with EX_TEMPFAIL where the driver is not ready yet.
+ */
+int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error);

@@ -1,0 +1,93 @@
+#include "probe/measure/nvml.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "policy/policy.h"
+
+#define NVML_ERROR_INSUFFICIENT_SIZE 7
+
+/* Hardware slowdown, software and hardware thermal slowdown, and the power brake. */
+#define THROTTLED_REASONS (0x08ULL | 0x20ULL | 0x40ULL | 0x80ULL)
+
+static void *symbol(const char *name)
+{
+	static void *library;
+	static bool tried;
+
+	if (!tried) {
+		int (*init)(void);
+
+		tried = true;
+		library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
+		init = library ? dlsym(library, "nvmlInit_v2") : NULL;
+		if (!init || init() != 0)
+			library = NULL;
+	}
+	return library ? dlsym(library, name) : NULL;
+}
+
+static void *find_device(const char *uuid)
+{
+	int (*get)(const char *uuid, void **device) = symbol("nvmlDeviceGetHandleByUUID");
+	char slice[CT_UUID_BYTES];
+	void *device = NULL;
+
+	snprintf(slice, sizeof(slice), "MIG%s", uuid + strlen("GPU"));
+	return get && (get(uuid, &device) == 0 || get(slice, &device) == 0) ? device : NULL;
+}
+
+/* Calls a function of the form int f(device, T *value). */
+static bool ask(const char *function, const char *uuid, void *value)
+{
+	int (*get)(void *device, void *value) = symbol(function);
+	void *device = find_device(uuid);
+
+	return get && device && get(device, value) == 0;
+}
+
+bool ct_nvml_driver_version(char *version, size_t capacity)
+{
+	int (*get)(char *version, unsigned capacity) = symbol("nvmlSystemGetDriverVersion");
+	char text[96] = "";
+
+	if (!get || get(text, sizeof(text) - 1) != 0)
+		return false;
+	ct_text_copy(version, capacity, text);
+	return true;
+}
+
+unsigned ct_nvml_process_count(const char *uuid)
+{
+	int (*list)(void *device, unsigned *count, void *processes) =
+		symbol("nvmlDeviceGetComputeRunningProcesses_v3");
+	void *device = find_device(uuid);
+	unsigned count = 0;
+
+	/* Given no room for the list, it says how much it needs. */
+	return list && device && list(device, &count, NULL) == NVML_ERROR_INSUFFICIENT_SIZE ? count
+											    : 0;
+}
+
+bool ct_nvml_is_throttled(const char *uuid)
+{
+	unsigned long long reasons = 0;
+
+	return ask("nvmlDeviceGetCurrentClocksEventReasons", uuid, &reasons) &&
+	       (reasons & THROTTLED_REASONS);
+}
+
+double ct_nvml_link_gb_s(const char *uuid)
+{
+	static const double lane_gb_s[] = { 0, 0.25, 0.5, 0.985, 1.969, 3.938, 7.563 };
+	unsigned generation = 0, lanes = 0;
+
+	/* The maximum, since an idle link drops to a lower speed. */
+	if (!ask("nvmlDeviceGetMaxPcieLinkGeneration", uuid, &generation) ||
+	    !ask("nvmlDeviceGetMaxPcieLinkWidth", uuid, &lanes) ||
+	    generation >= CT_LENGTH(lane_gb_s))
+		return 0;
+	return lane_gb_s[generation] * lanes;
+}

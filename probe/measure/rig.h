@@ -1,0 +1,86 @@
+/* One GPU set up for measuring: its context, streams, buffers and kernels. */
+#pragma once
+
+#include "copy/driver/driver.h"
+#include "copy/strategies/kernel/module.h"
+#include "policy/store/config.h"
+#include "probe/measure/kernels.h"
+
+/* The most entries that can be laid out at once, over all the batches in flight. */
+#define CT_RIG_ENTRIES 16384
+
+enum ct_memory {
+	CT_DEVICE_MEMORY,
+	CT_PINNED_MEMORY,
+	CT_PAGEABLE_MEMORY,
+	CT_MEMORY_END,
+};
+
+/* Batches take their turns along a buffer, so that none finds its bytes in the L2 cache. */
+struct ct_buffer {
+	enum ct_memory memory;
+	char *base;
+	size_t bytes, cursor;
+};
+
+enum ct_probe_kernel {
+	CT_FILL,
+	CT_CHECK,
+	CT_GATE,
+	CT_LOAD,
+	CT_PROBE_KERNEL_END,
+};
+
+struct ct_rig {
+	const struct ct_config *config;
+	CUdevice device;
+	CUcontext context;
+	CUstream stream, load_stream;
+	CUevent start, stop;
+
+	const struct ct_module *module; /* the copy kernel */
+	CUfunction kernels[CT_PROBE_KERNEL_END];
+	unsigned resident_blocks; /* how many blocks of a probe kernel fill the GPU */
+	struct ct_mailbox *mailbox;
+	struct ct_scratch *scratch;
+	uint32_t load_round;
+
+	/* Sources hold the pattern. */
+	struct ct_buffer sources[CT_MEMORY_END], destinations[CT_MEMORY_END];
+	void *dsts[CT_RIG_ENTRIES];
+	const void *srcs[CT_RIG_ENTRIES];
+
+	uint64_t random; /* for ct_random() */
+
+	/* The first failure. After it nothing that is measured counts, and loops give up. */
+	CUresult failure;
+	const char *failed_call;
+};
+
+/* CUDA must be initialised. Close the rig whether or not this succeeds. */
+int ct_rig_open(struct ct_rig **opened, int ordinal, const struct ct_config *config,
+		struct ct_error *error);
+void ct_rig_close(struct ct_rig *rig);
+
+/* Notes a call's result, and returns whether all is still well. */
+bool ct_rig_note(struct ct_rig *rig, const char *call, CUresult result);
+#define ct_rig_call(rig, call, ...) ct_rig_note(rig, #call, ct_cuda.call(__VA_ARGS__))
+
+/* 0, or the first failure as an error. */
+int ct_rig_status(const struct ct_rig *rig, struct ct_error *error);
+
+bool ct_rig_launch(struct ct_rig *rig, enum ct_probe_kernel kernel, unsigned blocks,
+		   CUstream stream, void *arguments);
+
+/* Writes the pattern or zeros over whole words, and waits until that is done. */
+void ct_rig_fill(struct ct_rig *rig, enum ct_memory memory, void *words, size_t bytes,
+		 bool with_pattern);
+
+struct ct_buffer *ct_rig_source(struct ct_rig *rig, int route);
+struct ct_buffer *ct_rig_destination(struct ct_rig *rig, int route);
+
+/* The clock for all timings. It is not slewed. */
+double ct_now_us(void);
+
+/* The next of a repeatable series (splitmix64). */
+uint64_t ct_random(uint64_t *state);

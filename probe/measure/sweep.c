@@ -1,0 +1,214 @@
+#include "probe/measure/sweep.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "probe/measure/agenda.h"
+#include "probe/measure/nvml.h"
+#include "probe/measure/observe.h"
+#include "probe/measure/timing.h"
+
+/* Rounds of one visit, and the time after which a slow strategy sits them out. */
+#define ROUNDS 7
+#define THRESHOLD_ROUNDS 15
+#define SLICE_US 300
+
+/*
+ * This often in a budget, the sweep checks that it is alone and returns to the threshold. The cost
+ * of a launch drifts, and the threshold with it, so its samples are spread over the whole time.
+ */
+#define STAGES 16
+
+/* Checking bytes through the host is slow, so only batches up to this size are checked there. */
+#define LARGEST_CHECKED_BYTES (4 * CT_MIB)
+
+struct sweep {
+	struct ct_session *session;
+	struct ct_recording *recording;
+	double start_us, budget_us, stage_end_us;
+	struct ct_error *error;
+	int status;
+};
+
+static void record(struct sweep *sweep, const struct ct_task *task, const struct ct_trial *trial,
+		   double time_us[CT_STRATEGY_END][CT_METRIC_END], bool is_first)
+{
+	bool shows_engine =
+		is_first && task->count <= 16 &&
+		(task->bytes == CT_KIB * 4 || (task->count == 1 && task->bytes == CT_MIB));
+
+	ct_for_each_strategy(strategy) {
+		struct ct_sample sample = { .route = task->route,
+					    .strategy = strategy,
+					    .count = task->count,
+					    .bytes = task->bytes };
+
+		if (isnan(time_us[strategy][CT_LATENCY]))
+			continue;
+		for (int metric = 0; metric < CT_METRIC_END; metric++)
+			sample.time_us[metric] = time_us[strategy][metric];
+		if (shows_engine && time_us[strategy][CT_LATENCY] < CT_LONGEST_OBSERVED_US)
+			sample.engine = ct_observe_engine(sweep->session->rig, trial, strategy);
+		if (!ct_recording_add(sweep->recording, &sample))
+			sweep->status = ct_fail_memory(sweep->error);
+	}
+}
+
+static void run_task(struct sweep *sweep, const struct ct_task *task, int rounds, bool is_first)
+{
+	struct ct_session *session = sweep->session;
+	size_t sizes[CT_LARGEST_COUNT];
+	const struct ct_trial trial = { task->route, task->count, sizes };
+	struct ct_visit visit = { .rounds = rounds, .slice_us = SLICE_US };
+	double time_us[CT_STRATEGY_END][CT_METRIC_END];
+
+	for (size_t i = 0; i < task->count; i++)
+		sizes[i] = task->bytes;
+	if (is_first &&
+	    task->count * task->bytes <=
+		    (task->route == COPYTUNE_ROUTE_D2D ? SIZE_MAX : LARGEST_CHECKED_BYTES) &&
+	    (task->count <= 64 || task->bytes < CT_KIB))
+		ct_session_check_bytes(session, &trial);
+	for (int metric = 0; metric < CT_METRIC_END; metric++)
+		visit.strategies[metric] = task->strategies[metric] &
+					   ct_route_strategies(task->route) & ~session->dropped;
+	ct_visit_run(session->rig, &trial, &visit, time_us);
+	record(sweep, task, &trial, time_us, is_first);
+}
+
+/* Makes an agenda from the samples so far: for the threshold, or for all that is contested. */
+static struct ct_agenda review(struct sweep *sweep, bool for_threshold)
+{
+	struct ct_agenda agenda = { 0 };
+	struct ct_grid grid;
+
+	if (sweep->status || (sweep->status = ct_grid_build(sweep->recording, &grid, sweep->error)))
+		return agenda;
+	if (for_threshold)
+		ct_agenda_add_threshold(&agenda, grid);
+	else
+		ct_for_each_route(route)
+			ct_agenda_add_contested(&agenda, grid, route);
+	free(grid.cells);
+	return agenda;
+}
+
+static void finish_agenda(struct sweep *sweep, struct ct_agenda *agenda)
+{
+	if (agenda->failed)
+		sweep->status = ct_fail_memory(sweep->error);
+	free(agenda->tasks);
+}
+
+static double share_spent(const struct sweep *sweep)
+{
+	return (ct_now_us() - sweep->start_us) / sweep->budget_us;
+}
+
+static void end_stage(struct sweep *sweep)
+{
+	struct ct_agenda agenda = review(sweep, true);
+
+	for (size_t i = 0; i < agenda.count; i++)
+		run_task(sweep, &agenda.tasks[i], THRESHOLD_ROUNDS, false);
+	finish_agenda(sweep, &agenda);
+	if (sweep->status == 0)
+		sweep->status = ct_session_check(sweep->session, sweep->error);
+	if (sweep->session->progress)
+		sweep->session->progress(sweep->session, fmin(share_spent(sweep), 1));
+	sweep->stage_end_us = ct_now_us() + sweep->budget_us / STAGES;
+}
+
+static bool may_go_on(const struct sweep *sweep)
+{
+	return sweep->status == 0 && !sweep->session->rig->failure;
+}
+
+static void sweep_coarse(struct sweep *sweep)
+{
+	struct ct_agenda agenda = { 0 };
+
+	ct_for_each_route(route)
+		if (sweep->session->config->routes & 1U << route)
+			ct_agenda_add_coarse(&agenda, route,
+					     ct_route_room_bytes(sweep->session->rig, route));
+	ct_agenda_sort(&agenda);
+	for (size_t i = 0; i < agenda.count && may_go_on(sweep); i++) {
+		/* Tasks of one rank are one row, which is measured whole or not at all. */
+		if (i > 0 && agenda.tasks[i].rank != agenda.tasks[i - 1].rank) {
+			if (share_spent(sweep) >= 1)
+				break;
+			if (ct_now_us() > sweep->stage_end_us)
+				end_stage(sweep);
+		}
+		run_task(sweep, &agenda.tasks[i], ROUNDS, true);
+	}
+	finish_agenda(sweep, &agenda);
+}
+
+static void sweep_contested(struct sweep *sweep)
+{
+	struct ct_agenda agenda = review(sweep, false);
+
+	ct_agenda_sort(&agenda);
+	/* Only the more urgent half: its results change what is urgent. */
+	for (size_t i = 0; 2 * i < agenda.count && may_go_on(sweep) && share_spent(sweep) < 1;
+	     i++) {
+		run_task(sweep, &agenda.tasks[i], ROUNDS, false);
+		if (ct_now_us() > sweep->stage_end_us)
+			break;
+	}
+	finish_agenda(sweep, &agenda);
+}
+
+static void remove_dropped(struct ct_recording *recording)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < recording->count; i++)
+		if (!(recording->dropped & 1U << recording->samples[i].strategy))
+			recording->samples[kept++] = recording->samples[i];
+	recording->count = kept;
+}
+
+static void describe(const struct ct_session *session, struct ct_recording *recording)
+{
+	struct ct_origin *origin = &recording->origin;
+	int clock_khz = 0, bus_bits = 0;
+
+	*origin = (struct ct_origin){ .gpu = *session->gpu, .time_s = time(NULL) };
+	snprintf(origin->method, sizeof(origin->method), "%s probe%s", PACKAGE_STRING,
+		 session->force ? " --force" : "");
+	ct_config_describe_probe(session->config, origin);
+
+	/* Memory moves two words a clock, and a copy takes a read and a write. */
+	ct_cuda.cuDeviceGetAttribute(&clock_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+				     session->rig->device);
+	ct_cuda.cuDeviceGetAttribute(&bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
+				     session->rig->device);
+	recording->memory_ceiling_gb_s = clock_khz / 1e6 * bus_bits / 8;
+	recording->link_ceiling_gb_s = ct_nvml_link_gb_s(session->gpu->uuid);
+}
+
+int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct ct_error *error)
+{
+	struct sweep sweep = { .session = session,
+			       .recording = recording,
+			       .start_us = ct_now_us(),
+			       .budget_us = (double)session->config->time_budget_us,
+			       .error = error };
+
+	*recording = (struct ct_recording){ 0 };
+	describe(session, recording);
+	sweep_coarse(&sweep);
+	while (may_go_on(&sweep) && share_spent(&sweep) < 1) {
+		sweep_contested(&sweep);
+		if (ct_now_us() > sweep.stage_end_us)
+			end_stage(&sweep);
+	}
+	end_stage(&sweep);
+	recording->dropped = session->dropped;
+	remove_dropped(recording);
+	return sweep.status;
+}

@@ -1,0 +1,196 @@
+#include "probe/measure/timing.h"
+
+#include <math.h>
+#include <sys/resource.h>
+
+#include "probe/fit/grid.h"
+
+#define MAX_ROUNDS 32
+#define RETRIES 2
+
+/* Back to back, enough batches to run this long, which hides the first one's start. */
+#define TRAIN_US 250.0
+#define LONGEST_TRAIN 24
+
+/* Behind a gate, a longer submission could fill the driver's queue and wait for the gate. */
+#define LONGEST_GATED_SUBMIT_US 700
+#define GATE_LIMIT_US 5000
+
+/* One run. `time_us` holds the strategy's latency and submission time, and takes the result. */
+typedef void timer(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+		   double time_us[CT_METRIC_END]);
+
+static void time_latency(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+			 double time_us[CT_METRIC_END])
+{
+	struct ct_batch batch = ct_trial_place(rig, trial, 0);
+	double start_us = ct_now_us();
+
+	ct_trial_submit(rig, trial, strategy, &batch);
+	time_us[CT_SUBMIT] = ct_now_us() - start_us;
+	ct_rig_call(rig, cuStreamSynchronize, rig->stream);
+	time_us[CT_LATENCY] = ct_now_us() - start_us;
+}
+
+static void time_pipelined(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+			   double time_us[CT_METRIC_END])
+{
+	size_t length = (size_t)fmin(2 + TRAIN_US / time_us[CT_LATENCY], LONGEST_TRAIN);
+	struct ct_batch batches[LONGEST_TRAIN];
+	double start_us;
+
+	length = CT_MIN(length, CT_RIG_ENTRIES / trial->count);
+	for (size_t i = 0; i < length; i++)
+		batches[i] = ct_trial_place(rig, trial, i);
+	start_us = ct_now_us();
+	for (size_t i = 0; i < length; i++)
+		ct_trial_submit(rig, trial, strategy, &batches[i]);
+	ct_rig_call(rig, cuStreamSynchronize, rig->stream);
+	time_us[CT_PIPELINED] = (ct_now_us() - start_us) / (double)length;
+}
+
+/* The gate keeps the device from starting until all is submitted, so the host's share drops out. */
+static void time_device(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+			double time_us[CT_METRIC_END])
+{
+	struct ct_batch batch;
+	float elapsed_ms = 0;
+
+	/* A copy of pageable memory may wait for the stream, and so for the gate. */
+	if (ct_route_is_pageable(trial->route) || time_us[CT_SUBMIT] > LONGEST_GATED_SUBMIT_US)
+		return;
+	batch = ct_trial_place(rig, trial, 0);
+	ct_gate_close(rig, GATE_LIMIT_US);
+	ct_rig_call(rig, cuEventRecord, rig->start, rig->stream);
+	ct_trial_submit(rig, trial, strategy, &batch);
+	ct_rig_call(rig, cuEventRecord, rig->stop, rig->stream);
+	rig->mailbox->release = 1;
+	ct_rig_call(rig, cuStreamSynchronize, rig->stream);
+	if (ct_rig_call(rig, cuEventElapsedTime, &elapsed_ms, rig->start, rig->stop) &&
+	    !rig->mailbox->timed_out && elapsed_ms > 0)
+		time_us[CT_DEVICE] = 1e3 * elapsed_ms;
+}
+
+static void time_busy(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+		      double time_us[CT_METRIC_END])
+{
+	const struct ct_config *config = rig->config;
+	double beside_us[CT_METRIC_END];
+
+	ct_load_start(rig, config->busy_block_us,
+		      CT_MAX(config->busy_kernel_us / config->busy_block_us, 1));
+	time_latency(rig, trial, strategy, beside_us);
+	ct_load_stop(rig);
+	time_us[CT_BUSY] = beside_us[CT_LATENCY];
+}
+
+static timer *const timers[CT_METRIC_END] = {
+	[CT_LATENCY] = time_latency,
+	[CT_PIPELINED] = time_pipelined,
+	[CT_DEVICE] = time_device,
+	[CT_BUSY] = time_busy,
+};
+
+/* One strategy's runs under one timer. */
+struct series {
+	double time_us[CT_METRIC_END][MAX_ROUNDS];
+	size_t count;
+	int retries;
+	double spent_us;
+};
+
+static long preemptions(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nivcsw;
+}
+
+/* A run during which the thread lost its CPU is made again, as long as retries last. */
+static void run_once(struct ct_rig *rig, const struct ct_trial *trial, int metric, int strategy,
+		     const double known_us[CT_METRIC_END], struct series *series)
+{
+	double time_us[CT_METRIC_END], start_us;
+	long before;
+
+	do {
+		for (int i = 0; i < CT_METRIC_END; i++)
+			time_us[i] = known_us[i];
+		before = preemptions();
+		start_us = ct_now_us();
+		timers[metric](rig, trial, strategy, time_us);
+	} while (preemptions() != before && series->retries++ < RETRIES);
+
+	series->spent_us += ct_now_us() - start_us;
+	if (isnan(time_us[metric]))
+		return;
+	for (int i = 0; i < CT_METRIC_END; i++)
+		series->time_us[i][series->count] = time_us[i];
+	series->count++;
+}
+
+static void shuffle(int *order, size_t count, uint64_t *random)
+{
+	for (size_t i = count; i > 1; i--) {
+		size_t other = ct_random(random) % i;
+		int moved = order[i - 1];
+
+		order[i - 1] = order[other];
+		order[other] = moved;
+	}
+}
+
+/* With an even count, the lower of the two in the middle: a disturbance only ever adds time. */
+static double typical(double *values, size_t count)
+{
+	ct_median(values, count);
+	return values[(count - 1) / 2];
+}
+
+static void run_rounds(struct ct_rig *rig, const struct ct_trial *trial,
+		       const struct ct_visit *visit, int metric,
+		       double time_us[CT_STRATEGY_END][CT_METRIC_END])
+{
+	struct series series[CT_STRATEGY_END] = { 0 };
+	int order[CT_STRATEGY_END];
+	size_t count = 0;
+
+	ct_for_each_strategy(strategy)
+		if (visit->strategies[metric] & visit->strategies[CT_LATENCY] & 1U << strategy)
+			order[count++] = strategy;
+	for (int round = 0; round < CT_MIN(visit->rounds, MAX_ROUNDS) && !rig->failure; round++) {
+		shuffle(order, count, &rig->random);
+		for (size_t i = 0; i < count; i++)
+			if (series[order[i]].spent_us < visit->slice_us)
+				run_once(rig, trial, metric, order[i], time_us[order[i]],
+					 &series[order[i]]);
+	}
+	ct_for_each_strategy(strategy) {
+		struct series *runs = &series[strategy];
+
+		if (runs->count)
+			time_us[strategy][metric] = typical(runs->time_us[metric], runs->count);
+		if (runs->count && metric == CT_LATENCY)
+			time_us[strategy][CT_SUBMIT] =
+				typical(runs->time_us[CT_SUBMIT], runs->count);
+	}
+}
+
+void ct_visit_run(struct ct_rig *rig, const struct ct_trial *trial, const struct ct_visit *visit,
+		  double time_us[CT_STRATEGY_END][CT_METRIC_END])
+{
+	for (int strategy = 0; strategy < CT_STRATEGY_END; strategy++)
+		for (int metric = 0; metric < CT_METRIC_END; metric++)
+			time_us[strategy][metric] = NAN;
+	for (int metric = 0; metric < CT_METRIC_END; metric++)
+		if (timers[metric])
+			run_rounds(rig, trial, visit, metric, time_us);
+}
+
+unsigned ct_route_strategies(int route)
+{
+	unsigned all = (1U << CT_STRATEGY_END) - 2;
+
+	return ct_route_is_pageable(route) ? all & ~(1U << COPYTUNE_STRATEGY_KERNEL) : all;
+}

@@ -1,0 +1,97 @@
+#include "probe/measure/trial.h"
+
+#include "copy/strategies/strategy.h"
+
+/* How long to wait for a load that does not get to fill the GPU, such as beside another job. */
+#define START_LIMIT_US 50000
+
+size_t ct_trial_footprint_bytes(const struct ct_trial *trial)
+{
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < trial->count; i++)
+		bytes += ct_footprint_bytes(trial->sizes[i]);
+	return bytes;
+}
+
+size_t ct_route_room_bytes(struct ct_rig *rig, int route)
+{
+	return CT_MIN(ct_rig_source(rig, route)->bytes, ct_rig_destination(rig, route)->bytes);
+}
+
+static char *take_turn(struct ct_buffer *buffer, size_t bytes)
+{
+	size_t start = buffer->cursor + bytes <= buffer->bytes ? buffer->cursor : 0;
+
+	buffer->cursor = start + bytes;
+	return buffer->base + start;
+}
+
+struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial, size_t slot)
+{
+	size_t footprint_bytes = ct_trial_footprint_bytes(trial), offset = 0;
+	const char *src = take_turn(ct_rig_source(rig, trial->route), footprint_bytes);
+	char *dst = take_turn(ct_rig_destination(rig, trial->route), footprint_bytes);
+	const void **srcs = rig->srcs + slot * trial->count;
+	void **dsts = rig->dsts + slot * trial->count;
+
+	for (size_t i = 0; i < trial->count; i++) {
+		srcs[i] = src + offset;
+		dsts[i] = dst + offset;
+		offset += ct_footprint_bytes(trial->sizes[i]);
+	}
+	return (struct ct_batch){
+		.dsts = dsts, .srcs = srcs, .sizes = trial->sizes, .count = trial->count
+	};
+}
+
+void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+		     struct ct_batch *batch)
+{
+	const struct ct_target target = { .stream = rig->stream,
+					  .route = trial->route,
+					  .module = rig->module };
+
+	ct_batch_survey(batch);
+	ct_rig_note(rig, "a copy", ct_strategy_run(strategy, batch, &target));
+}
+
+static void clear_mailbox(struct ct_mailbox *mailbox)
+{
+	mailbox->started = 0;
+	mailbox->release = 0;
+	mailbox->timed_out = 0;
+	mailbox->longest_gap_ns = 0;
+}
+
+void ct_load_start(struct ct_rig *rig, uint64_t block_us, uint64_t waves)
+{
+	struct ct_load_arguments load = {
+		.mailbox = rig->mailbox,
+		.scratch = rig->scratch,
+		.block_ns = 1000 * block_us,
+		.resident_blocks = rig->resident_blocks,
+		.round = ++rig->load_round,
+	};
+	double limit_us = ct_now_us() + START_LIMIT_US;
+
+	clear_mailbox(rig->mailbox);
+	if (ct_rig_launch(rig, CT_LOAD, (unsigned)waves * rig->resident_blocks, rig->load_stream,
+			  &load))
+		while (!rig->mailbox->started && ct_now_us() < limit_us)
+			;
+}
+
+void ct_load_stop(struct ct_rig *rig)
+{
+	rig->mailbox->release = 1;
+	ct_rig_call(rig, cuStreamSynchronize, rig->load_stream);
+	ct_rig_call(rig, cuStreamSynchronize, rig->stream);
+}
+
+void ct_gate_close(struct ct_rig *rig, uint64_t limit_us)
+{
+	clear_mailbox(rig->mailbox);
+	ct_rig_launch(rig, CT_GATE, 1, rig->stream,
+		      &(struct ct_gate_arguments){ rig->mailbox, 1000 * limit_us });
+}

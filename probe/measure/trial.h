@@ -1,0 +1,37 @@
+/* A batch to be tried, and its place in the rig's buffers. */
+#pragma once
+
+#include "copy/strategies/batch.h"
+#include "probe/measure/rig.h"
+
+struct ct_trial {
+	int route;
+	size_t count;
+	const size_t *sizes;
+};
+
+/* What an entry takes up in a buffer. Entries are never adjacent, or a driver could merge them. */
+static inline size_t ct_footprint_bytes(size_t bytes)
+{
+	return (bytes + 255) / 256 * 256 + 256;
+}
+
+size_t ct_trial_footprint_bytes(const struct ct_trial *trial);
+
+/* The largest footprint that fits on a route. */
+size_t ct_route_room_bytes(struct ct_rig *rig, int route);
+
+/* Lays the batch out in the next part of the buffers, in the rig's `slot`th set of addresses. */
+struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial, size_t slot);
+
+/* Enqueues a placed batch as libcopytune-cuda does once it has chosen. */
+void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+		     struct ct_batch *batch);
+
+/* Starts a compute load that fills every SM, and returns once it does. */
+void ct_load_start(struct ct_rig *rig, uint64_t block_us, uint64_t waves);
+/* Cuts it short, and returns once the GPU is idle. */
+void ct_load_stop(struct ct_rig *rig);
+
+/* Holds the rig's stream until the mailbox's release, or for `limit_us`. */
+void ct_gate_close(struct ct_rig *rig, uint64_t limit_us);

@@ -1,0 +1,185 @@
+#include "probe/samples/row.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+
+/* Far beyond any measurement, and low enough that sums and products cannot overflow. */
+#define MAX_BATCH_BYTES ((size_t)1 << 50)
+#define MIN_TIME_US 1e-6
+#define MAX_TIME_US 1e12
+
+static const char *column_name(int column)
+{
+	static const char *const names[] = { "route", "count", "bytes", "strategy", "engine" };
+
+	return column < CT_COLUMN_METRICS ? names[column]
+					  : ct_metric_names[column - CT_COLUMN_METRICS];
+}
+
+static bool is_required(int column)
+{
+	return column < CT_COLUMN_ENGINE || column == CT_COLUMN_METRICS + CT_LATENCY;
+}
+
+/* The column that a cell of the header names, or CT_COLUMN_END. */
+static int find_column(const char *cell)
+{
+	struct ct_label name;
+	int column = 0;
+
+	ct_text_copy(name.text, sizeof(name.text), ct_skip_blanks(cell));
+	for (char *space = strchr(name.text, ' '); space; space = strchr(space, ' '))
+		*space = '_';
+	while (column < CT_COLUMN_END && !ct_name_is(name.text, column_name(column)))
+		column++;
+	return column;
+}
+
+bool ct_header_recognise(const struct ct_csv_record *record)
+{
+	size_t known = 0;
+
+	for (size_t i = 0; i < record->count; i++)
+		known += *record->cells[i] && find_column(record->cells[i]) != CT_COLUMN_END;
+	return known >= 3;
+}
+
+static int refuse_missing(const struct ct_csv_record *record, const char *name,
+			  struct ct_error *error)
+{
+	for (size_t i = 0; i < record->count; i++)
+		if (ct_name_resembles(record->cells[i], name))
+			return ct_fail(error, EX_DATAERR,
+				       "unknown column '%.60s'; did you mean '%s'?",
+				       record->cells[i], name);
+	return ct_fail(error, EX_DATAERR, "the header has no column '%s'; add it", name);
+}
+
+int ct_header_parse(const struct ct_csv_record *record, char delimiter, struct ct_header *header,
+		    struct ct_error *error)
+{
+	*header = (struct ct_header){ .delimiter = delimiter, .cell_count = record->count };
+	for (size_t i = 0; i < record->count; i++) {
+		int column = find_column(record->cells[i]);
+
+		if (column == CT_COLUMN_END)
+			continue;
+		if (header->places[column])
+			return ct_fail(error, EX_DATAERR,
+				       "the column '%s' is there twice; remove one",
+				       column_name(column));
+		header->places[column] = i + 1;
+	}
+	for (int column = 0; column < CT_COLUMN_END; column++)
+		if (is_required(column) && !header->places[column])
+			return refuse_missing(record, column_name(column), error);
+	return 0;
+}
+
+static const char *cell(const struct ct_header *header, const struct ct_csv_record *record,
+			int column)
+{
+	size_t place = header->places[column];
+
+	return place && place <= record->count ? record->cells[place - 1] : "";
+}
+
+int ct_header_route(const struct ct_header *header, const struct ct_csv_record *record)
+{
+	return ct_word_find(&ct_routes, cell(header, record, CT_COLUMN_ROUTE));
+}
+
+static int parse_whole(const char *text, bool is_size, size_t *value, struct ct_error *error)
+{
+	struct ct_label digits;
+	int status = (is_size ? ct_parse_size : ct_parse_count)(ct_csv_undress(text, &digits),
+								value, error);
+
+	if (status == 0 && *value == 0)
+		return ct_fail(error, EX_DATAERR, "0 copies nothing; remove the row");
+	return status;
+}
+
+/* No copy takes no time, so in an optional column 0 is another way to say "not measured". */
+static int parse_time(const char *text, unsigned line, struct ct_csv_notation *notation,
+		      bool required, double *time_us, struct ct_error *error)
+{
+	if (ct_csv_decimal(text, line, notation, time_us, error))
+		return EX_DATAERR;
+	if (*time_us == 0 && !required)
+		*time_us = NAN;
+	else if (*time_us < MIN_TIME_US || *time_us > MAX_TIME_US)
+		return ct_fail(error, EX_DATAERR,
+			       "'%.60s' cannot be a time in microseconds; correct it or remove the "
+			       "row",
+			       text);
+	return 0;
+}
+
+static int parse_cell(int column, const char *text, unsigned line, struct ct_csv_notation *notation,
+		      struct ct_sample *sample, struct ct_error *error)
+{
+	if (!*text)
+		return is_required(column) ? ct_fail(error, EX_DATAERR,
+						     "the cell is empty; fill it or remove the row")
+					   : 0;
+	switch (column) {
+	case CT_COLUMN_ROUTE:
+		return ct_word_parse(&ct_routes, text, &sample->route, error);
+	case CT_COLUMN_COUNT:
+		return parse_whole(text, false, &sample->count, error);
+	case CT_COLUMN_BYTES:
+		return parse_whole(text, true, &sample->bytes, error);
+	case CT_COLUMN_STRATEGY:
+		return ct_word_parse(&ct_strategies, text, &sample->strategy, error);
+	case CT_COLUMN_ENGINE:
+		return ct_word_parse(&ct_engines, text, &sample->engine, error);
+	default:
+		return parse_time(text, line, notation, is_required(column),
+				  &sample->time_us[column - CT_COLUMN_METRICS], error);
+	}
+}
+
+/* Spreadsheets add and drop empty cells at a row's end. Any other difference shifts the values. */
+static int check_length(const struct ct_header *header, const struct ct_csv_record *record,
+			struct ct_error *error)
+{
+	const char *latency = cell(header, record, CT_COLUMN_METRICS + CT_LATENCY);
+	bool may_be_split = header->delimiter == ',' && !strpbrk(latency, ".,");
+
+	for (size_t i = header->cell_count; i < record->count; i++)
+		if (*record->cells[i] || may_be_split)
+			return ct_fail(error, EX_DATAERR,
+				       "the row has %zu cells and the header %zu; if numbers hold "
+				       "commas, quote them or separate the cells with semicolons",
+				       record->count, header->cell_count);
+	if (record->count < header->cell_count && !strchr("\r\n", record->next[-1]))
+		return ct_fail(error, EX_DATAERR,
+			       "the last row is cut short; copy the file again, or remove the row");
+	return 0;
+}
+
+int ct_sample_parse(const struct ct_header *header, const struct ct_csv_record *record,
+		    unsigned line, struct ct_csv_notation *notation, struct ct_sample *sample,
+		    struct ct_error *error)
+{
+	*sample = (struct ct_sample){ 0 };
+	for (int metric = 0; metric < CT_METRIC_END; metric++)
+		sample->time_us[metric] = NAN;
+	if (check_length(header, record, error))
+		return EX_DATAERR;
+	for (int column = 0; column < CT_COLUMN_END; column++) {
+		if (parse_cell(column, cell(header, record, column), line, notation, sample,
+			       error)) {
+			ct_error_prefix(error, "%s: ", column_name(column));
+			return EX_DATAERR;
+		}
+	}
+	if (sample->bytes > MAX_BATCH_BYTES / sample->count)
+		return ct_fail(error, EX_DATAERR,
+			       "the batch is too large for any GPU; check 'count' and 'bytes'");
+	return 0;
+}

@@ -1,0 +1,117 @@
+#include "probe/verify/verify.h"
+
+#include <math.h>
+
+#include "probe/fit/grid.h"
+#include "probe/measure/timing.h"
+
+#define LARGEST_COUNT 3000
+#define SMALLEST_BYTES 9
+#define LONGEST_US (3 * 1e6)
+
+/* A case that looks bad is timed again with more care before it counts. */
+#define SUSPECT_LOSS 0.08
+static const struct ct_visit first_look = { .rounds = 7, .slice_us = 400 };
+static const struct ct_visit second_look = { .rounds = 21, .slice_us = 6000 };
+
+static size_t log_uniform(uint64_t *random, size_t least, size_t most)
+{
+	double share = (double)(ct_random(random) >> 11) / (double)(1ULL << 53);
+
+	return most <= least
+		       ? least
+		       : (size_t)((double)least * pow((double)(most + 1) / (double)least, share));
+}
+
+static int draw_route(uint64_t *random, unsigned routes)
+{
+	/* The more a choice can gain on a route, the more often it is tried. */
+	static const int urn[] = {
+		COPYTUNE_ROUTE_D2D, COPYTUNE_ROUTE_D2D,          COPYTUNE_ROUTE_D2D,
+		COPYTUNE_ROUTE_D2D, COPYTUNE_ROUTE_D2D,          COPYTUNE_ROUTE_D2D,
+		COPYTUNE_ROUTE_H2D, COPYTUNE_ROUTE_H2D,          COPYTUNE_ROUTE_D2H,
+		COPYTUNE_ROUTE_D2H, COPYTUNE_ROUTE_PAGEABLE_H2D, COPYTUNE_ROUTE_PAGEABLE_D2H,
+	};
+	int route;
+
+	do
+		route = urn[ct_random(random) % CT_LENGTH(urn)];
+	while (!(routes & 1U << route));
+	return route;
+}
+
+/* Half the batches are even; the rest have a wide spread, or one large copy among small ones. */
+static struct ct_trial draw_trial(uint64_t *random, struct ct_rig *rig, size_t *sizes)
+{
+	int route = draw_route(random, rig->config->routes);
+	bool is_pageable = ct_route_is_pageable(route);
+	size_t most_bytes = route == COPYTUNE_ROUTE_D2D ? 96 * CT_MIB
+			    : is_pageable               ? 2 * CT_MIB
+							: 16 * CT_MIB;
+	size_t total_bytes = CT_MIN(most_bytes, ct_route_room_bytes(rig, route) / 4);
+	size_t count = log_uniform(random, 1, is_pageable ? LARGEST_COUNT / 10 : LARGEST_COUNT);
+	size_t bytes = log_uniform(random, SMALLEST_BYTES, total_bytes / count);
+	uint64_t kind = ct_random(random) % 4;
+
+	/* The probe's sizes are all even numbers. */
+	for (size_t i = 0; i < count; i++)
+		sizes[i] = (kind == 0 ? log_uniform(random, SMALLEST_BYTES, bytes) : bytes) | 1;
+	if (kind == 1)
+		sizes[ct_random(random) % count] = log_uniform(random, bytes, total_bytes) | 1;
+	return (struct ct_trial){ route, count, sizes };
+}
+
+static void time_case(struct ct_rig *rig, const struct ct_trial *trial, int goal,
+		      struct ct_visit visit, struct ct_case *tried)
+{
+	double time_us[CT_STRATEGY_END][CT_METRIC_END];
+	unsigned strategies = ct_route_strategies(trial->route);
+
+	if (ct_route_is_pageable(trial->route))
+		strategies &= ~(1U << COPYTUNE_STRATEGY_LOOP);
+	visit.strategies[CT_LATENCY] = visit.strategies[ct_goal_metric(goal)] = strategies;
+	ct_visit_run(rig, trial, &visit, time_us);
+	for (int strategy = 0; strategy < CT_STRATEGY_END; strategy++)
+		tried->time_us[strategy] = time_us[strategy][ct_goal_metric(goal)];
+}
+
+static void try_case(struct ct_rig *rig, const struct ct_audit *audit, const struct ct_trial *trial,
+		     struct ct_case *tried)
+{
+	struct ct_shape shape = ct_shape_of(trial->sizes, trial->count);
+	unsigned restrictions = ct_route_is_pageable(trial->route) ? COPYTUNE_FLAGS_ONLY : 0;
+
+	*tried = (struct ct_case){
+		.route = trial->route,
+		.shape = shape,
+		/* copytune_flags() is not told the route. */
+		.flag_pick = ct_view_choose(audit->view, COPYTUNE_ROUTE_D2D, audit->goal, shape,
+					    COPYTUNE_FLAGS_ONLY)
+				     .strategy,
+		.library_pick =
+			ct_view_choose(audit->view, trial->route, audit->goal, shape, restrictions)
+				.strategy,
+	};
+	time_case(rig, trial, audit->goal, first_look, tried);
+	if (!rig->failure && (ct_case_loss(tried) > SUSPECT_LOSS || ct_case_is_harmed(tried)))
+		time_case(rig, trial, audit->goal, second_look, tried);
+}
+
+int ct_audit_run(struct ct_session *session, struct ct_audit *audit, struct ct_error *error)
+{
+	double start_us = ct_now_us(), share = 0;
+	double budget_us = fmin((double)session->config->time_budget_us, LONGEST_US);
+	uint64_t random = audit->seed;
+	size_t sizes[LARGEST_COUNT + 1];
+
+	for (audit->count = 0; share < 1 && !session->rig->failure; audit->count++) {
+		struct ct_trial trial = draw_trial(&random, session->rig, sizes);
+
+		try_case(session->rig, audit, &trial, &audit->cases[audit->count]);
+		share = fmax((ct_now_us() - start_us) / budget_us,
+			     (double)(audit->count + 1) / CT_AUDIT_CASES);
+		if (session->progress && audit->count % 16 == 0)
+			session->progress(session, fmin(share, 1));
+	}
+	return ct_session_check(session, error);
+}
