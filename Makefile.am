@@ -33,6 +33,5 @@ include etc/local.mk
 include bindings/local.mk
 include docs/local.mk
 include tests/local.mk
-include tests/unit/local.mk
 include tests/standin/local.mk
 include tests/gpu/local.mk

@@ -2,7 +2,7 @@
 
 dist_man_MANS += docs/copytune.yaml.5
 EXTRA_DIST += daemon/prepare etc/copytune.service.in etc/copytune.sysusers \
-	tests/service/boot tests/service/on-gpu
+	tests/daemon/boot tests/daemon/on-gpu
 
 # An edited configuration is neither replaced nor removed. The defaults are also kept where they
 # can be compared with it.

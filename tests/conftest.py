@@ -58,7 +58,7 @@ class CmockaCase(pytest.Item):
 
 
 class CmockaProgram(pytest.File):
-    """tests/unit/test_NAME.c. cmocka names its cases only by running them."""
+    """A test_NAME.c. cmocka names its cases only by running them."""
 
     def collect(self):
         program = BUILD / self.path.relative_to(SOURCE).with_suffix("")
@@ -72,7 +72,7 @@ class CmockaProgram(pytest.File):
 
 
 def pytest_collect_file(file_path, parent):
-    if file_path.match("unit/test_*.c"):
+    if file_path.match("test_*.c"):
         return CmockaProgram.from_parent(parent, path=file_path)
     return None
 

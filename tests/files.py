@@ -5,7 +5,7 @@ from support import BUILD, RECORDINGS, SOURCE, copytune, run
 FORMAT_1 = SOURCE / "tests/formats/1"
 RECORDING = RECORDINGS / "h100-coarse-cuda-13.2.csv"
 LIBRARY = BUILD / "policy/.libs/libcopytune.so.1"
-CLIENT = BUILD / "tests/unit/client"
+CLIENT = BUILD / "tests/policy/client"
 
 
 def fitted(samples, folder):

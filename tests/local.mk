@@ -1,9 +1,39 @@
 # pytest runs everything, the cmocka programs included. PYTEST_FLAGS narrows a run: "-k sizes".
 
-EXTRA_DIST += tests/install tests/pytest.ini tests/recordings \
-	$(wildcard $(srcdir)/tests/*.py $(srcdir)/tests/*/*.py)
+EXTRA_DIST += tests/copy/driver/abi.c tests/formats/1 tests/inputs tests/install tests/pytest.ini \
+	tests/recordings $(wildcard $(addprefix $(srcdir)/tests/,*.py */*.py */*/*.py))
 
-unit_cflags = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CPPFLAGS += $(CMOCKA_CFLAGS)
+with_tests_folder = $(AM_CPPFLAGS) -DCT_TESTS_FOLDER='"$(abs_srcdir)/tests"'
+
+# What a program links unless it says otherwise, which only the cmocka programs do not.
+LDADD = tests/libsupport.la
+check_LTLIBRARIES += tests/libsupport.la
+tests_libsupport_la_SOURCES = tests/support.c tests/support.h
+tests_libsupport_la_LIBADD = probe/libfit.la policy/libpolicy.la $(CMOCKA_LIBS)
+
+check_PROGRAMS += \
+	tests/base/test_quantity \
+	tests/copy/strategies/test_pack \
+	tests/formats/test_formats \
+	tests/fuzz/test_corpus \
+	tests/policy/store/test_config \
+	tests/policy/test_policy \
+	tests/policy/test_view \
+	tests/probe/fit/test_fit \
+	tests/probe/samples/test_samples
+tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la $(CMOCKA_LIBS)
+tests_formats_test_formats_CPPFLAGS = $(with_tests_folder)
+tests_policy_store_test_config_CPPFLAGS = $(with_tests_folder)
+tests_fuzz_test_corpus_CPPFLAGS = $(with_tests_folder)
+tests_fuzz_test_corpus_SOURCES = tests/fuzz/test_corpus.c tests/fuzz/targets.c tests/fuzz/targets.h
+
+# Clients of libcopytune, for tests/policy/test_client.py.
+check_PROGRAMS += tests/policy/client tests/policy/starved
+tests_policy_client_LDADD = -lpthread
+tests_policy_starved_LDADD = policy/libcopytune.la
+
+include tests/fuzz/local.mk
 
 .PHONY: check-programs
 check-programs: all
@@ -12,7 +42,7 @@ check-programs: all
 if HAVE_TEST_TOOLS
 check-local: check-programs
 	COPYTUNE_BUILD=$(abs_builddir) PYTHONDONTWRITEBYTECODE=1 CC='$(CC)' CFLAGS='$(CFLAGS)' \
-		$(PYTHON) -m pytest $(abs_srcdir)/tests $(PYTEST_FLAGS)
+		$(PYTHON) -m pytest --rootdir=$(abs_srcdir) $(abs_srcdir)/tests $(PYTEST_FLAGS)
 else
 check-local:
 	@echo "the tests need cmocka, pytest and PyYAML: install them and configure again" >&2; false

@@ -1,6 +1,6 @@
 /*
  * The little of the CUDA driver's binary interface that copytune uses, so that host code builds
- * without a toolkit. tests/abi.c holds these declarations against cuda.h.
+ * without a toolkit. tests/copy/driver/abi.c holds these declarations against cuda.h.
  */
 #pragma once
 

@@ -31,12 +31,4 @@ EXTRA_DIST += $(standin_cuda_sources) $(standin_headers) tests/standin/clock.c \
 	tests/standin/nvml.c tests/standin/README.md
 
 check_PROGRAMS += tests/standin/client
-tests_standin_client_SOURCES = tests/standin/client.c
-EXTRA_DIST += tests/abi.c
-
-if HAVE_TEST_TOOLS
-check_PROGRAMS += tests/unit/test_plan
-tests_unit_test_plan_SOURCES = tests/unit/test_plan.c
-tests_unit_test_plan_CFLAGS = $(unit_cflags)
-tests_unit_test_plan_LDADD = copy/libstrategies.la $(CMOCKA_LIBS)
-endif
+tests_standin_client_LDADD =

@@ -1,7 +1,7 @@
 /* Every release must read the files in tests/formats/. Add to them; never change them. */
 #include "base/quantity.h"
 #include "policy/view.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 #define FORMAT_1 CT_TESTS_FOLDER "/formats/1/"
 

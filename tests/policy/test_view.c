@@ -1,6 +1,6 @@
 /* Which entry and threshold a GPU gets, and the choices that follow. */
 #include "policy/view.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 #define GPUS                                                                                       \
 	"gpus:\n"                                                                                  \

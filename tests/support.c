@@ -1,4 +1,4 @@
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 struct ct_error problem;
 static uint64_t random_state;

@@ -14,14 +14,14 @@ unsanitized = pytest.mark.skipif(SANITIZED, reason="a sanitizer's own runtime is
 
 @pytest.fixture(scope="module", params=["as built", "ThreadSanitizer"])
 def client(request, tmp_path_factory):
-    """The start of a command that runs tests/unit/client.c."""
+    """The start of a command that runs tests/policy/client.c."""
     if request.param == "as built":
         return CLIENT, LIBRARY
     folder = tmp_path_factory.mktemp("tsan")
     program, library = folder / "client", folder / "libcopytune.so"
     cc = [*shlex.split(os.environ.get("CC", "cc")), "-fsanitize=thread", "-g", f"-I{SOURCE}"]
     cc += ["-include", BUILD / "config.h", '-DCT_SYSCONFDIR="/etc"']
-    built = run(*cc, SOURCE / "tests/unit/client.c", "-o", program, "-ldl", status=None)
+    built = run(*cc, SOURCE / "tests/policy/client.c", "-o", program, "-ldl", status=None)
     # Older runtimes cannot cope with the address randomisation of newer kernels.
     fixed_layout = (
         ("setarch", "-R") if run("setarch", "-R", "true", status=None).returncode == 0 else ()
@@ -47,7 +47,7 @@ def test_threads(scenario, client, policy_path, tmp_path):
 
 @unsanitized
 def test_a_failed_allocation_gives_the_default():
-    result = run(BUILD / "tests/unit/starved", env={"COPYTUNE_POLICY": FORMAT_1 / "policy.yaml"})
+    result = run(BUILD / "tests/policy/starved", env={"COPYTUNE_POLICY": FORMAT_1 / "policy.yaml"})
     *starved, fed = result.stdout.splitlines()
     assert fed == f"{184 * KIB} "
     assert len(starved) > 100

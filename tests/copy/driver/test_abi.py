@@ -25,7 +25,14 @@ def toolkit():
 
 
 def compile_abi(*options):
-    run(*COMPILER, "-std=c11", "-fsyntax-only", *options, f"-I{SOURCE}", SOURCE / "tests/abi.c")
+    run(
+        *COMPILER,
+        "-std=c11",
+        "-fsyntax-only",
+        *options,
+        f"-I{SOURCE}",
+        SOURCE / "tests/copy/driver/abi.c",
+    )
 
 
 def test_our_layouts():

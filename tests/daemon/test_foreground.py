@@ -9,8 +9,8 @@ import urllib.request
 from subprocess import DEVNULL, Popen
 
 import pytest
-from service.machine import DAEMON
-from service.process import descendants, open_files, resident_kib, wait_for, wake_ups
+from daemon.machine import DAEMON
+from daemon.process import descendants, open_files, resident_kib, wait_for, wake_ups
 from support import COPYTUNE, KIB, SANITIZED, copytune, run, standin_uuid
 
 CURRENT = "the policy is current for 1 GPU"

@@ -1,8 +1,8 @@
 import contextlib
 
 import pytest
-from service.machine import DAEMON, Machine
-from service.process import Daemon
+from daemon.machine import DAEMON, Machine
+from daemon.process import Daemon
 from support import HAVE_KERNELS
 
 

@@ -1,7 +1,7 @@
 #include "base/format.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 TEST(sizes_in_every_spelling)
 {

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from service.process import descendants, wait_for
+from daemon.process import descendants, wait_for
 from support import BUILD, COPYTUNE, SOURCE, STANDIN, Standin, run
 
 DAEMON = BUILD / "daemon/copytuned"

@@ -3,7 +3,7 @@
 
 #include "policy/view.h"
 #include "probe/fit/fit.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 #define D2D COPYTUNE_ROUTE_D2D
 #define BATCH COPYTUNE_STRATEGY_BATCH

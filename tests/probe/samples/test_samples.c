@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "probe/samples/csv.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 #define NOTES(uuid) "# gpu: H100\n# uuid: " uuid "\n# cuda: 13.2\n"
 #define HEADER "route,count,bytes,strategy,latency_us,submit_us\n"

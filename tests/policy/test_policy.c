@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "policy/store/store.h"
 #include "policy/store/write.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 #define ENTRY "gpus:\n- uuid: " UUID_A "\n  cuda: 13.2\n"
 #define ROWS ENTRY "  flag:\n    d2d:\n      latency:\n        "

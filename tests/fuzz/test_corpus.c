@@ -2,7 +2,7 @@
 #include <glob.h>
 
 #include "tests/fuzz/targets.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 TEST(no_reader_breaks_its_contract)
 {

@@ -2,7 +2,7 @@
 
 #include "base/quantity.h"
 #include "policy/store/stale.h"
-#include "tests/unit/support.h"
+#include "tests/support.h"
 
 static struct ct_config config;
 

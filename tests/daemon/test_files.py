@@ -4,8 +4,8 @@ import re
 import shutil
 
 import pytest
-from service.confine import read_unit
-from service.machine import UNIT, relocated_unit
+from daemon.confine import read_unit
+from daemon.machine import UNIT, relocated_unit
 from support import BUILD, SOURCE, copytune, run
 
 DEFAULTS = SOURCE / "etc/copytune.yaml"
