@@ -12,9 +12,9 @@ struct unit {
 };
 
 /* `units` run from the largest down to a factor of 1. */
-static struct ct_label in_largest_unit(uint64_t value, const struct unit *units)
+static struct ct_short_text in_largest_unit(uint64_t value, const struct unit *units)
 {
-	struct ct_label label;
+	struct ct_short_text label;
 
 	while (units->factor > 1 && (value == 0 || value % units->factor))
 		units++;
@@ -23,7 +23,7 @@ static struct ct_label in_largest_unit(uint64_t value, const struct unit *units)
 	return label;
 }
 
-struct ct_label ct_size_text(size_t bytes)
+struct ct_short_text ct_size_text(size_t bytes)
 {
 	static const struct unit units[] = {
 		{ "GiB", CT_GIB }, { "MiB", CT_MIB }, { "KiB", CT_KIB }, { "B", 1 }
@@ -32,16 +32,16 @@ struct ct_label ct_size_text(size_t bytes)
 	return in_largest_unit(bytes, units);
 }
 
-struct ct_label ct_threshold_text(size_t bytes)
+struct ct_short_text ct_threshold_text(size_t bytes)
 {
 	if (bytes == CT_NEVER)
-		return (struct ct_label){ "never" };
+		return (struct ct_short_text){ "never" };
 	if (bytes == CT_ALWAYS)
-		return (struct ct_label){ "always" };
+		return (struct ct_short_text){ "always" };
 	return ct_size_text(bytes);
 }
 
-struct ct_label ct_duration_text(uint64_t duration_us)
+struct ct_short_text ct_duration_text(uint64_t duration_us)
 {
 	static const struct unit units[] = { { "d", CT_DAY },      { "h", CT_HOUR },
 					     { "min", CT_MINUTE }, { "s", CT_SECOND },
@@ -50,17 +50,17 @@ struct ct_label ct_duration_text(uint64_t duration_us)
 	return in_largest_unit(duration_us, units);
 }
 
-struct ct_label ct_cuda_text(int version)
+struct ct_short_text ct_cuda_text(int version)
 {
-	struct ct_label label;
+	struct ct_short_text label;
 
 	snprintf(label.text, sizeof(label.text), "%d.%d", version / 1000, version % 1000 / 10);
 	return label;
 }
 
-struct ct_label ct_time_text(int64_t time_s)
+struct ct_short_text ct_time_text(int64_t time_s)
 {
-	struct ct_label label = { "" };
+	struct ct_short_text label = { "" };
 	time_t seconds = time_s;
 	struct tm utc;
 

@@ -14,6 +14,6 @@
 #define CT_GIB ((size_t)1 << 30)
 
 /* Text returned by value, to be used in place: printf("%s", ct_size_text(bytes).text). */
-struct ct_label {
+struct ct_short_text {
 	char text[40];
 };

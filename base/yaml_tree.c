@@ -19,15 +19,15 @@ struct ct_block {
 };
 
 struct builder {
-	struct ct_document *document;
+	struct ct_yaml_tree *tree;
 	struct ct_error *error;
 	yaml_parser_t parser;
 	yaml_event_t event;
 };
 
-static void *allocate(struct ct_document *document, size_t bytes)
+static void *allocate(struct ct_yaml_tree *tree, size_t bytes)
 {
-	struct ct_block *block = document->blocks;
+	struct ct_block *block = tree->blocks;
 
 	bytes = (bytes + alignof(struct ct_node) - 1) & ~(alignof(struct ct_node) - 1);
 	if (!block || block->capacity - block->used < bytes) {
@@ -36,8 +36,8 @@ static void *allocate(struct ct_document *document, size_t bytes)
 		block = malloc(sizeof(*block) + capacity);
 		if (!block)
 			return NULL;
-		*block = (struct ct_block){ .next = document->blocks, .capacity = capacity };
-		document->blocks = block;
+		*block = (struct ct_block){ .next = tree->blocks, .capacity = capacity };
+		tree->blocks = block;
 	}
 	block->used += bytes;
 	return block->bytes + block->used - bytes;
@@ -45,8 +45,8 @@ static void *allocate(struct ct_document *document, size_t bytes)
 
 static int refuse(const struct builder *builder, size_t line, const char *cause)
 {
-	return ct_fail(builder->error, EX_DATAERR, "%s: line %zu: %s",
-		       builder->document->input->name, line, cause);
+	return ct_fail(builder->error, EX_DATAERR, "%s: line %zu: %s", builder->tree->input->name,
+		       line, cause);
 }
 
 static unsigned event_line(const struct builder *builder)
@@ -60,7 +60,7 @@ static int screen(const struct builder *builder)
 	static const unsigned char is_mark[256] = {
 		[','] = 1, [':'] = 1, ['['] = 1, ['{'] = 1, ['-'] = 1, ['?'] = 1
 	};
-	const struct ct_input *input = builder->document->input;
+	const struct ct_input *input = builder->tree->input;
 	const unsigned char *text = (const unsigned char *)input->text;
 	size_t marks = 0, directives = 0;
 
@@ -80,7 +80,7 @@ static int screen(const struct builder *builder)
 
 static int refuse_syntax(const struct builder *builder)
 {
-	const struct ct_input *input = builder->document->input;
+	const struct ct_input *input = builder->tree->input;
 	const yaml_parser_t *parser = &builder->parser;
 	size_t line = parser->problem_mark.line + 1;
 	const char *remedy = "write each setting as 'key: value', indented with spaces";
@@ -121,7 +121,7 @@ static int take_scalar(struct builder *builder, const char **text)
 
 	if (strlen(value) != length)
 		return refuse(builder, event_line(builder), "an escaped NUL character; remove it");
-	copy = allocate(builder->document, length + 1);
+	copy = allocate(builder->tree, length + 1);
 	if (!copy)
 		return ct_fail_memory(builder->error);
 	*text = memcpy(copy, value, length + 1);
@@ -152,8 +152,8 @@ static int check_keys(struct builder *builder, const struct ct_node *mapping, si
 			status = ct_fail(builder->error, EX_DATAERR,
 					 "%s: line %u: the key '%.60s' is set twice (first on line "
 					 "%u); remove one",
-					 builder->document->input->name, sorted[i].line,
-					 sorted[i].key, sorted[i - 1].line);
+					 builder->tree->input->name, sorted[i].line, sorted[i].key,
+					 sorted[i - 1].line);
 	free(sorted);
 	return status;
 }
@@ -167,14 +167,14 @@ static int build_children(struct builder *builder, struct ct_node *parent, int d
 	size_t count = 0;
 	int status;
 
-	if (depth > CT_DOCUMENT_MAX_DEPTH)
+	if (depth > CT_YAML_MAX_DEPTH)
 		return refuse(builder, event_line(builder),
 			      "nested too deeply; check that it is the right file");
 	while ((status = advance(builder)) == 0) {
 		if (builder->event.type ==
 		    (is_mapping ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT))
 			return is_mapping && count > 1 ? check_keys(builder, parent, count) : 0;
-		if (++count > CT_DOCUMENT_MAX_CHILDREN)
+		if (++count > CT_YAML_MAX_CHILDREN)
 			return refuse(
 				builder, event_line(builder),
 				"too many items in one list, the limit is 4096; split the file");
@@ -189,7 +189,7 @@ static int build_children(struct builder *builder, struct ct_node *parent, int d
 /* Builds the node that starts at the current event, with its key if it has one. */
 static int build_node(struct builder *builder, struct ct_node **node, bool has_key, int depth)
 {
-	*node = allocate(builder->document, sizeof(**node));
+	*node = allocate(builder->tree, sizeof(**node));
 	if (!*node)
 		return ct_fail_memory(builder->error);
 	**node = (struct ct_node){ .line = event_line(builder), .text = "" };
@@ -240,19 +240,18 @@ static int build_stream(struct builder *builder)
 			break;
 		if (ct_node_expect(root, CT_NODE_MAPPING, builder->error))
 			return refuse_root(builder, root);
-		builder->document->root = root;
+		builder->tree->root = root;
 	}
 	return status;
 }
 
-int ct_document_parse(const struct ct_input *input, struct ct_document *document,
-		      struct ct_error *error)
+int ct_yaml_parse(const struct ct_input *input, struct ct_yaml_tree *tree, struct ct_error *error)
 {
 	static const struct ct_node empty = { .type = CT_NODE_MAPPING, .line = 1, .text = "" };
-	struct builder builder = { .document = document, .error = error };
+	struct builder builder = { .tree = tree, .error = error };
 	int status;
 
-	*document = (struct ct_document){ .input = input, .root = &empty };
+	*tree = (struct ct_yaml_tree){ .input = input, .root = &empty };
 	status = screen(&builder);
 	if (status)
 		return status;
@@ -267,12 +266,12 @@ int ct_document_parse(const struct ct_input *input, struct ct_document *document
 	return status;
 }
 
-void ct_document_free(struct ct_document *document)
+void ct_yaml_free(struct ct_yaml_tree *tree)
 {
-	while (document->blocks) {
-		struct ct_block *block = document->blocks;
+	while (tree->blocks) {
+		struct ct_block *block = tree->blocks;
 
-		document->blocks = block->next;
+		tree->blocks = block->next;
 		free(block);
 	}
 }

@@ -6,9 +6,9 @@
 
 #include "base/input.h"
 
-#define CT_DOCUMENT_MAX_DEPTH 16
-#define CT_DOCUMENT_MAX_CHILDREN 4096 /* in one list or mapping */
-#define CT_DOCUMENT_MAX_MARKS 500000  /* the characters , : [ { - ? in all; they bound the nodes */
+#define CT_YAML_MAX_DEPTH 16
+#define CT_YAML_MAX_CHILDREN 4096    /* in one list or mapping */
+#define CT_DOCUMENT_MAX_MARKS 500000 /* the characters , : [ { - ? in all; they bound the nodes */
 
 enum ct_node_type {
 	CT_NODE_SCALAR,
@@ -27,16 +27,15 @@ struct ct_node {
 #define ct_for_each_child(child, node)                                                             \
 	for (const struct ct_node *child = (node)->children; child; child = child->next)
 
-struct ct_document {
+struct ct_yaml_tree {
 	const struct ct_input *input;
 	const struct ct_node *root; /* a mapping; without children when the text has none */
 	struct ct_block *blocks;
 };
 
-/* The document borrows `input`. Free it whether or not this succeeds. */
-int ct_document_parse(const struct ct_input *input, struct ct_document *document,
-		      struct ct_error *error);
-void ct_document_free(struct ct_document *document);
+/* The tree borrows `input`. Free it whether or not this succeeds. */
+int ct_yaml_parse(const struct ct_input *input, struct ct_yaml_tree *tree, struct ct_error *error);
+void ct_yaml_free(struct ct_yaml_tree *tree);
 
 /* The child with this key, or NULL. */
 const struct ct_node *ct_node_get(const struct ct_node *mapping, const char *key);

@@ -31,34 +31,34 @@ static size_t next_edge(const struct ct_line *line, size_t bytes)
 	return edge;
 }
 
-bool ct_line_next_span(const struct ct_line *line, struct ct_size_span *span)
+bool ct_line_next_range(const struct ct_line *line, struct ct_size_range *range)
 {
-	if (span->up_to_bytes == SIZE_MAX)
+	if (range->up_to_bytes == SIZE_MAX)
 		return false;
-	span->above_bytes = span->up_to_bytes;
-	span->strategy = strategy_at(line, span->above_bytes + 1);
+	range->above_bytes = range->up_to_bytes;
+	range->strategy = strategy_at(line, range->above_bytes + 1);
 	do
-		span->up_to_bytes = next_edge(line, span->up_to_bytes + 1);
-	while (span->up_to_bytes < SIZE_MAX &&
-	       strategy_at(line, span->up_to_bytes + 1) == span->strategy);
+		range->up_to_bytes = next_edge(line, range->up_to_bytes + 1);
+	while (range->up_to_bytes < SIZE_MAX &&
+	       strategy_at(line, range->up_to_bytes + 1) == range->strategy);
 	return true;
 }
 
-struct ct_size_span ct_line_span(const struct ct_line *line, size_t bytes)
+struct ct_size_range ct_line_range(const struct ct_line *line, size_t bytes)
 {
-	struct ct_size_span span = { 0 };
+	struct ct_size_range range = { 0 };
 
-	while (span.up_to_bytes < bytes)
-		ct_line_next_span(line, &span);
-	return span;
+	while (range.up_to_bytes < bytes)
+		ct_line_next_range(line, &range);
+	return range;
 }
 
 bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b)
 {
-	struct ct_size_span span = { 0 }, other = { 0 };
+	struct ct_size_range range = { 0 }, other = { 0 };
 
-	while (ct_line_next_span(a, &span) && ct_line_next_span(b, &other))
-		if (span.strategy != other.strategy || span.up_to_bytes != other.up_to_bytes)
+	while (ct_line_next_range(a, &range) && ct_line_next_range(b, &other))
+		if (range.strategy != other.strategy || range.up_to_bytes != other.up_to_bytes)
 			return false;
 	return true;
 }

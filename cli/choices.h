@@ -14,18 +14,18 @@ struct ct_line {
 	unsigned restrictions;
 };
 
-struct ct_size_span {
-	size_t above_bytes, up_to_bytes; /* the last span of a line ends at SIZE_MAX */
+struct ct_size_range {
+	size_t above_bytes, up_to_bytes; /* the last range of a line ends at SIZE_MAX */
 	int strategy;
 };
 
-/* The whole span that holds this size, which is at least 1. */
-struct ct_size_span ct_line_span(const struct ct_line *line, size_t bytes);
+/* The whole range that holds this size, which is at least 1. */
+struct ct_size_range ct_line_range(const struct ct_line *line, size_t bytes);
 
-/* Moves from a zeroed span to the first, and from each to the next. False after the last. */
-bool ct_line_next_span(const struct ct_line *line, struct ct_size_span *span);
+/* Moves from a zeroed range to the first, and from each to the next. False after the last. */
+bool ct_line_next_range(const struct ct_line *line, struct ct_size_range *range);
 
 bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b);
 
-/* The least greater count at which the spans change, or 0. */
+/* The least greater count at which the ranges change, or 0. */
 size_t ct_line_next_count(const struct ct_line *line);

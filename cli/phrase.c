@@ -6,18 +6,18 @@
 #include "base/format.h"
 #include "base/quantity.h"
 
-struct ct_label ct_figure_phrase(double value)
+struct ct_short_text ct_figure_phrase(double value)
 {
-	struct ct_label label;
+	struct ct_short_text label;
 
 	snprintf(label.text, sizeof(label.text), "%.*f", (value < 99.95) + (value < 9.995), value);
 	return label;
 }
 
-struct ct_label ct_bytes_phrase(size_t bytes)
+struct ct_short_text ct_bytes_phrase(size_t bytes)
 {
 	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-	struct ct_label label;
+	struct ct_short_text label;
 	double value = (double)bytes;
 	size_t unit = 0;
 
@@ -28,40 +28,40 @@ struct ct_label ct_bytes_phrase(size_t bytes)
 	return label;
 }
 
-struct ct_label ct_threshold_phrase(size_t bytes)
+struct ct_short_text ct_threshold_phrase(size_t bytes)
 {
 	return bytes == CT_NEVER || bytes == CT_ALWAYS ? ct_threshold_text(bytes)
 						       : ct_bytes_phrase(bytes);
 }
 
-struct ct_label ct_copies_phrase(size_t count)
+struct ct_short_text ct_copies_phrase(size_t count)
 {
-	struct ct_label label;
+	struct ct_short_text label;
 
 	snprintf(label.text, sizeof(label.text), "%zu %s", count, count == 1 ? "copy" : "copies");
 	return label;
 }
 
-struct ct_label ct_age_phrase(int64_t age_s)
+struct ct_short_text ct_age_phrase(int64_t age_s)
 {
 	static const struct {
 		const char *name;
 		int64_t seconds;
 	} units[] = { { "day", 86400 }, { "hour", 3600 }, { "minute", 60 } };
-	struct ct_label label;
+	struct ct_short_text label;
 
 	for (size_t i = 0; i < CT_LENGTH(units); i++) {
 		int64_t count = age_s / units[i].seconds;
 
 		if (count < 0)
-			return (struct ct_label){ "in the future" };
+			return (struct ct_short_text){ "in the future" };
 		if (count == 0)
 			continue;
 		snprintf(label.text, sizeof(label.text), "%" PRId64 " %s%s ago", count,
 			 units[i].name, count == 1 ? "" : "s");
 		return label;
 	}
-	return (struct ct_label){ "just now" };
+	return (struct ct_short_text){ "just now" };
 }
 
 const char *ct_source_phrase(enum copytune_source source)

@@ -17,7 +17,7 @@ static struct {
 	const char *policy, *device, *goal, *seed, *force, *config, *format;
 } options;
 
-struct verification {
+struct plan {
 	struct ct_config config;
 	struct ct_in_force in_force;
 	struct ct_inventory inventory;
@@ -31,11 +31,12 @@ static const char *name_of(int strategy)
 	return ct_word_name(&ct_strategies, strategy);
 }
 
-static void print_text(const struct ct_audit *audit, const struct ct_verdict *verdict)
+static void print_text(const struct ct_verification *verification, const struct ct_verdict *verdict)
 {
-	printf("  %zu shapes, goal %s, threshold %s (%s)\n", audit->count,
-	       ct_word_name(&ct_goals, audit->goal), ct_threshold_text(audit->view->threshold).text,
-	       ct_word_name(&ct_sources, audit->view->source));
+	printf("  %zu shapes, goal %s, threshold %s (%s)\n", verification->count,
+	       ct_word_name(&ct_goals, verification->goal),
+	       ct_threshold_text(verification->view->threshold).text,
+	       ct_word_name(&ct_sources, verification->view->source));
 	printf("  against the fixed 128 KiB rule  %.2fx with flags alone, %.2fx with "
 	       "libcopytune-cuda\n",
 	       verdict->flags_gain, verdict->library_gain);
@@ -43,8 +44,8 @@ static void print_text(const struct ct_audit *audit, const struct ct_verdict *ve
 	       100 * verdict->mean_loss, 100 * verdict->worst_loss);
 	printf("  %-13s %6s %10s %10s  %-7s %9s  %-7s %9s\n", "worst shapes", "count", "mean B",
 	       "largest B", "pick", "us", "best", "us");
-	for (size_t i = 0; i < CT_MIN(audit->count, WORST_SHOWN); i++) {
-		const struct ct_case *tried = &audit->cases[i];
+	for (size_t i = 0; i < CT_MIN(verification->count, WORST_SHOWN); i++) {
+		const struct ct_case *tried = &verification->cases[i];
 		int best = ct_case_best(tried);
 
 		printf("  %-13s %6zu %10zu %10zu  %-7s %9.1f  %-7s %9.1f\n",
@@ -55,26 +56,26 @@ static void print_text(const struct ct_audit *audit, const struct ct_verdict *ve
 	}
 	if (*verdict->fault.message)
 		printf("  The policy is no longer good: %s.\n  %s.\n", verdict->fault.message,
-		       ct_view_is_set(audit->view)
+		       ct_view_is_set(verification->view)
 			       ? "Remove the set threshold, or run 'copytune probe'"
 			       : "Run 'copytune probe'");
 	else
 		puts("  The policy is good.");
 }
 
-static void print_json(const struct ct_audit *audit, const struct ct_verdict *verdict)
+static void print_json(const struct ct_verification *verification, const struct ct_verdict *verdict)
 {
-	ct_json_string("goal", ct_word_name(&ct_goals, audit->goal));
-	ct_json_size("threshold_bytes", audit->view->threshold);
-	ct_json_string("source", ct_word_name(&ct_sources, audit->view->source));
-	ct_json_size("shapes", audit->count);
+	ct_json_string("goal", ct_word_name(&ct_goals, verification->goal));
+	ct_json_size("threshold_bytes", verification->view->threshold);
+	ct_json_string("source", ct_word_name(&ct_sources, verification->view->source));
+	ct_json_size("shapes", verification->count);
 	ct_json_number("flags_gain", verdict->flags_gain);
 	ct_json_number("library_gain", verdict->library_gain);
 	ct_json_number("mean_loss", verdict->mean_loss);
 	ct_json_number("worst_loss", verdict->worst_loss);
 	ct_json_begin_array("worst_shapes");
-	for (size_t i = 0; i < CT_MIN(audit->count, WORST_SHOWN); i++) {
-		const struct ct_case *tried = &audit->cases[i];
+	for (size_t i = 0; i < CT_MIN(verification->count, WORST_SHOWN); i++) {
+		const struct ct_case *tried = &verification->cases[i];
 
 		ct_json_begin_object(NULL);
 		ct_json_string("route", ct_word_name(&ct_routes, tried->route));
@@ -91,45 +92,46 @@ static void print_json(const struct ct_audit *audit, const struct ct_verdict *ve
 }
 
 /* Sets the fault if the policy uses a strategy that copies wrongly, however fast that is. */
-static void check_picks(const struct ct_audit *audit, unsigned dropped, struct ct_verdict *verdict)
+static void check_picks(const struct ct_verification *verification, unsigned dropped,
+			struct ct_verdict *verdict)
 {
-	for (size_t i = 0; i < audit->count; i++)
-		if (dropped & 1U << audit->cases[i].library_pick)
+	for (size_t i = 0; i < verification->count; i++)
+		if (dropped & 1U << verification->cases[i].library_pick)
 			ct_error_set(&verdict->fault, "it picks '%s', which copies wrongly",
-				     name_of(audit->cases[i].library_pick));
+				     name_of(verification->cases[i].library_pick));
 }
 
-static int verify_gpu(const struct verification *verification, int ordinal)
+static int verify_gpu(const struct plan *plan, int ordinal)
 {
-	static struct ct_audit audit;
-	const struct ct_gpu *gpu = &verification->inventory.gpus[ordinal];
-	struct ct_view view = ct_policy_view(&verification->in_force.policy, gpu,
-					     verification->in_force.environment);
+	static struct ct_verification verification;
+	const struct ct_gpu *gpu = &plan->inventory.gpus[ordinal];
+	struct ct_view view =
+		ct_policy_view(&plan->in_force.policy, gpu, plan->in_force.environment);
 	struct ct_session session = { .ordinal = ordinal,
 				      .gpu = gpu,
-				      .config = &verification->config,
+				      .config = &plan->config,
 				      .force = options.force,
 				      .progress = ct_progress_show };
 	struct ct_verdict verdict = { 0 };
 	int status;
 
-	audit = (struct ct_audit){ .view = &view,
-				   .goal = verification->goal ? verification->goal : view.goal,
-				   .seed = verification->seed };
+	verification = (struct ct_verification){ .view = &view,
+						 .goal = plan->goal ? plan->goal : view.goal,
+						 .seed = plan->seed };
 	status = ct_session_open(&session, &verdict.fault);
 	if (status == 0)
-		status = ct_audit_run(&session, &audit, &verdict.fault);
+		status = ct_verify(&session, &verification, &verdict.fault);
 	ct_session_close(&session);
 	ct_progress_clear();
 	if (status) {
 		ct_notice("GPU %d (%s) is not verified: %s", ordinal, gpu->name,
 			  verdict.fault.message);
 	} else {
-		verdict = ct_verdict_of(audit.cases, audit.count);
-		check_picks(&audit, session.dropped, &verdict);
+		verdict = ct_verdict_of(verification.cases, verification.count);
+		check_picks(&verification, session.dropped, &verdict);
 	}
 
-	if (verification->json) {
+	if (plan->json) {
 		ct_json_begin_object(NULL);
 		ct_json_gpu(ordinal, gpu);
 		ct_json_string("outcome", status                   ? "skipped"
@@ -137,51 +139,49 @@ static int verify_gpu(const struct verification *verification, int ordinal)
 								   : "good");
 		ct_json_string("message", verdict.fault.message);
 		if (status == 0)
-			print_json(&audit, &verdict);
+			print_json(&verification, &verdict);
 		ct_json_end_object();
 	} else if (status == 0) {
 		printf("GPU %d: %s, CUDA %s, %s\n", ordinal, gpu->name,
 		       ct_cuda_text(gpu->cuda).text, gpu->uuid);
-		print_text(&audit, &verdict);
+		print_text(&verification, &verdict);
 	}
-	audit.view = NULL;
+	verification.view = NULL;
 	return status ? status : *verdict.fault.message ? NO_LONGER_GOOD : 0;
 }
 
-static int prepare(struct verification *verification, struct ct_error *error)
+static int prepare(struct plan *plan, struct ct_error *error)
 {
-	int status = ct_parse_format(options.format, &verification->json, error);
+	int status = ct_parse_format(options.format, &plan->json, error);
 
 	if (status == 0 && options.goal)
 		status = ct_blame_option(
-			"goal", ct_word_parse(&ct_goals, options.goal, &verification->goal, error),
-			error);
+			"goal", ct_word_parse(&ct_goals, options.goal, &plan->goal, error), error);
 	if (status == 0 && options.seed)
-		status = ct_blame_option(
-			"seed", ct_parse_count(options.seed, &verification->seed, error), error);
+		status = ct_blame_option("seed", ct_parse_count(options.seed, &plan->seed, error),
+					 error);
 	if (status == 0)
-		status = ct_config_with_devices(options.config, options.device,
-						&verification->config, error);
+		status = ct_config_with_devices(options.config, options.device, &plan->config,
+						error);
 	if (status == 0)
-		status = ct_in_force_load(options.policy, &verification->in_force, error);
+		status = ct_in_force_load(options.policy, &plan->in_force, error);
 	if (status == 0)
-		status = ct_inventory_take(&verification->inventory, error);
+		status = ct_inventory_take(&plan->inventory, error);
 	if (status == 0)
-		status = ct_selection_check(&verification->config.gpus, options.device,
-					    &verification->inventory, error);
+		status = ct_selection_check(&plan->config.gpus, options.device, &plan->inventory,
+					    error);
 	return status;
 }
 
-static int verify_all(const struct verification *verification)
+static int verify_all(const struct plan *plan)
 {
-	const struct ct_inventory *inventory = &verification->inventory;
+	const struct ct_inventory *inventory = &plan->inventory;
 	bool any_bad = false;
 	int status = 0;
 
 	for (int ordinal = 0; ordinal < inventory->count; ordinal++) {
-		if (ct_selection_has(&verification->config.gpus, ordinal,
-				     inventory->gpus[ordinal].uuid)) {
-			int outcome = verify_gpu(verification, ordinal);
+		if (ct_selection_has(&plan->config.gpus, ordinal, inventory->gpus[ordinal].uuid)) {
+			int outcome = verify_gpu(plan, ordinal);
 
 			any_bad |= outcome == NO_LONGER_GOOD;
 			status = ct_worse_status(status, outcome);
@@ -192,29 +192,27 @@ static int verify_all(const struct verification *verification)
 
 static int run(char *const *operands, int operand_count, struct ct_error *error)
 {
-	static struct verification verification = { .seed = 1 };
-	int status = prepare(&verification, error);
+	static struct plan plan = { .seed = 1 };
+	int status = prepare(&plan, error);
 
 	(void)operands, (void)operand_count;
-	if (verification.json) {
+	if (plan.json) {
 		ct_json_begin_object(NULL);
-		ct_json_string("policy", verification.in_force.exists
-						 ? verification.in_force.path.text
-						 : NULL);
+		ct_json_string("policy", plan.in_force.exists ? plan.in_force.path.text : NULL);
 		ct_json_begin_array("gpus");
 	}
 	if (status == 0) {
 		*error->message = '\0';
-		status = verify_all(&verification);
+		status = verify_all(&plan);
 	}
-	if (verification.json) {
+	if (plan.json) {
 		ct_json_end_array();
 		ct_json_size("status", (size_t)status);
 		ct_json_string("error", error->message);
 		ct_json_end_object();
 	}
-	ct_policy_free(&verification.in_force.policy);
-	ct_config_free(&verification.config);
+	ct_policy_free(&plan.in_force.policy);
+	ct_config_free(&plan.config);
 	return status;
 }
 

@@ -104,7 +104,7 @@ static struct ct_batch select_routes(const struct ct_batch *batch, const unsigne
 
 	for (size_t i = 0; i < batch->count; i++)
 		sizes[i] = wanted & 1U << routes[i] ? batch->sizes[i] : 0;
-	ct_batch_survey(&part);
+	ct_batch_scan(&part);
 	return part;
 }
 

@@ -11,5 +11,5 @@ struct ct_request {
 	struct copytune_options options;
 };
 
-/* Enqueues a surveyed batch that has at least one copy. */
+/* Enqueues a scanned batch that has at least one copy. */
 CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch);

@@ -56,7 +56,7 @@ static int copy(struct ct_batch *batch, CUstream stream, const struct copytune_o
 		return CUDA_ERROR_INVALID_VALUE;
 	if (batch->count == 0)
 		return CUDA_SUCCESS;
-	if (!batch->dsts || !batch->srcs || !batch->sizes || !ct_batch_survey(batch))
+	if (!batch->dsts || !batch->srcs || !batch->sizes || !ct_batch_scan(batch))
 		return CUDA_ERROR_INVALID_VALUE;
 	if (batch->copies == 0)
 		return CUDA_SUCCESS;

@@ -28,7 +28,7 @@ static inline void ct_router_init(struct ct_router *router, CUdevice device)
 /* An enum copytune_route. Only d2d, h2d and d2h promise that a kernel can use the addresses. */
 int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, size_t index);
 
-/* The route that all entries of a surveyed batch share, or CT_MIXED_ROUTES. */
+/* The route that all entries of a scanned batch share, or CT_MIXED_ROUTES. */
 int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch);
 
 /* The device that holds an address, or -1. Needs no current context. */

@@ -116,16 +116,16 @@ void ct_outcome_report(const struct ct_child_result *result, struct ct_topic *to
 {
 	static const struct ct_node nothing = { .type = CT_NODE_MAPPING, .text = "" };
 	const struct ct_node *answer = &nothing;
-	struct ct_document document = { 0 };
+	struct ct_yaml_tree tree = { 0 };
 	struct ct_error unused;
 
-	if (result->out.text && ct_document_parse(&result->out, &document, &unused) == 0)
-		answer = document.root;
+	if (result->out.text && ct_yaml_parse(&result->out, &tree, &unused) == 0)
+		answer = tree.root;
 	relay(result->said.text, answer, topic);
 	for (const struct ct_node *gpu = first_gpu(answer); gpu; gpu = gpu->next)
 		report_gpu(gpu, topic);
 	summarise(result, answer, summary);
 	ct_say_once(topic, priority_of(result), "%s", summary->message);
 	ct_topic_end_round(topic);
-	ct_document_free(&document);
+	ct_yaml_free(&tree);
 }

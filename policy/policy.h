@@ -7,7 +7,7 @@
 
 #define CT_POLICY_FORMAT 1
 #define CT_POLICY_MAX_BYTES (16 * CT_MIB)
-#define CT_POLICY_MAX_ENTRIES CT_DOCUMENT_MAX_CHILDREN
+#define CT_POLICY_MAX_ENTRIES CT_YAML_MAX_CHILDREN
 #define CT_UUID_BYTES 64
 
 /* A GPU under one CUDA version, and the host around it. What is not known is "" or 0. */

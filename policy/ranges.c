@@ -55,7 +55,7 @@ const struct ct_range *ct_ranges_row(const struct ct_ranges *ranges, size_t coun
 }
 
 /* Moves the text before the next '<' into `word`; true if `separator` follows, and skips that. */
-static bool take_word(const char **text, const char *separator, struct ct_label *word)
+static bool take_word(const char **text, const char *separator, struct ct_short_text *word)
 {
 	size_t length = strcspn(*text, "<");
 
@@ -74,7 +74,7 @@ int ct_row_parse(struct ct_ranges *ranges, size_t from_count, const char *text, 
 	size_t below_bytes = 0;
 
 	while (below_bytes != SIZE_MAX) {
-		struct ct_label name, bound;
+		struct ct_short_text name, bound;
 		bool bounded = take_word(&rest, "<=", &name);
 		bool valid = *ct_skip_blanks(name.text) &&
 			     (bounded ? take_word(&rest, "<", &bound) : !*rest);

@@ -199,7 +199,7 @@ static int screen_format(const struct ct_input *input, struct ct_policy *policy,
 {
 	static const char key[] = "\nformat: ";
 	const char *value = ct_name_skip(input->text, key + 1);
-	struct ct_label digits;
+	struct ct_short_text digits;
 
 	if (value == input->text) {
 		value = strstr(input->text, key);
@@ -257,7 +257,7 @@ static int read_root(struct ct_reader *reader, const struct ct_node *root, struc
 	return ct_read_mapping(reader, root, &keys, read_top_member, policy);
 }
 
-/* The document has this limit too, but would find out only after parsing that many entries. */
+/* The tree has this limit too, but would find out only after parsing that many entries. */
 static int screen_entries(const struct ct_input *input, struct ct_error *error)
 {
 	size_t count = 0;
@@ -276,7 +276,7 @@ static int screen_entries(const struct ct_input *input, struct ct_error *error)
 int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, struct ct_error *error)
 {
 	struct ct_reader reader = { .input = input, .error = error };
-	struct ct_document document = { 0 };
+	struct ct_yaml_tree tree = { 0 };
 	int status;
 
 	*policy = (struct ct_policy){ 0 };
@@ -284,12 +284,12 @@ int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, stru
 	if (status == 0)
 		status = screen_entries(input, error);
 	if (status == 0)
-		status = ct_document_parse(input, &document, error);
+		status = ct_yaml_parse(input, &tree, error);
 	if (status == 0)
-		status = read_root(&reader, document.root, policy);
+		status = read_root(&reader, tree.root, policy);
 	if (status)
 		ct_policy_free(policy);
-	ct_document_free(&document);
+	ct_yaml_free(&tree);
 	return status;
 }
 

@@ -74,17 +74,17 @@ static void print_rule(const struct ct_query *query)
 					 : "no entry applies");
 }
 
-static void print_span(const struct ct_query *query)
+static void print_range(const struct ct_query *query)
 {
-	struct ct_size_span span = ct_line_span(&query->line, query->bytes);
+	struct ct_size_range range = ct_line_range(&query->line, query->bytes);
 
 	begin("range");
-	printf("%s for copies", ct_word_name(&ct_strategies, span.strategy));
-	if (span.above_bytes)
-		printf(" above %s", ct_bytes_phrase(span.above_bytes).text);
-	if (span.up_to_bytes < SIZE_MAX)
-		printf(" up to %s", ct_bytes_phrase(span.up_to_bytes).text);
-	puts(span.above_bytes || span.up_to_bytes < SIZE_MAX ? "" : " of any size");
+	printf("%s for copies", ct_word_name(&ct_strategies, range.strategy));
+	if (range.above_bytes)
+		printf(" above %s", ct_bytes_phrase(range.above_bytes).text);
+	if (range.up_to_bytes < SIZE_MAX)
+		printf(" up to %s", ct_bytes_phrase(range.up_to_bytes).text);
+	puts(range.above_bytes || range.up_to_bytes < SIZE_MAX ? "" : " of any size");
 }
 
 static void print_note(const char *note)
@@ -271,7 +271,7 @@ int ct_query_explain(const struct ct_query *query, const char *samples_path, str
 	printf("%s, %s\n", ct_threshold_phrase(query->view.threshold).text,
 	       ct_source_phrase(query->view.source));
 	print_rule(query);
-	print_span(query);
+	print_range(query);
 	print_notes(query);
 	if (!(evidence.grid.count && print_times(query, &evidence)) && query->view.entry)
 		print_engines(query->view.entry);

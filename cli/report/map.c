@@ -56,7 +56,7 @@ static double lead(struct ct_estimate a, struct ct_estimate b)
  * A tie goes to the fixed rule's choice. The winner of the size before stays on half a lead, or
  * one that hovers about the margin would speckle the map.
  */
-static struct run contest(const struct map *map, size_t count, size_t bytes, int before)
+static struct run comparison(const struct map *map, size_t count, size_t bytes, int before)
 {
 	struct ct_estimate times[CT_STRATEGY_END] = { { NAN, NAN } };
 	int fixed = ct_fixed_rule(bytes), winner = 0;
@@ -111,13 +111,13 @@ static void draw_run(FILE *out, const struct run *run, size_t count, double left
 static void draw_row(FILE *out, const struct map *map, size_t count, double top_px)
 {
 	size_t bytes = ct_grid_next_size(map->grid, map->route, count, 0);
-	struct run run = contest(map, count, bytes, 0);
+	struct run run = comparison(map, count, bytes, 0);
 	double left_px = ct_axis_px(&map->x, (double)bytes / M_SQRT2);
 
 	fprintf(out, "<text class='axis end' x='%d' y='%.0f'>%zu</text>\n", CT_PLOT_LEFT - 7,
 		top_px + 16, count);
 	while ((bytes = ct_grid_next_size(map->grid, map->route, count, bytes))) {
-		struct run next = contest(map, count, bytes, run.strategy);
+		struct run next = comparison(map, count, bytes, run.strategy);
 		double edge_px = ct_axis_px(&map->x, sqrt((double)run.last_bytes * (double)bytes));
 
 		if (next.strategy == run.strategy) {

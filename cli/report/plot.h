@@ -12,7 +12,7 @@
 double ct_rate_gb_s(const struct ct_cell *cell, double time_us);
 
 struct ct_series {
-	struct ct_label name;
+	struct ct_short_text name;
 	size_t style; /* each has its own colour, dashes and marker */
 	struct ct_grid curve;
 };

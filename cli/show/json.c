@@ -20,18 +20,18 @@ static void print_threshold(const struct ct_view *view)
 
 static void print_line(const struct ct_line *line)
 {
-	struct ct_size_span span = { 0 };
+	struct ct_size_range range = { 0 };
 
 	ct_json_begin_object(NULL);
 	ct_json_size("from_count", line->count);
 	ct_json_begin_array("sizes");
-	while (ct_line_next_span(line, &span)) {
+	while (ct_line_next_range(line, &range)) {
 		ct_json_begin_object(NULL);
-		if (span.up_to_bytes == SIZE_MAX)
+		if (range.up_to_bytes == SIZE_MAX)
 			print_null("up_to_bytes");
 		else
-			ct_json_size("up_to_bytes", span.up_to_bytes);
-		ct_json_string("strategy", ct_word_name(&ct_strategies, span.strategy));
+			ct_json_size("up_to_bytes", range.up_to_bytes);
+		ct_json_string("strategy", ct_word_name(&ct_strategies, range.strategy));
 		ct_json_end_object();
 	}
 	ct_json_end_array();

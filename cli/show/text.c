@@ -128,7 +128,7 @@ static void print_figures(const struct ct_entry *entry)
 
 static void print_line(const char *route, const struct ct_line *line, size_t next_count)
 {
-	struct ct_size_span span = { 0 };
+	struct ct_size_range range = { 0 };
 	char counts[48];
 
 	if (!next_count && line->count == 1)
@@ -140,10 +140,10 @@ static void print_line(const char *route, const struct ct_line *line, size_t nex
 	else
 		snprintf(counts, sizeof(counts), "%zu-%zu", line->count, next_count - 1);
 	printf("    %-12s %8s  ", route, counts);
-	while (ct_line_next_span(line, &span)) {
-		if (span.above_bytes)
-			printf(" <= %s < ", ct_bytes_phrase(span.above_bytes).text);
-		printf("%s%s%s", style(BOLD), ct_word_name(&ct_strategies, span.strategy),
+	while (ct_line_next_range(line, &range)) {
+		if (range.above_bytes)
+			printf(" <= %s < ", ct_bytes_phrase(range.above_bytes).text);
+		printf("%s%s%s", style(BOLD), ct_word_name(&ct_strategies, range.strategy),
 		       style(PLAIN));
 	}
 	putchar('\n');
@@ -189,8 +189,8 @@ static bool is_plain(const struct ct_line *line)
 }
 
 /* The plain routes share one line. */
-static void print_table(struct printer *printer, const struct ct_view *view, int goal,
-			unsigned restrictions)
+static void print_goal(struct printer *printer, const struct ct_view *view, int goal,
+		       unsigned restrictions)
 {
 	struct ct_line line = { view, 0, goal, 1, restrictions }, plain = line;
 	bool has_others = false;
@@ -225,8 +225,8 @@ static void print_ranges(struct printer *printer, const struct ct_view *view, in
 		printf("\n  The entry has no ranges for %s.\n", ct_word_name(&ct_goals, goal));
 		return;
 	}
-	print_table(printer, view, goal, 0);
-	print_table(printer, view, goal, COPYTUNE_FLAGS_ONLY);
+	print_goal(printer, view, goal, 0);
+	print_goal(printer, view, goal, COPYTUNE_FLAGS_ONLY);
 }
 
 /* Whether the ranges of this subject would add much to those printed above it. */

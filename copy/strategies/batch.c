@@ -10,7 +10,7 @@
  * around and escape its span, and, unless `skip_empties`, for a size of 0. The compiler vectorises
  * the form that does not skip, which matters: for a long batch this loop is much of the call.
  */
-static inline __attribute__((always_inline)) bool survey(struct ct_batch *batch, bool skip_empties)
+static inline __attribute__((always_inline)) bool scan(struct ct_batch *batch, bool skip_empties)
 {
 	void *const *dsts = batch->dsts;
 	const void *const *srcs = batch->srcs;
@@ -51,14 +51,14 @@ static inline __attribute__((always_inline)) bool survey(struct ct_batch *batch,
 #define WITH_VECTORS
 #endif
 
-WITH_VECTORS static bool survey_without_empties(struct ct_batch *batch)
+WITH_VECTORS static bool scan_without_empties(struct ct_batch *batch)
 {
-	return survey(batch, false);
+	return scan(batch, false);
 }
 
-bool ct_batch_survey(struct ct_batch *batch)
+bool ct_batch_scan(struct ct_batch *batch)
 {
-	if (batch->count >= LONG_BATCH && HAS_VECTORS && survey_without_empties(batch))
+	if (batch->count >= LONG_BATCH && HAS_VECTORS && scan_without_empties(batch))
 		return true;
-	return survey(batch, true);
+	return scan(batch, true);
 }

@@ -17,11 +17,11 @@ struct ct_batch {
 	const size_t *sizes;
 	size_t count;
 
-	/* From ct_batch_survey(), over the entries that are not empty. */
+	/* From ct_batch_scan(), over the entries that are not empty. */
 	size_t copies, total_bytes, largest_bytes;
 	struct ct_span dst_span, src_span;
 };
 
 /* Returns false if an entry has a NULL pointer and a size, or an address or size that no memory
  * has. */
-bool ct_batch_survey(struct ct_batch *batch);
+bool ct_batch_scan(struct ct_batch *batch);

@@ -11,7 +11,7 @@ struct ct_target {
 	const struct ct_module *module; /* needed only by the kernel */
 };
 
-/* Enqueues a surveyed batch, skipping its empty entries. */
+/* Enqueues a scanned batch, skipping its empty entries. */
 CUresult ct_strategy_run(int strategy, const struct ct_batch *batch,
 			 const struct ct_target *target);
 

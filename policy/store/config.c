@@ -111,7 +111,7 @@ static int set_quantity(const struct setting *setting, const char *text, uint64_
 			struct ct_error *error)
 {
 	bool is_size = setting->type == SIZE;
-	struct ct_label (*label)(uint64_t) = is_size ? ct_size_text : ct_duration_text;
+	struct ct_short_text (*label)(uint64_t) = is_size ? ct_size_text : ct_duration_text;
 
 	if ((is_size ? ct_parse_size : ct_parse_duration)(text, value, error))
 		return EX_DATAERR;
@@ -261,16 +261,15 @@ void ct_config_free(struct ct_config *config)
 
 int ct_config_parse(const struct ct_input *input, struct ct_config *config, struct ct_error *error)
 {
-	struct ct_document document;
-	int status = ct_document_parse(input, &document, error);
+	struct ct_yaml_tree tree;
+	int status = ct_yaml_parse(input, &tree, error);
 
 	ct_config_init(config);
-	for (const struct ct_node *node = document.root->children; node && !status;
-	     node = node->next)
+	for (const struct ct_node *node = tree.root->children; node && !status; node = node->next)
 		status = read_setting(input, node, config, error);
 	if (status)
 		ct_config_free(config);
-	ct_document_free(&document);
+	ct_yaml_free(&tree);
 	return status;
 }
 

@@ -70,13 +70,13 @@ static size_t next_measured(struct ct_grid rest[CT_STRATEGY_END], size_t bytes)
 	return next;
 }
 
-bool ct_contest_build(struct ct_grid grid, const struct ct_question *question,
-		      struct ct_contest *contest)
+bool ct_compare(struct ct_grid grid, const struct ct_question *question,
+		struct ct_comparison *comparison)
 {
 	struct curves curves = { 0 }, rest;
 	size_t bytes = 0;
 
-	*contest = (struct ct_contest){ 0 };
+	*comparison = (struct ct_comparison){ 0 };
 	ct_for_each_strategy(s) {
 		curves.below[s] = ct_grid_curve(grid, question->route, question->count_below, s);
 		curves.above[s] = ct_grid_curve(grid, question->route, question->count_above, s);
@@ -93,10 +93,10 @@ bool ct_contest_build(struct ct_grid grid, const struct ct_question *question,
 		point = point_at(&curves, question, bytes);
 		if (isnan(point.by[CT_BY_FLAG].time_us))
 			continue;
-		points = ct_array_grow(contest->points, contest->count, sizeof(*points));
+		points = ct_array_grow(comparison->points, comparison->count, sizeof(*points));
 		if (!points)
 			return false;
-		contest->points = points;
-		points[contest->count++] = point;
+		comparison->points = points;
+		points[comparison->count++] = point;
 	}
 }

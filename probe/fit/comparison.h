@@ -10,7 +10,7 @@ struct ct_point {
 };
 
 /* The measured sizes and the ladder's between them, wherever the fixed rule's time is known. */
-struct ct_contest {
+struct ct_comparison {
 	struct ct_point *points;
 	size_t count;
 };
@@ -23,9 +23,10 @@ struct ct_question {
 	bool flag_matters;   /* if not, either flag's time stands in for the other's */
 };
 
-/* The default starts as the fixed rule's choice. Free `contest->points`. False if out of memory. */
-bool ct_contest_build(struct ct_grid grid, const struct ct_question *question,
-		      struct ct_contest *contest);
+/* The default starts as the fixed rule's choice. Free `comparison->points`. False if out of memory.
+ */
+bool ct_compare(struct ct_grid grid, const struct ct_question *question,
+		struct ct_comparison *comparison);
 
 /* The ladder has four round sizes to an octave: 128, 152, 184 and 216 KiB, and so on. */
 size_t ct_ladder_above(size_t bytes);

@@ -104,13 +104,13 @@ static bool loses_by(struct ct_estimate stored, struct ct_estimate other, double
  * A row has many sizes and some rest on one run, so a stored one may miss a gain here and there.
  * It may not be clearly slower than the fixed rule anywhere.
  */
-static bool still_holds(const struct ct_range *row, const struct ct_contest *contest,
+static bool still_holds(const struct ct_range *row, const struct ct_comparison *comparison,
 			const unsigned char *picks)
 {
 	double summed_loss = 0;
 
-	for (size_t i = 0; i < contest->count; i++) {
-		const struct ct_point *point = &contest->points[i];
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct ct_point *point = &comparison->points[i];
 		struct ct_estimate fresh = point->by[picks[i]], stored;
 
 		row = ct_row_find(row, point->bytes);
@@ -120,16 +120,16 @@ static bool still_holds(const struct ct_range *row, const struct ct_contest *con
 			return false;
 		summed_loss += ct_gain(fresh, stored);
 	}
-	return summed_loss <= CT_RULE_MARGIN * (double)contest->count;
+	return summed_loss <= CT_RULE_MARGIN * (double)comparison->count;
 }
 
 /* In `best` the default is the flag that the entry has already chosen. */
-static void use_chosen_flags(const struct job *job, struct ct_contest *contest)
+static void use_chosen_flags(const struct job *job, struct ct_comparison *comparison)
 {
 	const struct ct_question *question = &job->question;
 
-	for (struct ct_point *point = contest->points; point < contest->points + contest->count;
-	     point++) {
+	for (struct ct_point *point = comparison->points;
+	     point < comparison->points + comparison->count; point++) {
 		int flag = ct_view_choose(&job->view, question->route, question->goal,
 					  ct_shape_even(question->count, point->bytes),
 					  COPYTUNE_FLAGS_ONLY)
@@ -140,24 +140,24 @@ static void use_chosen_flags(const struct job *job, struct ct_contest *contest)
 	}
 }
 
-static void decide_row(struct job *job, const struct ct_contest *contest)
+static void decide_row(struct job *job, const struct ct_comparison *comparison)
 {
 	static const int flags[] = { COPYTUNE_STRATEGY_BATCH, COPYTUNE_STRATEGY_OVERLAP };
 	static const int others[] = { COPYTUNE_STRATEGY_LOOP, COPYTUNE_STRATEGY_KERNEL };
 	const struct ct_range *stored =
 		job->stored ? row_or_default(job, job->stored, job->question.count) : NULL;
-	unsigned char *picks = ct_segment(contest, job->is_flag ? flags : others);
+	unsigned char *picks = ct_segment(comparison, job->is_flag ? flags : others);
 
 	if (!picks) {
 		job->failed = true;
-	} else if (stored && still_holds(stored, contest, picks)) {
+	} else if (stored && still_holds(stored, comparison, picks)) {
 		follow(job, stored, CT_BY_FLAG);
 	} else {
-		if (contest->points[0].bytes > CT_FLAT_BYTES)
-			extend(job, contest->points[0].bytes - 1, CT_BY_FLAG);
-		for (size_t i = 0; i < contest->count; i++)
-			extend(job, contest->points[i].bytes, picks[i]);
-		complete(job, picks[contest->count - 1]);
+		if (comparison->points[0].bytes > CT_FLAT_BYTES)
+			extend(job, comparison->points[0].bytes - 1, CT_BY_FLAG);
+		for (size_t i = 0; i < comparison->count; i++)
+			extend(job, comparison->points[i].bytes, picks[i]);
+		complete(job, picks[comparison->count - 1]);
 	}
 	free(picks);
 }
@@ -165,7 +165,7 @@ static void decide_row(struct job *job, const struct ct_contest *contest)
 static void make_row(struct job *job)
 {
 	const struct ct_question *question = &job->question;
-	struct ct_contest contest;
+	struct ct_comparison comparison;
 
 	if (job->is_flag && question->route == COPYTUNE_ROUTE_D2D &&
 	    question->goal == COPYTUNE_GOAL_LATENCY && question->count == 1) {
@@ -173,15 +173,15 @@ static void make_row(struct job *job)
 		extend(job, SIZE_MAX, COPYTUNE_STRATEGY_BATCH);
 		return;
 	}
-	job->failed |= !ct_contest_build(job->grid, question, &contest);
-	if (contest.count == 0) {
+	job->failed |= !ct_compare(job->grid, question, &comparison);
+	if (comparison.count == 0) {
 		extend(job, SIZE_MAX, CT_BY_FLAG);
 	} else {
 		if (!job->is_flag)
-			use_chosen_flags(job, &contest);
-		decide_row(job, &contest);
+			use_chosen_flags(job, &comparison);
+		decide_row(job, &comparison);
 	}
-	free(contest.points);
+	free(comparison.points);
 }
 
 static bool rows_equal(const struct ct_range *a, const struct ct_range *b)

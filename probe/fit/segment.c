@@ -32,16 +32,16 @@ static int cheapest(const double totals[OPTIONS])
 	return best;
 }
 
-unsigned char *ct_segment(const struct ct_contest *contest, const int rivals[2])
+unsigned char *ct_segment(const struct ct_comparison *comparison, const int rivals[2])
 {
 	const int strategies[OPTIONS] = { CT_BY_FLAG, rivals[0], rivals[1] };
 	/* For each point and option, the option before it on the cheapest way there. */
-	unsigned char(*before)[OPTIONS] = calloc(contest->count + 1, sizeof(*before));
-	unsigned char *picks = before ? calloc(contest->count + 1, 1) : NULL;
+	unsigned char(*before)[OPTIONS] = calloc(comparison->count + 1, sizeof(*before));
+	unsigned char *picks = before ? calloc(comparison->count + 1, 1) : NULL;
 	double totals[OPTIONS] = { 0 };
 	int option;
 
-	for (size_t i = 0; picks && i < contest->count; i++) {
+	for (size_t i = 0; picks && i < comparison->count; i++) {
 		int leader = cheapest(totals);
 		double by_cut = totals[leader] + CUT_PRICE;
 
@@ -49,11 +49,11 @@ unsigned char *ct_segment(const struct ct_contest *contest, const int rivals[2])
 			before[i][option] =
 				(unsigned char)(totals[option] <= by_cut ? option : leader);
 			totals[option] = fmin(totals[option], by_cut) +
-					 loss(&contest->points[i], strategies[option]);
+					 loss(&comparison->points[i], strategies[option]);
 		}
 	}
 	option = cheapest(totals);
-	for (size_t i = contest->count; picks && i-- > 0; option = before[i][option])
+	for (size_t i = comparison->count; picks && i-- > 0; option = before[i][option])
 		picks[i] = (unsigned char)strategies[option];
 	free(before);
 	return picks;

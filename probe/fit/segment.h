@@ -1,4 +1,4 @@
-/* Cutting a contest into a few ranges, with a strategy for each. Pure. */
+/* Cutting a comparison into a few ranges, with a strategy for each. Pure. */
 #pragma once
 
 #include "probe/fit/comparison.h"
@@ -9,4 +9,4 @@
  * fixed rule's choice. Together they have the least summed loss, where a rival carries its margin
  * as a handicap and each cut has a price.
  */
-unsigned char *ct_segment(const struct ct_contest *contest, const int rivals[2]);
+unsigned char *ct_segment(const struct ct_comparison *comparison, const int rivals[2]);

@@ -17,16 +17,16 @@ static double overlap_gain(const struct ct_point *point)
 	return isnan(gain) ? 0 : gain;
 }
 
-static size_t least_loss(const struct ct_contest *contest)
+static size_t least_loss(const struct ct_comparison *comparison)
 {
-	size_t smallest = contest->points[0].bytes;
+	size_t smallest = comparison->points[0].bytes;
 	size_t best = smallest <= CT_FLAT_BYTES ? 0 : smallest - 1;
 	double gain = 0, best_gain = 0;
 
-	for (size_t i = 0; i < contest->count; i++) {
-		size_t bytes = contest->points[i].bytes;
+	for (size_t i = 0; i < comparison->count; i++) {
+		size_t bytes = comparison->points[i].bytes;
 
-		gain += overlap_gain(&contest->points[i]);
+		gain += overlap_gain(&comparison->points[i]);
 		/* A tie goes to the cut that is nearer the fixed rule's. */
 		if (gain > best_gain ||
 		    (gain == best_gain && bytes <= COPYTUNE_DEFAULT_THRESHOLD)) {
@@ -38,11 +38,11 @@ static size_t least_loss(const struct ct_contest *contest)
 }
 
 /* Whether, among the sizes on which two thresholds disagree, `challenger` wins one clearly. */
-static bool displaces(const struct ct_contest *contest, size_t challenger, size_t incumbent,
+static bool displaces(const struct ct_comparison *comparison, size_t challenger, size_t incumbent,
 		      double least_margin)
 {
-	for (size_t i = 0; i < contest->count; i++) {
-		const struct ct_point *point = &contest->points[i];
+	for (size_t i = 0; i < comparison->count; i++) {
+		const struct ct_point *point = &comparison->points[i];
 		int side = (point->bytes <= challenger) - (point->bytes <= incumbent);
 
 		if (side * overlap_gain(point) > ct_margin(point->by[COPYTUNE_STRATEGY_OVERLAP],
@@ -63,18 +63,18 @@ bool ct_fit_threshold(struct ct_grid grid, const struct ct_entry *stored, size_t
 		.count_above = 1,
 		.flag_matters = true,
 	};
-	struct ct_contest contest;
-	bool built = ct_contest_build(grid, &single, &contest);
+	struct ct_comparison comparison;
+	bool built = ct_compare(grid, &single, &comparison);
 
 	*threshold = COPYTUNE_DEFAULT_THRESHOLD;
-	if (built && contest.count) {
-		size_t best = least_loss(&contest);
+	if (built && comparison.count) {
+		size_t best = least_loss(&comparison);
 
-		if (stored && !displaces(&contest, best, stored->threshold, CT_STORED_MARGIN))
+		if (stored && !displaces(&comparison, best, stored->threshold, CT_STORED_MARGIN))
 			*threshold = stored->threshold;
-		else if (displaces(&contest, best, COPYTUNE_DEFAULT_THRESHOLD, THRESHOLD_MARGIN))
+		else if (displaces(&comparison, best, COPYTUNE_DEFAULT_THRESHOLD, THRESHOLD_MARGIN))
 			*threshold = best;
 	}
-	free(contest.points);
+	free(comparison.points);
 	return built;
 }

@@ -18,7 +18,7 @@
  * This often in a budget, the sweep checks that it is alone and returns to the threshold. The cost
  * of a launch drifts, and the threshold with it, so its samples are spread over the whole time.
  */
-#define STAGES 16
+#define CHECKPOINTS 16
 
 /* Checking bytes through the host is slow, so only batches up to this size are checked there. */
 #define LARGEST_CHECKED_BYTES (4 * CT_MIB)
@@ -26,7 +26,7 @@
 struct sweep {
 	struct ct_session *session;
 	struct ct_recording *recording;
-	double start_us, budget_us, stage_end_us;
+	double start_us, budget_us, checkpoint_us;
 	struct ct_error *error;
 	int status;
 };
@@ -106,7 +106,7 @@ static double share_spent(const struct sweep *sweep)
 	return (ct_now_us() - sweep->start_us) / sweep->budget_us;
 }
 
-static void end_stage(struct sweep *sweep)
+static void checkpoint(struct sweep *sweep)
 {
 	struct ct_agenda agenda = review(sweep, true);
 
@@ -117,7 +117,7 @@ static void end_stage(struct sweep *sweep)
 		sweep->status = ct_session_check(sweep->session, sweep->error);
 	if (sweep->session->progress)
 		sweep->session->progress(sweep->session, fmin(share_spent(sweep), 1));
-	sweep->stage_end_us = ct_now_us() + sweep->budget_us / STAGES;
+	sweep->checkpoint_us = ct_now_us() + sweep->budget_us / CHECKPOINTS;
 }
 
 static bool may_go_on(const struct sweep *sweep)
@@ -139,8 +139,8 @@ static void sweep_coarse(struct sweep *sweep)
 		if (i > 0 && agenda.tasks[i].rank != agenda.tasks[i - 1].rank) {
 			if (share_spent(sweep) >= 1)
 				break;
-			if (ct_now_us() > sweep->stage_end_us)
-				end_stage(sweep);
+			if (ct_now_us() > sweep->checkpoint_us)
+				checkpoint(sweep);
 		}
 		run_task(sweep, &agenda.tasks[i], ROUNDS, true);
 	}
@@ -156,7 +156,7 @@ static void sweep_contested(struct sweep *sweep)
 	for (size_t i = 0; 2 * i < agenda.count && may_go_on(sweep) && share_spent(sweep) < 1;
 	     i++) {
 		run_task(sweep, &agenda.tasks[i], ROUNDS, false);
-		if (ct_now_us() > sweep->stage_end_us)
+		if (ct_now_us() > sweep->checkpoint_us)
 			break;
 	}
 	finish_agenda(sweep, &agenda);
@@ -204,10 +204,10 @@ int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct 
 	sweep_coarse(&sweep);
 	while (may_go_on(&sweep) && share_spent(&sweep) < 1) {
 		sweep_contested(&sweep);
-		if (ct_now_us() > sweep.stage_end_us)
-			end_stage(&sweep);
+		if (ct_now_us() > sweep.checkpoint_us)
+			checkpoint(&sweep);
 	}
-	end_stage(&sweep);
+	checkpoint(&sweep);
 	recording->dropped = session->dropped;
 	remove_dropped(recording);
 	return sweep.status;

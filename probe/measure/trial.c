@@ -52,7 +52,7 @@ void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strat
 					  .route = trial->route,
 					  .module = rig->module };
 
-	ct_batch_survey(batch);
+	ct_batch_scan(batch);
 	ct_rig_note(rig, "a copy", ct_strategy_run(strategy, batch, &target));
 }
 

@@ -89,7 +89,7 @@ static size_t group_mark_length(const char *text)
 	return 0;
 }
 
-const char *ct_csv_undress(const char *text, struct ct_label *digits)
+const char *ct_csv_undress(const char *text, struct ct_short_text *digits)
 {
 	size_t length = strspn(text, DIGITS), mark_length;
 	const char *first = text + length, *rest = first;

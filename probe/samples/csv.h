@@ -26,13 +26,13 @@ int ct_csv_split(const char *text, char delimiter, struct ct_csv_record *record,
  * Takes off a whole number what a spreadsheet may have put on: groups of thousands, and decimals
  * that are 0. Returns `digits->text`, or `text` if that is anything else, or as doubtful as 1,000.
  */
-const char *ct_csv_undress(const char *text, struct ct_label *digits);
+const char *ct_csv_undress(const char *text, struct ct_short_text *digits);
 
 /* What a table's numbers have shown of one mark, the point or the comma. */
 struct ct_csv_mark {
 	bool is_decimal;     /* as in 9,63 */
 	unsigned doubt_line; /* the first number such as 1,234, in which it may group thousands */
-	struct ct_label doubt;
+	struct ct_short_text doubt;
 };
 
 struct ct_csv_notation {

@@ -27,7 +27,7 @@ static bool is_required(int column)
 /* The column that a cell of the header names, or CT_COLUMN_END. */
 static int find_column(const char *cell)
 {
-	struct ct_label name;
+	struct ct_short_text name;
 	int column = 0;
 
 	ct_text_copy(name.text, sizeof(name.text), ct_skip_blanks(cell));
@@ -94,7 +94,7 @@ int ct_header_route(const struct ct_header *header, const struct ct_csv_record *
 
 static int parse_whole(const char *text, bool is_size, size_t *value, struct ct_error *error)
 {
-	struct ct_label digits;
+	struct ct_short_text digits;
 	int status = (is_size ? ct_parse_size : ct_parse_count)(ct_csv_undress(text, &digits),
 								value, error);
 

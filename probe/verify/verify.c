@@ -75,8 +75,8 @@ static void time_case(struct ct_rig *rig, const struct ct_trial *trial, int goal
 		tried->time_us[strategy] = time_us[strategy][ct_goal_metric(goal)];
 }
 
-static void try_case(struct ct_rig *rig, const struct ct_audit *audit, const struct ct_trial *trial,
-		     struct ct_case *tried)
+static void try_case(struct ct_rig *rig, const struct ct_verification *verification,
+		     const struct ct_trial *trial, struct ct_case *tried)
 {
 	struct ct_shape shape = ct_shape_of(trial->sizes, trial->count);
 	unsigned restrictions = ct_route_is_pageable(trial->route) ? COPYTUNE_FLAGS_ONLY : 0;
@@ -85,32 +85,34 @@ static void try_case(struct ct_rig *rig, const struct ct_audit *audit, const str
 		.route = trial->route,
 		.shape = shape,
 		/* copytune_flags() is not told the route. */
-		.flag_pick = ct_view_choose(audit->view, COPYTUNE_ROUTE_D2D, audit->goal, shape,
-					    COPYTUNE_FLAGS_ONLY)
+		.flag_pick = ct_view_choose(verification->view, COPYTUNE_ROUTE_D2D,
+					    verification->goal, shape, COPYTUNE_FLAGS_ONLY)
 				     .strategy,
-		.library_pick =
-			ct_view_choose(audit->view, trial->route, audit->goal, shape, restrictions)
-				.strategy,
+		.library_pick = ct_view_choose(verification->view, trial->route, verification->goal,
+					       shape, restrictions)
+					.strategy,
 	};
-	time_case(rig, trial, audit->goal, first_look, tried);
+	time_case(rig, trial, verification->goal, first_look, tried);
 	if (!rig->failure && (ct_case_loss(tried) > SUSPECT_LOSS || ct_case_is_harmed(tried)))
-		time_case(rig, trial, audit->goal, second_look, tried);
+		time_case(rig, trial, verification->goal, second_look, tried);
 }
 
-int ct_audit_run(struct ct_session *session, struct ct_audit *audit, struct ct_error *error)
+int ct_verify(struct ct_session *session, struct ct_verification *verification,
+	      struct ct_error *error)
 {
 	double start_us = ct_now_us(), share = 0;
 	double budget_us = fmin((double)session->config->time_budget_us, LONGEST_US);
-	uint64_t random = audit->seed;
+	uint64_t random = verification->seed;
 	size_t sizes[LARGEST_COUNT + 1];
 
-	for (audit->count = 0; share < 1 && !session->rig->failure; audit->count++) {
+	for (verification->count = 0; share < 1 && !session->rig->failure; verification->count++) {
 		struct ct_trial trial = draw_trial(&random, session->rig, sizes);
 
-		try_case(session->rig, audit, &trial, &audit->cases[audit->count]);
+		try_case(session->rig, verification, &trial,
+			 &verification->cases[verification->count]);
 		share = fmax((ct_now_us() - start_us) / budget_us,
-			     (double)(audit->count + 1) / CT_AUDIT_CASES);
-		if (session->progress && audit->count % 16 == 0)
+			     (double)(verification->count + 1) / CT_VERIFY_CASES);
+		if (session->progress && verification->count % 16 == 0)
 			session->progress(session, fmin(share, 1));
 	}
 	return ct_session_check(session, error);

@@ -133,7 +133,7 @@ int fuzz_samples(const uint8_t *bytes, size_t length)
 
 static void check_quantity(const char *text,
 			   int (*parse)(const char *, uint64_t *, struct ct_error *),
-			   struct ct_label (*label)(uint64_t))
+			   struct ct_short_text (*label)(uint64_t))
 {
 	uint64_t value, again = 0;
 	struct ct_error error;

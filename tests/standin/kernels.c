@@ -78,7 +78,7 @@ static bool load(const struct launch *launch)
 	return true;
 }
 
-/* The last entry that this thread's kernels copied. Before ct_copy_staged, that is its table. */
+/* The last entry that this thread's kernels copied. Before ct_copy_fetched, that is its table. */
 static _Thread_local struct table_entry last_entry;
 
 static bool copy_table(const struct launch *launch, const struct ct_table_head *head,
@@ -114,9 +114,9 @@ static bool copy(const struct launch *launch)
 }
 
 /* The table is read where it was fetched from, since under the probe bytes may not have moved. */
-static bool copy_staged(const struct launch *launch)
+static bool copy_fetched(const struct launch *launch)
 {
-	const struct ct_staged_table *it = launch->argument;
+	const struct ct_fetched_table *it = launch->argument;
 	const struct ct_table_head *head =
 		kernel_view(launch->stream->context, last_entry.src, last_entry.bytes, false);
 
@@ -132,7 +132,7 @@ static const struct kernel kernels[] = {
 	{ "ct_check", sizeof(struct ct_check_arguments), check },
 	{ "ct_gate", sizeof(struct ct_gate_arguments), gate },
 	{ "ct_load", sizeof(struct ct_load_arguments), load },
-	{ "ct_copy_staged", sizeof(struct ct_staged_table), copy_staged },
+	{ "ct_copy_fetched", sizeof(struct ct_fetched_table), copy_fetched },
 	CT_SMALL_TABLES(COPY_KERNEL) CT_LARGE_TABLES(COPY_KERNEL)
 };
 

@@ -194,7 +194,7 @@ template <unsigned bytes> __device__ const uint32_t *records_of(const table<byte
 /* Four blocks to an SM leave 64 registers a thread; with fewer the kernel spills and slows. */
 #define KERNEL extern "C" __global__ void __launch_bounds__(CT_COPY_THREADS, 4)
 
-KERNEL ct_copy_staged(const __grid_constant__ ct_staged_table table)
+KERNEL ct_copy_fetched(const __grid_constant__ ct_fetched_table table)
 {
 	copy_table(table.head, table.records);
 }

@@ -10,7 +10,7 @@
 #define LINK_BLOCKS 32U
 
 /* Beyond this many entries, a launch that fetches the table costs less than parameters do. */
-#define MOST_UNSTAGED 1024
+#define MOST_IN_PARAMETERS 1024
 
 static CUresult launch(CUfunction function, struct ct_table_head *parameter,
 		       const struct ct_target *target)
@@ -40,7 +40,7 @@ static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cur
 {
 	const struct ct_module *module = target->module;
 	struct ct_table table;
-	size_t filled_bytes = ct_plan_table(batch, cursor, &table,
+	size_t filled_bytes = ct_pack_table(batch, cursor, &table,
 					    module->kernels[module->kernel_count - 1].table_bytes);
 	size_t smallest = 0;
 
@@ -51,16 +51,16 @@ static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cur
 }
 
 /* The kernel fetches its own table: a copy engine could be busy with another stream's transfer. */
-static CUresult launch_staged(const struct ct_batch *batch, struct ct_cursor *cursor,
-			      const struct ct_stage *stage, const struct ct_target *target)
+static CUresult launch_fetched(const struct ct_batch *batch, struct ct_cursor *cursor,
+			       const struct ct_table_buffer *buffer, const struct ct_target *target)
 {
-	size_t filled_bytes = ct_plan_table(batch, cursor, stage->on_host, CT_STAGE_BYTES);
-	struct ct_staged_table staged = {
-		.head = *(struct ct_table_head *)stage->on_host,
-		.records = (const uint32_t *)((struct ct_table_head *)stage->on_device + 1),
+	size_t filled_bytes = ct_pack_table(batch, cursor, buffer->on_host, CT_TABLE_BUFFER_BYTES);
+	struct ct_fetched_table fetched = {
+		.head = *(struct ct_table_head *)buffer->on_host,
+		.records = (const uint32_t *)((struct ct_table_head *)buffer->on_device + 1),
 	};
-	struct ct_batch fetch = { .dsts = &stage->on_device,
-				  .srcs = (const void *[]){ stage->on_host },
+	struct ct_batch fetch = { .dsts = &buffer->on_device,
+				  .srcs = (const void *[]){ buffer->on_host },
 				  .sizes = &filled_bytes,
 				  .count = 1 };
 	const struct ct_target from_host = { target->stream, COPYTUNE_ROUTE_H2D, target->module };
@@ -68,9 +68,9 @@ static CUresult launch_staged(const struct ct_batch *batch, struct ct_cursor *cu
 
 	if (filled_bytes == 0)
 		return CUDA_SUCCESS;
-	ct_batch_survey(&fetch);
+	ct_batch_scan(&fetch);
 	result = launch_in_parameters(&fetch, &(struct ct_cursor){ 0 }, &from_host);
-	return result ? result : launch(target->module->staged_kernel, &staged.head, target);
+	return result ? result : launch(target->module->fetched_kernel, &fetched.head, target);
 }
 
 CUresult ct_launch_copy(const struct ct_batch *batch, const struct ct_target *target)
@@ -79,13 +79,15 @@ CUresult ct_launch_copy(const struct ct_batch *batch, const struct ct_target *ta
 	CUresult result = CUDA_SUCCESS;
 
 	while (result == CUDA_SUCCESS && cursor.index < batch->count) {
-		bool is_long = CT_MIN(batch->copies, batch->count - cursor.index) > MOST_UNSTAGED;
-		struct ct_stage *stage =
-			is_long ? ct_stage_take(target->module->stages, target->stream) : NULL;
+		bool is_long =
+			CT_MIN(batch->copies, batch->count - cursor.index) > MOST_IN_PARAMETERS;
+		struct ct_table_buffer *buffer =
+			is_long ? ct_table_buffer_take(target->module->buffers, target->stream)
+				: NULL;
 
-		if (stage) {
-			result = launch_staged(batch, &cursor, stage, target);
-			ct_stage_release(stage, target->stream);
+		if (buffer) {
+			result = launch_fetched(batch, &cursor, buffer, target);
+			ct_table_buffer_release(buffer, target->stream);
 		} else {
 			result = launch_in_parameters(batch, &cursor, target);
 		}

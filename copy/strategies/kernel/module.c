@@ -60,8 +60,8 @@ static CUresult load_kernels(struct ct_module *module)
 		module->kernel_count += result == CUDA_SUCCESS;
 	}
 	if (module->kernel_count &&
-	    ct_module_function(code, "ct_copy_staged", &module->staged_kernel) == CUDA_SUCCESS)
-		module->stages = ct_stages_create();
+	    ct_module_function(code, "ct_copy_fetched", &module->fetched_kernel) == CUDA_SUCCESS)
+		module->buffers = ct_table_buffers_create();
 	/* An older toolkit leaves out the large tables. */
 	return module->kernel_count ? CUDA_SUCCESS : result;
 }

@@ -13,9 +13,9 @@ struct ct_module {
 		size_t table_bytes;
 	} kernels[CT_MAX_TABLE_SIZES]; /* by rising size of table */
 	size_t kernel_count;
-	CUfunction staged_kernel;
-	struct ct_stage *stages; /* or NULL */
-	int priority;            /* the highest that there is */
+	CUfunction fetched_kernel;
+	struct ct_table_buffer *buffers; /* or NULL */
+	int priority;                    /* the highest that there is */
 
 	unsigned long long context_id;
 	CUresult result; /* of loading */

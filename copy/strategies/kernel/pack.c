@@ -84,7 +84,7 @@ static bool is_narrow(struct ct_span span)
 	return span.high - span.low <= UINT32_MAX;
 }
 
-size_t ct_plan_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
+size_t ct_pack_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
 		     size_t capacity_bytes)
 {
 	if (is_narrow(batch->src_span) && is_narrow(batch->dst_span))

@@ -17,8 +17,8 @@ struct ct_cursor {
 };
 
 /*
- * Fills at most `capacity_bytes` of `table` with the next entries of a surveyed batch, and returns
+ * Fills at most `capacity_bytes` of `table` with the next entries of a scanned batch, and returns
  * how many bytes it filled: 0 when the batch is done.
  */
-size_t ct_plan_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
+size_t ct_pack_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
 		     size_t capacity_bytes);

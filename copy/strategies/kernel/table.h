@@ -34,8 +34,9 @@ struct ct_table_head {
 	uint32_t unused;
 };
 
-/* The parameter of ct_copy_staged, for a table that is already in device memory; see staging.h. */
-struct ct_staged_table {
+/* The parameter of ct_copy_fetched, for a table that is already in device memory; see
+ * table_buffers.h. */
+struct ct_fetched_table {
 	struct ct_table_head head;
 	const uint32_t *records;
 };

@@ -6,59 +6,61 @@
 #include "copy/driver/context.h"
 #include "copy/driver/driver.h"
 
-struct ct_stage *ct_stages_create(void)
+struct ct_table_buffer *ct_table_buffers_create(void)
 {
-	struct ct_stage *stages = calloc(CT_STAGES, sizeof(*stages));
+	struct ct_table_buffer *buffers = calloc(CT_TABLE_BUFFERS, sizeof(*buffers));
 	void *on_host = NULL, *on_device = NULL;
-	bool made = stages &&
-		    ct_cuda.cuMemAlloc(&on_device, CT_STAGES * CT_STAGE_BYTES) == CUDA_SUCCESS &&
-		    ct_cuda.cuMemHostAlloc(&on_host, CT_STAGES * CT_STAGE_BYTES,
+	bool made = buffers &&
+		    ct_cuda.cuMemAlloc(&on_device, CT_TABLE_BUFFERS * CT_TABLE_BUFFER_BYTES) ==
+			    CUDA_SUCCESS &&
+		    ct_cuda.cuMemHostAlloc(&on_host, CT_TABLE_BUFFERS * CT_TABLE_BUFFER_BYTES,
 					   CU_MEMHOSTALLOC_DEVICEMAP) == CUDA_SUCCESS;
 
-	for (size_t i = 0; i < CT_STAGES && made; i++) {
-		stages[i].on_host = (char *)on_host + i * CT_STAGE_BYTES;
-		stages[i].on_device = (char *)on_device + i * CT_STAGE_BYTES;
-		made = ct_cuda.cuEventCreate(&stages[i].done, CU_EVENT_DISABLE_TIMING) ==
+	for (size_t i = 0; i < CT_TABLE_BUFFERS && made; i++) {
+		buffers[i].on_host = (char *)on_host + i * CT_TABLE_BUFFER_BYTES;
+		buffers[i].on_device = (char *)on_device + i * CT_TABLE_BUFFER_BYTES;
+		made = ct_cuda.cuEventCreate(&buffers[i].done, CU_EVENT_DISABLE_TIMING) ==
 		       CUDA_SUCCESS;
 	}
 	if (made)
-		return stages;
-	free(stages);
+		return buffers;
+	free(buffers);
 	return NULL;
 }
 
-static struct ct_stage *take_idle(struct ct_stage *stages)
+static struct ct_table_buffer *take_idle(struct ct_table_buffer *buffers)
 {
-	for (struct ct_stage *stage = stages; stage < stages + CT_STAGES; stage++) {
-		if (atomic_exchange(&stage->taken, true))
+	for (struct ct_table_buffer *buffer = buffers; buffer < buffers + CT_TABLE_BUFFERS;
+	     buffer++) {
+		if (atomic_exchange(&buffer->taken, true))
 			continue;
-		if (ct_cuda.cuEventQuery(stage->done) == CUDA_SUCCESS)
-			return stage;
-		stage->taken = false;
+		if (ct_cuda.cuEventQuery(buffer->done) == CUDA_SUCCESS)
+			return buffer;
+		buffer->taken = false;
 	}
 	return NULL;
 }
 
-struct ct_stage *ct_stage_take(struct ct_stage *stages, CUstream stream)
+struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers, CUstream stream)
 {
 	int capturing = 0, capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-	struct ct_stage *stage;
+	struct ct_table_buffer *buffer;
 
-	/* A graph would read the stage at each replay, long after it has been used again. */
-	if (!stages ||
+	/* A graph would read the buffer at each replay, long after it has been used again. */
+	if (!buffers ||
 	    (!ct_stream_is_legacy(stream) &&
 	     (ct_cuda.cuStreamIsCapturing(stream, &capturing) != CUDA_SUCCESS || capturing)))
 		return NULL;
 	/* In the default mode, to query an event spoils a capture on any other stream. */
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
-	stage = take_idle(stages);
+	buffer = take_idle(buffers);
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
-	return stage;
+	return buffer;
 }
 
-void ct_stage_release(struct ct_stage *stage, CUstream stream)
+void ct_table_buffer_release(struct ct_table_buffer *buffer, CUstream stream)
 {
 	/* Without the event there is no telling when it is free, so it stays taken. */
-	if (ct_cuda.cuEventRecord(stage->done, stream) == CUDA_SUCCESS)
-		stage->taken = false;
+	if (ct_cuda.cuEventRecord(buffer->done, stream) == CUDA_SUCCESS)
+		buffer->taken = false;
 }

@@ -9,20 +9,20 @@
 
 #include "copy/driver/cuda_abi.h"
 
-#define CT_STAGES 4
-#define CT_STAGE_BYTES ((size_t)512 << 10)
+#define CT_TABLE_BUFFERS 4
+#define CT_TABLE_BUFFER_BYTES ((size_t)512 << 10)
 
-struct ct_stage {
+struct ct_table_buffer {
 	atomic_bool taken; /* by a thread that is submitting */
 	CUevent done;      /* the last launch that read it has ended */
 	void *on_host, *on_device;
 };
 
-/* Makes CT_STAGES of them in the current context, which frees them when it ends; or NULL. */
-struct ct_stage *ct_stages_create(void);
+/* Makes CT_TABLE_BUFFERS of them in the current context, which frees them when it ends; or NULL. */
+struct ct_table_buffer *ct_table_buffers_create(void);
 
-/* A stage that nothing is using, or NULL. Always NULL while the stream is being captured. */
-struct ct_stage *ct_stage_take(struct ct_stage *stages, CUstream stream);
+/* A buffer that nothing is using, or NULL. Always NULL while the stream is being captured. */
+struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers, CUstream stream);
 
 /* Lets it be taken again once the stream has done what is enqueued now. */
-void ct_stage_release(struct ct_stage *stage, CUstream stream);
+void ct_table_buffer_release(struct ct_table_buffer *buffer, CUstream stream);

@@ -69,9 +69,9 @@ static size_t plan(size_t count, size_t capacity_bytes)
 	struct ct_cursor cursor = { 0 }, due = { 0 };
 	size_t filled_bytes, tables = 0;
 
-	assert_true(ct_batch_survey(&batch));
+	assert_true(ct_batch_scan(&batch));
 	memset(&table, UNTOUCHED, sizeof(table));
-	while ((filled_bytes = ct_plan_table(&batch, &cursor, &table, capacity_bytes)) != 0) {
+	while ((filled_bytes = ct_pack_table(&batch, &cursor, &table, capacity_bytes)) != 0) {
 		assert_true(filled_bytes <= capacity_bytes);
 		check_table(filled_bytes, &due, count);
 		tables++;

@@ -99,7 +99,7 @@ TEST(whole_numbers_lose_only_their_dress)
 		{ "1,024,00", "1,024,00" },
 		{ "1,024.512", "1,024.512" },
 	};
-	struct ct_label digits;
+	struct ct_short_text digits;
 
 	for (size_t i = 0; i < CT_LENGTH(cases); i++)
 		assert_string_equal(ct_csv_undress(cases[i][0], &digits), cases[i][1]);
