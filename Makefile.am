@@ -24,6 +24,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = LICENSE bootstrap build-aux/find-nvcc build-aux/need-packages debian
 
+include base/local.mk
 include policy/local.mk
 include copy/local.mk
 include probe/local.mk

@@ -2,10 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/text.h"
 
 void ct_error_set(struct ct_error *error, const char *format, ...)
 {
@@ -28,13 +24,11 @@ void ct_error_prefix(struct ct_error *error, const char *format, ...)
 	ct_error_set(error, "%s%s", prefix.message, rest.message);
 }
 
-void ct_log(const char *format, ...)
+void ct_notice(const char *format, ...)
 {
 	struct ct_error line;
 	va_list arguments;
 
-	if (!ct_environment_switch("COPYTUNE_LOG", false))
-		return;
 	va_start(arguments, format);
 	vsnprintf(line.message, sizeof(line.message), format, arguments);
 	va_end(arguments);

@@ -14,13 +14,13 @@ struct unit {
 /* `units` run from the largest down to a factor of 1. */
 static struct ct_short_text in_largest_unit(uint64_t value, const struct unit *units)
 {
-	struct ct_short_text label;
+	struct ct_short_text result;
 
 	while (units->factor > 1 && (value == 0 || value % units->factor))
 		units++;
-	snprintf(label.text, sizeof(label.text), "%" PRIu64 "%s", value / units->factor,
+	snprintf(result.text, sizeof(result.text), "%" PRIu64 "%s", value / units->factor,
 		 units->name);
-	return label;
+	return result;
 }
 
 struct ct_short_text ct_size_text(size_t bytes)
@@ -52,19 +52,28 @@ struct ct_short_text ct_duration_text(uint64_t duration_us)
 
 struct ct_short_text ct_cuda_text(int version)
 {
-	struct ct_short_text label;
+	struct ct_short_text result;
 
-	snprintf(label.text, sizeof(label.text), "%d.%d", version / 1000, version % 1000 / 10);
-	return label;
+	snprintf(result.text, sizeof(result.text), "%d.%d", version / 1000, version % 1000 / 10);
+	return result;
 }
 
 struct ct_short_text ct_time_text(int64_t time_s)
 {
-	struct ct_short_text label = { "" };
+	struct ct_short_text result = { "" };
 	time_t seconds = time_s;
 	struct tm utc;
 
-	if (gmtime_r(&seconds, &utc))
-		strftime(label.text, sizeof(label.text), "%Y-%m-%dT%H:%M:%SZ", &utc);
-	return label;
+	if (time_s && gmtime_r(&seconds, &utc))
+		strftime(result.text, sizeof(result.text), "%Y-%m-%dT%H:%M:%SZ", &utc);
+	return result;
+}
+
+struct ct_short_text ct_figure_text(double value)
+{
+	struct ct_short_text result = { "" };
+
+	if (value >= 0.05 && value < 1e12)
+		snprintf(result.text, sizeof(result.text), "%.1f", value);
+	return result;
 }

@@ -5,7 +5,7 @@
 
 struct ct_input {
 	const char *name; /* for messages; borrowed */
-	char *text;       /* UTF-8 without a byte-order mark, followed by a NUL */
+	char *text;       /* the file's bytes, followed by a NUL */
 	size_t length;
 };
 
@@ -15,25 +15,21 @@ struct ct_input {
  */
 int ct_input_read(const char *path, size_t limit_bytes, struct ct_input *input,
 		  struct ct_error *error);
-
-/* The same with a limit on lines too, which it checks before it spends memory on the file. */
-int ct_input_read_lines(const char *path, size_t limit_bytes, size_t limit_lines,
-			struct ct_input *input, struct ct_error *error);
-
-/* The same from bytes in memory, which it copies. */
-int ct_input_from_memory(const char *name, const void *bytes, size_t length, struct ct_input *input,
-			 struct ct_error *error);
-
 void ct_input_free(struct ct_input *input);
+bool ct_input_equal(const struct ct_input *a, const struct ct_input *b);
 
 /* The line, from 1, that holds the byte at `offset`. */
-unsigned ct_input_line(const struct ct_input *input, size_t offset);
+size_t ct_input_line(const struct ct_input *input, size_t offset);
 
 /* Puts "NAME: line N: " before the message in `error`, and returns `status`. */
-static inline int ct_input_blame(const struct ct_input *input, unsigned line, int status,
+static inline int ct_input_blame(const struct ct_input *input, size_t line, int status,
 				 struct ct_error *error)
 {
 	if (status)
-		ct_error_prefix(error, "%s: line %u: ", input->name, line);
+		ct_error_prefix(error, "%s: line %zu: ", input->name, line);
 	return status;
 }
+
+/* Fails with EX_DATAERR and a message about that line. */
+#define ct_input_refuse(input, line, error, ...)                                                   \
+	ct_input_blame(input, line, ct_fail(error, EX_DATAERR, __VA_ARGS__), error)

@@ -1,6 +1,7 @@
-/* Small macros that every part uses. */
+/* Small macros and types that every part uses. */
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 
 #define CT_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
@@ -16,4 +17,8 @@
 /* Text returned by value, to be used in place: printf("%s", ct_size_text(bytes).text). */
 struct ct_short_text {
 	char text[40];
+};
+
+struct ct_path {
+	char text[PATH_MAX];
 };

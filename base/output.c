@@ -4,14 +4,8 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include "policy/locate.h"
-
-#define CLAIM_ATTEMPTS 5000
-#define CLAIM_PAUSE_US 2000
 
 static const char *file_name(const char *path)
 {
@@ -75,86 +69,72 @@ int ct_output_check(const char *path, struct ct_error *error)
 	return status;
 }
 
-/* Locks `fd`, if `name` still refers to it. */
-static bool hold(int folder, const char *name, int fd)
+int ct_draft_begin(struct ct_draft *draft, const char *path, bool is_locked, struct ct_error *error)
 {
-	struct stat opened, named;
-
-	return (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&
-	       fstat(fd, &opened) == 0 && fstatat(folder, name, &named, AT_SYMLINK_NOFOLLOW) == 0 &&
-	       opened.st_ino == named.st_ino;
-}
-
-/* Removes what a killed writer left, or someone planted. False if that is not allowed. */
-static bool clear_leftover(int folder, const char *name)
-{
-	int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-	bool abandoned = fd < 0 ? errno != ENOENT : hold(folder, name, fd);
-	bool allowed = !abandoned || unlinkat(folder, name, 0) == 0 || errno == ENOENT;
-
-	if (fd >= 0)
-		close(fd);
-	if (!abandoned)
-		usleep(CLAIM_PAUSE_US);
-	return allowed;
-}
-
-/*
- * Creates the draft and locks it for as long as it is open. Each file has one draft name, so
- * killed writers leave at most one behind, and the next writer removes it.
- */
-static int claim_draft(int folder, const char *name)
-{
-	for (int attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
-		int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-
-		if (fd >= 0 && hold(folder, name, fd))
-			return fd;
-		if (fd >= 0)
-			close(fd);
-		else if (errno != EEXIST || !clear_leftover(folder, name))
-			return -1;
-	}
-	errno = EBUSY;
-	return -1;
-}
-
-static bool write_all(int fd, const char *text)
-{
-	for (size_t left = strlen(text); left > 0;) {
-		ssize_t written = TEMP_FAILURE_RETRY(write(fd, text, left));
-
-		if (written < 0)
-			return false;
-		text += written;
-		left -= (size_t)written;
-	}
-	return true;
-}
-
-int ct_output_replace(const char *path, const char *text, struct ct_error *error)
-{
-	int status = ct_output_check(path, error), folder, fd;
-	char draft[NAME_MAX + 1];
+	const char *name = file_name(path);
+	int status = ct_output_check(path, error), fd;
+	char writer[16] = "";
 
 	if (status)
 		return status;
-	folder = ct_output_open_folder(path);
-	if (folder < 0)
-		return fail_to_write(path, error);
-	snprintf(draft, sizeof(draft), ".%.240s.new", file_name(path));
-	fd = claim_draft(folder, draft);
-	if (fd < 0) {
-		status = fail_to_write(path, error);
-	} else if (fchmod(fd, 0644) || !write_all(fd, text) || fsync(fd) ||
-		   renameat(folder, draft, folder, file_name(path))) {
-		status = fail_to_write(path, error);
-		unlinkat(folder, draft, 0);
-	} else {
-		fsync(folder); /* the file is in place, and some file systems cannot do this */
-	}
+	if (!is_locked)
+		snprintf(writer, sizeof(writer), ".%d", getpid());
+	draft->target = path;
+	snprintf(draft->path.text, sizeof(draft->path.text), "%.*s.%.230s%s.new",
+		 (int)(name - path), path, name, writer);
+	unlink(draft->path.text); /* what a killed writer left, or someone planted */
+	fd = open(draft->path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	draft->stream = fd >= 0 ? fdopen(fd, "w") : NULL;
+	if (draft->stream)
+		return 0;
+	status = fail_to_write(path, error);
 	if (fd >= 0)
 		close(fd);
-	close(folder);
 	return status;
+}
+
+int ct_draft_commit(struct ct_draft *draft, struct ct_error *error)
+{
+	int fd = fileno(draft->stream), status = 0, folder;
+
+	if (fflush(draft->stream) || ferror(draft->stream) || fchmod(fd, 0644) || fsync(fd) ||
+	    rename(draft->path.text, draft->target)) {
+		status = fail_to_write(draft->target, error);
+		unlink(draft->path.text);
+	} else if ((folder = ct_output_open_folder(draft->target)) >= 0) {
+		fsync(folder); /* the file is in place, and some file systems cannot do this */
+		close(folder);
+	}
+	fclose(draft->stream);
+	return status;
+}
+
+/* The file if there is one, else its folder, and in `*name` what is left to compare. */
+static bool identify(const char *path, struct stat *info, const char **name)
+{
+	int folder;
+	bool found;
+
+	*name = "";
+	if (stat(path, info) == 0)
+		return true;
+	*name = file_name(path);
+	folder = ct_output_open_folder(path);
+	found = folder >= 0 && fstat(folder, info) == 0;
+	if (folder >= 0)
+		close(folder);
+	return found;
+}
+
+int ct_output_spare(const char *path, const char *other, struct ct_error *error)
+{
+	const char *name, *other_name;
+	struct stat info, other_info;
+
+	if (path && other && identify(path, &info, &name) &&
+	    identify(other, &other_info, &other_name) && info.st_dev == other_info.st_dev &&
+	    info.st_ino == other_info.st_ino && strcmp(name, other_name) == 0)
+		return ct_fail(error, EX_USAGE, "writing %s would overwrite %s; name another file",
+			       path, other);
+	return 0;
 }

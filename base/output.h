@@ -1,16 +1,33 @@
 /* The one way out for files: whole or not at all. Not part of the shared library. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/error.h"
 
-/*
- * Replaces `path` with `text`, atomically and durably, readable by all. A symbolic link at `path`
- * is replaced, never followed; a device or pipe is refused. Fails with EX_CANTCREAT.
- */
-int ct_output_replace(const char *path, const char *text, struct ct_error *error);
+/* A file's next contents, which lie beside it until they are committed. */
+struct ct_draft {
+	FILE *stream;
+	const char *target;
+	struct ct_path path;
+};
 
-/* Fails as ct_output_replace() would for want of a folder or of permission, but writes nothing. */
+/*
+ * Starts to replace `path`. A symbolic link there is replaced, never followed; a device or pipe is
+ * refused. Writers that hold the folder's lock share one name for their drafts, so each removes
+ * what a killed one left. Fails with EX_CANTCREAT.
+ */
+int ct_draft_begin(struct ct_draft *draft, const char *path, bool is_locked,
+		   struct ct_error *error);
+
+/* Puts the draft in place, atomically and durably, readable by all; or removes it and fails. */
+int ct_draft_commit(struct ct_draft *draft, struct ct_error *error);
+
+/* Fails as ct_draft_begin() would for want of a folder or of permission, but writes nothing. */
 int ct_output_check(const char *path, struct ct_error *error);
+
+/* Fails with EX_USAGE if both name one file, which need not exist yet. Either may be NULL. */
+int ct_output_spare(const char *path, const char *other, struct ct_error *error);
 
 /* Opens the folder that holds `path`. Returns the descriptor, or -1 with errno set. */
 int ct_output_open_folder(const char *path);

@@ -1,15 +1,12 @@
 #include "base/yaml_tree.h"
 
 #include <stdalign.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
-#include "base/text.h"
-
 #define BLOCK_BYTES (32 * CT_KIB)
-#define MAX_DIRECTIVES 8
+#define MAX_TAGS 16
 
 /* Nodes and their text are carved from blocks, and freed together. */
 struct ct_block {
@@ -23,6 +20,7 @@ struct builder {
 	struct ct_error *error;
 	yaml_parser_t parser;
 	yaml_event_t event;
+	size_t supplied_bytes, nodes;
 };
 
 static void *allocate(struct ct_yaml_tree *tree, size_t bytes)
@@ -43,58 +41,51 @@ static void *allocate(struct ct_yaml_tree *tree, size_t bytes)
 	return block->bytes + block->used - bytes;
 }
 
-static int refuse(const struct builder *builder, size_t line, const char *cause)
-{
-	return ct_fail(builder->error, EX_DATAERR, "%s: line %zu: %s", builder->tree->input->name,
-		       line, cause);
-}
+#define refuse(builder, line, ...)                                                                 \
+	ct_input_refuse((builder)->tree->input, line, (builder)->error, __VA_ARGS__)
 
 static unsigned event_line(const struct builder *builder)
 {
 	return (unsigned)builder->event.start_mark.line + 1;
 }
 
-/* What libyaml would be slow to parse is refused before it starts. */
-static int screen(const struct builder *builder)
+static bool has_too_many_tags(const yaml_parser_t *parser)
 {
-	static const unsigned char is_mark[256] = {
-		[','] = 1, [':'] = 1, ['['] = 1, ['{'] = 1, ['-'] = 1, ['?'] = 1
-	};
-	const struct ct_input *input = builder->tree->input;
-	const unsigned char *text = (const unsigned char *)input->text;
-	size_t marks = 0, directives = 0;
+	return parser->tag_directives.top - parser->tag_directives.start > MAX_TAGS;
+}
 
-	for (size_t i = 0; i < input->length; i++) {
-		marks += is_mark[text[i]];
-		if (marks > CT_DOCUMENT_MAX_MARKS)
-			return refuse(builder, ct_input_line(input, i),
-				      "too many values, the limit is 500000; check that it is the "
-				      "right file");
-		if (text[i] == '%' && (i == 0 || text[i - 1] < ' ' || text[i - 1] > '~') &&
-		    !strncmp(input->text + i, "%TAG", 4) && ++directives > MAX_DIRECTIVES)
-			return refuse(builder, ct_input_line(input, i),
-				      "too many %TAG lines; remove them");
-	}
-	return 0;
+/*
+ * Gives libyaml the text in pieces. Its time grows with the square of the %TAG lines, and it reads
+ * them all for one event, so only here can too many of them be stopped.
+ */
+static int supply(void *context, unsigned char *piece, size_t capacity, size_t *length)
+{
+	struct builder *builder = context;
+	const struct ct_input *input = builder->tree->input;
+
+	*length = CT_MIN(capacity, input->length - builder->supplied_bytes);
+	memcpy(piece, input->text + builder->supplied_bytes, *length);
+	builder->supplied_bytes += *length;
+	return !has_too_many_tags(&builder->parser);
 }
 
 static int refuse_syntax(const struct builder *builder)
 {
-	const struct ct_input *input = builder->tree->input;
 	const yaml_parser_t *parser = &builder->parser;
 	size_t line = parser->problem_mark.line + 1;
 	const char *remedy = "write each setting as 'key: value', indented with spaces";
 
 	if (parser->error == YAML_MEMORY_ERROR || !parser->problem)
 		return ct_fail_memory(builder->error);
+	if (has_too_many_tags(parser))
+		return refuse(builder, parser->mark.line + 1, "too many %%TAG lines; remove them");
 	if (parser->error == YAML_READER_ERROR) {
-		line = ct_input_line(input, parser->problem_offset);
+		line = ct_input_line(builder->tree->input, parser->problem_offset);
 		remedy = "save the file as UTF-8";
 	} else if (parser->error == YAML_SCANNER_ERROR && parser->context) {
 		line = parser->context_mark.line + 1;
 	}
-	return ct_fail(builder->error, EX_DATAERR, "%s: line %zu: not valid YAML: %s; %s",
-		       input->name, line, parser->problem, remedy);
+	return refuse(builder, line, "not valid YAML: %s; %s", parser->problem, remedy);
 }
 
 static int advance(struct builder *builder)
@@ -149,11 +140,10 @@ static int check_keys(struct builder *builder, const struct ct_node *mapping, si
 	qsort(sorted, count, sizeof(*sorted), compare_keys);
 	for (size_t i = 1; i < filled && !status; i++)
 		if (ct_name_is(sorted[i - 1].key, sorted[i].key))
-			status = ct_fail(builder->error, EX_DATAERR,
-					 "%s: line %u: the key '%.60s' is set twice (first on line "
-					 "%u); remove one",
-					 builder->tree->input->name, sorted[i].line, sorted[i].key,
-					 sorted[i - 1].line);
+			status = refuse(
+				builder, sorted[i].line,
+				"the key '%.60s' is set twice (first on line %u); remove one",
+				sorted[i].key, sorted[i - 1].line);
 	free(sorted);
 	return status;
 }
@@ -175,9 +165,9 @@ static int build_children(struct builder *builder, struct ct_node *parent, int d
 		    (is_mapping ? YAML_MAPPING_END_EVENT : YAML_SEQUENCE_END_EVENT))
 			return is_mapping && count > 1 ? check_keys(builder, parent, count) : 0;
 		if (++count > CT_YAML_MAX_CHILDREN)
-			return refuse(
-				builder, event_line(builder),
-				"too many items in one list, the limit is 4096; split the file");
+			return refuse(builder, event_line(builder),
+				      "too many items in '%.60s', the limit is %d; split the file",
+				      parent->key ? parent->key : "one list", CT_YAML_MAX_CHILDREN);
 		status = build_node(builder, tail, is_mapping, depth);
 		if (status)
 			break;
@@ -189,10 +179,15 @@ static int build_children(struct builder *builder, struct ct_node *parent, int d
 /* Builds the node that starts at the current event, with its key if it has one. */
 static int build_node(struct builder *builder, struct ct_node **node, bool has_key, int depth)
 {
+	if (builder->nodes++ > CT_YAML_MAX_VALUES)
+		return refuse(builder, event_line(builder),
+			      "too many values, the limit is %d; check that it is the right file",
+			      CT_YAML_MAX_VALUES);
 	*node = allocate(builder->tree, sizeof(**node));
 	if (!*node)
 		return ct_fail_memory(builder->error);
 	**node = (struct ct_node){ .line = event_line(builder), .text = "" };
+	builder->tree->last_line = event_line(builder);
 	if (has_key) {
 		int status;
 
@@ -226,7 +221,7 @@ static int build_stream(struct builder *builder)
 	int status;
 
 	while ((status = advance(builder)) == 0 && builder->event.type != YAML_STREAM_END_EVENT) {
-		struct ct_node *root;
+		struct ct_node *root = NULL;
 		unsigned line = event_line(builder);
 
 		if (builder->event.type != YAML_DOCUMENT_START_EVENT)
@@ -236,11 +231,14 @@ static int build_stream(struct builder *builder)
 				      "a second document starts here; remove the '---' and merge "
 				      "the two");
 		found = true;
-		if ((status = advance(builder)) || (status = build_node(builder, &root, false, 0)))
-			break;
-		if (ct_node_expect(root, CT_NODE_MAPPING, builder->error))
+		if ((status = advance(builder)) == 0)
+			status = build_node(builder, &root, false, 0);
+		if (root && root->type == CT_NODE_MAPPING)
+			builder->tree->root = root;
+		else if (root && !status && ct_node_expect(root, CT_NODE_MAPPING, builder->error))
 			return refuse_root(builder, root);
-		builder->tree->root = root;
+		if (status)
+			break;
 	}
 	return status;
 }
@@ -251,15 +249,10 @@ int ct_yaml_parse(const struct ct_input *input, struct ct_yaml_tree *tree, struc
 	struct builder builder = { .tree = tree, .error = error };
 	int status;
 
-	*tree = (struct ct_yaml_tree){ .input = input, .root = &empty };
-	status = screen(&builder);
-	if (status)
-		return status;
+	*tree = (struct ct_yaml_tree){ .input = input, .root = &empty, .last_line = 1 };
 	if (!yaml_parser_initialize(&builder.parser))
 		return ct_fail_memory(error);
-	yaml_parser_set_input_string(&builder.parser, (const unsigned char *)input->text,
-				     input->length);
-	yaml_parser_set_encoding(&builder.parser, YAML_UTF8_ENCODING);
+	yaml_parser_set_input(&builder.parser, supply, &builder);
 	status = build_stream(&builder);
 	yaml_event_delete(&builder.event);
 	yaml_parser_delete(&builder.parser);

@@ -7,8 +7,8 @@
 #include "base/input.h"
 
 #define CT_YAML_MAX_DEPTH 16
-#define CT_YAML_MAX_CHILDREN 4096    /* in one list or mapping */
-#define CT_DOCUMENT_MAX_MARKS 500000 /* the characters , : [ { - ? in all; they bound the nodes */
+#define CT_YAML_MAX_CHILDREN 4096 /* in one list or mapping */
+#define CT_YAML_MAX_VALUES 500000 /* in all */
 
 enum ct_node_type {
 	CT_NODE_SCALAR,
@@ -30,10 +30,11 @@ struct ct_node {
 struct ct_yaml_tree {
 	const struct ct_input *input;
 	const struct ct_node *root; /* a mapping; without children when the text has none */
+	unsigned last_line;         /* on which a value starts */
 	struct ct_block *blocks;
 };
 
-/* The tree borrows `input`. Free it whether or not this succeeds. */
+/* The tree borrows `input`. On failure it holds what came before the fault; free it either way. */
 int ct_yaml_parse(const struct ct_input *input, struct ct_yaml_tree *tree, struct ct_error *error);
 void ct_yaml_free(struct ct_yaml_tree *tree);
 

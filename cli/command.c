@@ -1,7 +1,6 @@
 #include "cli/command.h"
 
 #include <getopt.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,18 +14,6 @@ enum {
 	OPTION_VERSION = 'V',
 	FIRST_OPTION = 256
 };
-
-void ct_notice(const char *format, ...)
-{
-	struct ct_error line;
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(line.message, sizeof(line.message), format, arguments);
-	va_end(arguments);
-	ct_text_clean(line.message);
-	fprintf(stderr, "copytune: %s\n", line.message);
-}
 
 int ct_blame_option(const char *name, int status, struct ct_error *error)
 {

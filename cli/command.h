@@ -33,6 +33,3 @@ int ct_blame_option(const char *name, int status, struct ct_error *error);
 
 /* Reads --format for a command that has text and json. `text` NULL means text. */
 int ct_parse_format(const char *text, bool *json, struct ct_error *error);
-
-/* A line on standard error, after the program's name. */
-CT_PRINTF(1, 2) void ct_notice(const char *format, ...);

@@ -37,7 +37,7 @@ cli_copytune_SOURCES = \
 	cli/summary.c cli/summary.h \
 	cli/threshold.c \
 	cli/verify.c
-cli_copytune_LDADD = probe/libmeasure.la probe/libfit.la policy/libpolicy.la
+cli_copytune_LDADD = probe/libmeasure.la probe/libfit.la policy/libstore.la
 
 dist_man_MANS += docs/copytune.1
 

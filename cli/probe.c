@@ -54,6 +54,8 @@ static int open_store(struct probe *probe, struct ct_error *error)
 		snprintf(probe->path.text, sizeof(probe->path.text), "%s", options.output);
 	else
 		ct_store_default_path(&probe->path);
+	if (ct_output_spare(options.samples, probe->path.text, error))
+		return EX_USAGE;
 	if (options.dry_run) {
 		ct_policy_read(probe->path.text, &probe->store.policy, &unused);
 		return 0;
@@ -71,7 +73,7 @@ static int store(struct probe *probe, bool changed, struct ct_error *error)
 
 	if (status || !changed || options.dry_run)
 		return status;
-	status = ct_commit_policy(&probe->store, error);
+	status = ct_store_commit(&probe->store, error);
 	probe->written |= status == 0;
 	return status;
 }
@@ -80,19 +82,14 @@ static int store(struct probe *probe, bool changed, struct ct_error *error)
 static int write_samples(const char *path, const struct ct_gpu_result *first,
 			 const struct ct_gpu_result *end, struct ct_error *error)
 {
-	char *text = NULL;
-	size_t length;
-	FILE *stream = open_memstream(&text, &length);
-	int status;
+	struct ct_draft draft;
 
-	if (!stream)
-		return ct_fail_memory(error);
+	if (ct_draft_begin(&draft, path, false, error))
+		return EX_CANTCREAT;
 	for (; first < end; first++)
 		if (first->outcome == CT_MEASURED)
-			ct_recording_print(stream, first->samples.recordings);
-	status = fclose(stream) ? ct_fail_memory(error) : ct_output_replace(path, text, error);
-	free(text);
-	return status;
+			ct_recording_print(draft.stream, first->samples.recordings);
+	return ct_draft_commit(&draft, error);
 }
 
 /* They are for `query --explain` and `report`; the policy is good without them. */

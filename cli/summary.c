@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/format.h"
-#include "cli/command.h"
+#include "base/warning.h"
 #include "cli/json.h"
 #include "probe/fit/fit.h"
 
@@ -47,37 +47,25 @@ int ct_fit_into(struct ct_policy *policy, const struct ct_recording *recording,
 	return status;
 }
 
-int ct_commit_policy(struct ct_store *store, struct ct_error *error)
-{
-	int status = ct_store_commit(store, error);
-
-	if (*store->aside.text && !store->unreadable) {
-		ct_notice("%s", store->problem.message);
-		ct_notice("that file is kept aside as %s", store->aside.text);
-		*store->aside.text = '\0';
-	}
-	return status;
-}
-
 void ct_summary_warn(const struct ct_entry *entry, const struct ct_recording *recording)
 {
 	const char *uuid = entry->origin.gpu.uuid;
 
 	ct_for_each_strategy(strategy)
 		if (recording->dropped & 1U << strategy)
-			ct_notice("warning: %s: '%s' copied wrongly and is dropped; check the GPU "
-				  "and its driver",
-				  uuid, ct_word_name(&ct_strategies, strategy));
+			ct_warn("warning: %s: '%s' copied wrongly and is dropped; check the GPU "
+				"and its driver",
+				uuid, ct_word_name(&ct_strategies, strategy));
 	ct_for_each_route(route) {
 		double peak = entry->peak_gb_s[route],
 		       ceiling = ct_recording_ceiling_gb_s(recording, route);
 
 		if (!ct_route_is_pageable(route) && peak > 0 && peak < PLAUSIBLE_SHARE * ceiling)
-			ct_notice("warning: %s: %s peaks at %.0f of the hardware's %.0f GB/s, "
-				  "which is implausibly low; check %s",
-				  uuid, ct_word_name(&ct_routes, route), peak, ceiling,
-				  route == COPYTUNE_ROUTE_D2D ? "the GPU's clocks and other users"
-							      : "the PCIe link and the NUMA node");
+			ct_warn("warning: %s: %s peaks at %.0f of the hardware's %.0f GB/s, "
+				"which is implausibly low; check %s",
+				uuid, ct_word_name(&ct_routes, route), peak, ceiling,
+				route == COPYTUNE_ROUTE_D2D ? "the GPU's clocks and other users"
+							    : "the PCIe link and the NUMA node");
 	}
 }
 

@@ -15,9 +15,6 @@ struct ct_change {
 int ct_fit_into(struct ct_policy *policy, const struct ct_recording *recording,
 		struct ct_change *change, struct ct_error *error);
 
-/* Commits, and says so where an unreadable policy was kept aside. */
-int ct_commit_policy(struct ct_store *store, struct ct_error *error);
-
 /* Warns on standard error of dropped strategies and implausible rates. */
 void ct_summary_warn(const struct ct_entry *entry, const struct ct_recording *recording);
 

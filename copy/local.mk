@@ -42,9 +42,8 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/driver/context.c copy/driver/context.h \
 	copy/dispatch.c copy/dispatch.h \
 	copy/libcopytune_cuda.c \
-	copy/route.c copy/route.h \
-	base/error.c base/text.c
-copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/libcopytune.la
+	copy/route.c copy/route.h
+copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/liblookup.la policy/libcopytune.la
 copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
 EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym

@@ -36,7 +36,7 @@ daemon_copytuned_SOURCES = \
 	daemon/timer.c daemon/timer.h \
 	daemon/watch.c daemon/watch.h
 daemon_copytuned_CPPFLAGS = $(AM_CPPFLAGS) $(SYSTEMD_CFLAGS) -DCT_BINDIR='"$(bindir)"'
-daemon_copytuned_LDADD = policy/libpolicy.la $(SYSTEMD_LIBS)
+daemon_copytuned_LDADD = policy/libstore.la $(SYSTEMD_LIBS)
 
 pkglibexec_SCRIPTS = daemon/prepare
 systemdsystemunit_DATA = etc/copytune.service

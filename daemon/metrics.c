@@ -8,13 +8,17 @@
 static int store(const char *path, const struct ct_child_result *result, struct ct_error *error)
 {
 	const char *said = result->said.text ? result->said.text : "";
+	struct ct_draft draft;
 
 	if (*result->why.message)
 		return ct_fail(error, result->status, "'copytune show' %s", result->why.message);
 	if (result->status || !result->out.text)
 		return ct_fail(error, EX_SOFTWARE, "%.*s", (int)strcspn(said, "\n"), said);
 	ct_output_make_folders(path);
-	return ct_output_replace(path, result->out.text, error);
+	if (ct_draft_begin(&draft, path, false, error))
+		return EX_CANTCREAT;
+	fputs(result->out.text, draft.stream);
+	return ct_draft_commit(&draft, error);
 }
 
 static void on_shown(const struct ct_child_result *result, void *context)

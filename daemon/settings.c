@@ -1,7 +1,5 @@
 #include "daemon/settings.h"
 
-#include <string.h>
-
 int ct_settings_load(struct ct_settings *settings, bool *changed)
 {
 	struct ct_settings fresh = { .path = settings->path };
@@ -14,7 +12,7 @@ int ct_settings_load(struct ct_settings *settings, bool *changed)
 		ct_input_free(&fresh.input);
 		return status;
 	}
-	*changed = !settings->input.text || strcmp(settings->input.text, fresh.input.text) != 0;
+	*changed = !settings->input.text || !ct_input_equal(&settings->input, &fresh.input);
 	ct_settings_free(settings);
 	*settings = fresh;
 	return 0;

@@ -4,31 +4,23 @@ EXTRA_DIST += policy/libcopytune.sym
 # Reading and looking up: all that the shared library takes.
 noinst_LTLIBRARIES += policy/liblookup.la
 policy_liblookup_la_SOURCES = \
-	base/array.h base/macros.h \
-	base/yaml_tree.c base/yaml_tree.h \
-	base/error.c base/error.h \
-	base/input.c base/input.h \
 	policy/locate.c policy/locate.h \
 	policy/policy.c policy/policy.h \
-	base/quantity.c base/quantity.h \
 	policy/ranges.c policy/ranges.h \
 	policy/read.c policy/read_entry.c \
 	policy/reader.c policy/reader.h \
-	base/text.c base/text.h \
 	policy/view.c policy/view.h \
 	policy/vocabulary.c policy/vocabulary.h
-policy_liblookup_la_LIBADD = $(YAML_LIBS)
+policy_liblookup_la_LIBADD = base/libbase.la
 
 # The same with writing and the configuration, for the programs.
-noinst_LTLIBRARIES += policy/libpolicy.la
-policy_libpolicy_la_SOURCES = \
+noinst_LTLIBRARIES += policy/libstore.la
+policy_libstore_la_SOURCES = \
 	policy/store/config.c policy/store/config.h \
-	base/format.c base/format.h \
-	base/output.c base/output.h \
 	policy/store/stale.c policy/store/stale.h \
 	policy/store/store.c policy/store/store.h \
 	policy/store/write.c policy/store/write.h
-policy_libpolicy_la_LIBADD = policy/liblookup.la
+policy_libstore_la_LIBADD = policy/liblookup.la
 
 lib_LTLIBRARIES += policy/libcopytune.la
 policy_libcopytune_la_SOURCES = \

@@ -1,16 +1,13 @@
 /* Where the policy lives. */
 #pragma once
 
-#include <limits.h>
 #include <stdbool.h>
+
+#include "base/macros.h"
 
 /* Not under --prefix: a library shipped inside an environment must find the host's policy. */
 #define CT_SYSTEM_FOLDER "/var/lib/copytune"
 #define CT_SYSTEM_POLICY CT_SYSTEM_FOLDER "/policy.yaml"
-
-struct ct_path {
-	char text[PATH_MAX];
-};
 
 /* $COPYTUNE_POLICY, or NULL when it is unset or empty. */
 const char *ct_environment_policy(void);

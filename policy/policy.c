@@ -6,6 +6,26 @@
 
 #include "base/text.h"
 
+const struct ct_field ct_entry_fields[] = {
+	[CT_ENTRY_DROPPED] = { .name = "dropped" },
+	[CT_ENTRY_ENGINES] = { .name = "engines" },
+	[CT_ENTRY_PEAKS] = { .name = "peak_gb_s" },
+	[CT_ENTRY_BEST] = { .name = "best" },
+	[CT_ENTRY_FLAG] = { .name = "flag" },
+	CT_ORIGIN_FIELDS(ct_entry, "name"),
+	CT_FIELD("flag_works", SWITCH, ct_entry, flag_works),
+	CT_FIELD("threshold", THRESHOLD, ct_entry, threshold),
+};
+
+const struct ct_field ct_engine_fields[] = {
+	{ 0 },
+	CT_FIELD("latency_us", FIGURE, ct_engine_figures, latency_us),
+	CT_FIELD("gb_s", FIGURE, ct_engine_figures, gb_s),
+};
+
+const struct ct_words ct_entry_keys = CT_WORDS("key", ct_entry_fields);
+const struct ct_words ct_engine_keys = CT_WORDS("key", ct_engine_fields);
+
 void ct_entry_free(struct ct_entry *entry)
 {
 	ct_for_each_route(route) {
@@ -28,13 +48,16 @@ void ct_policy_free(struct ct_policy *policy)
 
 struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu)
 {
-	for (size_t i = 0; i < policy->entry_count; i++) {
-		const struct ct_gpu *stored = &policy->entries[i].origin.gpu;
-
-		if (stored->cuda == gpu->cuda && ct_uuid_compare(stored->uuid, gpu->uuid) == 0)
+	for (size_t i = 0; i < policy->entry_count; i++)
+		if (ct_gpu_compare(&policy->entries[i].origin.gpu, gpu) == 0)
 			return &policy->entries[i];
-	}
 	return NULL;
+}
+
+int ct_gpu_compare(const struct ct_gpu *a, const struct ct_gpu *b)
+{
+	return a->cuda != b->cuda ? CT_COMPARE(a->cuda, b->cuda)
+				  : ct_uuid_compare(a->uuid, b->uuid);
 }
 
 static const char *without_prefix(const char *uuid)

@@ -1,6 +1,7 @@
 /* A policy in memory. docs/copytune-policy.5 describes its file. */
 #pragma once
 
+#include "base/field.h"
 #include "base/yaml_tree.h"
 #include "policy/ranges.h"
 #include "policy/vocabulary.h"
@@ -27,6 +28,17 @@ struct ct_origin {
 	char settings[192]; /* see ct_config_describe_probe() */
 };
 
+/* Its rows in the table of a struct that has an `origin`. The formats differ in one key. */
+#define CT_ORIGIN_FIELDS(owner, name_key)                                                          \
+	CT_FIELD("uuid", TEXT, owner, origin.gpu.uuid),                                            \
+		CT_FIELD(name_key, TEXT, owner, origin.gpu.name),                                  \
+		CT_FIELD("cuda", CUDA, owner, origin.gpu.cuda),                                    \
+		CT_FIELD("driver", TEXT, owner, origin.gpu.driver),                                \
+		CT_FIELD("cpu", TEXT, owner, origin.gpu.cpu),                                      \
+		CT_FIELD("time", TIME, owner, origin.time_s),                                      \
+		CT_FIELD("method", TEXT, owner, origin.method),                                    \
+		CT_FIELD("settings", TEXT, owner, origin.settings)
+
 struct ct_engine_figures {
 	double latency_us; /* of the smallest single device-to-device copy */
 	double gb_s;
@@ -36,12 +48,25 @@ struct ct_entry {
 	struct ct_origin origin;
 	bool flag_works;
 	size_t threshold;
+	unsigned dropped; /* the strategies that copied wrongly, as bits */
 	struct ct_engine_figures engines[CT_ENGINE_END];
 	double peak_gb_s[CT_ROUTE_END];
 	/* Where there is no row, `best` is CT_BY_FLAG and `flag` is the fixed rule's. */
 	struct ct_ranges best[CT_ROUTE_END][CT_GOAL_END];
 	struct ct_ranges flag[CT_ROUTE_END][CT_GOAL_END];
 };
+
+/* The keys of an entry that hold more than one value. The table's other rows follow these. */
+enum ct_entry_key {
+	CT_ENTRY_DROPPED = 1,
+	CT_ENTRY_ENGINES,
+	CT_ENTRY_PEAKS,
+	CT_ENTRY_BEST,
+	CT_ENTRY_FLAG,
+};
+
+extern const struct ct_field ct_entry_fields[], ct_engine_fields[];
+extern const struct ct_words ct_entry_keys, ct_engine_keys;
 
 /* A threshold that a person chose. */
 struct ct_override {
@@ -68,6 +93,9 @@ struct ct_policy {
 	struct ct_configured configured;
 	struct ct_entry *entries;
 	size_t entry_count;
+
+	struct ct_error ignored; /* the first word in a written policy that is not known, or "" */
+	bool is_from_later_release;
 };
 
 /* On failure the policy is empty but for its `format`. A zeroed policy is a valid, empty one. */
@@ -83,6 +111,9 @@ void ct_entry_free(struct ct_entry *entry);
 
 /* The entry with this GPU's UUID and CUDA version, or NULL. */
 struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu);
+
+/* Orders GPUs by what tells entries apart: the CUDA version and the UUID. */
+int ct_gpu_compare(const struct ct_gpu *a, const struct ct_gpu *b);
 
 /* Orders UUIDs without regard to letter case or to a "GPU-" or "MIG-" before them. */
 int ct_uuid_compare(const char *a, const char *b);

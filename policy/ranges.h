@@ -2,9 +2,8 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
-
-#include "base/error.h"
 
 /* In place of a strategy: the batch call, with whichever flag is right. Spelt "flag". */
 #define CT_BY_FLAG 0
@@ -38,10 +37,3 @@ static inline const struct ct_range *ct_row_find(const struct ct_range *row, siz
 		row++;
 	return row;
 }
-
-/*
- * Appends the row that `text` spells, such as "overlap <= 184KiB < batch". With `lenient`, a
- * strategy that this release does not know reads as CT_BY_FLAG.
- */
-int ct_row_parse(struct ct_ranges *ranges, size_t from_count, const char *text, bool lenient,
-		 struct ct_error *error);

@@ -12,16 +12,10 @@ struct identity {
 	const struct ct_node *node;
 };
 
-static int compare_gpus(const struct ct_gpu *a, const struct ct_gpu *b)
-{
-	return a->cuda != b->cuda ? CT_COMPARE(a->cuda, b->cuda)
-				  : ct_uuid_compare(a->uuid, b->uuid);
-}
-
 static int compare_identities(const void *left, const void *right)
 {
 	const struct identity *a = left, *b = right;
-	int order = compare_gpus(a->gpu, b->gpu);
+	int order = ct_gpu_compare(a->gpu, b->gpu);
 
 	return order ? order : CT_COMPARE(a->node->line, b->node->line);
 }
@@ -45,7 +39,7 @@ static int check_entries(const struct ct_reader *reader, const struct ct_node *l
 			status = ct_fail(reader->error, EX_DATAERR,
 					 "the entry does not say which GPU it is for; give it "
 					 "'uuid' and 'cuda'");
-		else if (i > 0 && compare_gpus(sorted[i - 1].gpu, sorted[i].gpu) == 0)
+		else if (i > 0 && ct_gpu_compare(sorted[i - 1].gpu, sorted[i].gpu) == 0)
 			status = ct_fail(reader->error, EX_DATAERR,
 					 "this GPU and CUDA version have an entry on line %u too; "
 					 "remove one",
@@ -110,7 +104,7 @@ int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *m
 		ct_text_copy(gpu->uuid, sizeof(gpu->uuid), node->key);
 		status = ct_reader_blame(&reader, node, ct_uuid_check(node->key, error));
 		if (status == 0)
-			status = ct_read_threshold(&reader, node, &gpu->bytes);
+			status = ct_read_value(&reader, node, THRESHOLD, &gpu->bytes);
 	}
 	if (status == 0 && configured->gpu_count)
 		status = ct_reader_blame(&reader, mapping, sort_overrides(configured, error));
@@ -137,14 +131,11 @@ static int read_configured_member(const struct ct_reader *reader, const struct c
 	switch (key) {
 	case CONFIGURED_THRESHOLD:
 		configured->threshold.is_set = true;
-		return ct_read_threshold(reader, node, &configured->threshold.bytes);
+		return ct_read_value(reader, node, THRESHOLD, &configured->threshold.bytes);
 	case CONFIGURED_GPUS:
 		return ct_gpu_overrides_parse(reader->input, node, configured, reader->error);
 	default:
-		if (ct_word_parse(&ct_goals, node->text, &configured->goal, reader->error) &&
-		    !reader->lenient)
-			return ct_reader_blame(reader, node, EX_DATAERR);
-		return 0;
+		return ct_read_word(reader, node, &ct_goals, node->text, &configured->goal);
 	}
 }
 
@@ -172,48 +163,41 @@ static int read_top_member(const struct ct_reader *reader, const struct ct_node 
 	switch (key) {
 	case TOP_THRESHOLD:
 		policy->typed.is_set = true;
-		return ct_read_threshold(reader, node, &policy->typed.bytes);
+		return ct_read_value(reader, node, THRESHOLD, &policy->typed.bytes);
 	case TOP_CONFIGURED:
 		return ct_read_mapping(reader, node, &configured_keys, read_configured_member,
 				       &policy->configured);
 	case TOP_GPUS:
 		return read_entries(reader, node, policy);
-	default: /* read_root() has seen to the others */
+	default: /* the others have been seen to */
 		return 0;
 	}
-}
-
-static int refuse_newer(const struct ct_input *input, unsigned line, size_t format,
-			struct ct_error *error)
-{
-	return ct_fail(
-		error, EX_DATAERR,
-		"%s: line %u: format %zu was written by a newer copytune, and this one reads "
-		"format %d; upgrade copytune",
-		input->name, line, format, CT_POLICY_FORMAT);
 }
 
 /* A later format may pass this one's limits, or use more of YAML, and must still be recognised. */
-static int screen_format(const struct ct_input *input, struct ct_policy *policy,
-			 struct ct_error *error)
+static int read_format(const struct ct_reader *reader, const struct ct_node *root, size_t *format,
+		       int status)
 {
-	static const char key[] = "\nformat: ";
-	const char *value = ct_name_skip(input->text, key + 1);
-	struct ct_short_text digits;
+	const struct ct_node *node = ct_node_get(root, top_names[TOP_FORMAT]);
+	struct ct_error why;
+	bool is_number = node && ct_parse_count(node->text, format, &why) == 0;
 
-	if (value == input->text) {
-		value = strstr(input->text, key);
-		if (!value)
-			return 0;
-		value += strlen(key);
-	}
-	ct_text_copy(digits.text, CT_MIN(strspn(value, "0123456789") + 1, sizeof(digits.text)),
-		     value);
-	if (ct_parse_count(digits.text, &policy->format, error) ||
-	    policy->format <= CT_POLICY_FORMAT)
-		return 0;
-	return refuse_newer(input, ct_input_line(input, (size_t)(value - input->text)),
-			    policy->format, error);
+	if (is_number && *format > CT_POLICY_FORMAT)
+		return ct_reader_refuse(reader, node,
+					"format %zu was written by a newer copytune, and this one "
+					"reads format %d; upgrade copytune",
+					*format, CT_POLICY_FORMAT);
+	if (status)
+		return status;
+	if (node && *format == 0)
+		return ct_reader_refuse(reader, node, "%s",
+					is_number ? "there is no format 0; write 'format: 1'"
+						  : why.message);
+	if (!root->children || (root->children == node && !node->next))
+		return ct_reader_refuse(reader, root,
+					"the policy is empty; run 'copytune probe', or write "
+					"'threshold: 256KiB'");
+	return 0;
 }
 
 /*
@@ -221,72 +205,38 @@ static int screen_format(const struct ct_input *input, struct ct_policy *policy,
  * is cut short has the first without the second, or no values at all. A tool that sorts the keys
  * swaps the two, which serves as well.
  */
-static int read_root(struct ct_reader *reader, const struct ct_node *root, struct ct_policy *policy)
+static int read_root(struct ct_reader *reader, const struct ct_yaml_tree *tree,
+		     struct ct_policy *policy)
 {
 	static const struct ct_words keys = CT_WORDS("key", top_names);
-	const struct ct_node *format = ct_node_get(root, top_names[TOP_FORMAT]);
-	const struct ct_node *complete = ct_node_get(root, top_names[TOP_COMPLETE]);
-	const struct ct_input *input = reader->input;
-	struct ct_error *error = reader->error;
+	const struct ct_node *writer = ct_node_get(tree->root, top_names[TOP_WRITTEN_BY]);
+	const struct ct_node *complete = ct_node_get(tree->root, top_names[TOP_COMPLETE]);
 	bool is_complete = false;
 
-	if (format && ct_parse_count(format->text, &policy->format, error))
-		return ct_reader_blame(reader, format, EX_DATAERR);
-	if (policy->format > CT_POLICY_FORMAT)
-		return refuse_newer(input, format ? format->line : 1, policy->format, error);
-	if (format && policy->format == 0)
-		return ct_reader_blame(
-			reader, format,
-			ct_fail(error, EX_DATAERR, "there is no format 0; write 'format: 1'"));
-	if (!root->children || (root->children == format && !format->next))
-		return ct_reader_blame(
-			reader, root,
-			ct_fail(error, EX_DATAERR,
-				"the policy is empty; run 'copytune probe', or write "
-				"'threshold: 256KiB'"));
-
-	reader->lenient = ct_node_get(root, top_names[TOP_WRITTEN_BY]) != NULL;
 	if (complete)
 		ct_text_to_bool(complete->text, &is_complete);
-	if (reader->lenient != is_complete)
-		return ct_fail(error, EX_DATAERR,
-			       "%s: line %u: the policy is cut short, it lacks '%s'; "
-			       "run 'copytune probe' again",
-			       input->name, ct_input_line(input, input->length - 1),
-			       is_complete ? "written_by" : "complete: true");
-	return ct_read_mapping(reader, root, &keys, read_top_member, policy);
-}
-
-/* The tree has this limit too, but would find out only after parsing that many entries. */
-static int screen_entries(const struct ct_input *input, struct ct_error *error)
-{
-	size_t count = 0;
-
-	for (const char *at = input->text; (at = strstr(at, "uuid")); at++)
-		if (++count > CT_POLICY_MAX_ENTRIES)
-			return ct_input_blame(
-				input, ct_input_line(input, (size_t)(at - input->text)),
-				ct_fail(error, EX_DATAERR,
-					"too many GPUs, the limit is %d; keep fewer in one file",
-					CT_POLICY_MAX_ENTRIES),
-				error);
-	return 0;
+	if (is_complete != (writer != NULL))
+		return ct_input_refuse(
+			reader->input, tree->last_line, reader->error,
+			"the policy is cut short, it lacks '%s'; run 'copytune probe' again",
+			is_complete ? "written_by" : "complete: true");
+	if (writer) {
+		reader->ignored = &policy->ignored;
+		policy->is_from_later_release = strverscmp(writer->text, PACKAGE_STRING) > 0;
+	}
+	return ct_read_mapping(reader, tree->root, &keys, read_top_member, policy);
 }
 
 int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, struct ct_error *error)
 {
 	struct ct_reader reader = { .input = input, .error = error };
-	struct ct_yaml_tree tree = { 0 };
-	int status;
+	struct ct_yaml_tree tree;
+	int status = ct_yaml_parse(input, &tree, error);
 
 	*policy = (struct ct_policy){ 0 };
-	status = screen_format(input, policy, error);
+	status = read_format(&reader, tree.root, &policy->format, status);
 	if (status == 0)
-		status = screen_entries(input, error);
-	if (status == 0)
-		status = ct_yaml_parse(input, &tree, error);
-	if (status == 0)
-		status = read_root(&reader, tree.root, policy);
+		status = read_root(&reader, &tree, policy);
 	if (status)
 		ct_policy_free(policy);
 	ct_yaml_free(&tree);

@@ -1,15 +1,54 @@
 /* One GPU's entry in a policy file. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/quantity.h"
 #include "base/text.h"
 #include "policy/reader.h"
 
-static int read_text(const struct ct_reader *reader, const struct ct_node *node, char *text,
-		     size_t capacity)
+/* Moves the text before the next '<' into `word`; true if `separator` follows, and skips that. */
+static bool take_word(const char **text, const char *separator, struct ct_short_text *word)
 {
-	ct_text_copy(text, capacity, node->text);
-	return ct_reader_expect(reader, node, CT_NODE_SCALAR);
+	size_t length = strcspn(*text, "<");
+
+	ct_text_copy(word->text, CT_MIN(length + 1, sizeof(word->text)), *text);
+	*text += length;
+	if (length >= sizeof(word->text) || strncmp(*text, separator, strlen(separator)) != 0)
+		return false;
+	*text += strlen(separator);
+	return true;
+}
+
+/* Appends the row that the node spells, such as "overlap <= 184KiB < batch". */
+static int read_row(const struct ct_reader *reader, const struct ct_node *node, size_t from_count,
+		    struct ct_ranges *ranges)
+{
+	const char *rest = node->text;
+
+	for (size_t below_bytes = 0; below_bytes != SIZE_MAX;) {
+		struct ct_short_text name, bound;
+		bool bounded = take_word(&rest, "<=", &name);
+		bool valid = *ct_skip_blanks(name.text) &&
+			     (bounded ? take_word(&rest, "<", &bound) : !*rest);
+		size_t up_to_bytes = SIZE_MAX;
+		int strategy = CT_BY_FLAG;
+
+		if (valid && bounded && ct_parse_size(bound.text, &up_to_bytes, reader->error))
+			return ct_reader_blame(reader, node, EX_DATAERR);
+		if (!valid || up_to_bytes <= below_bytes || (bounded && up_to_bytes == SIZE_MAX))
+			return ct_reader_refuse(
+				reader, node,
+				"'%.80s' is not a row of ranges; write rising sizes between "
+				"strategies, as in 'overlap <= 184KiB < batch'",
+				node->text);
+		if (!ct_name_is(name.text, "flag") &&
+		    ct_read_word(reader, node, &ct_strategies, name.text, &strategy))
+			return EX_DATAERR;
+		if (!ct_ranges_append(ranges, from_count, up_to_bytes, strategy))
+			return ct_fail_memory(reader->error);
+		below_bytes = up_to_bytes;
+	}
+	return 0;
 }
 
 struct row {
@@ -50,13 +89,11 @@ static int read_rows(const struct ct_reader *reader, const struct ct_node *mappi
 	qsort(rows, count, sizeof(*rows), compare_rows);
 	for (size_t i = 0; i < count && !status; i++) {
 		if (rows[i].from_count == (i ? rows[i - 1].from_count : 0))
-			status = ct_fail(
-				reader->error, EX_DATAERR,
+			status = ct_reader_refuse(
+				reader, rows[i].node,
 				"the count is 0 or set twice; give each row its own, from 1 up");
 		else
-			status = ct_row_parse(ranges, rows[i].from_count, rows[i].node->text,
-					      reader->lenient, reader->error);
-		status = ct_reader_blame(reader, rows[i].node, status);
+			status = read_row(reader, rows[i].node, rows[i].from_count, ranges);
 	}
 	free(rows);
 	return status;
@@ -83,118 +120,59 @@ static int read_peak(const struct ct_reader *reader, const struct ct_node *node,
 {
 	double *peak_gb_s = target;
 
-	return ct_reader_blame(reader, node,
-			       ct_parse_decimal(node->text, &peak_gb_s[route], reader->error));
+	return ct_read_value(reader, node, FIGURE, &peak_gb_s[route]);
 }
 
-enum {
-	FIGURE_LATENCY = 1,
-	FIGURE_RATE
-};
-
 static int read_figure(const struct ct_reader *reader, const struct ct_node *node, int key,
-		       void *target)
+		       void *figures)
 {
-	struct ct_engine_figures *figures = target;
-	double *value = key == FIGURE_LATENCY ? &figures->latency_us : &figures->gb_s;
-
-	return ct_reader_blame(reader, node, ct_parse_decimal(node->text, value, reader->error));
+	return ct_read_field(reader, node, &ct_engine_fields[key], figures);
 }
 
 static int read_engine(const struct ct_reader *reader, const struct ct_node *node, int engine,
 		       void *target)
 {
-	static const char *const names[] = {
-		[FIGURE_LATENCY] = "latency_us", [FIGURE_RATE] = "gb_s"
-	};
-	static const struct ct_words keys = CT_WORDS("key", names);
 	struct ct_engine_figures *engines = target;
 
-	return ct_read_mapping(reader, node, &keys, read_figure, &engines[engine]);
+	return ct_read_mapping(reader, node, &ct_engine_keys, read_figure, &engines[engine]);
 }
 
-enum entry_key {
-	ENTRY_UUID = 1,
-	ENTRY_NAME,
-	ENTRY_CUDA,
-	ENTRY_DRIVER,
-	ENTRY_CPU,
-	ENTRY_TIME,
-	ENTRY_METHOD,
-	ENTRY_SETTINGS,
-	ENTRY_FLAG_WORKS,
-	ENTRY_THRESHOLD,
-	ENTRY_ENGINES,
-	ENTRY_PEAKS,
-	ENTRY_BEST,
-	ENTRY_FLAG
-};
+static int read_dropped(const struct ct_reader *reader, const struct ct_node *list,
+			unsigned *dropped)
+{
+	int status = ct_reader_expect(reader, list, CT_NODE_LIST), strategy;
 
-static const char *const entry_names[] = {
-	[ENTRY_UUID] = "uuid",
-	[ENTRY_NAME] = "name",
-	[ENTRY_CUDA] = "cuda",
-	[ENTRY_DRIVER] = "driver",
-	[ENTRY_CPU] = "cpu",
-	[ENTRY_TIME] = "time",
-	[ENTRY_METHOD] = "method",
-	[ENTRY_SETTINGS] = "settings",
-	[ENTRY_FLAG_WORKS] = "flag_works",
-	[ENTRY_THRESHOLD] = "threshold",
-	[ENTRY_ENGINES] = "engines",
-	[ENTRY_PEAKS] = "peak_gb_s",
-	[ENTRY_BEST] = "best",
-	[ENTRY_FLAG] = "flag",
-};
+	for (const struct ct_node *node = list->children; node && !status; node = node->next) {
+		status = ct_read_word(reader, node, &ct_strategies, node->text, &strategy);
+		*dropped |= 1U << strategy;
+	}
+	return status;
+}
 
 static int read_entry_member(const struct ct_reader *reader, const struct ct_node *node, int key,
 			     void *target)
 {
 	struct ct_entry *entry = target;
-	struct ct_origin *origin = &entry->origin;
-	struct ct_gpu *gpu = &origin->gpu;
 
-	switch ((enum entry_key)key) {
-	case ENTRY_UUID:
-		return read_text(reader, node, gpu->uuid, sizeof(gpu->uuid));
-	case ENTRY_NAME:
-		return read_text(reader, node, gpu->name, sizeof(gpu->name));
-	case ENTRY_CUDA:
-		return ct_reader_blame(reader, node,
-				       ct_parse_cuda(node->text, &gpu->cuda, reader->error));
-	case ENTRY_DRIVER:
-		return read_text(reader, node, gpu->driver, sizeof(gpu->driver));
-	case ENTRY_CPU:
-		return read_text(reader, node, gpu->cpu, sizeof(gpu->cpu));
-	case ENTRY_TIME:
-		return ct_reader_blame(reader, node,
-				       ct_parse_time(node->text, &origin->time_s, reader->error));
-	case ENTRY_METHOD:
-		return read_text(reader, node, origin->method, sizeof(origin->method));
-	case ENTRY_SETTINGS:
-		return read_text(reader, node, origin->settings, sizeof(origin->settings));
-	case ENTRY_FLAG_WORKS:
-		return ct_reader_blame(
-			reader, node, ct_parse_bool(node->text, &entry->flag_works, reader->error));
-	case ENTRY_THRESHOLD:
-		return ct_read_threshold(reader, node, &entry->threshold);
-	case ENTRY_ENGINES:
+	switch (key) {
+	case CT_ENTRY_DROPPED:
+		return read_dropped(reader, node, &entry->dropped);
+	case CT_ENTRY_ENGINES:
 		return ct_read_mapping(reader, node, &ct_engines, read_engine, entry->engines);
-	case ENTRY_PEAKS:
+	case CT_ENTRY_PEAKS:
 		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->peak_gb_s);
-	case ENTRY_BEST:
+	case CT_ENTRY_BEST:
 		return ct_read_mapping(reader, node, &ct_routes, read_route, entry->best);
-	case ENTRY_FLAG:
+	case CT_ENTRY_FLAG:
 		return ct_read_mapping(reader, node, &ct_routes, read_route, entry->flag);
+	default:
+		return ct_read_field(reader, node, &ct_entry_fields[key], entry);
 	}
-	return 0;
 }
 
 int ct_read_entry(const struct ct_reader *reader, const struct ct_node *mapping,
 		  struct ct_entry *entry)
 {
-	static const struct ct_words keys = CT_WORDS("key", entry_names);
-
 	*entry = (struct ct_entry){ .flag_works = true, .threshold = COPYTUNE_DEFAULT_THRESHOLD };
-	return ct_read_mapping(reader, mapping, &keys, read_entry_member, entry);
+	return ct_read_mapping(reader, mapping, &ct_entry_keys, read_entry_member, entry);
 }

@@ -1,35 +1,47 @@
 #include "policy/reader.h"
 
-#include "base/quantity.h"
-
 int ct_reader_expect(const struct ct_reader *reader, const struct ct_node *node,
 		     enum ct_node_type type)
 {
 	return ct_reader_blame(reader, node, ct_node_expect(node, type, reader->error));
 }
 
+int ct_read_word(const struct ct_reader *reader, const struct ct_node *node,
+		 const struct ct_words *words, const char *text, int *value)
+{
+	struct ct_error *ignored = reader->ignored;
+
+	if (!ignored)
+		return ct_reader_blame(reader, node,
+				       ct_word_parse(words, text, value, reader->error));
+	if (*ignored->message)
+		*value = ct_word_find(words, text);
+	else if (ct_word_parse(words, text, value, ignored))
+		ct_error_prefix(ignored,
+				"%s: line %u: clients ignore '%.60s: %.60s': ", reader->input->name,
+				node->line, node->key ? node->key : "", node->text);
+	return 0;
+}
+
 int ct_read_mapping(const struct ct_reader *reader, const struct ct_node *mapping,
 		    const struct ct_words *keys, ct_member_reader *read, void *target)
 {
-	int status = ct_reader_expect(reader, mapping, CT_NODE_MAPPING);
+	int status = ct_reader_expect(reader, mapping, CT_NODE_MAPPING), key;
 
 	for (const struct ct_node *node = mapping->children; node && !status; node = node->next) {
-		int key = ct_word_find(keys, node->key);
-
-		if (key)
+		status = ct_read_word(reader, node, keys, node->key, &key);
+		if (status == 0 && key)
 			status = read(reader, node, key, target);
-		else if (!reader->lenient)
-			status = ct_reader_blame(
-				reader, node, ct_word_parse(keys, node->key, &key, reader->error));
 	}
 	return status;
 }
 
-int ct_read_threshold(const struct ct_reader *reader, const struct ct_node *node, size_t *bytes)
+int ct_read_field(const struct ct_reader *reader, const struct ct_node *node,
+		  const struct ct_field *field, void *owner)
 {
-	int status = ct_reader_expect(reader, node, CT_NODE_SCALAR);
+	int status = ct_node_expect(node, CT_NODE_SCALAR, reader->error);
 
-	return status ? status
-		      : ct_reader_blame(reader, node,
-					ct_parse_threshold(node->text, bytes, reader->error));
+	if (status == 0)
+		status = ct_field_parse(field, owner, node->text, reader->error);
+	return ct_reader_blame(reader, node, status);
 }

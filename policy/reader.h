@@ -6,7 +6,8 @@
 struct ct_reader {
 	const struct ct_input *input;
 	struct ct_error *error;
-	bool lenient; /* a program wrote the file, so an unknown key is a later release's */
+	/* NULL if a person wrote the file. Else unknown words pass, and the first is noted here. */
+	struct ct_error *ignored;
 };
 
 static inline int ct_reader_blame(const struct ct_reader *reader, const struct ct_node *node,
@@ -15,8 +16,15 @@ static inline int ct_reader_blame(const struct ct_reader *reader, const struct c
 	return ct_input_blame(reader->input, node->line, status, reader->error);
 }
 
+#define ct_reader_refuse(reader, node, ...)                                                        \
+	ct_input_refuse((reader)->input, (node)->line, (reader)->error, __VA_ARGS__)
+
 int ct_reader_expect(const struct ct_reader *reader, const struct ct_node *node,
 		     enum ct_node_type type);
+
+/* Looks up `text`, which is part of `node`. An unknown word that is let pass has the value 0. */
+int ct_read_word(const struct ct_reader *reader, const struct ct_node *node,
+		 const struct ct_words *words, const char *text, int *value);
 
 typedef int ct_member_reader(const struct ct_reader *reader, const struct ct_node *node, int key,
 			     void *target);
@@ -25,7 +33,12 @@ typedef int ct_member_reader(const struct ct_reader *reader, const struct ct_nod
 int ct_read_mapping(const struct ct_reader *reader, const struct ct_node *mapping,
 		    const struct ct_words *keys, ct_member_reader *read, void *target);
 
-int ct_read_threshold(const struct ct_reader *reader, const struct ct_node *node, size_t *bytes);
+int ct_read_field(const struct ct_reader *reader, const struct ct_node *node,
+		  const struct ct_field *field, void *owner);
+
+/* Reads a value that is no struct's member, as ct_read_field() does. */
+#define ct_read_value(reader, node, type_, value)                                                  \
+	ct_read_field(reader, node, &(struct ct_field){ .type = CT_FIELD_##type_ }, value)
 
 /* Free `entry` whether or not this succeeds. */
 int ct_read_entry(const struct ct_reader *reader, const struct ct_node *mapping,

@@ -69,8 +69,7 @@ static bool is_same(const struct ct_snapshot *a, const struct ct_snapshot *b)
 	return a->environment.is_set == b->environment.is_set &&
 	       a->environment.bytes == b->environment.bytes &&
 	       strcmp(a->problem.message, b->problem.message) == 0 &&
-	       a->input.length == b->input.length &&
-	       (a->input.length == 0 || memcmp(a->input.text, b->input.text, a->input.length) == 0);
+	       ct_input_equal(&a->input, &b->input);
 }
 
 /* Returns the snapshot of the policy as it is now: an earlier one, if that is the same. */

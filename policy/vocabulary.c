@@ -1,10 +1,5 @@
 #include "policy/vocabulary.h"
 
-#include <stdio.h>
-#include <string.h>
-
-#include "base/text.h"
-
 static const char *const route_names[CT_ROUTE_END] = {
 	[COPYTUNE_ROUTE_D2D] = "d2d",
 	[COPYTUNE_ROUTE_H2D] = "h2d",
@@ -42,41 +37,3 @@ const struct ct_words ct_goals = CT_WORDS("goal", goal_names);
 const struct ct_words ct_strategies = CT_WORDS("strategy", strategy_names);
 const struct ct_words ct_engines = CT_WORDS("engine", engine_names);
 const struct ct_words ct_sources = CT_WORDS("source", source_names);
-
-const char *ct_word_name(const struct ct_words *words, int value)
-{
-	return value > 0 && value < words->end ? words->names[value] : NULL;
-}
-
-int ct_word_find(const struct ct_words *words, const char *text)
-{
-	for (int value = 1; value < words->end; value++)
-		if (ct_name_is(text, words->names[value]))
-			return value;
-	return 0;
-}
-
-int ct_word_parse(const struct ct_words *words, const char *text, int *value,
-		  struct ct_error *error)
-{
-	char all[384] = "";
-	int likely = 0, resemblances = 0;
-
-	*value = ct_word_find(words, text);
-	if (*value)
-		return 0;
-	for (int i = 1; i < words->end; i++) {
-		size_t used = strlen(all);
-
-		snprintf(all + used, sizeof(all) - used, "%s%s", used ? ", " : "", words->names[i]);
-		if (ct_name_resembles(text, words->names[i])) {
-			likely = i;
-			resemblances++;
-		}
-	}
-	if (resemblances == 1)
-		return ct_fail(error, EX_DATAERR, "unknown %s '%.60s'; did you mean '%s'?",
-			       words->what, text, words->names[likely]);
-	return ct_fail(error, EX_DATAERR, "unknown %s '%.60s'; use one of %s", words->what, text,
-		       all);
-}

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/words.h"
 #include "policy/copytune.h"
 
 enum ct_engine {
@@ -22,28 +22,7 @@ enum ct_engine {
 #define ct_for_each_goal(g) for (int g = 1; g < CT_GOAL_END; g++)
 #define ct_for_each_strategy(s) for (int s = 1; s < CT_STRATEGY_END; s++)
 
-struct ct_words {
-	const char *what;
-	const char *const *names;
-	int end;
-};
-
-#define CT_WORDS(what, names)                                                                      \
-	{                                                                                          \
-		what, names, CT_LENGTH(names)                                                      \
-	}
-
 extern const struct ct_words ct_routes, ct_goals, ct_strategies, ct_engines, ct_sources;
-
-/* The name of `value`, or NULL. */
-const char *ct_word_name(const struct ct_words *words, int value);
-
-/* The value that `text` names, or 0. */
-int ct_word_find(const struct ct_words *words, const char *text);
-
-/* The same, but an unknown word is an error that suggests the likely one or lists them all. */
-int ct_word_parse(const struct ct_words *words, const char *text, int *value,
-		  struct ct_error *error);
 
 static inline bool ct_route_is_pageable(int route)
 {

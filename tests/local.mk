@@ -10,7 +10,7 @@ with_tests_folder = $(AM_CPPFLAGS) -DCT_TESTS_FOLDER='"$(abs_srcdir)/tests"'
 LDADD = tests/libsupport.la
 check_LTLIBRARIES += tests/libsupport.la
 tests_libsupport_la_SOURCES = tests/support.c tests/support.h
-tests_libsupport_la_LIBADD = probe/libfit.la policy/libpolicy.la $(CMOCKA_LIBS)
+tests_libsupport_la_LIBADD = probe/libfit.la policy/libstore.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += \
 	tests/base/test_quantity \

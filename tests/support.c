@@ -64,6 +64,7 @@ void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 	assert_string_equal(a->origin.settings, b->origin.settings);
 	assert_int_equal(a->flag_works, b->flag_works);
 	assert_int_equal(a->threshold, b->threshold);
+	assert_int_equal(a->dropped, b->dropped);
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
 		assert_true(a->engines[engine].latency_us == b->engines[engine].latency_us);
 		assert_true(a->engines[engine].gb_s == b->engines[engine].gb_s);

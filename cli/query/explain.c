@@ -201,7 +201,7 @@ static bool print_times(const struct ct_query *query, struct evidence *evidence)
 	ct_text_clean(evidence->path.text);
 	begin("measured");
 	printf("median %s at the nearest shapes in %s\n%31s",
-	       ct_metric_names[ct_goal_metric(query->line.goal)], evidence->path.text, "");
+	       ct_metric_name(ct_goal_metric(query->line.goal)), evidence->path.text, "");
 	ct_for_each_strategy(strategy)
 		printf(" %9s", ct_word_name(&ct_strategies, strategy));
 	putchar('\n');
@@ -218,13 +218,9 @@ static int read_grid(const struct ct_gpu *gpu, struct evidence *evidence, struct
 	struct ct_samples samples = { 0 };
 	int status = ct_samples_read(evidence->path.text, &samples, error);
 
-	for (size_t i = 0; status == 0 && i < samples.count; i++) {
-		const struct ct_gpu *recorded = &samples.recordings[i].origin.gpu;
-
-		if (!*gpu->uuid || (recorded->cuda == gpu->cuda &&
-				    ct_uuid_compare(recorded->uuid, gpu->uuid) == 0))
-			found = &samples.recordings[i];
-	}
+	if (status == 0)
+		found = *gpu->uuid ? ct_samples_find(&samples, gpu)
+				   : &samples.recordings[samples.count - 1];
 	if (found)
 		status = ct_grid_build(found, &evidence->grid, error);
 	else if (status == 0)

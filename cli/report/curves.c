@@ -186,7 +186,7 @@ static void contrast(FILE *out, const struct ct_study *study, int needed, int le
 	for (size_t i = 0; i < CT_LENGTH(metrics); i++)
 		if (!ct_grid_has_metric(study->grid, metrics[i]))
 			fprintf(out, "<p>These samples have no <code>%s</code>.</p>\n",
-				ct_metric_names[metrics[i]]);
+				ct_metric_name(metrics[i]));
 	ct_for_each_route(route) {
 		struct slice slice = { .study = study, .route = route };
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/output.h"
@@ -12,25 +11,14 @@
 
 static const char *output_path;
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 /* The report borrows from `samples`. */
 static int add_file(struct ct_report *report, const char *path, struct ct_samples *samples,
 		    struct ct_error *error)
 {
-	int status;
+	int status = ct_output_spare(output_path, path, error);
 
-	if (is_same_file(path, output_path))
-		return ct_fail(error, EX_USAGE,
-			       "--output would overwrite the samples in %s; name another file",
-			       path);
-	status = ct_samples_read(path, samples, error);
+	if (status == 0)
+		status = ct_samples_read(path, samples, error);
 	for (size_t i = 0; status == 0 && i < samples->count; i++) {
 		struct ct_study *studies =
 			ct_array_grow(report->studies, report->count, sizeof(*studies));
@@ -51,30 +39,20 @@ static int add_file(struct ct_report *report, const char *path, struct ct_sample
 static int write_report(const struct ct_report *report, struct ct_error *error)
 {
 	const char *ending = strrchr(output_path, '.');
-	bool is_picture = ending && strcasecmp(ending, ".svg") == 0, failed;
-	char *text = NULL;
-	size_t length;
-	FILE *out;
-	int status;
+	bool is_picture = ending && strcasecmp(ending, ".svg") == 0;
+	struct ct_draft draft;
 
 	if (is_picture && report->count > 1)
 		return ct_fail(error, EX_USAGE,
 			       "an .svg file shows one recording, and there are %zu; write .html",
 			       report->count);
-	out = open_memstream(&text, &length);
-	if (!out)
-		return ct_fail_memory(error);
+	if (ct_draft_begin(&draft, output_path, false, error))
+		return EX_CANTCREAT;
 	if (is_picture)
-		ct_study_picture(out, report->studies);
+		ct_study_picture(draft.stream, report->studies);
 	else
-		ct_report_page(out, report);
-	failed = ferror(out);
-	if (fclose(out) != 0 || failed)
-		status = ct_fail_memory(error);
-	else
-		status = ct_output_replace(output_path, text, error);
-	free(text);
-	return status;
+		ct_report_page(draft.stream, report);
+	return ct_draft_commit(&draft, error);
 }
 
 static int run(char *const *paths, int path_count, struct ct_error *error)

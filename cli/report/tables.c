@@ -56,7 +56,7 @@ void ct_study_tables(FILE *out, const struct ct_study *study)
 			"<th>repeats</th><th>least</th><th>most</th>",
 			ct_word_name(&ct_routes, route), rows);
 		for (int metric = 0; metric < CT_METRIC_END; metric++)
-			fprintf(out, "<th>%s</th>", ct_metric_names[metric]);
+			fprintf(out, "<th>%s</th>", ct_metric_name(metric));
 		fputs("<th>GB/s</th></tr></thead><tbody>\n", out);
 		for (size_t count = 0; (count = ct_grid_next_count(study->grid, route, count));)
 			print_count(out, study->grid, route, count);

@@ -38,6 +38,7 @@ struct setting {
 #define AT(member) offsetof(struct ct_config, member)
 
 static const struct setting settings[] = {
+	{ 0 },
 	{ "format", FORMAT, 0, NULL, 0, 0 },
 	{ "gpus", GPUS, AT(gpus), NULL, 0, 0 },
 	{ "routes", ROUTES, AT(routes), "all", 0, 0 },
@@ -60,19 +61,7 @@ static const struct setting settings[] = {
 	{ "metrics_file", PATH, AT(metrics_file), NULL, 0, 0 },
 };
 
-static int find_setting(const char *key, const struct setting **setting, struct ct_error *error)
-{
-	const char *names[CT_LENGTH(settings) + 1] = { NULL };
-	const struct ct_words keys = CT_WORDS("key", names);
-	int number;
-
-	for (size_t i = 0; i < CT_LENGTH(settings); i++)
-		names[i + 1] = settings[i].key;
-	if (ct_word_parse(&keys, key, &number, error))
-		return EX_DATAERR;
-	*setting = &settings[number - 1];
-	return 0;
-}
+static const struct ct_words keys = CT_WORDS("key", settings);
 
 static int add_gpu(struct ct_selection *selection, const char *text, struct ct_error *error)
 {
@@ -111,14 +100,15 @@ static int set_quantity(const struct setting *setting, const char *text, uint64_
 			struct ct_error *error)
 {
 	bool is_size = setting->type == SIZE;
-	struct ct_short_text (*label)(uint64_t) = is_size ? ct_size_text : ct_duration_text;
+	struct ct_short_text (*format)(uint64_t) = is_size ? ct_size_text : ct_duration_text;
 
 	if ((is_size ? ct_parse_size : ct_parse_duration)(text, value, error))
 		return EX_DATAERR;
 	if (*value < setting->least || *value > setting->most)
 		return ct_fail(error, EX_DATAERR,
 			       "'%.60s' is out of range; write a %s from %s to %s", text,
-			       setting->key, label(setting->least).text, label(setting->most).text);
+			       setting->key, format(setting->least).text,
+			       format(setting->most).text);
 	return 0;
 }
 
@@ -202,10 +192,7 @@ static int set_items(struct ct_config *config, const struct setting *setting, co
 int ct_config_set(struct ct_config *config, const char *key, const char *text,
 		  struct ct_error *error)
 {
-	const struct setting *setting;
-
-	return find_setting(key, &setting, error) ? EX_DATAERR
-						  : set_items(config, setting, text, error);
+	return set_items(config, &settings[ct_word_find(&keys, key)], text, error);
 }
 
 static int read_value(const struct ct_input *input, const struct ct_node *node,
@@ -223,10 +210,11 @@ static int read_setting(const struct ct_input *input, const struct ct_node *node
 			struct ct_config *config, struct ct_error *error)
 {
 	const struct setting *setting;
-	int status = 0;
+	int status = 0, key;
 
-	if (find_setting(node->key, &setting, error))
+	if (ct_word_parse(&keys, node->key, &key, error))
 		return ct_input_blame(input, node->line, EX_DATAERR, error);
+	setting = &settings[key];
 	if (setting->type == GPU_THRESHOLDS)
 		return ct_gpu_overrides_parse(input, node, &config->configured, error);
 	if (setting->type == ROUTES)
@@ -234,10 +222,8 @@ static int read_setting(const struct ct_input *input, const struct ct_node *node
 	if (node->type != CT_NODE_LIST || (setting->type != GPUS && setting->type != ROUTES))
 		return read_value(input, node, setting, config, error);
 	if (!node->children)
-		return ct_input_blame(input, node->line,
-				      ct_fail(error, EX_DATAERR,
-					      "the list is empty; name at least one, or write all"),
-				      error);
+		return ct_input_refuse(input, node->line, error,
+				       "the list is empty; name at least one, or write all");
 	for (const struct ct_node *item = node->children; item && !status; item = item->next)
 		status = read_value(input, item, setting, config, error);
 	return status;
@@ -275,9 +261,11 @@ int ct_config_parse(const struct ct_input *input, struct ct_config *config, stru
 
 int ct_config_read_text(const char *path, struct ct_input *input, struct ct_error *error)
 {
-	if (!path && access(CT_CONFIG_PATH, F_OK) != 0 && errno == ENOENT)
-		return ct_input_from_memory(CT_CONFIG_PATH, "", 0, input, error);
-	return ct_input_read(path ? path : CT_CONFIG_PATH, CT_CONFIG_MAX_BYTES, input, error);
+	if (path || access(CT_CONFIG_PATH, F_OK) == 0 || errno != ENOENT)
+		return ct_input_read(path ? path : CT_CONFIG_PATH, CT_CONFIG_MAX_BYTES, input,
+				     error);
+	*input = (struct ct_input){ .name = CT_CONFIG_PATH, .text = strdup("") };
+	return input->text ? 0 : ct_fail_memory(error);
 }
 
 int ct_config_read(const char *path, struct ct_config *config, struct ct_error *error)

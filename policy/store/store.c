@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/output.h"
 #include "base/quantity.h"
+#include "base/warning.h"
 #include "policy/store/write.h"
 
 #define LOCK_PAUSE_US (10 * CT_MS)
@@ -77,16 +78,17 @@ int ct_store_open(struct ct_store *store, const char *path, uint64_t wait_us,
 /* There is one such name, so that they do not pile up. */
 static int keep_aside(struct ct_store *store, struct ct_error *error)
 {
-	char *aside = store->aside.text;
+	struct ct_path aside;
 
-	snprintf(aside, sizeof(store->aside.text), "%s.unreadable", store->path);
-	unlink(aside);
-	/* A link leaves no moment without a file, but the kernel refuses one to a stranger's file.
-	 */
-	if (link(store->path, aside) != 0 && rename(store->path, aside) != 0)
+	snprintf(aside.text, sizeof(aside.text), "%s.unreadable", store->path);
+	unlink(aside.text);
+	/* A link leaves no moment without a file, but the kernel refuses one to another's file. */
+	if (link(store->path, aside.text) != 0 && rename(store->path, aside.text) != 0)
 		return ct_fail(error, EX_CANTCREAT,
 			       "%s: cannot keep the unreadable policy aside: %m; move it away",
 			       store->path);
+	ct_warn("%s", store->problem.message);
+	ct_warn("that file is kept aside as %s", aside.text);
 	store->unreadable = false;
 	return 0;
 }
@@ -112,11 +114,16 @@ int ct_store_commit(struct ct_store *store, struct ct_error *error)
 {
 	char *text = ct_policy_text(&store->policy);
 	int status = text ? check_readable(store->path, text, error) : ct_fail_memory(error);
+	struct ct_draft draft;
 
 	if (status == 0 && store->unreadable)
 		status = keep_aside(store, error);
 	if (status == 0)
-		status = ct_output_replace(store->path, text, error);
+		status = ct_draft_begin(&draft, store->path, true, error);
+	if (status == 0) {
+		fputs(text, draft.stream);
+		status = ct_draft_commit(&draft, error);
+	}
 	free(text);
 	return status;
 }

@@ -10,7 +10,6 @@ struct ct_store {
 	struct ct_policy policy;
 	bool unreadable; /* there is a file, and `problem` says why it could not be read */
 	struct ct_error problem;
-	struct ct_path aside; /* where ct_store_commit() kept that file, or "" */
 };
 
 /* The file that a probe writes: $COPYTUNE_POLICY, else the system's if it may, else the user's. */
@@ -22,6 +21,8 @@ void ct_store_default_path(struct ct_path *path);
  */
 int ct_store_open(struct ct_store *store, const char *path, uint64_t wait_us,
 		  struct ct_error *error);
+
+/* Writes the policy. One that could not be read is kept aside, with a warning. */
 int ct_store_commit(struct ct_store *store, struct ct_error *error);
 void ct_store_close(struct ct_store *store);
 

@@ -31,30 +31,42 @@ static void scalar(struct writer *writer, const char *text, yaml_scalar_style_t 
 						  -1, 1, 1, style));
 }
 
-static void pair(struct writer *writer, const char *key, const char *value)
-{
-	scalar(writer, key, YAML_PLAIN_SCALAR_STYLE);
-	scalar(writer, value, YAML_PLAIN_SCALAR_STYLE);
-}
-
-/* Quoted, or other readers would take 580.10 for a number. Left out when empty. */
-static void string(struct writer *writer, const char *key, const char *value)
+/* Left out when the value is empty. */
+static void styled_pair(struct writer *writer, const char *key, const char *value,
+			yaml_scalar_style_t style)
 {
 	if (!*value)
 		return;
 	scalar(writer, key, YAML_PLAIN_SCALAR_STYLE);
-	scalar(writer, value, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
+	scalar(writer, value, style);
 }
 
-/* Left out when not known. */
-static void figure(struct writer *writer, const char *key, double value)
+static void pair(struct writer *writer, const char *key, const char *value)
 {
-	char text[32];
+	styled_pair(writer, key, value, YAML_PLAIN_SCALAR_STYLE);
+}
 
-	if (!(value >= 0.05 && value < 1e12))
-		return;
-	snprintf(text, sizeof(text), "%.1f", value);
-	pair(writer, key, text);
+/* Text is quoted, or other readers would take 580.10 for a number. */
+static void write_fields(struct writer *writer, const struct ct_words *keys, const void *owner)
+{
+	const struct ct_field *fields = keys->rows;
+	struct ct_short_text room;
+
+	for (int key = 1; key < keys->end; key++)
+		styled_pair(writer, fields[key].name, ct_field_text(&fields[key], owner, &room),
+			    fields[key].type < CT_FIELD_SWITCH ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
+							       : YAML_PLAIN_SCALAR_STYLE);
+}
+
+static void begin_list(struct writer *writer, const char *key, yaml_sequence_style_t style)
+{
+	scalar(writer, key, YAML_PLAIN_SCALAR_STYLE);
+	emit(writer, yaml_sequence_start_event_initialize(&writer->event, NULL, NULL, 1, style));
+}
+
+static void end_list(struct writer *writer)
+{
+	emit(writer, yaml_sequence_end_event_initialize(&writer->event));
 }
 
 static void begin_mapping(struct writer *writer, const char *key, yaml_mapping_style_t style)
@@ -69,7 +81,7 @@ static void end_mapping(struct writer *writer)
 	emit(writer, yaml_mapping_end_event_initialize(&writer->event));
 }
 
-void ct_row_print(FILE *stream, const struct ct_range *row)
+static void print_row(FILE *stream, const struct ct_range *row)
 {
 	for (;; row++) {
 		fputs(row->strategy == CT_BY_FLAG ? "flag"
@@ -88,7 +100,7 @@ static void write_row(struct writer *writer, const struct ct_range *row)
 	FILE *stream = open_memstream(&text, &length);
 
 	if (stream)
-		ct_row_print(stream, row);
+		print_row(stream, row);
 	snprintf(count, sizeof(count), "%zu", row->from_count);
 	if (stream && fclose(stream) == 0 && text)
 		pair(writer, count, text);
@@ -128,32 +140,28 @@ static void write_ranges(struct writer *writer, const char *key,
 
 static void write_entry(struct writer *writer, const struct ct_entry *entry)
 {
-	const struct ct_origin *origin = &entry->origin;
-
 	begin_mapping(writer, NULL, YAML_BLOCK_MAPPING_STYLE);
-	string(writer, "uuid", origin->gpu.uuid);
-	string(writer, "name", origin->gpu.name);
-	string(writer, "cuda", ct_cuda_text(origin->gpu.cuda).text);
-	string(writer, "driver", origin->gpu.driver);
-	string(writer, "cpu", origin->gpu.cpu);
-	if (origin->time_s)
-		string(writer, "time", ct_time_text(origin->time_s).text);
-	string(writer, "method", origin->method);
-	string(writer, "settings", origin->settings);
-	pair(writer, "flag_works", entry->flag_works ? "true" : "false");
-	pair(writer, "threshold", ct_threshold_text(entry->threshold).text);
+	write_fields(writer, &ct_entry_keys, entry);
+	if (entry->dropped) {
+		begin_list(writer, "dropped", YAML_FLOW_SEQUENCE_STYLE);
+		ct_for_each_strategy(strategy)
+			if (entry->dropped & 1U << strategy)
+				scalar(writer, ct_word_name(&ct_strategies, strategy),
+				       YAML_PLAIN_SCALAR_STYLE);
+		end_list(writer);
+	}
 
 	begin_mapping(writer, "engines", YAML_FLOW_MAPPING_STYLE);
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
 		begin_mapping(writer, ct_word_name(&ct_engines, engine), YAML_FLOW_MAPPING_STYLE);
-		figure(writer, "latency_us", entry->engines[engine].latency_us);
-		figure(writer, "gb_s", entry->engines[engine].gb_s);
+		write_fields(writer, &ct_engine_keys, &entry->engines[engine]);
 		end_mapping(writer);
 	}
 	end_mapping(writer);
 	begin_mapping(writer, "peak_gb_s", YAML_FLOW_MAPPING_STYLE);
 	ct_for_each_route(route)
-		figure(writer, ct_word_name(&ct_routes, route), entry->peak_gb_s[route]);
+		pair(writer, ct_word_name(&ct_routes, route),
+		     ct_figure_text(entry->peak_gb_s[route]).text);
 	end_mapping(writer);
 
 	write_ranges(writer, "best", entry->best);
@@ -192,17 +200,15 @@ static void write_policy(struct writer *writer, const struct ct_policy *policy)
 	begin_mapping(writer, NULL, YAML_BLOCK_MAPPING_STYLE);
 	pair(writer, "format", format);
 	/* With `complete`, this brackets the values: the reader tells a cut file by it. */
-	string(writer, "written_by", PACKAGE_STRING);
+	styled_pair(writer, "written_by", PACKAGE_STRING, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
 	if (policy->typed.is_set)
 		pair(writer, "threshold", ct_threshold_text(policy->typed.bytes).text);
 	write_configured(writer, &policy->configured);
 
-	scalar(writer, "gpus", YAML_PLAIN_SCALAR_STYLE);
-	emit(writer, yaml_sequence_start_event_initialize(&writer->event, NULL, NULL, 1,
-							  YAML_BLOCK_SEQUENCE_STYLE));
+	begin_list(writer, "gpus", YAML_BLOCK_SEQUENCE_STYLE);
 	for (size_t i = 0; i < policy->entry_count; i++)
 		write_entry(writer, &policy->entries[i]);
-	emit(writer, yaml_sequence_end_event_initialize(&writer->event));
+	end_list(writer);
 
 	pair(writer, "complete", "true");
 	end_mapping(writer);

@@ -162,16 +162,6 @@ static void sweep_contested(struct sweep *sweep)
 	finish_agenda(sweep, &agenda);
 }
 
-static void remove_dropped(struct ct_recording *recording)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < recording->count; i++)
-		if (!(recording->dropped & 1U << recording->samples[i].strategy))
-			recording->samples[kept++] = recording->samples[i];
-	recording->count = kept;
-}
-
 static void describe(const struct ct_session *session, struct ct_recording *recording)
 {
 	struct ct_origin *origin = &recording->origin;
@@ -209,6 +199,5 @@ int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct 
 	}
 	checkpoint(&sweep);
 	recording->dropped = session->dropped;
-	remove_dropped(recording);
 	return sweep.status;
 }

@@ -1,35 +1,64 @@
 #include "probe/samples/csv.h"
 
-#include <math.h>
+#include <iconv.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/text.h"
-
 #define DIGITS "0123456789"
+
+static int convert_utf16(struct ct_input *input, struct ct_error *error)
+{
+	size_t left = input->length, room = input->length / 2 * 3;
+	char *text = calloc(room + 1, 1), *in = input->text, *out = text;
+	iconv_t utf16 = iconv_open("UTF-8", "UTF-16");
+	bool converted = text && utf16 != (iconv_t)-1 && iconv(utf16, &in, &left, &out, &room) == 0;
+	int status = converted ? 0
+			       : ct_fail(error, EX_DATAERR,
+					 "%s: cannot read its UTF-16: %m; save it as UTF-8",
+					 input->name);
+
+	if (utf16 != (iconv_t)-1)
+		iconv_close(utf16);
+	free(input->text);
+	input->text = text;
+	input->length = (size_t)(out - text);
+	return status;
+}
+
+int ct_csv_decode(struct ct_input *input, struct ct_error *error)
+{
+	if ((!strncmp(input->text, "\xff\xfe", 2) || !strncmp(input->text, "\xfe\xff", 2)) &&
+	    convert_utf16(input, error))
+		return EX_DATAERR;
+	if (strlen(input->text) < input->length)
+		return ct_input_refuse(input, ct_input_line(input, strlen(input->text)), error,
+				       "a NUL byte, so this is not text; save the file as UTF-8");
+	return 0;
+}
 
 static bool ends_line(char c)
 {
 	return c == '\0' || c == '\n' || c == '\r';
 }
 
-static const char *skip_padding(const char *text, char delimiter)
+static const char *skip_padding(const char *text, char separator)
 {
-	while (*text == ' ' || (*text == '\t' && delimiter != '\t'))
+	while (*text == ' ' || (*text == '\t' && separator != '\t'))
 		text++;
 	return text;
 }
 
 /* Copies the cell at `record->next` to `*out`. Quotes count only in a cell that starts with one. */
-static int take_cell(struct ct_csv_record *record, char delimiter, char **out,
+static int take_cell(struct ct_csv_record *record, char separator, char **out,
 		     struct ct_error *error)
 {
-	const char *in = skip_padding(record->next, delimiter);
+	const char *in = skip_padding(record->next, separator);
 	const char *limit = record->bytes + sizeof(record->bytes) - 1;
 	bool has_quotes = *in == '"', quoted = false;
 	char *cell = *out, *end = cell;
 
-	for (; *in && end < limit && (quoted || (*in != delimiter && !ends_line(*in))); in++) {
+	for (; *in && end < limit && (quoted || (*in != separator && !ends_line(*in))); in++) {
 		if (has_quotes && *in == '"' && !(quoted && in[1] == '"')) {
 			quoted = !quoted;
 			continue;
@@ -57,7 +86,7 @@ static int take_cell(struct ct_csv_record *record, char delimiter, char **out,
 	return 0;
 }
 
-int ct_csv_split(const char *text, char delimiter, struct ct_csv_record *record,
+int ct_csv_split(const char *text, char separator, struct ct_csv_record *record,
 		 struct ct_error *error)
 {
 	char *out = record->bytes;
@@ -66,7 +95,7 @@ int ct_csv_split(const char *text, char delimiter, struct ct_csv_record *record,
 	record->count = record->filled = 0;
 	record->lines = 1;
 	record->next = text;
-	while ((status = take_cell(record, delimiter, &out, error)) == 0 &&
+	while ((status = take_cell(record, separator, &out, error)) == 0 &&
 	       !ends_line(*record->next))
 		record->next++;
 	record->next += *record->next == '\r';
@@ -89,104 +118,26 @@ static size_t group_mark_length(const char *text)
 	return 0;
 }
 
-const char *ct_csv_undress(const char *text, struct ct_short_text *digits)
+struct ct_csv_number ct_csv_undress(const char *text)
 {
-	size_t length = strspn(text, DIGITS), mark_length;
-	const char *first = text + length, *rest = first;
-	bool may_group = length <= 3 && *text != '0';
+	struct ct_csv_number number = { 0 };
+	const char *digits = text + (*text == '+'), *first = digits + strspn(digits, DIGITS),
+		   *rest = first;
+	int length = (int)CT_MIN(first - digits, 40);
+	bool may_group = length && length <= 3 && *digits != '0' && group_mark_length(first);
+	bool is_lone = may_group && strchr(".,", *first) && first[4] != '.' && first[4] != ',';
 
-	if (length == 0 || !*rest || strlen(text) >= sizeof(digits->text) ||
-	    strcmp(rest, ",000") == 0 || strcmp(rest, ".000") == 0)
-		return text;
-	memcpy(digits->text, text, length);
-	for (; may_group && *rest == *first && (mark_length = group_mark_length(rest));
+	memcpy(number.plain, digits, (size_t)length);
+	for (size_t mark; may_group && !is_lone && length < 40 && *rest == *first &&
+			  (mark = group_mark_length(rest));
 	     length += 3) {
-		memcpy(digits->text + length, rest + mark_length, 3);
-		rest += mark_length + 3;
+		memcpy(number.plain + length, rest + mark, 3);
+		rest += mark + 3;
 	}
-	digits->text[length] = '\0';
 	if ((*rest == '.' || *rest == ',') && (rest == first || *rest != *first))
-		rest += 1 + CT_MIN(strspn(rest + 1, "0"), 2);
-	return *rest ? text : digits->text;
-}
-
-static const char *take_digits(const char *text, double *value)
-{
-	for (; ct_is_digit(*text); text++)
-		*value = 10 * *value + (*text - '0');
-	return text;
-}
-
-static struct ct_csv_mark *mark_of(struct ct_csv_notation *notation, char c)
-{
-	return c == '.' ? &notation->point : c == ',' ? &notation->comma : NULL;
-}
-
-/* Takes the groups of thousands at `text`, unless they could as well be decimals. */
-static const char *take_groups(const char *text, double *value)
-{
-	const char *first = text;
-	size_t length = group_mark_length(text);
-
-	if ((*text == '.' || *text == ',') && length && text[4] != '.' && text[4] != ',')
-		return text;
-	while (length && *text == *first && group_mark_length(text) == length)
-		text = take_digits(text + length, value);
-	return text > first && *text == *first ? first : text;
-}
-
-int ct_csv_decimal(const char *text, unsigned line, struct ct_csv_notation *notation, double *value,
-		   struct ct_error *error)
-{
-	const char *digits = ct_skip_blanks(text), *end;
-	struct ct_csv_mark *mark;
-	double scaled = 0, exponent = 0, places = 0;
-	bool may_group;
-
-	if (*digits == '-')
-		return ct_fail(error, EX_DATAERR,
-			       "'%.60s' is negative; correct it or remove the row", text);
-	digits += *digits == '+';
-	end = take_digits(digits, &scaled);
-	may_group = end > digits && end - digits <= 3 && *digits != '0';
-	if (may_group)
-		end = take_groups(end, &scaled);
-	may_group = may_group && end - digits <= 3;
-
-	mark = mark_of(notation, *end);
-	if (mark && ct_is_digit(end[1])) {
-		const char *fraction = end + 1;
-
-		end = take_digits(fraction, &scaled);
-		places = (double)(end - fraction);
-		if (!may_group || places != 3 || *end) {
-			mark->is_decimal = true;
-		} else if (!mark->doubt_line) {
-			mark->doubt_line = line;
-			ct_text_copy(mark->doubt.text, sizeof(mark->doubt.text), text);
-		}
-	}
-	if (end > digits && (*end == 'e' || *end == 'E') && end[1] &&
-	    ct_is_digit(end[1 + (end[1] == '-' || end[1] == '+')])) {
-		bool negative = end[1] == '-';
-
-		end = take_digits(end + 1 + !ct_is_digit(end[1]), &exponent);
-		places += negative ? exponent : -exponent;
-	}
-	/* Dividing by a power of ten rounds once, so every spelling of a number gives the same. */
-	*value = places > 0 ? scaled / pow(10, places) : scaled * pow(10, -places);
-	if (end == digits || *end || !isfinite(*value))
-		return ct_fail(error, EX_DATAERR,
-			       "'%.60s' is not a number; write one such as 9.63, or remove the row",
-			       text);
-	return 0;
-}
-
-const struct ct_csv_mark *ct_csv_ambiguity(const struct ct_csv_notation *notation)
-{
-	const struct ct_csv_mark *point = &notation->point, *comma = &notation->comma;
-
-	if (comma->doubt_line && (!comma->is_decimal || point->is_decimal))
-		return comma;
-	return point->doubt_line && comma->is_decimal ? point : NULL;
+		number.mark = *rest++;
+	number.is_doubtful = is_lone && !first[4];
+	snprintf(number.plain + length, sizeof(number.plain) - (size_t)length, "%s%s",
+		 number.mark ? "." : "", rest);
+	return number;
 }

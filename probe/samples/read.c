@@ -3,41 +3,11 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "base/quantity.h"
-#include "base/text.h"
 #include "probe/samples/row.h"
 
 #define MAX_TITLE_LINES 100
-#define PADDING CT_CSV_DELIMITERS " "
-
-enum note {
-	NOTE_GPU = 1,
-	NOTE_UUID,
-	NOTE_CUDA,
-	NOTE_DRIVER,
-	NOTE_CPU,
-	NOTE_TIME,
-	NOTE_METHOD,
-	NOTE_SETTINGS,
-	NOTE_MEMORY_CEILING,
-	NOTE_LINK_CEILING,
-	NOTE_DROPPED,
-	NOTE_END,
-};
-
-static const char *const note_names[NOTE_END] = {
-	[NOTE_GPU] = "gpu",
-	[NOTE_UUID] = "uuid",
-	[NOTE_CUDA] = "cuda",
-	[NOTE_DRIVER] = "driver",
-	[NOTE_CPU] = "cpu",
-	[NOTE_TIME] = "time",
-	[NOTE_METHOD] = "method",
-	[NOTE_SETTINGS] = "settings",
-	[NOTE_MEMORY_CEILING] = "memory_ceiling_gb_s",
-	[NOTE_LINK_CEILING] = "link_ceiling_gb_s",
-	[NOTE_DROPPED] = "dropped",
-};
+#define MAX_NOTES 16
+#define PADDING CT_CSV_SEPARATORS " "
 
 struct reader {
 	const struct ct_input *input;
@@ -46,13 +16,12 @@ struct reader {
 
 	unsigned line;
 	struct ct_csv_record record;
-	struct ct_header header; /* without a delimiter until the first one */
-	struct ct_csv_notation notation;
+	struct ct_header header;
 	unsigned title_line, title_count; /* lines that only a header after them can excuse */
 
 	struct ct_recording recording; /* the one being read */
 	unsigned recording_line;
-	unsigned note_lines[NOTE_END];
+	unsigned note_lines[MAX_NOTES];
 };
 
 static int blame(const struct reader *reader, unsigned line, int status)
@@ -103,14 +72,9 @@ static int check_recording(const struct ct_recording *recording, struct ct_error
 static int keep_recording(struct ct_samples *samples, struct ct_recording *recording,
 			  struct ct_error *error)
 {
-	const struct ct_gpu *gpu = &recording->origin.gpu;
-	struct ct_recording *kept;
+	struct ct_recording *kept = ct_samples_find(samples, &recording->origin.gpu);
 
-	for (size_t i = 0; i < samples->count; i++) {
-		kept = &samples->recordings[i];
-		if (kept->origin.gpu.cuda != gpu->cuda ||
-		    ct_uuid_compare(kept->origin.gpu.uuid, gpu->uuid) != 0)
-			continue;
+	if (kept) {
 		for (size_t row = 0; row < recording->count; row++)
 			if (!ct_recording_add(kept, &recording->samples[row]))
 				return ct_fail_memory(error);
@@ -143,12 +107,6 @@ static int end_recording(struct reader *reader)
 	return 0;
 }
 
-static int copy_text(char *to, size_t capacity, const char *text)
-{
-	ct_text_copy(to, capacity, text);
-	return 0;
-}
-
 static int add_dropped(struct ct_recording *recording, const char *text, struct ct_error *error)
 {
 	int strategy, status = ct_word_parse(&ct_strategies, text, &strategy, error);
@@ -156,41 +114,6 @@ static int add_dropped(struct ct_recording *recording, const char *text, struct 
 	if (status == 0)
 		recording->dropped |= 1U << strategy;
 	return status;
-}
-
-static int set_note(struct ct_recording *recording, enum note note, const char *text,
-		    struct ct_error *error)
-{
-	struct ct_origin *origin = &recording->origin;
-	struct ct_gpu *gpu = &origin->gpu;
-
-	switch (note) {
-	case NOTE_GPU:
-		return copy_text(gpu->name, sizeof(gpu->name), text);
-	case NOTE_UUID:
-		return copy_text(gpu->uuid, sizeof(gpu->uuid), text);
-	case NOTE_CUDA:
-		return ct_parse_cuda(text, &gpu->cuda, error);
-	case NOTE_DRIVER:
-		return copy_text(gpu->driver, sizeof(gpu->driver), text);
-	case NOTE_CPU:
-		return copy_text(gpu->cpu, sizeof(gpu->cpu), text);
-	case NOTE_TIME:
-		return ct_parse_time(text, &origin->time_s, error);
-	case NOTE_METHOD:
-		return copy_text(origin->method, sizeof(origin->method), text);
-	case NOTE_SETTINGS:
-		return copy_text(origin->settings, sizeof(origin->settings), text);
-	case NOTE_MEMORY_CEILING:
-		return ct_parse_decimal(text, &recording->memory_ceiling_gb_s, error);
-	case NOTE_LINK_CEILING:
-		return ct_parse_decimal(text, &recording->link_ceiling_gb_s, error);
-	case NOTE_DROPPED:
-		return add_dropped(recording, text, error);
-	case NOTE_END:
-		break;
-	}
-	return 0;
 }
 
 /* A spreadsheet pads a note with empty cells, and may give its value a cell of its own. */
@@ -206,49 +129,37 @@ static const char *without_padding(char *text)
 /* `text` is what follows the '#'. Anything but a known key is a comment. */
 static int read_note(struct reader *reader, char *text)
 {
-	static const struct ct_words notes = CT_WORDS("key", note_names);
 	const char *key = strsep(&text, ":");
-	int note = text ? ct_word_find(&notes, key) : 0, status = 0;
+	int note = text ? ct_word_find(&ct_notes, key) : 0, status = 0;
+	const struct ct_field *field = (const struct ct_field *)ct_notes.rows + note;
 
-	if (note < NOTE_GPU || note >= NOTE_END)
+	if (!note)
 		return 0;
-	if (note == NOTE_GPU && (reader->note_lines[NOTE_GPU] || reader->recording.count))
+	if (ct_name_is(key, "gpu") && (reader->note_lines[note] || reader->recording.count))
 		status = end_recording(reader);
 	if (status)
 		return status;
-	if (reader->note_lines[note] && note != NOTE_DROPPED)
+	if (field->type == CT_FIELD_OTHER)
+		status = add_dropped(&reader->recording, without_padding(text), reader->error);
+	else if (reader->note_lines[note])
 		status = ct_fail(reader->error, EX_DATAERR,
 				 "'%s' is set twice (first on line %u); start each GPU with a "
 				 "'# gpu:' line",
-				 note_names[note], reader->note_lines[note]);
+				 field->name, reader->note_lines[note]);
 	else
-		status = set_note(&reader->recording, note, without_padding(text), reader->error);
+		status = ct_field_parse(field, &reader->recording, without_padding(text),
+					reader->error);
 	reader->note_lines[note] = reader->line;
 	return blame(reader, reader->line, status);
 }
 
-static int end_table(struct reader *reader)
-{
-	const struct ct_csv_mark *mark = ct_csv_ambiguity(&reader->notation);
-
-	if (mark)
-		return blame(reader, mark->doubt_line,
-			     ct_fail(reader->error, EX_DATAERR,
-				     "'%s' is ambiguous (decimals or thousands?); save the numbers "
-				     "without separators for thousands, or with a decimal point",
-				     mark->doubt.text));
-	reader->notation = (struct ct_csv_notation){ 0 };
-	return 0;
-}
-
 static int refuse_title(const struct reader *reader)
 {
-	return blame(reader, CT_MAX(reader->title_line, 1),
-		     ct_fail(reader->error, EX_DATAERR, "%s",
-			     reader->header.delimiter
-				     ? "not a row of the table; start a comment with '#'"
-				     : "no header; the rows must follow a line such as "
-				       "'route,count,bytes,strategy,latency_us'"));
+	return ct_input_refuse(reader->input, CT_MAX(reader->title_line, 1), reader->error, "%s",
+			       reader->header.separator
+				       ? "not a row of the table; start a comment with '#'"
+				       : "no header; the rows must follow a line such as "
+					 "'route,count,bytes,strategy,latency_us'");
 }
 
 static int read_row(struct reader *reader)
@@ -258,43 +169,44 @@ static int read_row(struct reader *reader)
 
 	if (reader->title_count)
 		return refuse_title(reader);
-	status = ct_sample_parse(&reader->header, &reader->record, reader->line, &reader->notation,
-				 &sample, reader->error);
+	status = ct_sample_parse(&reader->header, &reader->record, reader->line, &sample,
+				 reader->error);
 	if (status == 0 && !ct_recording_add(&reader->recording, &sample))
 		status = ct_fail_memory(reader->error);
 	return blame(reader, reader->line, status);
 }
 
-static int split(struct reader *reader, const char *text, char delimiter)
+static int split(struct reader *reader, const char *text, char separator)
 {
 	return blame(reader, reader->line,
-		     ct_csv_split(text, delimiter, &reader->record, reader->error));
+		     ct_csv_split(text, separator, &reader->record, reader->error));
 }
 
-/* The header shows the delimiter, which can thus differ between files that were joined. */
+static int read_header(struct reader *reader, char separator)
+{
+	reader->title_count = 0;
+	if (ct_header_check_marks(&reader->header, reader->input, reader->error))
+		return EX_DATAERR;
+	return blame(reader, reader->line,
+		     ct_header_parse(&reader->record, separator, &reader->header, reader->error));
+}
+
+/* The header names the separator, which can thus differ between files that were joined. */
 static int read_other(struct reader *reader, const char *text)
 {
 	size_t filled = 0;
 
-	for (const char *delimiter = CT_CSV_DELIMITERS; *delimiter; delimiter++) {
-		if (split(reader, text, *delimiter))
+	for (const char *separator = CT_CSV_SEPARATORS; *separator; separator++) {
+		if (split(reader, text, *separator))
 			continue;
-		if (ct_header_recognise(&reader->record)) {
-			int status = end_table(reader);
-
-			reader->title_count = 0;
-			return status ? status
-				      : blame(reader, reader->line,
-					      ct_header_parse(&reader->record, *delimiter,
-							      &reader->header, reader->error));
-		}
+		if (ct_header_recognise(&reader->record))
+			return read_header(reader, *separator);
 		filled = CT_MAX(filled, reader->record.filled);
 	}
-	if (split(reader, text, reader->header.delimiter))
+	if (split(reader, text, reader->header.separator))
 		return EX_DATAERR;
-	/* Under a header, a line with this much in it is a faulty row, not the next file's title.
-	 */
-	if (reader->header.delimiter && filled > 3)
+	/* Under a header, a line this full is a faulty row, not the next file's title. */
+	if (reader->header.separator && filled > 3)
 		return read_row(reader);
 	if (reader->title_count++ == 0)
 		reader->title_line = reader->line;
@@ -314,9 +226,9 @@ static int read_line(struct reader *reader, const char *text)
 		mark = status ? NULL : strchr(reader->record.cells[0], '#');
 		return mark ? read_note(reader, mark + 1) : status;
 	}
-	if (!reader->header.delimiter)
+	if (!reader->header.separator)
 		return read_other(reader, text);
-	status = split(reader, text, reader->header.delimiter);
+	status = split(reader, text, reader->header.separator);
 	if (status == 0 && ct_header_route(&reader->header, &reader->record))
 		return read_row(reader);
 	return read_other(reader, text);
@@ -327,15 +239,16 @@ static int read_lines(struct reader *reader)
 	int status = 0;
 
 	for (const char *text = reader->input->text; *text && !status; text = reader->record.next) {
-		if (strncmp(text, "\xef\xbb\xbf", 3) == 0) /* where files were joined */
+		if (strncmp(text, "\xef\xbb\xbf", 3) ==
+		    0) /* a byte-order mark, in each joined file */
 			text += 3;
 		status = read_line(reader, text);
 		reader->line += reader->record.lines;
 	}
-	if (status == 0 && (reader->title_count || !reader->header.delimiter))
+	if (status == 0 && (reader->title_count || !reader->header.separator))
 		status = refuse_title(reader);
 	if (status == 0)
-		status = end_table(reader);
+		status = ct_header_check_marks(&reader->header, reader->input, reader->error);
 	return status ? status : end_recording(reader);
 }
 
@@ -345,10 +258,8 @@ int ct_samples_parse(const struct ct_input *input, struct ct_samples *samples,
 	struct reader reader = {
 		.input = input, .samples = samples, .error = error, .line = 1, .recording_line = 1
 	};
-	int status;
+	int status = read_lines(&reader);
 
-	*samples = (struct ct_samples){ 0 };
-	status = read_lines(&reader);
 	free(reader.recording.samples);
 	if (status)
 		ct_samples_free(samples);
@@ -358,12 +269,18 @@ int ct_samples_parse(const struct ct_input *input, struct ct_samples *samples,
 int ct_samples_read(const char *path, struct ct_samples *samples, struct ct_error *error)
 {
 	struct ct_input input;
-	int status = ct_input_read_lines(path, CT_SAMPLES_MAX_BYTES, CT_SAMPLES_MAX_LINES, &input,
-					 error);
+	int status = ct_input_read(path, CT_SAMPLES_MAX_BYTES, &input, error);
 
-	*samples = (struct ct_samples){ 0 };
+	if (status == 0)
+		status = ct_csv_decode(&input, error);
+	if (status == 0 && ct_input_line(&input, input.length) > CT_SAMPLES_MAX_LINES + 1)
+		status = ct_fail(error, EX_DATAERR,
+				 "%s: too many lines, the limit is %d; split the file", path,
+				 CT_SAMPLES_MAX_LINES);
 	if (status == 0)
 		status = ct_samples_parse(&input, samples, error);
+	else
+		ct_samples_free(samples);
 	ct_input_free(&input);
 	return status;
 }

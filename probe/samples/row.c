@@ -1,41 +1,30 @@
 #include "probe/samples/row.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/quantity.h"
-#include "base/text.h"
 
 /* Far beyond any measurement, and low enough that sums and products cannot overflow. */
 #define MAX_BATCH_BYTES ((size_t)1 << 50)
 #define MIN_TIME_US 1e-6
 #define MAX_TIME_US 1e12
 
-static const char *column_name(int column)
-{
-	static const char *const names[] = { "route", "count", "bytes", "strategy", "engine" };
-
-	return column < CT_COLUMN_METRICS ? names[column]
-					  : ct_metric_names[column - CT_COLUMN_METRICS];
-}
-
 static bool is_required(int column)
 {
 	return column < CT_COLUMN_ENGINE || column == CT_COLUMN_METRICS + CT_LATENCY;
 }
 
-/* The column that a cell of the header names, or CT_COLUMN_END. */
+/* The column that a cell of the header names, or 0. */
 static int find_column(const char *cell)
 {
 	struct ct_short_text name;
-	int column = 0;
 
 	ct_text_copy(name.text, sizeof(name.text), ct_skip_blanks(cell));
 	for (char *space = strchr(name.text, ' '); space; space = strchr(space, ' '))
 		*space = '_';
-	while (column < CT_COLUMN_END && !ct_name_is(name.text, column_name(column)))
-		column++;
-	return column;
+	return ct_word_find(&ct_columns, name.text);
 }
 
 bool ct_header_recognise(const struct ct_csv_record *record)
@@ -43,7 +32,7 @@ bool ct_header_recognise(const struct ct_csv_record *record)
 	size_t known = 0;
 
 	for (size_t i = 0; i < record->count; i++)
-		known += *record->cells[i] && find_column(record->cells[i]) != CT_COLUMN_END;
+		known += find_column(record->cells[i]) != 0;
 	return known >= 3;
 }
 
@@ -58,24 +47,22 @@ static int refuse_missing(const struct ct_csv_record *record, const char *name,
 	return ct_fail(error, EX_DATAERR, "the header has no column '%s'; add it", name);
 }
 
-int ct_header_parse(const struct ct_csv_record *record, char delimiter, struct ct_header *header,
+int ct_header_parse(const struct ct_csv_record *record, char separator, struct ct_header *header,
 		    struct ct_error *error)
 {
-	*header = (struct ct_header){ .delimiter = delimiter, .cell_count = record->count };
+	*header = (struct ct_header){ .separator = separator, .cell_count = record->count };
 	for (size_t i = 0; i < record->count; i++) {
 		int column = find_column(record->cells[i]);
 
-		if (column == CT_COLUMN_END)
-			continue;
-		if (header->places[column])
+		if (column && header->places[column])
 			return ct_fail(error, EX_DATAERR,
 				       "the column '%s' is there twice; remove one",
-				       column_name(column));
+				       ct_word_name(&ct_columns, column));
 		header->places[column] = i + 1;
 	}
-	for (int column = 0; column < CT_COLUMN_END; column++)
+	for (int column = 1; column < CT_COLUMN_END; column++)
 		if (is_required(column) && !header->places[column])
-			return refuse_missing(record, column_name(column), error);
+			return refuse_missing(record, ct_word_name(&ct_columns, column), error);
 	return 0;
 }
 
@@ -92,34 +79,66 @@ int ct_header_route(const struct ct_header *header, const struct ct_csv_record *
 	return ct_word_find(&ct_routes, cell(header, record, CT_COLUMN_ROUTE));
 }
 
+/* 1,024 is grouped and 4.00 has empty decimals, but 1,000 could be either, and is refused. */
 static int parse_whole(const char *text, bool is_size, size_t *value, struct ct_error *error)
 {
-	struct ct_short_text digits;
-	int status = (is_size ? ct_parse_size : ct_parse_count)(ct_csv_undress(text, &digits),
-								value, error);
+	struct ct_csv_number number = ct_csv_undress(text);
+	char *point = strchrnul(number.plain, '.');
+	bool has_no_decimals = !*point || !point[1 + CT_MIN(strspn(point + 1, "0"), 2)];
 
-	if (status == 0 && *value == 0)
-		return ct_fail(error, EX_DATAERR, "0 copies nothing; remove the row");
-	return status;
+	if (number.is_doubtful && strcmp(point, ".000") != 0)
+		memmove(point, point + 1, strlen(point));
+	else if (has_no_decimals)
+		*point = '\0';
+	if (!number.plain[strspn(number.plain, "0123456789")])
+		text = number.plain;
+	if ((is_size ? ct_parse_size : ct_parse_count)(text, value, error))
+		return EX_DATAERR;
+	return *value ? 0 : ct_fail(error, EX_DATAERR, "0 copies nothing; remove the row");
 }
 
 /* No copy takes no time, so in an optional column 0 is another way to say "not measured". */
-static int parse_time(const char *text, unsigned line, struct ct_csv_notation *notation,
-		      bool required, double *time_us, struct ct_error *error)
+static int parse_time(struct ct_header *header, const char *text, unsigned line, bool required,
+		      double *time_us, struct ct_error *error)
 {
-	if (ct_csv_decimal(text, line, notation, time_us, error))
-		return EX_DATAERR;
+	struct ct_csv_number number = ct_csv_undress(ct_skip_blanks(text));
+	struct ct_mark *mark = number.mark == ',' ? &header->comma : &header->point;
+	char *end;
+
+	*time_us = strtod(number.plain, &end);
+	if (*end || end == number.plain || number.plain[strspn(number.plain, "0123456789.eE+-")])
+		return ct_fail(error, EX_DATAERR,
+			       "'%.60s' is not a number; write one such as 9.63, or remove the row",
+			       text);
 	if (*time_us == 0 && !required)
 		*time_us = NAN;
 	else if (*time_us < MIN_TIME_US || *time_us > MAX_TIME_US)
-		return ct_fail(error, EX_DATAERR,
-			       "'%.60s' cannot be a time in microseconds; correct it or remove the "
-			       "row",
-			       text);
+		return ct_fail(error, EX_DATAERR, "'%.60s' %s; correct it or remove the row", text,
+			       *time_us < 0 ? "is negative" : "cannot be a time in microseconds");
+	mark->is_decimal |= number.mark && !number.is_doubtful;
+	if (number.is_doubtful && !mark->doubt_line) {
+		mark->doubt_line = line;
+		ct_text_copy(mark->doubt.text, sizeof(mark->doubt.text), text);
+	}
 	return 0;
 }
 
-static int parse_cell(int column, const char *text, unsigned line, struct ct_csv_notation *notation,
+int ct_header_check_marks(const struct ct_header *header, const struct ct_input *input,
+			  struct ct_error *error)
+{
+	const struct ct_mark *point = &header->point, *comma = &header->comma;
+	bool has_commas = comma->is_decimal, has_only_commas = has_commas && !point->is_decimal;
+	const struct ct_mark *mark = comma->doubt_line && !has_only_commas ? comma : point;
+
+	if (!mark->doubt_line || (mark == point && !has_commas))
+		return 0;
+	return ct_input_refuse(input, mark->doubt_line, error,
+			       "'%s' is ambiguous (decimals or thousands?); save the numbers "
+			       "without separators for thousands, or with a decimal point",
+			       mark->doubt.text);
+}
+
+static int parse_cell(struct ct_header *header, int column, const char *text, unsigned line,
 		      struct ct_sample *sample, struct ct_error *error)
 {
 	if (!*text)
@@ -138,7 +157,7 @@ static int parse_cell(int column, const char *text, unsigned line, struct ct_csv
 	case CT_COLUMN_ENGINE:
 		return ct_word_parse(&ct_engines, text, &sample->engine, error);
 	default:
-		return parse_time(text, line, notation, is_required(column),
+		return parse_time(header, text, line, is_required(column),
 				  &sample->time_us[column - CT_COLUMN_METRICS], error);
 	}
 }
@@ -148,7 +167,7 @@ static int check_length(const struct ct_header *header, const struct ct_csv_reco
 			struct ct_error *error)
 {
 	const char *latency = cell(header, record, CT_COLUMN_METRICS + CT_LATENCY);
-	bool may_be_split = header->delimiter == ',' && !strpbrk(latency, ".,");
+	bool may_be_split = header->separator == ',' && !strpbrk(latency, ".,");
 
 	for (size_t i = header->cell_count; i < record->count; i++)
 		if (*record->cells[i] || may_be_split)
@@ -162,19 +181,17 @@ static int check_length(const struct ct_header *header, const struct ct_csv_reco
 	return 0;
 }
 
-int ct_sample_parse(const struct ct_header *header, const struct ct_csv_record *record,
-		    unsigned line, struct ct_csv_notation *notation, struct ct_sample *sample,
-		    struct ct_error *error)
+int ct_sample_parse(struct ct_header *header, const struct ct_csv_record *record, unsigned line,
+		    struct ct_sample *sample, struct ct_error *error)
 {
 	*sample = (struct ct_sample){ 0 };
 	for (int metric = 0; metric < CT_METRIC_END; metric++)
 		sample->time_us[metric] = NAN;
 	if (check_length(header, record, error))
 		return EX_DATAERR;
-	for (int column = 0; column < CT_COLUMN_END; column++) {
-		if (parse_cell(column, cell(header, record, column), line, notation, sample,
-			       error)) {
-			ct_error_prefix(error, "%s: ", column_name(column));
+	for (int column = 1; column < CT_COLUMN_END; column++) {
+		if (parse_cell(header, column, cell(header, record, column), line, sample, error)) {
+			ct_error_prefix(error, "%s: ", ct_word_name(&ct_columns, column));
 			return EX_DATAERR;
 		}
 	}

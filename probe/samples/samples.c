@@ -1,15 +1,34 @@
-/* Samples in memory, and as written. samples_read.c reads them. */
+/* Samples in memory, and as written. read.c reads them. */
 #include "probe/samples/samples.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/array.h"
-#include "base/format.h"
 
-const char *const ct_metric_names[CT_METRIC_END] = {
-	[CT_LATENCY] = "latency_us", [CT_SUBMIT] = "submit_us", [CT_PIPELINED] = "pipelined_us",
-	[CT_DEVICE] = "device_us",   [CT_BUSY] = "busy_us",
+static const char *const column_names[CT_COLUMN_END] = {
+	NULL,         "route",     "count",        "bytes",     "strategy", "engine",
+	"latency_us", "submit_us", "pipelined_us", "device_us", "busy_us",
 };
+
+static const struct ct_field note_fields[] = {
+	{ 0 },
+	CT_ORIGIN_FIELDS(ct_recording, "gpu"),
+	CT_FIELD("memory_ceiling_gb_s", FIGURE, ct_recording, memory_ceiling_gb_s),
+	CT_FIELD("link_ceiling_gb_s", FIGURE, ct_recording, link_ceiling_gb_s),
+	{ .name = "dropped" },
+};
+
+const struct ct_words ct_columns = CT_WORDS("column", column_names);
+const struct ct_words ct_notes = CT_WORDS("key", note_fields);
+
+struct ct_recording *ct_samples_find(const struct ct_samples *samples, const struct ct_gpu *gpu)
+{
+	for (size_t i = 0; i < samples->count; i++)
+		if (ct_gpu_compare(&samples->recordings[i].origin.gpu, gpu) == 0)
+			return &samples->recordings[i];
+	return NULL;
+}
 
 void ct_samples_free(struct ct_samples *samples)
 {
@@ -31,12 +50,6 @@ bool ct_recording_add(struct ct_recording *recording, const struct ct_sample *sa
 	return true;
 }
 
-static void print_note(FILE *stream, const char *key, const char *value)
-{
-	if (*value)
-		fprintf(stream, "# %s: %s\n", key, value);
-}
-
 static void print_sample(FILE *stream, const struct ct_sample *sample)
 {
 	fprintf(stream, "%s,%zu,%zu,%s,%s", ct_word_name(&ct_routes, sample->route), sample->count,
@@ -52,29 +65,22 @@ static void print_sample(FILE *stream, const struct ct_sample *sample)
 
 void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 {
-	const struct ct_origin *origin = &recording->origin;
+	/* This note starts a GPU's part, so it comes first, and is there even if empty. */
+	fprintf(stream, "# gpu: %s\n", recording->origin.gpu.name);
+	for (int note = 1; note < ct_notes.end; note++) {
+		struct ct_short_text room;
+		const char *value = ct_field_text(&note_fields[note], recording, &room);
 
-	fprintf(stream, "# gpu: %s\n", origin->gpu.name);
-	print_note(stream, "uuid", origin->gpu.uuid);
-	print_note(stream, "cuda", ct_cuda_text(origin->gpu.cuda).text);
-	print_note(stream, "driver", origin->gpu.driver);
-	print_note(stream, "cpu", origin->gpu.cpu);
-	if (origin->time_s)
-		print_note(stream, "time", ct_time_text(origin->time_s).text);
-	print_note(stream, "method", origin->method);
-	print_note(stream, "settings", origin->settings);
-	if (recording->memory_ceiling_gb_s > 0)
-		fprintf(stream, "# memory_ceiling_gb_s: %.1f\n", recording->memory_ceiling_gb_s);
-	if (recording->link_ceiling_gb_s > 0)
-		fprintf(stream, "# link_ceiling_gb_s: %.1f\n", recording->link_ceiling_gb_s);
+		if (*value && strcmp(note_fields[note].name, "gpu") != 0)
+			fprintf(stream, "# %s: %s\n", note_fields[note].name, value);
+	}
 	ct_for_each_strategy(strategy)
 		if (recording->dropped & 1U << strategy)
-			print_note(stream, "dropped", ct_word_name(&ct_strategies, strategy));
-
-	fputs("route,count,bytes,strategy,engine", stream);
-	for (int metric = 0; metric < CT_METRIC_END; metric++)
-		fprintf(stream, ",%s", ct_metric_names[metric]);
-	fputc('\n', stream);
+			fprintf(stream, "# dropped: %s\n", ct_word_name(&ct_strategies, strategy));
+	for (int column = 1; column < CT_COLUMN_END; column++)
+		fprintf(stream, "%s%c", column_names[column],
+			column + 1 < CT_COLUMN_END ? ',' : '\n');
 	for (size_t i = 0; i < recording->count; i++)
-		print_sample(stream, &recording->samples[i]);
+		if (!(recording->dropped & 1U << recording->samples[i].strategy))
+			print_sample(stream, &recording->samples[i]);
 }

@@ -17,26 +17,33 @@ enum ct_metric {
 	CT_METRIC_END,
 };
 
-/* The column of each metric. */
-extern const char *const ct_metric_names[CT_METRIC_END];
+enum ct_column {
+	CT_COLUMN_ROUTE = 1,
+	CT_COLUMN_COUNT,
+	CT_COLUMN_BYTES,
+	CT_COLUMN_STRATEGY,
+	CT_COLUMN_ENGINE,
+	CT_COLUMN_METRICS, /* one for each enum ct_metric */
+	CT_COLUMN_END = CT_COLUMN_METRICS + CT_METRIC_END,
+};
+
+/* The columns, and the keys of the "# key: value" notes. The notes' rows are struct ct_field. */
+extern const struct ct_words ct_columns, ct_notes;
+
+#define ct_metric_name(metric) ct_word_name(&ct_columns, CT_COLUMN_METRICS + (metric))
 
 struct ct_sample {
 	int route, strategy, engine;
 	size_t count, bytes;           /* both at least 1 */
-	double time_us[CT_METRIC_END]; /* above 0, or NAN where not measured; never for CT_LATENCY
-					*/
+	double time_us[CT_METRIC_END]; /* above 0, or NAN if not measured; CT_LATENCY always is */
 };
 
 /* One GPU's part of a file. */
 struct ct_recording {
-	/* From "# gpu:", "# uuid:", "# cuda:", "# driver:", "# cpu:", "# time:", "# method:", "#
-	 * settings:". */
 	struct ct_origin origin;
-	/* What the hardware could copy at most, or 0: "# memory_ceiling_gb_s:", "#
-	 * link_ceiling_gb_s:". */
-	double memory_ceiling_gb_s, link_ceiling_gb_s;
-	/* A bit for each strategy that copied wrongly, and has no samples: "# dropped: kernel". */
-	unsigned dropped;
+	double memory_ceiling_gb_s, link_ceiling_gb_s; /* what the hardware could copy, or 0 */
+	unsigned dropped; /* the strategies that copied wrongly, as bits; their samples do not count
+			   */
 	struct ct_sample *samples;
 	size_t count;
 };
@@ -46,10 +53,16 @@ struct ct_samples {
 	size_t count;
 };
 
-/* On success there is at least one recording, each with a UUID, a CUDA version and enough rows. */
+/*
+ * Both add to `samples`, in which a second recording of a GPU and CUDA version becomes repeats of
+ * the first. Each has a UUID, a CUDA version and enough rows. On failure `samples` is left empty.
+ */
 int ct_samples_parse(const struct ct_input *input, struct ct_samples *samples,
 		     struct ct_error *error);
 int ct_samples_read(const char *path, struct ct_samples *samples, struct ct_error *error);
+
+/* The recording of this GPU and CUDA version, or NULL. */
+struct ct_recording *ct_samples_find(const struct ct_samples *samples, const struct ct_gpu *gpu);
 void ct_samples_free(struct ct_samples *samples);
 
 /* False when out of memory. */

@@ -26,9 +26,9 @@ BEYOND = {
     "nested too deeply": lambda: "[" * 65536,
     "anchors and aliases": lambda: "".join(f"k{i}: &a{i} 1\n" for i in range(40000)),
     "too many %TAG": lambda: "".join(f"%TAG !t{i}! tag:{i}\n" for i in range(20000)) + "---\n",
-    "too many values": lambda: "a: [" + "1," * 4 * MIB,
+    "too many values": lambda: "a: [" + ("[" + "1," * 4000 + "],") * 1000,
     "too many items": lambda: "".join(f"k{i}: 1\n" for i in range(5000)),
-    "too many GPUs": lambda: entries(4097),
+    "too many items in 'gpus'": lambda: entries(4097),
     "too large": lambda: "threshold: 1\n" + " " * 16 * MIB,
 }
 
@@ -65,7 +65,7 @@ def test_a_fleet_of_real_entries(tmp_path, policy_path):
 def test_a_full_policy_is_read_but_not_grown(policy_path):
     policy_path.write_text(entries(4096))
     assert threshold(policy_path) == 131072
-    assert "too many GPUs" in refusal("fit", RECORDING, "--output", policy_path)
+    assert "too many items in 'gpus'" in refusal("fit", RECORDING, "--output", policy_path)
     assert policy_path.read_text() == entries(4096)
 
 

@@ -85,6 +85,20 @@ def test_a_policy_survives_other_tools(tool, policy_path):
     assert after_adding_a_gpu(YAML_TOOLS[tool](data)) == original
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_written_policy_in_each_encoding(encoding, policy_path):
+    def save(text):
+        policy_path.write_bytes(("\ufeff" + text.replace("\n", "\r\n")).encode(encoding))
+
+    text = (FORMAT_1 / "policy.yaml").read_text()
+    save(text)
+    assert threshold(policy_path) == threshold(FORMAT_1 / "policy.yaml")
+    save(text.removesuffix("complete: true\n"))
+    assert "cut short" in copytune("threshold", status=65).stderr
+    save("format: 2\na: &a 1\n")
+    assert "line 1: format 2" in copytune("threshold", status=65).stderr
+
+
 def resave(*, delimiter=",", mark=".", quoting=csv.QUOTE_MINIMAL, change=lambda table: table):
     """The recording after a spreadsheet has opened it, and padded every line to one width."""
     lines = list(csv.reader(RECORDING.read_text().splitlines()))
@@ -106,6 +120,7 @@ SPREADSHEETS = {
     "cr": lambda: resave().replace("\n", "").encode(),
     "byte-order mark": lambda: resave().encode("utf-8-sig"),
     "unicode text": lambda: resave(delimiter="\t").encode("utf-16"),
+    "big-endian": lambda: ("\ufeff" + resave()).encode("utf-16-be"),
     "semicolons": lambda: resave(delimiter=";", mark=",").encode(),
     "sep": lambda: ("sep=;\r\n" + resave(delimiter=";", mark=",")).encode(),
     "quoted commas": lambda: resave(mark=",").encode(),
@@ -134,3 +149,11 @@ def test_bad_samples_leave_the_policy_alone(tmp_path, policy_path):
     result = copytune("fit", samples, "--output", policy_path, status=65)
     assert f"{samples}: line 6: latency_us: 'NaN' is not a number" in result.stderr
     assert policy_path.read_text() == "threshold: 1MiB\n"
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"), [(lambda data: data[:-1], "UTF-16"), (lambda data: data[2:], "NUL byte")]
+)
+def test_samples_that_are_not_whole_text(damage, cause, tmp_path):
+    (tmp_path / "saved.csv").write_bytes(damage(resave().encode("utf-16")))
+    assert cause in copytune("fit", tmp_path / "saved.csv", status=65).stderr

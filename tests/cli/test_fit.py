@@ -124,6 +124,27 @@ def test_entries_merge_by_gpu_and_cuda_version(fit, samples):
     assert {key: after[key] for key in before} == before
 
 
+def test_files_of_one_gpu_are_repeats(fit, samples, policy_path, tmp_path):
+    texts = [samples(size * KIB).read_text() for size in (300, 600, 2000)]
+    paths = [tmp_path / name for name in ("a", "b", "c", "joined")]
+    for path, text in zip(paths, [*texts, "".join(texts)], strict=True):
+        path.write_text(text)
+    apart = fit(*paths[:3])
+    assert 500 * KIB <= threshold() <= 600 * KIB
+    policy_path.unlink()
+    assert fit(paths[3]) == apart
+
+
+def test_the_output_may_not_be_an_input(samples, tmp_path):
+    path = samples(300 * KIB)
+    text = path.read_text()
+    (tmp_path / "link").symlink_to(path)
+    before = set(tmp_path.iterdir())
+    for output in path, tmp_path / "state/.." / path.name, tmp_path / "link":
+        assert "overwrite" in copytune("fit", ALL[0], path, "--output", output, status=64).stderr
+    assert (path.read_text(), set(tmp_path.iterdir())) == (text, before)
+
+
 def test_nothing_is_written_unasked(policy_path):
     assert "recording" in copytune("fit", ALL[0]).stdout
     assert not list(policy_path.parent.iterdir())

@@ -125,6 +125,14 @@ def test_bad_files_and_options_are_refused_before_measuring(standin, tmp_path):
     assert not standin.calls("context")
 
 
+def test_the_samples_may_not_replace_the_policy(standin, policy_path):
+    standin.play(log=True)
+    same = policy_path.parent / "." / policy_path.name
+    for more in (), ("--output", policy_path), ("--dry-run",):
+        assert "overwrite" in standin.probe("--samples", same, *more, status=64).stderr
+    assert not standin.calls() and not list(policy_path.parent.iterdir())
+
+
 def test_a_broken_policy_is_reported_and_kept_aside(standin, policy_path):
     policy_path.write_text("gpus: [")
     aside = policy_path.with_suffix(".yaml.unreadable")

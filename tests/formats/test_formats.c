@@ -47,7 +47,7 @@ TEST(configuration_of_format_1)
 
 TEST(samples_of_format_1)
 {
-	struct ct_samples samples;
+	struct ct_samples samples = { 0 };
 	const struct ct_recording *first;
 
 	assert_ok(ct_samples_read(FORMAT_1 "samples.csv", &samples, &problem));

@@ -7,8 +7,8 @@ FUZZ_SECONDS = 600
 EXTRA_DIST += tests/fuzz/corpus tests/fuzz/words.dict
 
 fuzz_targets = fuzz-policy fuzz-config fuzz-samples fuzz-size
-fuzz_sources = tests/fuzz/targets.c $(policy_liblookup_la_SOURCES) \
-	$(policy_libpolicy_la_SOURCES) $(probe_libfit_la_SOURCES)
+fuzz_sources = tests/fuzz/targets.c $(base_libbase_la_SOURCES) $(policy_liblookup_la_SOURCES) \
+	$(policy_libstore_la_SOURCES) $(probe_libfit_la_SOURCES)
 
 .PHONY: fuzz $(fuzz_targets)
 fuzz: $(fuzz_targets)

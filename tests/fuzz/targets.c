@@ -13,8 +13,17 @@
 #include "policy/store/write.h"
 #include "policy/view.h"
 #include "probe/fit/fit.h"
+#include "probe/samples/csv.h"
 
 #define NAME "input"
+
+static struct ct_input as_file(const uint8_t *bytes, size_t length)
+{
+	char *text = calloc(length + 1, 1);
+
+	assert(text);
+	return (struct ct_input){ NAME, memcpy(text, bytes, length), length };
+}
 
 /* Whether `status` is success. A refusal must name the file, on one line. */
 static bool accepted(int status, const struct ct_error *error)
@@ -69,11 +78,10 @@ static void check_policy(const struct ct_policy *policy)
 int fuzz_policy(const uint8_t *bytes, size_t length)
 {
 	struct ct_policy policy = { 0 };
-	struct ct_input input;
+	struct ct_input input = as_file(bytes, length);
 	struct ct_error error;
 
-	if (accepted(ct_input_from_memory(NAME, bytes, length, &input, &error), &error) &&
-	    accepted(ct_policy_parse(&input, &policy, &error), &error))
+	if (accepted(ct_policy_parse(&input, &policy, &error), &error))
 		check_policy(&policy);
 	ct_policy_free(&policy);
 	ct_input_free(&input);
@@ -84,11 +92,10 @@ int fuzz_config(const uint8_t *bytes, size_t length)
 {
 	struct ct_config config;
 	struct ct_origin origin;
-	struct ct_input input;
+	struct ct_input input = as_file(bytes, length);
 	struct ct_error error;
 
-	if (accepted(ct_input_from_memory(NAME, bytes, length, &input, &error), &error) &&
-	    accepted(ct_config_parse(&input, &config, &error), &error)) {
+	if (accepted(ct_config_parse(&input, &config, &error), &error)) {
 		assert(config.routes && config.time_budget_us && config.device_memory_bytes);
 		ct_config_describe_probe(&config, &origin);
 		check_policy(&(struct ct_policy){ .configured = config.configured });
@@ -119,10 +126,10 @@ static void check_recording(const struct ct_recording *recording)
 int fuzz_samples(const uint8_t *bytes, size_t length)
 {
 	struct ct_samples samples = { 0 };
-	struct ct_input input;
+	struct ct_input input = as_file(bytes, length);
 	struct ct_error error;
 
-	if (accepted(ct_input_from_memory(NAME, bytes, length, &input, &error), &error) &&
+	if (accepted(ct_csv_decode(&input, &error), &error) &&
 	    accepted(ct_samples_parse(&input, &samples, &error), &error))
 		for (size_t i = 0; i < samples.count; i++)
 			check_recording(&samples.recordings[i]);
@@ -154,7 +161,7 @@ int fuzz_size(const uint8_t *bytes, size_t length)
 	check_quantity(text, ct_parse_size, ct_size_text);
 	check_quantity(text, ct_parse_threshold, ct_threshold_text);
 	check_quantity(text, ct_parse_duration, ct_duration_text);
-	if (ct_parse_time(text, &time_s, &error) == 0) {
+	if (ct_parse_time(text, &time_s, &error) == 0 && time_s) {
 		ct_parse_time(ct_time_text(time_s).text, &again_s, &error);
 		assert(again_s == time_s);
 	}

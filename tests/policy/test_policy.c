@@ -51,6 +51,7 @@ static void add_random_entry(struct ct_policy *policy)
 
 	ct_uuid_from_bytes(origin->gpu.uuid, (unsigned char[16]){ random_below(256) });
 	origin->gpu.cuda = 12000 + 10 * (int)random_below(200);
+	entry.dropped = (unsigned)random_below(1U << (CT_STRATEGY_END - 1)) << 1;
 	origin->time_s = (int64_t)random_size(32) - 1;
 	random_text(origin->gpu.name, sizeof(origin->gpu.name));
 	random_text(origin->gpu.driver, sizeof(origin->gpu.driver));

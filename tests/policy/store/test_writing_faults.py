@@ -157,7 +157,7 @@ def test_a_planted_symlink_is_not_followed(name, dangling, samples, policy_path,
 def test_a_link_like_dev_stdout_is_not_replaced(samples, tmp_path):
     link = tmp_path / "stdin"
     link.symlink_to("/proc/self/fd/0")
-    with open(samples[NEW]) as regular_file:
+    with open(samples[OLD]) as regular_file:
         copytune("fit", samples[NEW], "--output", link, status=73, stdin=regular_file)
     assert link.is_symlink()
 

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "probe/samples/csv.h"
 #include "tests/support.h"
 
 #define NOTES(uuid) "# gpu: H100\n# uuid: " uuid "\n# cuda: 13.2\n"
@@ -28,6 +27,15 @@ static double last_latency_us(void)
 	const struct ct_recording *recording = &samples.recordings[0];
 
 	return recording->samples[recording->count - 1].time_us[CT_LATENCY];
+}
+
+static int read_row(const char *bytes, const char *latency)
+{
+	char text[512];
+
+	snprintf(text, sizeof(text), "%sd2d;1;%s;loop;%s\n", SEMICOLONS, bytes, latency);
+	ct_samples_free(&samples);
+	return parse_samples(text, &samples);
 }
 
 TEST(missing_values_are_not_measured)
@@ -76,33 +84,35 @@ TEST(numbers_in_every_notation)
 						 "+01234.500" };
 
 	for (size_t i = 0; i < CT_LENGTH(spellings); i++) {
-		double value = 0;
-
-		assert_ok(ct_csv_decimal(spellings[i], 1, &(struct ct_csv_notation){ 0 }, &value,
-					 &problem));
-		assert_true(value == 1234.5);
+		assert_ok(read_row("8", spellings[i]));
+		assert_true(last_latency_us() == 1234.5);
 	}
 }
 
 TEST(whole_numbers_lose_only_their_dress)
 {
-	static const char *const cases[][2] = {
-		{ "1,024", "1024" },
-		{ "1.048.576,00", "1048576" },
-		{ "1\u00a0000", "1000" },
-		{ "1,000,000", "1000000" },
-		{ "4096.0", "4096" },
-		{ "1,000", "1,000" },
-		{ "1,5", "1,5" },
-		{ "0.125", "0.125" },
-		{ "1.024KiB", "1.024KiB" },
-		{ "1,024,00", "1,024,00" },
-		{ "1,024.512", "1,024.512" },
+	static const struct {
+		const char *text;
+		size_t bytes; /* 0: refused */
+	} cases[] = {
+		{ "1,024", 1024 },      { "1.048.576,00", 1048576 },
+		{ "1\u00a0000", 1000 }, { "1,000,000", 1000000 },
+		{ "4096.0", 4096 },     { "1.024KiB", 1048 },
+		{ "1,000", 0 },         { "1,5", 0 },
+		{ "0.125", 0 },         { "1,024,00", 0 },
+		{ "1,024.512", 0 },     { "4096.000", 0 },
 	};
-	struct ct_short_text digits;
 
-	for (size_t i = 0; i < CT_LENGTH(cases); i++)
-		assert_string_equal(ct_csv_undress(cases[i][0], &digits), cases[i][1]);
+	for (size_t i = 0; i < CT_LENGTH(cases); i++) {
+		int status = read_row(cases[i].text, "9");
+
+		if (cases[i].bytes == 0) {
+			assert_refused(status, "line 9: bytes: ");
+			continue;
+		}
+		assert_ok(status);
+		assert_int_equal(samples.recordings[0].samples[4].bytes, cases[i].bytes);
+	}
 }
 
 TEST(other_numbers_in_the_table_settle_a_doubtful_one)
