@@ -32,4 +32,5 @@ static inline int ct_input_blame(const struct ct_input *input, size_t line, int 
 
 /* Fails with EX_DATAERR and a message about that line. */
 #define ct_input_refuse(input, line, error, ...)                                                   \
-	ct_input_blame(input, line, ct_fail(error, EX_DATAERR, __VA_ARGS__), error)
+	(ct_error_set(error, __VA_ARGS__), ct_input_blame(input, line, EX_DATAERR, error),         \
+	 EX_DATAERR)

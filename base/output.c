@@ -7,18 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static const char *file_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 int ct_output_open_folder(const char *path)
 {
 	struct ct_path folder;
 
-	snprintf(folder.text, sizeof(folder.text), "%.*s.", (int)(file_name(path) - path), path);
+	snprintf(folder.text, sizeof(folder.text), "%.*s.", (int)(basename(path) - path), path);
 	return open(folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
@@ -57,7 +50,7 @@ int ct_output_check(const char *path, struct ct_error *error)
 
 	if (folder < 0)
 		return fail_to_write(path, error);
-	if (!*file_name(path) || is_link_to_descriptor(path) ||
+	if (!*basename(path) || is_link_to_descriptor(path) ||
 	    (stat(path, &info) == 0 && !S_ISREG(info.st_mode)))
 		status = ct_fail(
 			error, EX_CANTCREAT,
@@ -71,7 +64,7 @@ int ct_output_check(const char *path, struct ct_error *error)
 
 int ct_draft_begin(struct ct_draft *draft, const char *path, bool is_locked, struct ct_error *error)
 {
-	const char *name = file_name(path);
+	const char *name = basename(path);
 	int status = ct_output_check(path, error), fd;
 	char writer[16] = "";
 
@@ -118,7 +111,7 @@ static bool identify(const char *path, struct stat *info, const char **name)
 	*name = "";
 	if (stat(path, info) == 0)
 		return true;
-	*name = file_name(path);
+	*name = basename(path);
 	folder = ct_output_open_folder(path);
 	found = folder >= 0 && fstat(folder, info) == 0;
 	if (folder >= 0)
@@ -126,15 +119,15 @@ static bool identify(const char *path, struct stat *info, const char **name)
 	return found;
 }
 
-int ct_output_spare(const char *path, const char *other, struct ct_error *error)
+int ct_output_spare(const char *written, const char *spared, struct ct_error *error)
 {
 	const char *name, *other_name;
 	struct stat info, other_info;
 
-	if (path && other && identify(path, &info, &name) &&
-	    identify(other, &other_info, &other_name) && info.st_dev == other_info.st_dev &&
+	if (written && spared && identify(written, &info, &name) &&
+	    identify(spared, &other_info, &other_name) && info.st_dev == other_info.st_dev &&
 	    info.st_ino == other_info.st_ino && strcmp(name, other_name) == 0)
 		return ct_fail(error, EX_USAGE, "writing %s would overwrite %s; name another file",
-			       path, other);
+			       written, spared);
 	return 0;
 }

@@ -27,7 +27,7 @@ int ct_draft_commit(struct ct_draft *draft, struct ct_error *error);
 int ct_output_check(const char *path, struct ct_error *error);
 
 /* Fails with EX_USAGE if both name one file, which need not exist yet. Either may be NULL. */
-int ct_output_spare(const char *path, const char *other, struct ct_error *error);
+int ct_output_spare(const char *written, const char *spared, struct ct_error *error);
 
 /* Opens the folder that holds `path`. Returns the descriptor, or -1 with errno set. */
 int ct_output_open_folder(const char *path);

@@ -1,31 +1,22 @@
 /* copytune check */
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/format.h"
 #include "cli/command.h"
-#include "cli/in_force.h"
 #include "cli/json.h"
-#include "policy/store/stale.h"
-#include "policy/store/store.h"
-#include "probe/measure/inventory.h"
+#include "cli/selection.h"
+#include "cli/survey.h"
 
 #define STATUS_STALE 1
 
 static const char *policy_path, *config_path, *format, *files_only;
+static bool json;
 
-struct check {
-	bool json;
-	struct ct_config config;
-	struct ct_in_force in_force;
-	unsigned stale_count;
-};
-
-static void print_file(const struct check *check, const char *what, const char *path, bool exists,
-		       int status, const struct ct_error *problem)
+static void print_file(const char *what, const char *path, bool exists, int status,
+		       const struct ct_error *problem)
 {
-	if (check->json) {
+	if (json) {
 		ct_json_begin_object(what);
 		ct_json_string("path", path);
 		ct_json_string("state", status ? "refused" : exists ? "valid" : "absent");
@@ -38,112 +29,100 @@ static void print_file(const struct check *check, const char *what, const char *
 		ct_notice("%s", problem->message);
 }
 
-/* A fault in one file does not hide a fault in the other. */
-static int check_files(struct check *check)
+/* Clients pass over a word that they do not know, but only a later release can have meant it. */
+static int check_words(const struct ct_policy *policy, struct ct_error *problem)
 {
-	struct ct_in_force *in_force = &check->in_force;
+	if (!*policy->ignored.message)
+		return 0;
+	if (!policy->is_from_later_release)
+		return ct_fail(problem, EX_DATAERR, "%s", policy->ignored.message);
+	ct_notice("%s", policy->ignored.message);
+	return 0;
+}
+
+/* A fault in one file does not hide a fault in the other. */
+static int check_files(struct ct_survey *survey)
+{
+	struct ct_in_force *in_force = &survey->in_force;
 	const char *path = config_path ? config_path : CT_CONFIG_PATH;
 	struct ct_error problem;
-	int config_status = ct_config_read(config_path, &check->config, &problem), policy_status;
+	int config_status = ct_config_read(config_path, &survey->config, &problem), policy_status;
 
-	print_file(check, "configuration", path, access(path, F_OK) == 0, config_status, &problem);
+	print_file("configuration", path, access(path, F_OK) == 0, config_status, &problem);
 	policy_status = ct_in_force_load(policy_path, in_force, &problem);
-	print_file(check, "policy", in_force->path.text, in_force->exists, policy_status, &problem);
+	if (policy_status == 0)
+		policy_status = check_words(&in_force->policy, &problem);
+	print_file("policy", in_force->path.text, in_force->exists, policy_status, &problem);
 	return config_status ? config_status : policy_status;
 }
 
-/* Not staleness: a configuration is usually checked before it is put in force. */
-static void print_applied(const struct check *check)
+static void print_subject(const struct ct_subject *subject)
 {
-	bool applied =
-		ct_configured_equal(&check->in_force.policy.configured, &check->config.configured);
+	const struct ct_gpu *gpu = &subject->gpu;
 
-	if (check->json)
-		ct_json_bool("configuration_applied", applied);
-	else if (!applied)
-		puts("the policy does not carry the configuration's thresholds and goal: "
-		     "reload the service, or run 'copytune probe --if-stale'");
-}
-
-/* `present` is the GPU as it is now, or NULL when there is only the entry to go by. */
-static void judge(struct check *check, const struct ct_entry *entry, const struct ct_gpu *present)
-{
-	const struct ct_gpu *gpu = present ? present : &entry->origin.gpu;
-	struct ct_error why = { "" };
-	bool stale = ct_entry_is_stale(entry, present, &check->config, time(NULL), &why);
-
-	check->stale_count += stale;
-	if (!check->json) {
+	if (!json) {
 		printf("%s (%s, CUDA %s): %s%s\n", gpu->uuid, gpu->name,
-		       ct_cuda_text(gpu->cuda).text, stale ? "stale: " : "current", why.message);
+		       ct_cuda_text(gpu->cuda).text, subject->is_stale ? "stale: " : "current",
+		       subject->why_stale.message);
 		return;
 	}
 	ct_json_begin_object(NULL);
-	ct_json_string("uuid", gpu->uuid);
-	ct_json_string("name", gpu->name);
-	ct_json_string("cuda", ct_cuda_text(gpu->cuda).text);
-	ct_json_bool("present", present);
-	ct_json_bool("stale", stale);
-	ct_json_string("reason", why.message);
+	ct_json_gpu(subject->ordinal, gpu);
+	ct_json_bool("present", subject->ordinal >= 0);
+	ct_json_bool("stale", subject->is_stale);
+	ct_json_string("reason", subject->why_stale.message);
 	ct_json_end_object();
 }
 
-static void judge_all(struct check *check, const struct ct_inventory *inventory)
+/* A pending configuration is not staleness: it is usually checked before it is put in force. */
+static int check_entries(const struct ct_survey *survey, struct ct_error *error)
 {
-	const struct ct_policy *policy = &check->in_force.policy;
+	bool is_stale = false;
 
-	for (int ordinal = 0; ordinal < inventory->count; ordinal++) {
-		const struct ct_gpu *gpu = &inventory->gpus[ordinal];
-
-		if (ct_selection_has(&check->config.gpus, ordinal, gpu->uuid))
-			judge(check, ct_policy_find(policy, gpu), gpu);
-	}
-	for (size_t i = 0; inventory->count == 0 && i < policy->entry_count; i++)
-		judge(check, &policy->entries[i], NULL);
-}
-
-static int check_entries(struct check *check, struct ct_error *error)
-{
-	static struct ct_inventory inventory;
-	struct ct_error why = { "" };
-	int status = ct_inventory_take(&inventory, &why);
-
-	if (check->json) {
-		ct_json_string("gpu_error", why.message);
+	if (json) {
+		ct_json_bool("configuration_applied", !survey->config_is_pending);
+		ct_json_string("gpu_error", survey->why_no_gpu.message);
 		ct_json_begin_array("gpus");
-	} else if (status) {
-		printf("entries are judged by their age and settings alone: %s\n", why.message);
 	}
-	judge_all(check, &inventory);
-	if (check->json)
+	if (!json && survey->config_is_pending)
+		puts("the policy does not carry the configuration's thresholds and goal: "
+		     "reload the service, or run 'copytune probe --if-stale'");
+	if (!json && survey->gpu_status)
+		printf("entries are judged by their age and settings alone: %s\n",
+		       survey->why_no_gpu.message);
+	for (size_t i = 0; i < survey->count; i++) {
+		if (survey->subjects[i].is_judged)
+			print_subject(&survey->subjects[i]);
+		is_stale |= survey->subjects[i].is_stale;
+	}
+	if (json)
 		ct_json_end_array();
-	if (check->stale_count)
+	if (is_stale)
 		return ct_fail(error, STATUS_STALE,
 			       "the policy is stale; run 'copytune probe --if-stale'");
-	return status == EX_TEMPFAIL ? ct_fail(error, status, "%s", why.message) : 0;
+	*error = survey->why_no_gpu;
+	return survey->gpu_status == EX_TEMPFAIL ? EX_TEMPFAIL : 0;
 }
 
-static int run(char *const *operands, int operand_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
-	struct check check = { 0 };
-	int status = ct_parse_format(format, &check.json, error);
+	struct ct_survey survey = { 0 };
+	int status = ct_parse_format(format, &json, error);
 
-	(void)operands, (void)operand_count;
 	if (status)
 		return status;
-	if (check.json)
+	if (json)
 		ct_json_begin_object(NULL);
-	status = check_files(&check);
-	if (status == 0 && !files_only) {
-		print_applied(&check);
-		status = check_entries(&check, error);
-	}
-	if (check.json) {
+	status = check_files(&survey);
+	if (status == 0 && !files_only)
+		status = ct_survey_take(&survey, error);
+	if (status == 0 && !files_only)
+		status = check_entries(&survey, error);
+	if (json) {
 		ct_json_size("status", (size_t)status);
 		ct_json_end_object();
 	}
-	ct_policy_free(&check.in_force.policy);
-	ct_config_free(&check.config);
+	ct_survey_free(&survey);
 	return status;
 }
 

@@ -3,7 +3,7 @@
 static int strategy_at(const struct ct_line *line, size_t bytes)
 {
 	return ct_view_choose(line->view, line->route, line->goal,
-			      ct_shape_even(line->count, bytes), line->restrictions)
+			      ct_shape_even(line->count, bytes), line->usable)
 		.strategy;
 }
 

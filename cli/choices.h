@@ -11,7 +11,7 @@ struct ct_line {
 	const struct ct_view *view;
 	int route, goal; /* neither is 0 */
 	size_t count;
-	unsigned restrictions;
+	unsigned usable; /* a set of strategies */
 };
 
 struct ct_size_range {

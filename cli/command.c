@@ -15,6 +15,8 @@ enum {
 	FIRST_OPTION = 256
 };
 
+char *const *ct_operands;
+
 int ct_blame_option(const char *name, int status, struct ct_error *error)
 {
 	if (status == 0)
@@ -116,5 +118,6 @@ int ct_command_run(const struct ct_command *command, int argc, char **argv, stru
 	if (optind == argc && command->operands)
 		return ct_fail(error, EX_USAGE, "%s is missing; see 'copytune %s --help'",
 			       command->operands, command->name);
-	return command->run(argv + optind, argc - optind, error);
+	ct_operands = argv + optind;
+	return command->run(error);
 }

@@ -19,11 +19,14 @@ struct ct_command {
 	const char *summary;
 	const struct ct_option *options;
 	/* Returns the exit status; main() prints the message in `error`, if there is one. */
-	int (*run)(char *const *operands, int operand_count, struct ct_error *error);
+	int (*run)(struct ct_error *error);
 };
 
 extern const struct ct_command ct_probe_command, ct_fit_command, ct_threshold_command,
 	ct_query_command, ct_show_command, ct_check_command, ct_verify_command, ct_report_command;
+
+/* The running command's operands, and then NULL. */
+extern char *const *ct_operands;
 
 /* Parses the command's arguments, answers --help and --version, and runs it. */
 int ct_command_run(const struct ct_command *command, int argc, char **argv, struct ct_error *error);

@@ -28,18 +28,18 @@ static int fit_recording(struct ct_recording *recording, struct ct_policy *polic
 	return 0;
 }
 
-static int run(char *const *operands, int operand_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
 	struct ct_store store = { .lock_fd = -1 };
 	struct ct_samples samples = { 0 };
 	int status = 0;
 
-	for (int i = 0; i < operand_count && !status; i++)
-		status = ct_output_spare(output_path, operands[i], error);
+	for (int i = 0; ct_operands[i] && !status; i++)
+		status = ct_output_spare(output_path, ct_operands[i], error);
 	if (status == 0 && output_path)
 		status = ct_store_open(&store, output_path, LOCK_WAIT_US, error);
-	for (int i = 0; i < operand_count && !status; i++)
-		status = ct_samples_read(operands[i], &samples, error);
+	for (int i = 0; ct_operands[i] && !status; i++)
+		status = ct_samples_read(ct_operands[i], &samples, error);
 	for (size_t i = 0; i < samples.count && !status; i++)
 		status = fit_recording(&samples.recordings[i], &store.policy, error);
 	if (status == 0 && output_path)

@@ -9,7 +9,7 @@
 static int depth;
 static bool container_is_empty;
 
-static void print_string(const char *text)
+void ct_json_quote(const char *text)
 {
 	struct ct_path clean; /* the longest text that there is */
 
@@ -29,7 +29,7 @@ static void begin_value(const char *key)
 		printf("%s\n%*s", container_is_empty ? "" : ",", 2 * depth, "");
 	container_is_empty = false;
 	if (key) {
-		print_string(key);
+		ct_json_quote(key);
 		fputs(": ", stdout);
 	}
 }
@@ -75,7 +75,7 @@ void ct_json_string(const char *key, const char *value)
 {
 	begin_value(key);
 	if (value && *value)
-		print_string(value);
+		ct_json_quote(value);
 	else
 		fputs("null", stdout);
 }

@@ -13,3 +13,6 @@ void ct_json_string(const char *key, const char *value); /* NULL and "" give nul
 void ct_json_size(const char *key, size_t value);
 void ct_json_number(const char *key, double value); /* NAN gives null */
 void ct_json_bool(const char *key, bool value);
+
+/* Prints text from outside as one line between quotes. */
+void ct_json_quote(const char *text);

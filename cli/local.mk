@@ -9,7 +9,6 @@ cli_copytune_SOURCES = \
 	cli/phrase.c cli/phrase.h \
 	cli/probe.c \
 	cli/worker.c cli/worker.h \
-	cli/progress.c cli/progress.h \
 	cli/query/query.c cli/query/query.h \
 	cli/query/explain.c \
 	cli/query/gpu.c \
@@ -31,7 +30,7 @@ cli_copytune_SOURCES = \
 	cli/show/show.c cli/show/show.h \
 	cli/show/json.c \
 	cli/show/prometheus.c \
-	cli/survey.c \
+	cli/survey.c cli/survey.h \
 	cli/show/text.c \
 	cli/choices.c cli/choices.h \
 	cli/summary.c cli/summary.h \

@@ -1,17 +1,19 @@
 /* copytune probe */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 
 #include "base/format.h"
 #include "base/output.h"
 #include "base/quantity.h"
+#include "base/warning.h"
 #include "cli/command.h"
 #include "cli/in_force.h"
 #include "cli/json.h"
 #include "cli/selection.h"
 #include "cli/summary.h"
-#include "cli/worker.h"
+#include "policy/store/stale.h"
+#include "probe/measure/sweep.h"
 
 /* Long enough for another probe of eight GPUs to finish. */
 #define LOCK_WAIT_US (2 * CT_MINUTE)
@@ -25,8 +27,12 @@ struct probe {
 	struct ct_config config;
 	struct ct_path path;
 	struct ct_store store;
-	struct ct_probe_results results;
-	struct ct_change changes[CT_MAX_GPUS];
+	struct ct_results results;
+	struct {
+		const struct ct_recording *recording; /* NULL unless it was measured */
+		struct ct_samples samples;
+		struct ct_change change;
+	} gpus[CT_MAX_GPUS];
 	bool json, written;
 };
 
@@ -79,139 +85,143 @@ static int store(struct probe *probe, bool changed, struct ct_error *error)
 }
 
 /* Writes the samples of the GPUs from `first` up to `end` that have any. */
-static int write_samples(const char *path, const struct ct_gpu_result *first,
-			 const struct ct_gpu_result *end, struct ct_error *error)
+static int write_samples(const struct probe *probe, const char *path, int first, int end,
+			 struct ct_error *error)
 {
 	struct ct_draft draft;
 
 	if (ct_draft_begin(&draft, path, false, error))
 		return EX_CANTCREAT;
-	for (; first < end; first++)
-		if (first->outcome == CT_MEASURED)
-			ct_recording_print(draft.stream, first->samples.recordings);
+	for (int i = first; i < end; i++)
+		if (probe->gpus[i].recording)
+			ct_recording_print(draft.stream, probe->gpus[i].recording);
 	return ct_draft_commit(&draft, error);
 }
 
 /* They are for `query --explain` and `report`; the policy is good without them. */
-static void keep_samples(const struct probe *probe, const struct ct_gpu_result *result)
+static void keep_samples(const struct probe *probe, int ordinal)
 {
 	struct ct_error error;
 	struct ct_path path;
 
-	ct_kept_samples_path(probe->path.text, &result->gpu, &path);
+	ct_kept_samples_path(probe->path.text, &probe->results.inventory.gpus[ordinal], &path);
 	ct_output_make_folders(path.text);
-	if (write_samples(path.text, result, result + 1, &error))
-		ct_notice("warning: %s", error.message);
+	if (write_samples(probe, path.text, ordinal, ordinal + 1, &error))
+		ct_warn("warning: %s", error.message);
 }
 
 static int fit_and_store(struct probe *probe, struct ct_error *error)
 {
-	const struct ct_gpu_result *gpus = probe->results.gpus;
+	int count = probe->results.inventory.count, status = 0;
 	bool measured = false;
-	int status = 0;
 
-	for (int i = 0; i < probe->results.count && !status; i++) {
-		if (gpus[i].outcome == CT_MEASURED) {
-			measured = true;
-			status = ct_fit_into(&probe->store.policy, gpus[i].samples.recordings,
-					     &probe->changes[i], error);
+	for (int i = 0; i < count && !status; i++) {
+		struct ct_gpu_result *result = &probe->results.gpus[i];
+
+		if (result->status || result->output.length == 0)
+			continue;
+		if (ct_samples_parse(&result->output, &probe->gpus[i].samples, &result->message)) {
+			result->status = EX_UNAVAILABLE;
+			continue;
 		}
+		measured = true;
+		probe->gpus[i].recording = probe->gpus[i].samples.recordings;
+		status = ct_fit_into(&probe->store.policy, probe->gpus[i].recording,
+				     &probe->gpus[i].change, error);
 	}
 	if (status || !measured)
 		return status;
 	if (options.samples)
-		status = write_samples(options.samples, gpus, gpus + probe->results.count, error);
+		status = write_samples(probe, options.samples, 0, count, error);
 	if (status == 0)
 		status = store(probe, true, error);
-	for (int i = 0; i < probe->results.count && !status && !options.output && !options.dry_run;
-	     i++)
-		if (gpus[i].outcome == CT_MEASURED)
-			keep_samples(probe, &gpus[i]);
+	for (int i = 0; i < count && !status && !options.output && !options.dry_run; i++)
+		if (probe->gpus[i].recording)
+			keep_samples(probe, i);
+	return status;
+}
+
+/* The samples travel as the text of a samples file, so a probe equals its own replay. */
+static int measure_gpu(const void *context, struct ct_session *session, FILE *output,
+		       struct ct_error *message)
+{
+	const struct ct_entry *stored = ct_policy_find(context, session->gpu);
+	struct ct_recording recording = { 0 };
+	int status;
+
+	if (options.if_stale &&
+	    !ct_entry_is_stale(stored, session->gpu, session->config, time(NULL), message))
+		return 0;
+	status = ct_session_open(session, message);
+	if (status == 0)
+		status = ct_sweep(session, &recording, message);
+	if (status == 0)
+		ct_recording_print(output, &recording);
+	free(recording.samples);
 	return status;
 }
 
 static int measure(struct probe *probe, struct ct_error *error)
 {
-	const struct ct_probe_plan plan = {
+	const struct ct_job job = {
 		.config = &probe->config,
-		.stored = &probe->store.policy,
-		.if_stale = options.if_stale,
 		.force = options.force,
 		.private_fd = probe->store.lock_fd,
+		.work = measure_gpu,
+		.context = &probe->store.policy,
 	};
 	/* A set threshold must reach clients even if there is no GPU, or its driver hangs. */
 	int status = options.if_stale ? store(probe, false, error) : 0;
 
 	if (status == 0)
-		status = ct_probe_all(&plan, &probe->results, error);
+		status = ct_job_run(&job, &probe->results, error);
 	return status ? status : fit_and_store(probe, error);
 }
 
-static int status_of_gpus(const struct probe *probe, struct ct_error *error)
+static const char *outcome_of(const struct ct_gpu_result *result)
 {
-	static struct ct_inventory seen;
-	int status = 0;
-
-	seen.count = probe->results.count;
-	for (int i = 0; i < seen.count; i++) {
-		seen.gpus[i] = probe->results.gpus[i].gpu;
-		status = ct_worse_status(status, probe->results.gpus[i].status);
-	}
-	return ct_worse_status(
-		status, ct_selection_check(&probe->config.gpus, options.device, &seen, error));
+	if (result->status)
+		return result->status == EX_TEMPFAIL && !result->has_failed ? "skipped" : "failed";
+	return result->output.length ? "measured" : "current";
 }
 
-static void print_text(const struct probe *probe, const struct ct_gpu_result *result,
-		       const struct ct_entry *entry, int ordinal)
+static void print_gpu(const struct probe *probe, int ordinal)
 {
-	if (result->outcome == CT_CURRENT) {
-		printf("GPU %d: %s, CUDA %s: current, threshold %s\n", ordinal, result->gpu.name,
-		       ct_cuda_text(result->gpu.cuda).text,
-		       ct_threshold_text(entry->threshold).text);
-		return;
+	const struct ct_gpu_result *result = &probe->results.gpus[ordinal];
+	const struct ct_gpu *gpu = &probe->results.inventory.gpus[ordinal];
+	const struct ct_entry *entry =
+		result->status ? NULL : ct_policy_find(&probe->store.policy, gpu);
+	const struct ct_recording *recording = probe->gpus[ordinal].recording;
+
+	if (probe->json) {
+		ct_json_begin_object(NULL);
+		ct_json_gpu(ordinal, gpu);
+		ct_json_string("outcome", outcome_of(result));
+		ct_json_string("message", result->message.message);
+		if (entry)
+			ct_summary_json(entry, recording, &probe->gpus[ordinal].change);
+		ct_json_end_object();
+	} else if (entry && recording) {
+		printf("GPU %d: ", ordinal);
+		ct_summary_print(entry, recording, &probe->gpus[ordinal].change);
+		if (*result->message.message)
+			printf("  %-13s %s\n", "was stale", result->message.message);
+	} else if (entry) {
+		printf("GPU %d: %s, CUDA %s: current, threshold %s\n", ordinal, gpu->name,
+		       ct_cuda_text(gpu->cuda).text, ct_threshold_text(entry->threshold).text);
 	}
-	printf("GPU %d: ", ordinal);
-	ct_summary_print(entry, result->samples.recordings, &probe->changes[ordinal]);
-	if (*result->message.message)
-		printf("  %-13s %s\n", "was stale", result->message.message);
-}
-
-static void print_json(const struct probe *probe, const struct ct_gpu_result *result,
-		       const struct ct_entry *entry, int ordinal)
-{
-	static const char *const outcomes[] = { [CT_MEASURED] = "measured",
-						[CT_CURRENT] = "current",
-						[CT_SKIPPED] = "skipped",
-						[CT_FAILED] = "failed" };
-
-	ct_json_begin_object(NULL);
-	ct_json_gpu(ordinal, &result->gpu);
-	ct_json_string("outcome", outcomes[result->outcome]);
-	ct_json_string("message", result->message.message);
-	if (entry)
-		ct_summary_json(entry, result->samples.recordings, &probe->changes[ordinal]);
-	ct_json_end_object();
+	if (result->status)
+		ct_notice("GPU %d (%s) is not measured: %s", ordinal, gpu->name,
+			  result->message.message);
+	else if (entry && recording)
+		ct_summary_warn(entry, recording);
 }
 
 static void print_gpus(const struct probe *probe)
 {
-	for (int i = 0; i < probe->results.count; i++) {
-		const struct ct_gpu_result *result = &probe->results.gpus[i];
-		const struct ct_entry *entry =
-			result->status ? NULL : ct_policy_find(&probe->store.policy, &result->gpu);
-
-		if (result->outcome == CT_UNSELECTED)
-			continue;
-		if (probe->json)
-			print_json(probe, result, entry, i);
-		else if (entry)
-			print_text(probe, result, entry, i);
-		if (result->status)
-			ct_notice("GPU %d (%s) is not measured: %s", i, result->gpu.name,
-				  result->message.message);
-		else if (entry && result->outcome == CT_MEASURED)
-			ct_summary_warn(entry, result->samples.recordings);
-	}
+	for (int i = 0; i < probe->results.inventory.count; i++)
+		if (probe->results.gpus[i].is_selected)
+			print_gpu(probe, i);
 }
 
 /* Says what keeps clients from getting the measured threshold. */
@@ -241,6 +251,10 @@ static void print(const struct probe *probe, int status, const struct ct_error *
 		ct_json_begin_array("gpus");
 		print_gpus(probe);
 		ct_json_end_array();
+		ct_json_begin_array("warnings");
+		for (size_t i = 0; ct_warning(i); i++)
+			ct_json_string(NULL, ct_warning(i));
+		ct_json_end_array();
 		ct_json_end_object();
 		return;
 	}
@@ -254,24 +268,25 @@ static void print(const struct probe *probe, int status, const struct ct_error *
 	}
 }
 
-static int run(char *const *operands, int operand_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
 	static struct probe probe = { .store.lock_fd = -1 };
 	int status = read_settings(&probe, error);
 
-	(void)operands, (void)operand_count;
 	if (status == 0)
 		status = open_store(&probe, error);
 	if (status == 0)
 		status = measure(&probe, error);
 	if (status == 0) {
 		*error->message = '\0';
-		status = status_of_gpus(&probe, error);
+		status = ct_selection_status(&probe.config.gpus, options.device, &probe.results,
+					     error);
 	}
 	print(&probe, status, error);
 
-	for (int i = 0; i < probe.results.count; i++)
-		ct_samples_free(&probe.results.gpus[i].samples);
+	for (int i = 0; i < probe.results.inventory.count; i++)
+		ct_samples_free(&probe.gpus[i].samples);
+	ct_results_free(&probe.results);
 	ct_store_close(&probe.store);
 	ct_config_free(&probe.config);
 	return status;

@@ -1,7 +1,5 @@
 #include "cli/summary.h"
 
-#include <math.h>
-
 #include "base/format.h"
 #include "base/warning.h"
 #include "cli/json.h"
@@ -51,11 +49,10 @@ void ct_summary_warn(const struct ct_entry *entry, const struct ct_recording *re
 {
 	const char *uuid = entry->origin.gpu.uuid;
 
-	ct_for_each_strategy(strategy)
-		if (recording->dropped & 1U << strategy)
-			ct_warn("warning: %s: '%s' copied wrongly and is dropped; check the GPU "
-				"and its driver",
-				uuid, ct_word_name(&ct_strategies, strategy));
+	ct_for_each_in(strategy, recording->dropped)
+		ct_warn("warning: %s: '%s' copied wrongly and is dropped; check the GPU "
+			"and its driver",
+			uuid, ct_word_name(&ct_strategies, strategy));
 	ct_for_each_route(route) {
 		double peak = entry->peak_gb_s[route],
 		       ceiling = ct_recording_ceiling_gb_s(recording, route);
@@ -120,11 +117,6 @@ void ct_summary_print(const struct ct_entry *entry, const struct ct_recording *r
 	print_change(entry, change);
 }
 
-static double known(double figure)
-{
-	return figure > 0 ? figure : NAN;
-}
-
 void ct_summary_json(const struct ct_entry *entry, const struct ct_recording *recording,
 		     const struct ct_change *change)
 {
@@ -133,24 +125,23 @@ void ct_summary_json(const struct ct_entry *entry, const struct ct_recording *re
 	ct_json_begin_object("engines");
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
 		ct_json_begin_object(ct_word_name(&ct_engines, engine));
-		ct_json_number("latency_us", known(entry->engines[engine].latency_us));
-		ct_json_number("gb_s", known(entry->engines[engine].gb_s));
+		ct_json_number("latency_us", ct_known(entry->engines[engine].latency_us));
+		ct_json_number("gb_s", ct_known(entry->engines[engine].gb_s));
 		ct_json_end_object();
 	}
 	ct_json_end_object();
 	ct_json_begin_object("peak_gb_s");
 	ct_for_each_route(route)
-		ct_json_number(ct_word_name(&ct_routes, route), known(entry->peak_gb_s[route]));
+		ct_json_number(ct_word_name(&ct_routes, route), ct_known(entry->peak_gb_s[route]));
 	ct_json_end_object();
 	if (!recording || !change)
 		return;
 
-	ct_json_number("memory_ceiling_gb_s", known(recording->memory_ceiling_gb_s));
-	ct_json_number("link_ceiling_gb_s", known(recording->link_ceiling_gb_s));
+	ct_json_number("memory_ceiling_gb_s", ct_known(recording->memory_ceiling_gb_s));
+	ct_json_number("link_ceiling_gb_s", ct_known(recording->link_ceiling_gb_s));
 	ct_json_begin_array("dropped");
-	ct_for_each_strategy(strategy)
-		if (recording->dropped & 1U << strategy)
-			ct_json_string(NULL, ct_word_name(&ct_strategies, strategy));
+	ct_for_each_in(strategy, recording->dropped)
+		ct_json_string(NULL, ct_word_name(&ct_strategies, strategy));
 	ct_json_end_array();
 	if (change->replaced)
 		ct_json_size("previous_threshold_bytes", change->old_threshold);

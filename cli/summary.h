@@ -1,6 +1,8 @@
 /* What `probe` and `fit` do with a recording, and say about it. */
 #pragma once
 
+#include <math.h>
+
 #include "policy/store/store.h"
 #include "probe/samples/samples.h"
 
@@ -10,6 +12,12 @@ struct ct_change {
 	size_t old_threshold;
 	unsigned tables; /* how many tables of ranges differ */
 };
+
+/* In an entry, 0 stands for a figure that is not known. */
+static inline double ct_known(double figure)
+{
+	return figure > 0 ? figure : NAN;
+}
 
 /* Fits a recording, and merges the entry into the policy. */
 int ct_fit_into(struct ct_policy *policy, const struct ct_recording *recording,

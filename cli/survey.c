@@ -1,13 +1,13 @@
-/* Matches the policy's entries with the GPUs that are present. */
+#include "cli/survey.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/format.h"
-#include "cli/show/show.h"
+#include "cli/worker.h"
 #include "policy/store/stale.h"
 #include "policy/store/store.h"
-#include "probe/measure/inventory.h"
 
 /* How nearly an entry fits a GPU. The more that is alike, the more telling what is not. */
 enum likeness {
@@ -76,93 +76,56 @@ static void explain_disuse(const struct ct_survey *survey, struct ct_subject *su
 		say_what_differs(stored, nearest, &subject->mismatch);
 }
 
-/* NULL if there is a subject for this GPU already. */
-static struct ct_subject *add_subject(struct ct_survey *survey, const struct ct_gpu *gpu,
-				      int ordinal)
+/* A GPU that is present has an ordinal. One that has a subject already gets no second. */
+static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int ordinal)
 {
+	const struct ct_policy *policy = &survey->in_force.policy;
 	struct ct_subject *subject = survey->subjects;
+	bool is_present = ordinal >= 0;
 
 	for (; subject < survey->subjects + survey->count; subject++)
-		if (subject->gpu.cuda == gpu->cuda &&
-		    ct_uuid_compare(subject->gpu.uuid, gpu->uuid) == 0)
-			return NULL;
+		if (ct_gpu_compare(&subject->gpu, gpu) == 0)
+			return;
 	survey->count++;
+	survey->present_count += is_present;
 	subject->gpu = *gpu;
 	subject->ordinal = ordinal;
-	subject->view = ct_policy_view(&survey->in_force.policy, gpu, survey->in_force.environment);
-	return subject;
-}
-
-static void add_present(struct ct_survey *survey, const struct ct_config *config)
-{
-	static struct ct_inventory inventory;
-	const struct ct_policy *policy = &survey->in_force.policy;
-
-	ct_inventory_take(&inventory, &survey->why_no_gpu);
-	for (int ordinal = 0; ordinal < inventory.count; ordinal++) {
-		const struct ct_gpu *gpu = &inventory.gpus[ordinal];
-		struct ct_subject *subject = *gpu->uuid ? add_subject(survey, gpu, ordinal) : NULL;
-
-		if (!subject)
-			continue;
-		if (!subject->view.entry)
-			explain_lack_of_entry(policy, subject);
-		/* Stale means that `probe --if-stale` would measure it. */
-		subject->is_stale = ct_selection_has(&config->gpus, ordinal, gpu->uuid) &&
-				    ct_entry_is_stale(ct_policy_find(policy, gpu), gpu, config,
-						      survey->now_s, &subject->why_stale);
-	}
-	survey->present_count = survey->count;
-	if (inventory.count && !survey->count)
-		ct_error_set(&survey->why_no_gpu, "no GPU answers; check nvidia-smi");
-}
-
-static void add_stored(struct ct_survey *survey, const struct ct_config *config)
-{
-	const struct ct_policy *policy = &survey->in_force.policy;
-
-	for (size_t i = 0; i < policy->entry_count; i++) {
-		const struct ct_entry *entry = &policy->entries[i];
-		struct ct_subject *subject = add_subject(survey, &entry->origin.gpu, -1);
-
-		if (!subject)
-			continue;
+	subject->view = ct_policy_view(policy, gpu, survey->in_force.environment);
+	if (!is_present)
 		explain_disuse(survey, subject);
-		/* No probe here would renew the entry of a GPU that is elsewhere. */
-		subject->is_stale =
-			!survey->present_count &&
-			ct_entry_is_stale(entry, NULL, config, survey->now_s, &subject->why_stale);
-	}
+	else if (!subject->view.entry)
+		explain_lack_of_entry(policy, subject);
+	/* No probe here would renew the entry of a GPU that is elsewhere. */
+	subject->is_judged = is_present ? ct_selection_has(&survey->config.gpus, ordinal, gpu->uuid)
+					: !survey->present_count;
+	subject->is_stale = subject->is_judged &&
+			    ct_entry_is_stale(ct_policy_find(policy, gpu), is_present ? gpu : NULL,
+					      &survey->config, survey->now_s, &subject->why_stale);
 }
 
-int ct_survey_take(const char *policy_path, const char *config_path, struct ct_survey *survey,
-		   struct ct_error *error)
+int ct_survey_take(struct ct_survey *survey, struct ct_error *error)
 {
 	const struct ct_policy *policy = &survey->in_force.policy;
-	struct ct_config config;
-	int status = ct_config_read(config_path, &config, error);
+	static struct ct_inventory inventory;
 
-	*survey = (struct ct_survey){ .now_s = time(NULL) };
-	if (status == 0)
-		status = ct_in_force_load(policy_path, &survey->in_force, error);
-	if (status == 0) {
-		survey->subjects =
-			calloc(CT_MAX_GPUS + policy->entry_count, sizeof(*survey->subjects));
-		status = survey->subjects ? 0 : ct_fail_memory(error);
-	}
-	if (status == 0) {
-		survey->config_is_pending =
-			!ct_configured_equal(&policy->configured, &config.configured);
-		survey->host = ct_policy_view(policy, NULL, survey->in_force.environment);
-		add_present(survey, &config);
-		add_stored(survey, &config);
-	}
-	ct_config_free(&config);
-	return status;
+	survey->subjects = calloc(CT_MAX_GPUS + policy->entry_count, sizeof(*survey->subjects));
+	if (!survey->subjects)
+		return ct_fail_memory(error);
+	survey->now_s = time(NULL);
+	survey->config_is_pending =
+		!ct_configured_equal(&policy->configured, &survey->config.configured);
+	survey->host = ct_policy_view(policy, NULL, survey->in_force.environment);
+	survey->gpu_status = ct_find_gpus(&survey->config, &inventory, &survey->why_no_gpu);
+	for (int ordinal = 0; ordinal < inventory.count; ordinal++)
+		add_subject(survey, &inventory.gpus[ordinal], ordinal);
+	for (size_t i = 0; i < policy->entry_count; i++)
+		add_subject(survey, &policy->entries[i].origin.gpu, -1);
+	return 0;
 }
 
 void ct_survey_free(struct ct_survey *survey)
 {
 	ct_policy_free(&survey->in_force.policy);
+	ct_config_free(&survey->config);
 	free(survey->subjects);
 }

@@ -6,12 +6,11 @@
 
 static const char *policy_path;
 
-static int run(char *const *operands, int operand_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
 	struct ct_in_force in_force;
 	int status = ct_in_force_load(policy_path, &in_force, error);
 
-	(void)operands, (void)operand_count;
 	if (status == 0)
 		printf("%zu\n",
 		       ct_policy_view(&in_force.policy, NULL, in_force.environment).threshold);

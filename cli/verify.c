@@ -6,7 +6,6 @@
 #include "cli/command.h"
 #include "cli/in_force.h"
 #include "cli/json.h"
-#include "cli/progress.h"
 #include "cli/selection.h"
 #include "probe/verify/verify.h"
 
@@ -20,7 +19,7 @@ static struct {
 struct plan {
 	struct ct_config config;
 	struct ct_in_force in_force;
-	struct ct_inventory inventory;
+	struct ct_results results;
 	int goal;
 	size_t seed;
 	bool json;
@@ -35,8 +34,8 @@ static void print_text(const struct ct_verification *verification, const struct 
 {
 	printf("  %zu shapes, goal %s, threshold %s (%s)\n", verification->count,
 	       ct_word_name(&ct_goals, verification->goal),
-	       ct_threshold_text(verification->view->threshold).text,
-	       ct_word_name(&ct_sources, verification->view->source));
+	       ct_threshold_text(verification->view.threshold).text,
+	       ct_word_name(&ct_sources, verification->view.source));
 	printf("  against the fixed 128 KiB rule  %.2fx with flags alone, %.2fx with "
 	       "libcopytune-cuda\n",
 	       verdict->flags_gain, verdict->library_gain);
@@ -56,7 +55,7 @@ static void print_text(const struct ct_verification *verification, const struct 
 	}
 	if (*verdict->fault.message)
 		printf("  The policy is no longer good: %s.\n  %s.\n", verdict->fault.message,
-		       ct_view_is_set(verification->view)
+		       ct_view_is_set(&verification->view)
 			       ? "Remove the set threshold, or run 'copytune probe'"
 			       : "Run 'copytune probe'");
 	else
@@ -66,8 +65,8 @@ static void print_text(const struct ct_verification *verification, const struct 
 static void print_json(const struct ct_verification *verification, const struct ct_verdict *verdict)
 {
 	ct_json_string("goal", ct_word_name(&ct_goals, verification->goal));
-	ct_json_size("threshold_bytes", verification->view->threshold);
-	ct_json_string("source", ct_word_name(&ct_sources, verification->view->source));
+	ct_json_size("threshold_bytes", verification->view.threshold);
+	ct_json_string("source", ct_word_name(&ct_sources, verification->view.source));
 	ct_json_size("shapes", verification->count);
 	ct_json_number("flags_gain", verdict->flags_gain);
 	ct_json_number("library_gain", verdict->library_gain);
@@ -91,63 +90,48 @@ static void print_json(const struct ct_verification *verification, const struct 
 	ct_json_end_array();
 }
 
-/* Sets the fault if the policy uses a strategy that copies wrongly, however fast that is. */
-static void check_picks(const struct ct_verification *verification, unsigned dropped,
-			struct ct_verdict *verdict)
-{
-	for (size_t i = 0; i < verification->count; i++)
-		if (dropped & 1U << verification->cases[i].library_pick)
-			ct_error_set(&verdict->fault, "it picks '%s', which copies wrongly",
-				     name_of(verification->cases[i].library_pick));
-}
-
-static int verify_gpu(const struct plan *plan, int ordinal)
+static int measure_gpu(const void *context, struct ct_session *session, FILE *output,
+		       struct ct_error *message)
 {
 	static struct ct_verification verification;
-	const struct ct_gpu *gpu = &plan->inventory.gpus[ordinal];
-	struct ct_view view =
-		ct_policy_view(&plan->in_force.policy, gpu, plan->in_force.environment);
-	struct ct_session session = { .ordinal = ordinal,
-				      .gpu = gpu,
-				      .config = &plan->config,
-				      .force = options.force,
-				      .progress = ct_progress_show };
-	struct ct_verdict verdict = { 0 };
-	int status;
+	const struct plan *plan = context;
+	int status = ct_session_open(session, message);
 
-	verification = (struct ct_verification){ .view = &view,
-						 .goal = plan->goal ? plan->goal : view.goal,
-						 .seed = plan->seed };
-	status = ct_session_open(&session, &verdict.fault);
+	verification.view =
+		ct_policy_view(&plan->in_force.policy, session->gpu, plan->in_force.environment);
+	verification.goal = plan->goal ? plan->goal : verification.view.goal;
 	if (status == 0)
-		status = ct_verify(&session, &verification, &verdict.fault);
-	ct_session_close(&session);
-	ct_progress_clear();
-	if (status) {
-		ct_notice("GPU %d (%s) is not verified: %s", ordinal, gpu->name,
-			  verdict.fault.message);
-	} else {
-		verdict = ct_verdict_of(verification.cases, verification.count);
-		check_picks(&verification, session.dropped, &verdict);
-	}
+		status = ct_verify(session, plan->seed, &verification, message);
+	fwrite(&verification, sizeof(verification), 1, output);
+	return status;
+}
 
+/* Returns whether the policy is no longer good. */
+static bool print_gpu(const struct plan *plan, int ordinal)
+{
+	const struct ct_gpu_result *result = &plan->results.gpus[ordinal];
+	const struct ct_gpu *gpu = &plan->results.inventory.gpus[ordinal];
+	const struct ct_verification *verification =
+		result->status ? NULL : (void *)result->output.text;
+	const char *fault =
+		verification ? verification->verdict.fault.message : result->message.message;
+
+	if (!verification)
+		ct_notice("GPU %d (%s) is not verified: %s", ordinal, gpu->name, fault);
 	if (plan->json) {
 		ct_json_begin_object(NULL);
 		ct_json_gpu(ordinal, gpu);
-		ct_json_string("outcome", status                   ? "skipped"
-					  : *verdict.fault.message ? "bad"
-								   : "good");
-		ct_json_string("message", verdict.fault.message);
-		if (status == 0)
-			print_json(&verification, &verdict);
+		ct_json_string("outcome", !verification ? "skipped" : *fault ? "bad" : "good");
+		ct_json_string("message", fault);
+		if (verification)
+			print_json(verification, &verification->verdict);
 		ct_json_end_object();
-	} else if (status == 0) {
+	} else if (verification) {
 		printf("GPU %d: %s, CUDA %s, %s\n", ordinal, gpu->name,
 		       ct_cuda_text(gpu->cuda).text, gpu->uuid);
-		print_text(&verification, &verdict);
+		print_text(verification, &verification->verdict);
 	}
-	verification.view = NULL;
-	return status ? status : *verdict.fault.message ? NO_LONGER_GOOD : 0;
+	return verification && *fault;
 }
 
 static int prepare(struct plan *plan, struct ct_error *error)
@@ -165,37 +149,32 @@ static int prepare(struct plan *plan, struct ct_error *error)
 						error);
 	if (status == 0)
 		status = ct_in_force_load(options.policy, &plan->in_force, error);
-	if (status == 0)
-		status = ct_inventory_take(&plan->inventory, error);
-	if (status == 0)
-		status = ct_selection_check(&plan->config.gpus, options.device, &plan->inventory,
-					    error);
 	return status;
 }
 
-static int verify_all(const struct plan *plan)
+static int verify_all(struct plan *plan, struct ct_error *error)
 {
-	const struct ct_inventory *inventory = &plan->inventory;
+	const struct ct_job job = { .config = &plan->config,
+				    .force = options.force,
+				    .work = measure_gpu,
+				    .context = plan };
+	int status = ct_job_run(&job, &plan->results, error);
 	bool any_bad = false;
-	int status = 0;
 
-	for (int ordinal = 0; ordinal < inventory->count; ordinal++) {
-		if (ct_selection_has(&plan->config.gpus, ordinal, inventory->gpus[ordinal].uuid)) {
-			int outcome = verify_gpu(plan, ordinal);
-
-			any_bad |= outcome == NO_LONGER_GOOD;
-			status = ct_worse_status(status, outcome);
-		}
-	}
+	if (status)
+		return status;
+	for (int ordinal = 0; ordinal < plan->results.inventory.count; ordinal++)
+		if (plan->results.gpus[ordinal].is_selected)
+			any_bad |= print_gpu(plan, ordinal);
+	status = ct_selection_status(&plan->config.gpus, options.device, &plan->results, error);
 	return any_bad ? NO_LONGER_GOOD : status;
 }
 
-static int run(char *const *operands, int operand_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
 	static struct plan plan = { .seed = 1 };
 	int status = prepare(&plan, error);
 
-	(void)operands, (void)operand_count;
 	if (plan.json) {
 		ct_json_begin_object(NULL);
 		ct_json_string("policy", plan.in_force.exists ? plan.in_force.path.text : NULL);
@@ -203,7 +182,7 @@ static int run(char *const *operands, int operand_count, struct ct_error *error)
 	}
 	if (status == 0) {
 		*error->message = '\0';
-		status = verify_all(&plan);
+		status = verify_all(&plan, error);
 	}
 	if (plan.json) {
 		ct_json_end_array();
@@ -212,6 +191,7 @@ static int run(char *const *operands, int operand_count, struct ct_error *error)
 		ct_json_end_object();
 	}
 	ct_policy_free(&plan.in_force.policy);
+	ct_results_free(&plan.results);
 	ct_config_free(&plan.config);
 	return status;
 }

@@ -1,40 +1,42 @@
 /*
- * Measuring in a child process, so that a driver that crashes or hangs on one GPU costs only that
- * GPU. The process that writes the policy never loads CUDA.
+ * Every use of the driver by a command. It happens in a child process and under a time limit, so a
+ * driver that crashes or hangs on one GPU costs only that GPU.
  */
 #pragma once
 
-#include "policy/store/config.h"
-#include "probe/samples/samples.h"
+#include <stdio.h>
 
-enum ct_outcome {
-	CT_UNSELECTED,
-	CT_MEASURED,
-	CT_CURRENT, /* --if-stale, and it is not */
-	CT_SKIPPED, /* for now */
-	CT_FAILED,
+#include "probe/measure/inventory.h"
+#include "probe/measure/session.h"
+
+struct ct_job {
+	const struct ct_config *config;
+	bool force;
+	int private_fd; /* the child closes it, unless it is 0 */
+
+	/* Runs in the child for each selected GPU. The session is not open yet. */
+	int (*work)(const void *context, struct ct_session *session, FILE *output,
+		    struct ct_error *message);
+	const void *context;
 };
 
 struct ct_gpu_result {
-	struct ct_gpu gpu;
-	enum ct_outcome outcome;
+	bool is_selected;
 	int status;
-	struct ct_error message;   /* why it was skipped, failed or stale; else "" */
-	struct ct_samples samples; /* one recording, if measured */
+	bool has_failed; /* the driver crashed or hung, which has the status of a GPU in use */
+	struct ct_error message;
+	struct ct_input output; /* what `work` wrote, if it succeeded */
 };
 
-struct ct_probe_plan {
-	const struct ct_config *config;
-	const struct ct_policy *stored;
-	bool if_stale, force;
-	int private_fd; /* the worker closes it, unless it is -1 */
-};
-
-struct ct_probe_results {
+struct ct_results {
+	struct ct_inventory inventory;
 	struct ct_gpu_result gpus[CT_MAX_GPUS]; /* by ordinal */
-	int count;
 };
 
 /* Fails only where there is no GPU to try; each GPU has a status of its own. */
-int ct_probe_all(const struct ct_probe_plan *plan, struct ct_probe_results *results,
+int ct_job_run(const struct ct_job *job, struct ct_results *results, struct ct_error *error);
+void ct_results_free(struct ct_results *results);
+
+/* As ct_inventory_take(). A driver that hangs or crashes gives EX_TEMPFAIL. */
+int ct_find_gpus(const struct ct_config *config, struct ct_inventory *inventory,
 		 struct ct_error *error);

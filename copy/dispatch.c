@@ -5,206 +5,148 @@
 #include "copy/driver/driver.h"
 #include "copy/route.h"
 #include "copy/strategies/strategy.h"
-#include "policy/vocabulary.h"
 
-/*
- * In a mixed batch, fewer entries than this stay with the rest: a call of their own costs about as
- * much as the driver charges for them.
- */
-#define LEAST_TO_SPLIT 8
-
-/* A count at which the kernel wins, if it wins at all. */
-#define LONG_BATCH 1024
-
-/* Up to this size, a single copy gains by `loop` about what it costs to find its route. */
-#define TINY_BYTES 4096
-
-static int ask_policy(const struct ct_request *request, const struct ct_batch *batch, int route,
-		      unsigned restrictions)
+/* The strategies that the caller's options and its stream leave. */
+static unsigned usable_strategies(const struct ct_request *request)
 {
-	restrictions |= request->options.flags & COPYTUNE_FLAGS_ONLY;
-	if (ct_route_is_pageable(route))
-		restrictions |=
-			COPYTUNE_NO_KERNEL |
-			(request->options.flags & COPYTUNE_MAY_BLOCK ? 0 : COPYTUNE_NO_LOOP);
-	return copytune_choose_uneven(request->context.device, route, request->options.goal,
-				      batch->copies, batch->total_bytes, batch->largest_bytes,
-				      restrictions);
+	unsigned usable = ct_strategies_left_by(request->options.flags, true);
+
+	if (ct_stream_is_captured(request->stream))
+		return usable & ct_strategies_under_capture();
+	if (ct_stream_is_legacy(request->stream) || (!ct_cuda.batch_13 && !ct_cuda.batch_12))
+		return usable & ~CT_FLAGS;
+	return usable;
 }
 
-static bool is_busy(const struct ct_request *request)
+static int ask(const struct ct_request *request, const struct ct_batch *batch, int route,
+	       unsigned usable)
 {
-	return (request->options.goal ? request->options.goal : copytune_default_goal()) ==
-	       COPYTUNE_GOAL_BUSY;
+	const struct copytune_question question = {
+		.size = sizeof(question),
+		.device = request->context.device,
+		.route = route,
+		.goal = request->options.goal,
+		.strategies = usable &
+			      ct_strategies_on(route, request->options.flags & COPYTUNE_MAY_BLOCK),
+		.count = batch->count,
+		.total_bytes = batch->total_bytes,
+		.largest_bytes = batch->largest_bytes,
+	};
+	struct copytune_answer answer = { .size = sizeof(answer) };
+
+	copytune_ask(&question, &answer);
+	return answer.strategy;
 }
 
-static bool driver_takes_batch(CUstream stream)
+/* The strategy that the batch would get on every route, or 0. It spares the pointer queries. */
+static int ask_for_any_route(const struct ct_request *request, const struct ct_batch *batch,
+			     unsigned usable)
 {
-	int capturing = 0;
+	int strategy = ask(request, batch, COPYTUNE_ROUTE_UNKNOWN, usable);
 
-	return (ct_cuda.batch_13 || ct_cuda.batch_12) && !ct_stream_is_legacy(stream) &&
-	       ct_cuda.cuStreamIsCapturing(stream, &capturing) == CUDA_SUCCESS && !capturing;
+	ct_for_each_route(route)
+		if (ask(request, batch, route, usable) != strategy)
+			return 0;
+	return strategy;
 }
 
-/*
- * Where the driver refuses the batch call a loop takes its place, and on d2d that is a launch for
- * each copy, each queued behind any compute. The kernel does better, if the policy ever uses it.
- */
-static bool kernel_replaces_batch_call(const struct ct_request *request,
-				       const struct ct_batch *batch, int route)
-{
-	return route == COPYTUNE_ROUTE_D2D && (batch->copies > 1 || is_busy(request)) &&
-	       !driver_takes_batch(request->stream) &&
-	       copytune_choose(request->context.device, route, request->options.goal, LONG_BATCH,
-			       batch->total_bytes / batch->copies,
-			       request->options.flags & COPYTUNE_NO_KERNEL) ==
-		       COPYTUNE_STRATEGY_KERNEL;
-}
-
-/* The policy's choice, or the next best where that is the kernel and the kernel cannot be had. */
-static int choose(const struct ct_request *request, const struct ct_batch *batch,
+/* The policy's first choice among those that can run on the target now. */
+static int choose(const struct ct_request *request, const struct ct_batch *batch, unsigned usable,
 		  struct ct_target *target)
 {
-	int strategy = ask_policy(request, batch, target->route, 0);
+	enum copytune_goal goal =
+		request->options.goal ? request->options.goal : copytune_default_goal();
 
-	if (ct_is_batch_call(strategy) ? !kernel_replaces_batch_call(request, batch, target->route)
-				       : strategy != COPYTUNE_STRATEGY_KERNEL)
-		return strategy;
-	/* Loading waits for every running kernel, which is the very thing that `busy` avoids. */
-	if (is_busy(request))
-		target->module = ct_module_find(request->context.handle);
-	else
-		ct_module_load(request->context.handle, &target->module);
-	return target->module ? COPYTUNE_STRATEGY_KERNEL
-			      : ask_policy(request, batch, target->route, COPYTUNE_NO_KERNEL);
+	for (;;) {
+		int strategy = ask(request, batch, target->route, usable);
+
+		if (ct_strategy_prepare(strategy, target, goal != COPYTUNE_GOAL_BUSY) ==
+		    CUDA_SUCCESS)
+			return strategy;
+		usable &= ~(1U << strategy);
+	}
 }
 
-static CUresult run(int strategy, const struct ct_batch *batch, const struct ct_target *target)
+static struct ct_target target_of(const struct ct_request *request, int route)
 {
-	if (ct_is_batch_call(strategy) && !driver_takes_batch(target->stream))
-		strategy = COPYTUNE_STRATEGY_LOOP;
-	return ct_strategy_run(strategy, batch, target);
+	return (struct ct_target){ .context = request->context.handle,
+				   .stream = request->stream,
+				   .route = route };
 }
 
-static CUresult run_on_route(const struct ct_request *request, const struct ct_batch *batch,
-			     int route)
+/*
+ * A route with several entries runs on its own if the policy has something better for it than a
+ * flag. The rest share one call. The flag moves only d2d copies between engines, so they choose it,
+ * unless copies that were never measured are among the rest.
+ */
+static CUresult run_by_route(const struct ct_request *request, const struct ct_batch *batch,
+			     const unsigned char *routes, unsigned rest, unsigned usable)
 {
-	struct ct_target target = { .stream = request->stream, .route = route };
-
-	return run(choose(request, batch, &target), batch, &target);
-}
-
-/* The part of `batch` whose routes are in the set `wanted`. The others' sizes become 0. */
-static struct ct_batch select_routes(const struct ct_batch *batch, const unsigned char *routes,
-				     unsigned wanted, size_t *sizes)
-{
-	struct ct_batch part = {
-		.dsts = batch->dsts, .srcs = batch->srcs, .sizes = sizes, .count = batch->count
-	};
-
-	for (size_t i = 0; i < batch->count; i++)
-		sizes[i] = wanted & 1U << routes[i] ? batch->sizes[i] : 0;
-	ct_batch_scan(&part);
-	return part;
-}
-
-/* Runs each route that gains by it on its own, and the rest in one call to the driver. */
-static CUresult split(const struct ct_request *request, const struct ct_batch *batch,
-		      const unsigned char *routes, unsigned left, size_t *sizes)
-{
-	const struct ct_target for_rest = { .stream = request->stream };
+	struct ct_target target;
+	CUresult result = CUDA_SUCCESS;
 	struct ct_batch part;
 	int flag = 0;
 
-	ct_for_each_route(route) {
-		struct ct_target target = { .stream = request->stream, .route = route };
-		CUresult result;
-		int strategy;
+	for (int route = 1; route < CT_ROUTE_END && result == CUDA_SUCCESS; route++) {
+		int strategy = 0;
 
-		if (!(left & 1U << route))
+		if (!(rest & 1U << route))
 			continue;
-		part = select_routes(batch, routes, 1U << route, sizes);
-		strategy = part.copies >= LEAST_TO_SPLIT || is_busy(request)
-				   ? choose(request, &part, &target)
-				   : ask_policy(request, &part, route, COPYTUNE_FLAGS_ONLY);
-		if (ct_is_batch_call(strategy)) {
-			flag = route == COPYTUNE_ROUTE_D2D ? strategy : flag;
-			continue;
+		target = target_of(request, route);
+		result = ct_batch_select(batch, routes, 1U << route, &part);
+		if (result == CUDA_SUCCESS)
+			strategy = choose(request, &part,
+					  part.count > 1 ? usable : usable & CT_FLAGS, &target);
+		if (strategy && !ct_is_flag(strategy)) {
+			result = ct_strategy_run(strategy, &part, &target);
+			rest &= ~(1U << route);
+		} else if (route == COPYTUNE_ROUTE_D2D && !(rest & CT_ON(UNKNOWN))) {
+			flag = strategy;
 		}
-		result = run(strategy, &part, &target);
-		if (result)
-			return result;
-		left &= ~(1U << route);
+		ct_batch_free(&part);
 	}
-	if (!left)
-		return CUDA_SUCCESS;
-	/* The flag moves d2d copies between engines, so they decide it, unless unmeasured ones may
-	 * too. */
-	part = select_routes(batch, routes, left, sizes);
-	if (!flag || left & 1U << COPYTUNE_ROUTE_UNKNOWN)
-		flag = ask_policy(request, &part, COPYTUNE_ROUTE_UNKNOWN, COPYTUNE_FLAGS_ONLY);
-	return run(flag, &part, &for_rest);
-}
-
-static CUresult run_mixed(const struct ct_request *request, const struct ct_batch *batch,
-			  struct ct_router *router)
-{
-	size_t *sizes = reallocarray(NULL, batch->count, sizeof(*sizes) + 1);
-	unsigned char *routes;
-	unsigned present = 0;
-	CUresult result;
-
-	if (!sizes)
-		return run_on_route(request, batch, COPYTUNE_ROUTE_UNKNOWN);
-	routes = (unsigned char *)(sizes + batch->count);
-	for (size_t i = 0; i < batch->count; i++) {
-		routes[i] =
-			batch->sizes[i] ? (unsigned char)ct_route_of_entry(router, batch, i) : 0;
-		present |= (unsigned)(batch->sizes[i] != 0) << routes[i];
-	}
-	result = split(request, batch, routes, present, sizes);
-	free(sizes);
+	if (result || !rest)
+		return result;
+	target = target_of(request, COPYTUNE_ROUTE_UNKNOWN);
+	result = ct_batch_select(batch, routes, rest, &part);
+	if (result == CUDA_SUCCESS)
+		result = ct_strategy_run(flag ? flag : choose(request, &part, usable, &target),
+					 &part, &target);
+	ct_batch_free(&part);
 	return result;
 }
 
-static bool is_worth_asking(const struct ct_request *request, const struct ct_batch *batch,
-			    int route)
+static CUresult run_mixed(const struct ct_request *request, const struct ct_batch *batch,
+			  struct ct_router *router, unsigned usable)
 {
-	int strategy = ask_policy(request, batch, route, 0);
+	unsigned char *routes = malloc(batch->count);
+	unsigned present = 0;
+	CUresult result;
 
-	return strategy == COPYTUNE_STRATEGY_KERNEL ||
-	       (strategy == COPYTUNE_STRATEGY_LOOP && batch->total_bytes > TINY_BYTES);
-}
-
-/* For a single copy, the flag to use without asking where the pointers lie; 0 if that matters. */
-static int flag_for_any_route(const struct ct_request *request, const struct ct_batch *batch)
-{
-	int flag;
-
-	if (batch->copies > 1 || request->options.flags & COPYTUNE_MAY_BLOCK)
-		return 0;
-	flag = ask_policy(request, batch, COPYTUNE_ROUTE_D2D, 0);
-	if (!ct_is_batch_call(flag) || is_worth_asking(request, batch, COPYTUNE_ROUTE_H2D) ||
-	    is_worth_asking(request, batch, COPYTUNE_ROUTE_D2H) ||
-	    flag != ask_policy(request, batch, COPYTUNE_ROUTE_UNKNOWN, 0))
-		return 0;
-	return driver_takes_batch(request->stream) ? flag : 0;
+	if (!routes)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	for (size_t i = 0; i < batch->count; i++) {
+		routes[i] = (unsigned char)ct_route_of_entry(router, batch, i);
+		present |= 1U << routes[i];
+	}
+	result = run_by_route(request, batch, routes, present, usable);
+	free(routes);
+	return result;
 }
 
 CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch)
 {
+	struct ct_target target = target_of(request, request->options.route);
+	unsigned usable = usable_strategies(request);
+	int strategy = target.route ? 0 : ask_for_any_route(request, batch, usable);
 	struct ct_router router;
-	int route = request->options.route, flag;
 
-	/* The fixed rule does not depend on the route. */
-	if (route || copytune_threshold_source(request->context.device) == COPYTUNE_SOURCE_DEFAULT)
-		return run_on_route(request, batch, route);
-	flag = flag_for_any_route(request, batch);
-	if (flag)
-		return ct_strategy_run(flag, batch,
-				       &(struct ct_target){ .stream = request->stream });
+	if (strategy && ct_strategy_prepare(strategy, &target, false) == CUDA_SUCCESS)
+		return ct_strategy_run(strategy, batch, &target);
 	ct_router_init(&router, request->context.device);
-	route = ct_route_of_batch(&router, batch);
-	return route == CT_MIXED_ROUTES ? run_mixed(request, batch, &router)
-					: run_on_route(request, batch, route);
+	if (!target.route)
+		target.route = ct_route_of_batch(&router, batch);
+	if (target.route == CT_MIXED_ROUTES)
+		return run_mixed(request, batch, &router, usable);
+	return ct_strategy_run(choose(request, batch, usable, &target), batch, &target);
 }

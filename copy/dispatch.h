@@ -1,4 +1,4 @@
-/* From a batch to its strategy: find the route, ask the policy, and see what can be run. */
+/* From a batch to its strategy: classify, choose, run. The policy makes every choice. */
 #pragma once
 
 #include "copy/copytune_cuda.h"

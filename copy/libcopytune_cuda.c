@@ -46,61 +46,67 @@ static bool read_options(const struct copytune_options *given, struct copytune_o
 	       !(options->flags & ~KNOWN_FLAGS) && !options->reserved;
 }
 
-static int copy(struct ct_batch *batch, CUstream stream, const struct copytune_options *options)
+static CUresult copy_scanned(struct ct_request *request, const struct ct_batch *batch)
 {
+	CUresult result;
+
+	if (!start())
+		return CUDA_ERROR_NOT_INITIALIZED;
+	if (!kernel_is_on)
+		request->options.flags |= COPYTUNE_NO_KERNEL;
+	result = ct_context_enter(&request->context, request->stream, batch->dsts[0],
+				  batch->srcs[0]);
+	if (result)
+		return result;
+	result = ct_dispatch(request, batch);
+	ct_context_leave(&request->context);
+	return result;
+}
+
+static int copy(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
+		CUstream stream, const struct copytune_options *options)
+{
+	struct ct_batch batch = { .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count },
+			without_empties;
 	struct ct_request request = { .stream = stream };
-	size_t first = 0;
 	CUresult result;
 
 	if (options && !read_options(options, &request.options))
 		return CUDA_ERROR_INVALID_VALUE;
-	if (batch->count == 0)
+	if (count == 0)
 		return CUDA_SUCCESS;
-	if (!batch->dsts || !batch->srcs || !batch->sizes || !ct_batch_scan(batch))
+	if (!dsts || !srcs || !sizes)
 		return CUDA_ERROR_INVALID_VALUE;
-	if (batch->copies == 0)
-		return CUDA_SUCCESS;
-	if (!start())
-		return CUDA_ERROR_NOT_INITIALIZED;
-	if (!kernel_is_on)
-		request.options.flags |= COPYTUNE_NO_KERNEL;
-
-	while (batch->sizes[first] == 0)
-		first++;
-	result = ct_context_enter(&request.context, stream, batch->dsts[first], batch->srcs[first]);
-	if (result)
-		return result;
-	result = ct_dispatch(&request, batch);
-	ct_context_leave(&request.context);
+	if (ct_batch_scan(&batch))
+		return copy_scanned(&request, &batch);
+	result = ct_batch_select(&batch, NULL, 0, &without_empties);
+	if (result == CUDA_SUCCESS && without_empties.count)
+		result = copy_scanned(&request, &without_empties);
+	ct_batch_free(&without_empties);
 	return result;
 }
 
 int copytune_memcpy_async(void *dst, const void *src, size_t size, struct CUstream_st *stream)
 {
-	return copy(&(struct ct_batch){ .dsts = &dst, .srcs = &src, .sizes = &size, .count = 1 },
-		    stream, NULL);
+	return copy(&dst, &src, &size, 1, stream, NULL);
 }
 
 int copytune_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
 				size_t count, struct CUstream_st *stream)
 {
-	return copy(
-		&(struct ct_batch){ .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count },
-		stream, NULL);
+	return copy(dsts, srcs, sizes, count, stream, NULL);
 }
 
 int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, const size_t *sizes,
 				   size_t count, struct CUstream_st *stream,
 				   const struct copytune_options *options)
 {
-	return copy(
-		&(struct ct_batch){ .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count },
-		stream, options);
+	return copy(dsts, srcs, sizes, count, stream, options);
 }
 
 int copytune_load_kernel(struct CUstream_st *stream)
 {
-	const struct ct_module *module;
+	struct ct_module *module;
 	struct ct_context context;
 	CUresult result;
 
@@ -111,7 +117,7 @@ int copytune_load_kernel(struct CUstream_st *stream)
 	result = ct_context_enter(&context, stream, NULL, NULL);
 	if (result)
 		return result;
-	result = ct_module_load(context.handle, &module);
+	result = ct_module_get(context.handle, true, &module);
 	ct_context_leave(&context);
 	return result;
 }

@@ -27,24 +27,26 @@ CLEANFILES += copy/strategies/kernel/copy_kernel.fatbin copy/strategies/kernel/c
 noinst_LTLIBRARIES += copy/libstrategies.la
 copy_libstrategies_la_SOURCES = \
 	copy/driver/cuda_abi.h copy/strategies/kernel/table.h \
-	copy/strategies/batch.c copy/strategies/batch.h \
+	copy/driver/context.c copy/driver/context.h \
 	copy/driver/driver.c copy/driver/driver.h \
+	copy/strategies/batch.c copy/strategies/batch.h \
+	copy/strategies/batch_call.c \
 	copy/strategies/kernel/launch.c \
 	copy/strategies/kernel/module.c copy/strategies/kernel/module.h \
 	copy/strategies/kernel/pack.c copy/strategies/kernel/pack.h \
 	copy/strategies/kernel/table_buffers.c copy/strategies/kernel/table_buffers.h \
+	copy/strategies/loop.c \
 	copy/strategies/strategy.c copy/strategies/strategy.h
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.c
 
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
-	copy/driver/context.c copy/driver/context.h \
 	copy/dispatch.c copy/dispatch.h \
 	copy/libcopytune_cuda.c \
 	copy/route.c copy/route.h
 copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/liblookup.la policy/libcopytune.la
-copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
+copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:1:0 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
 EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym
 

@@ -1,24 +1,6 @@
 #include "copy/route.h"
 
 #include "copy/driver/driver.h"
-#include "policy/vocabulary.h"
-
-enum kind {
-	OTHER, /* only the driver may touch it: managed, peer, unmapped, remapped, read-only */
-	DEVICE,
-	PINNED,
-	PAGEABLE,
-	KIND_END,
-};
-
-static const unsigned char routes[KIND_END][KIND_END] = {
-	/* by source, then destination */
-	[DEVICE] = { [DEVICE] = COPYTUNE_ROUTE_D2D,
-		     [PINNED] = COPYTUNE_ROUTE_D2H,
-		     [PAGEABLE] = COPYTUNE_ROUTE_PAGEABLE_D2H },
-	[PINNED] = { [DEVICE] = COPYTUNE_ROUTE_H2D },
-	[PAGEABLE] = { [DEVICE] = COPYTUNE_ROUTE_PAGEABLE_H2D },
-};
 
 /* Fills in the region around `address`, and returns the end of its allocation. */
 static uintptr_t query(CUdevice device, uintptr_t address, struct ct_region *region)
@@ -36,29 +18,28 @@ static uintptr_t query(CUdevice device, uintptr_t address, struct ct_region *reg
 	void *values[] = { &type,  &managed, &owner,         &access,      &on_device,
 			   &start, &size,    &mapping_start, &mapping_size };
 
-	*region = (struct ct_region){ .kind = OTHER };
+	*region = (struct ct_region){ .kind = CT_OTHER_MEMORY };
 	if (ct_cuda.cuPointerGetAttributes(CT_LENGTH(attributes), attributes, values, address) !=
 	    CUDA_SUCCESS)
 		return 0;
 	if (type == 0) {
-		region->kind = PAGEABLE;
+		region->kind = CT_PAGEABLE_MEMORY;
 		return 0;
 	}
 	if (address - start >= size)
 		return 0;
 	region->span = (struct ct_span){ start, start + size };
-	/* A reserved range can be backed by several mappings, each with its own owner and access.
-	 */
+	/* A reserved range can have several mappings, each with its own owner and access. */
 	if (address - mapping_start < mapping_size)
 		region->span =
 			(struct ct_span){ CT_MAX(start, mapping_start),
 					  CT_MIN(start + size, mapping_start + mapping_size) };
 	if (managed || on_device != address || access != CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE)
-		region->kind = OTHER;
+		region->kind = CT_OTHER_MEMORY;
 	else if (type == CU_MEMORYTYPE_HOST)
-		region->kind = PINNED;
+		region->kind = CT_PINNED_MEMORY;
 	else if (type == CU_MEMORYTYPE_DEVICE && owner == device)
-		region->kind = DEVICE;
+		region->kind = CT_DEVICE_MEMORY;
 	return start + size;
 }
 
@@ -80,7 +61,7 @@ static void extend(CUdevice device, struct ct_region *region, uintptr_t end)
 	}
 }
 
-static enum kind kind_of(struct ct_router *router, struct ct_span span)
+static enum ct_memory kind_of(struct ct_router *router, struct ct_span span)
 {
 	struct ct_region region;
 	uintptr_t allocation_end;
@@ -91,13 +72,13 @@ static enum kind kind_of(struct ct_router *router, struct ct_span span)
 	allocation_end = query(router->device, span.low, &region);
 	if (allocation_end == 0)
 		return region.kind;
-	if (span.high <= allocation_end && region.kind != OTHER)
+	if (span.high <= allocation_end && region.kind != CT_OTHER_MEMORY)
 		extend(router->device, &region, span.high);
 	router->regions[router->queries++ % CT_REMEMBERED_REGIONS] = region;
-	return covers(region.span, span) ? region.kind : OTHER;
+	return covers(region.span, span) ? region.kind : CT_OTHER_MEMORY;
 }
 
-static enum kind kind_at(struct ct_router *router, const void *address, size_t bytes)
+static enum ct_memory kind_at(struct ct_router *router, const void *address, size_t bytes)
 {
 	return kind_of(router, (struct ct_span){ (uintptr_t)address, (uintptr_t)address + bytes });
 }
@@ -106,26 +87,23 @@ int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, si
 {
 	size_t bytes = batch->sizes[index];
 
-	return routes[kind_at(router, batch->srcs[index], bytes)]
-		     [kind_at(router, batch->dsts[index], bytes)];
+	return ct_route_between(kind_at(router, batch->srcs[index], bytes),
+				kind_at(router, batch->dsts[index], bytes));
 }
 
-/* The kind of all the sources or all the destinations, or KIND_END if they differ. */
-static enum kind kind_of_side(struct ct_router *router, const struct ct_batch *batch,
-			      const void *const *addresses, struct ct_span span)
+/* The kind of all the sources or all the destinations, or CT_MEMORY_END if they differ. */
+static enum ct_memory kind_of_side(struct ct_router *router, const struct ct_batch *batch,
+				   const void *const *addresses, struct ct_span span)
 {
-	enum kind shared = KIND_END;
+	enum ct_memory shared = CT_MEMORY_END;
 
 	for (size_t i = 0; i < batch->count; i++) {
-		enum kind kind;
+		enum ct_memory kind = kind_at(router, addresses[i], batch->sizes[i]);
 
-		if (batch->sizes[i] == 0)
-			continue;
-		kind = kind_at(router, addresses[i], batch->sizes[i]);
-		if (shared != KIND_END && kind != shared)
-			return KIND_END;
+		if (shared != CT_MEMORY_END && kind != shared)
+			return CT_MEMORY_END;
 		/* Usually the first entry's allocation holds all the others. */
-		if (shared == KIND_END && router->queries &&
+		if (shared == CT_MEMORY_END && router->queries &&
 		    covers(router->regions[(router->queries - 1) % CT_REMEMBERED_REGIONS].span,
 			   span))
 			return kind;
@@ -136,22 +114,10 @@ static enum kind kind_of_side(struct ct_router *router, const struct ct_batch *b
 
 int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch)
 {
-	enum kind src = kind_of_side(router, batch, batch->srcs, batch->src_span), dst;
+	enum ct_memory src = kind_of_side(router, batch, batch->srcs, batch->src_span), dst;
 
-	if (src == KIND_END)
+	if (src == CT_MEMORY_END)
 		return CT_MIXED_ROUTES;
 	dst = kind_of_side(router, batch, (const void *const *)batch->dsts, batch->dst_span);
-	return dst == KIND_END ? CT_MIXED_ROUTES : routes[src][dst];
-}
-
-int ct_device_of(const void *address)
-{
-	static const int attributes[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-					  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL };
-	unsigned type = 0;
-	int owner = -1;
-
-	ct_cuda.cuPointerGetAttributes(CT_LENGTH(attributes), attributes,
-				       (void *[]){ &type, &owner }, (uintptr_t)address);
-	return type == CU_MEMORYTYPE_DEVICE ? owner : -1;
+	return dst == CT_MEMORY_END ? CT_MIXED_ROUTES : ct_route_between(src, dst);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "copy/strategies/batch.h"
+#include "policy/routes.h"
 
 #define CT_MIXED_ROUTES (-1)
 #define CT_REMEMBERED_REGIONS 16
@@ -9,7 +10,7 @@
 /* Addresses that are all of one kind of memory. */
 struct ct_region {
 	struct ct_span span;
-	int kind;
+	enum ct_memory kind;
 };
 
 /* Remembers allocations for the length of one call: between calls they may be freed. */
@@ -30,6 +31,3 @@ int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, si
 
 /* The route that all entries of a scanned batch share, or CT_MIXED_ROUTES. */
 int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch);
-
-/* The device that holds an address, or -1. Needs no current context. */
-int ct_device_of(const void *address);

@@ -7,8 +7,6 @@
 #include "base/text.h"
 #include "base/yaml_tree.h"
 
-#define CHILD_PREFIX "copytune: "
-
 /* "" for what is missing or null. */
 static const char *field(const struct ct_node *object, const char *key)
 {
@@ -23,41 +21,11 @@ static bool is_served(const struct ct_node *gpu)
 	       ct_name_is(field(gpu, "outcome"), "current");
 }
 
-static const struct ct_node *first_gpu(const struct ct_node *answer)
+static const struct ct_node *first_in(const struct ct_node *answer, const char *key)
 {
-	const struct ct_node *gpus = ct_node_get(answer, "gpus");
+	const struct ct_node *list = ct_node_get(answer, key);
 
-	return gpus ? gpus->children : NULL;
-}
-
-static bool mentions(const char *line, const char *message)
-{
-	return *message && strstr(line, message);
-}
-
-static bool answer_covers(const struct ct_node *answer, const char *line)
-{
-	for (const struct ct_node *gpu = first_gpu(answer); gpu; gpu = gpu->next)
-		if (!is_served(gpu) && mentions(line, field(gpu, "message")))
-			return true;
-	return mentions(line, field(answer, "error"));
-}
-
-/* Passes on what only standard error tells, such as a file that was set aside. */
-static void relay(const char *said, const struct ct_node *answer, struct ct_topic *topic)
-{
-	while (said && *said) {
-		struct ct_error line;
-		size_t length;
-
-		if (strncmp(said, CHILD_PREFIX, strlen(CHILD_PREFIX)) == 0)
-			said += strlen(CHILD_PREFIX);
-		length = strcspn(said, "\n");
-		ct_error_set(&line, "%.*s", (int)length, said);
-		if (length && !answer_covers(answer, line.message))
-			ct_say_once(topic, LOG_NOTICE, "%s", line.message);
-		said += length + (said[length] == '\n');
-	}
+	return list ? list->children : NULL;
 }
 
 static void report_gpu(const struct ct_node *gpu, struct ct_topic *topic)
@@ -81,7 +49,7 @@ static void summarise(const struct ct_child_result *result, const struct ct_node
 	const struct ct_node *waiting = NULL;
 	unsigned served = 0, total = 0;
 
-	for (const struct ct_node *gpu = first_gpu(answer); gpu; gpu = gpu->next) {
+	for (const struct ct_node *gpu = first_in(answer, "gpus"); gpu; gpu = gpu->next) {
 		total++;
 		served += is_served(gpu);
 		if (!waiting && !is_served(gpu))
@@ -121,8 +89,13 @@ void ct_outcome_report(const struct ct_child_result *result, struct ct_topic *to
 
 	if (result->out.text && ct_yaml_parse(&result->out, &tree, &unused) == 0)
 		answer = tree.root;
-	relay(result->said.text, answer, topic);
-	for (const struct ct_node *gpu = first_gpu(answer); gpu; gpu = gpu->next)
+	/* A probe that gave no answer may have left last words. */
+	if (!answer->children && result->said.length)
+		ct_say_once(topic, LOG_NOTICE, "%.*s", (int)strcspn(result->said.text, "\n"),
+			    result->said.text);
+	for (const struct ct_node *line = first_in(answer, "warnings"); line; line = line->next)
+		ct_say_once(topic, LOG_NOTICE, "%s", line->text);
+	for (const struct ct_node *gpu = first_in(answer, "gpus"); gpu; gpu = gpu->next)
 		report_gpu(gpu, topic);
 	summarise(result, answer, summary);
 	ct_say_once(topic, priority_of(result), "%s", summary->message);

@@ -1,4 +1,4 @@
-/* What an attempt came to, from the JSON and the messages of `copytune probe`. */
+/* What an attempt came to, from the JSON of `copytune probe`. */
 #pragma once
 
 #include "daemon/child.h"

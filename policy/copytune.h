@@ -88,6 +88,28 @@ enum copytune_strategy copytune_choose_uneven(int device, enum copytune_route ro
 					      size_t total_bytes, size_t largest_bytes,
 					      unsigned restrictions);
 
+/* Since 1.1. Later releases may append members to both structs, and use those that `size` covers.
+ */
+struct copytune_question {
+	size_t size; /* of this struct */
+	int device;
+	enum copytune_route route;
+	enum copytune_goal goal;
+	unsigned strategies; /* that the caller can run: the bit 1U << s for each strategy s */
+	size_t count, total_bytes, largest_bytes; /* of the copies that are not empty */
+};
+
+struct copytune_answer {
+	size_t size; /* of this struct; set by the caller */
+	enum copytune_strategy strategy;
+};
+
+/*
+ * Since 1.1. The general form of copytune_choose_uneven(), and the only lookup that names a
+ * strategy newer than 1.0. Where none of the caller's strategies will do, the answer is the loop.
+ */
+void copytune_ask(const struct copytune_question *question, struct copytune_answer *answer);
+
 /* What COPYTUNE_GOAL_DEFAULT stands for. */
 enum copytune_goal copytune_default_goal(void);
 

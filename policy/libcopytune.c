@@ -10,8 +10,8 @@ static inline struct ct_snapshot *current(void)
 	return snapshot ? snapshot : ct_snapshot_load(false);
 }
 
-/* Returns the kept answer for `device`, or `scratch` filled with a fresh one. */
-static inline const struct ct_answer *look_up(int device, struct ct_answer *scratch)
+/* Returns the kept view of `device`, or `scratch` filled with a fresh one. */
+static inline const struct ct_resolution *look_up(int device, struct ct_resolution *scratch)
 {
 	struct ct_snapshot *snapshot = current();
 
@@ -20,7 +20,7 @@ static inline const struct ct_answer *look_up(int device, struct ct_answer *scra
 	if (device >= 0 && device < CT_CACHED_ORDINALS &&
 	    atomic_load_explicit(&snapshot->ordinals[device].state, memory_order_acquire) ==
 		    CT_SLOT_READY)
-		return &snapshot->ordinals[device].answer;
+		return &snapshot->ordinals[device].resolution;
 	*scratch = ct_snapshot_resolve(snapshot, device);
 	return scratch;
 }
@@ -28,15 +28,16 @@ static inline const struct ct_answer *look_up(int device, struct ct_answer *scra
 static enum copytune_strategy choose(int device, int route, int goal, struct ct_shape shape,
 				     unsigned restrictions)
 {
-	struct ct_answer scratch;
+	struct ct_resolution scratch;
 
-	return ct_view_choose(&look_up(device, &scratch)->view, route, goal, shape, restrictions)
+	return ct_view_choose(&look_up(device, &scratch)->view, route, goal, shape,
+			      ct_strategies_left_by(restrictions, false))
 		.strategy;
 }
 
 size_t copytune_threshold(int device)
 {
-	struct ct_answer scratch;
+	struct ct_resolution scratch;
 
 	return look_up(device, &scratch)->view.threshold;
 }
@@ -66,6 +67,18 @@ enum copytune_strategy copytune_choose_uneven(int device, enum copytune_route ro
 		      restrictions);
 }
 
+void copytune_ask(const struct copytune_question *question, struct copytune_answer *answer)
+{
+	struct ct_resolution scratch;
+	struct ct_shape shape =
+		ct_shape_uneven(question->count, question->total_bytes, question->largest_bytes);
+
+	answer->strategy =
+		ct_view_choose(&look_up(question->device, &scratch)->view, question->route,
+			       question->goal, shape, question->strategies)
+			.strategy;
+}
+
 enum copytune_goal copytune_default_goal(void)
 {
 	return current()->host.view.goal;
@@ -73,14 +86,14 @@ enum copytune_goal copytune_default_goal(void)
 
 enum copytune_source copytune_threshold_source(int device)
 {
-	struct ct_answer scratch;
+	struct ct_resolution scratch;
 
 	return look_up(device, &scratch)->view.source;
 }
 
 const char *copytune_reason(int device)
 {
-	struct ct_answer scratch;
+	struct ct_resolution scratch;
 
 	return look_up(device, &scratch)->reason;
 }

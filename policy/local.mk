@@ -9,6 +9,8 @@ policy_liblookup_la_SOURCES = \
 	policy/ranges.c policy/ranges.h \
 	policy/read.c policy/read_entry.c \
 	policy/reader.c policy/reader.h \
+	policy/routes.c policy/routes.h \
+	policy/strategies.c policy/strategies.h \
 	policy/view.c policy/view.h \
 	policy/vocabulary.c policy/vocabulary.h
 policy_liblookup_la_LIBADD = base/libbase.la
@@ -28,7 +30,7 @@ policy_libcopytune_la_SOURCES = \
 	policy/ordinal.c policy/ordinal.h \
 	policy/snapshot.c policy/snapshot.h
 policy_libcopytune_la_LIBADD = policy/liblookup.la
-policy_libcopytune_la_LDFLAGS = $(library_ldflags) -version-info 1:0:0 \
+policy_libcopytune_la_LDFLAGS = $(library_ldflags) -version-info 2:0:1 \
 	-Wl,--version-script=$(srcdir)/policy/libcopytune.sym
 EXTRA_policy_libcopytune_la_DEPENDENCIES = policy/libcopytune.sym
 

@@ -120,7 +120,8 @@ struct ct_snapshot *ct_snapshot_load(bool replace)
 	return snapshot;
 }
 
-static void remember(struct ct_snapshot *snapshot, int ordinal, const struct ct_answer *answer)
+static void remember(struct ct_snapshot *snapshot, int ordinal,
+		     const struct ct_resolution *resolution)
 {
 	int empty = CT_SLOT_EMPTY;
 
@@ -128,18 +129,18 @@ static void remember(struct ct_snapshot *snapshot, int ordinal, const struct ct_
 	    !atomic_compare_exchange_strong(&snapshot->ordinals[ordinal].state, &empty,
 					    CT_SLOT_FILLING))
 		return;
-	snapshot->ordinals[ordinal].answer = *answer;
+	snapshot->ordinals[ordinal].resolution = *resolution;
 	snapshot->ordinals[ordinal].state = CT_SLOT_READY;
-	ct_log("device %d: threshold %zu (%s)%s%s", ordinal, answer->view.threshold,
-	       ct_word_name(&ct_sources, answer->view.source), answer->reason ? ": " : "",
-	       answer->reason ? answer->reason : "");
+	ct_log("device %d: threshold %zu (%s)%s%s", ordinal, resolution->view.threshold,
+	       ct_word_name(&ct_sources, resolution->view.source), resolution->reason ? ": " : "",
+	       resolution->reason ? resolution->reason : "");
 }
 
-struct ct_answer ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal)
+struct ct_resolution ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal)
 {
 	static const struct ct_gpu nobody;
 	const struct ct_policy *policy = &snapshot->policy;
-	struct ct_answer answer = snapshot->host;
+	struct ct_resolution resolution = snapshot->host;
 	const char *obstacle = NULL;
 	int saved_errno = errno;
 
@@ -147,15 +148,16 @@ struct ct_answer ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal)
 		struct ct_gpu gpu;
 
 		obstacle = ct_identify_ordinal(ordinal, &gpu);
-		answer.view =
+		resolution.view =
 			ct_policy_view(policy, obstacle ? &nobody : &gpu, snapshot->environment);
-		answer.reason = reason_for(snapshot, &answer.view,
-					   obstacle ? obstacle
-						    : "the policy has no entry for this GPU under "
-						      "this CUDA version; see 'copytune show'");
+		resolution.reason =
+			reason_for(snapshot, &resolution.view,
+				   obstacle ? obstacle
+					    : "the policy has no entry for this GPU under "
+					      "this CUDA version; see 'copytune show'");
 	}
 	if (!obstacle)
-		remember(snapshot, ordinal, &answer);
+		remember(snapshot, ordinal, &resolution);
 	errno = saved_errno;
-	return answer;
+	return resolution;
 }

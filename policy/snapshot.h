@@ -10,7 +10,7 @@
 
 #define CT_CACHED_ORDINALS 64
 
-struct ct_answer {
+struct ct_resolution {
 	struct ct_view view;
 	const char *reason; /* for copytune_reason() */
 };
@@ -22,10 +22,10 @@ enum ct_slot_state {
 };
 
 struct ct_snapshot {
-	struct ct_answer host;
+	struct ct_resolution host;
 	struct {
 		atomic_int state;
-		struct ct_answer answer;
+		struct ct_resolution resolution;
 	} ordinals[CT_CACHED_ORDINALS];
 
 	struct ct_policy policy;
@@ -42,5 +42,5 @@ extern _Atomic(struct ct_snapshot *) ct_current_snapshot __attribute__((visibili
 /* Reads the policy, and publishes it unless (without `replace`) another thread was first. */
 struct ct_snapshot *ct_snapshot_load(bool replace);
 
-/* Works out the answer for an ordinal, and keeps it if CUDA was ready. */
-struct ct_answer ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal);
+/* Works out the resolution for an ordinal, and keeps it if CUDA was ready. */
+struct ct_resolution ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal);

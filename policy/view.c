@@ -148,42 +148,62 @@ static const struct ct_range *find_range(const struct ct_ranges *ranges, struct 
 	return row ? ct_row_find(row, shape.mean_bytes) : NULL;
 }
 
-struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
-				struct ct_shape shape, unsigned restrictions)
+/*
+ * Where the driver refuses its batch call, a loop takes the flag's place. If that is a launch for
+ * each copy, each queued behind any compute, what wins long batches does better.
+ */
+static int stand_in_for_flag(const struct ct_entry *entry, int route, int goal,
+			     struct ct_shape shape, unsigned usable)
 {
-	const struct ct_entry *entry = route > 0 && route < CT_ROUTE_END ? view->entry : NULL;
-	struct ct_choice choice = { 0 };
-	bool is_d2d = route == COPYTUNE_ROUTE_D2D, by_threshold;
+	const struct ct_range *range = NULL;
 
-	if (goal <= 0 || goal >= CT_GOAL_END)
-		goal = view->goal;
+	if (entry && ct_strategy_table[COPYTUNE_STRATEGY_LOOP].needs_sms_on & 1U << route &&
+	    (shape.count > 1 || goal == COPYTUNE_GOAL_BUSY))
+		range = find_range(&entry->best[route][goal],
+				   ct_shape_even(SIZE_MAX, shape.mean_bytes));
+	if (range && usable & 1U << range->strategy)
+		return range->strategy;
+	return entry && entry->dropped & 1U << COPYTUNE_STRATEGY_LOOP && usable
+		       ? __builtin_ctz(usable)
+		       : COPYTUNE_STRATEGY_LOOP;
+}
+
+static int choose_flag(const struct ct_view *view, int route, int goal, struct ct_shape shape,
+		       const struct ct_range **range)
+{
+	if (ct_view_is_set(view) || ct_threshold_decides(route, goal, shape.count))
+		return ct_flag_by_threshold(shape.largest_bytes, view->threshold);
+	*range = view->entry ? find_range(&view->entry->flag[route][goal], shape) : NULL;
+	if (*range && ct_is_flag((*range)->strategy))
+		return (*range)->strategy;
+	*range = NULL;
+	return ct_fixed_rule(shape.largest_bytes);
+}
+
+struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
+				struct ct_shape shape, unsigned usable)
+{
+	const struct ct_entry *entry = view->entry;
+	struct ct_choice choice = { 0 };
+	unsigned flags = usable & CT_FLAGS, rivals;
+
+	route = route > 0 && route < CT_ROUTE_END ? route : COPYTUNE_ROUTE_UNKNOWN;
+	goal = goal > 0 && goal < CT_GOAL_END ? goal : view->goal;
+	usable &= ct_strategies_on(route, true) & ~(entry ? entry->dropped : 0);
+	rivals = usable & ~CT_FLAGS;
 	/* On d2d a loop runs on the SMs, and so would overrule a person's choice of engine. */
-	if (is_d2d && ct_view_is_set(view))
-		restrictions |= COPYTUNE_NO_LOOP;
+	if (route == COPYTUNE_ROUTE_D2D && ct_view_is_set(view))
+		rivals &= ~(1U << COPYTUNE_STRATEGY_LOOP);
 
 	if (entry)
 		choice.best_range = find_range(&entry->best[route][goal], shape);
-	if (choice.best_range) {
+	if (choice.best_range && rivals & 1U << choice.best_range->strategy)
 		choice.strategy = choice.best_range->strategy;
-		if (choice.strategy == COPYTUNE_STRATEGY_KERNEL &&
-		    !(restrictions & COPYTUNE_NO_KERNEL))
-			return choice;
-		if (choice.strategy == COPYTUNE_STRATEGY_LOOP && !(restrictions & COPYTUNE_NO_LOOP))
-			return choice;
-	}
-
-	by_threshold = ct_view_is_set(view) ||
-		       (is_d2d && goal == COPYTUNE_GOAL_LATENCY && shape.count == 1);
-	if (entry && !by_threshold)
-		choice.flag_range = find_range(&entry->flag[route][goal], shape);
-	if (choice.flag_range && !ct_is_batch_call(choice.flag_range->strategy))
-		choice.flag_range = NULL;
-
-	if (choice.flag_range)
-		choice.strategy = choice.flag_range->strategy;
-	else if (by_threshold)
-		choice.strategy = ct_flag_by_threshold(shape.largest_bytes, view->threshold);
+	else if (!flags)
+		choice.strategy = stand_in_for_flag(entry, route, goal, shape, usable);
+	else if ((usable & CT_FLAGS) == CT_FLAGS)
+		choice.strategy = choose_flag(view, route, goal, shape, &choice.flag_range);
 	else
-		choice.strategy = ct_fixed_rule(shape.largest_bytes);
+		choice.strategy = __builtin_ctz(usable & CT_FLAGS ? usable & CT_FLAGS : flags);
 	return choice;
 }

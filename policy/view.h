@@ -38,8 +38,9 @@ static inline struct ct_shape ct_shape_even(size_t count, size_t bytes)
 struct ct_shape ct_shape_uneven(size_t count, size_t total_bytes, size_t largest_bytes);
 struct ct_shape ct_shape_of(const size_t *sizes, size_t count);
 
+/* Chooses among the set `usable`, less what the route or the entry rules out; else a loop. */
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
-				struct ct_shape shape, unsigned restrictions);
+				struct ct_shape shape, unsigned usable);
 
 static inline enum copytune_strategy ct_flag_by_threshold(size_t largest_bytes, size_t threshold)
 {
@@ -49,6 +50,19 @@ static inline enum copytune_strategy ct_flag_by_threshold(size_t largest_bytes, 
 static inline enum copytune_strategy ct_fixed_rule(size_t largest_bytes)
 {
 	return ct_flag_by_threshold(largest_bytes, COPYTUNE_DEFAULT_THRESHOLD);
+}
+
+/* Whether the threshold, and no row, gives such a batch its flag. */
+static inline bool ct_threshold_decides(int route, int goal, size_t count)
+{
+	return route == COPYTUNE_ROUTE_D2D && goal == COPYTUNE_GOAL_LATENCY && count == 1;
+}
+
+/* What an entry means when nobody has set anything. */
+static inline struct ct_view ct_view_of_entry(const struct ct_entry *entry)
+{
+	return (struct ct_view){ entry->threshold, COPYTUNE_SOURCE_MEASURED, entry,
+				 COPYTUNE_GOAL_LATENCY };
 }
 
 /* Whether a person's threshold, and not a measurement, decides between the flags. */

@@ -1,24 +1,9 @@
 #include "policy/vocabulary.h"
 
-static const char *const route_names[CT_ROUTE_END] = {
-	[COPYTUNE_ROUTE_D2D] = "d2d",
-	[COPYTUNE_ROUTE_H2D] = "h2d",
-	[COPYTUNE_ROUTE_D2H] = "d2h",
-	[COPYTUNE_ROUTE_PAGEABLE_H2D] = "pageable-h2d",
-	[COPYTUNE_ROUTE_PAGEABLE_D2H] = "pageable-d2h",
-};
-
 static const char *const goal_names[CT_GOAL_END] = {
 	[COPYTUNE_GOAL_LATENCY] = "latency",
 	[COPYTUNE_GOAL_THROUGHPUT] = "throughput",
 	[COPYTUNE_GOAL_BUSY] = "busy",
-};
-
-static const char *const strategy_names[CT_STRATEGY_END] = {
-	[COPYTUNE_STRATEGY_LOOP] = "loop",
-	[COPYTUNE_STRATEGY_BATCH] = "batch",
-	[COPYTUNE_STRATEGY_OVERLAP] = "overlap",
-	[COPYTUNE_STRATEGY_KERNEL] = "kernel",
 };
 
 static const char *const engine_names[CT_ENGINE_END] = {
@@ -32,8 +17,6 @@ static const char *const source_names[] = {
 	[COPYTUNE_SOURCE_ENVIRONMENT] = "environment",
 };
 
-const struct ct_words ct_routes = CT_WORDS("route", route_names);
 const struct ct_words ct_goals = CT_WORDS("goal", goal_names);
-const struct ct_words ct_strategies = CT_WORDS("strategy", strategy_names);
 const struct ct_words ct_engines = CT_WORDS("engine", engine_names);
 const struct ct_words ct_sources = CT_WORDS("source", source_names);

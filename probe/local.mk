@@ -10,7 +10,6 @@ probe_libfit_la_SOURCES = \
 	probe/samples/samples.c probe/samples/samples.h \
 	probe/samples/read.c \
 	probe/samples/row.c probe/samples/row.h \
-	probe/fit/segment.c probe/fit/segment.h \
 	probe/verify/verdict.c probe/verify/verdict.h
 probe_libfit_la_LIBADD = -lm
 

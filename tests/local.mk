@@ -1,6 +1,7 @@
 # pytest runs everything, the cmocka programs included. PYTEST_FLAGS narrows a run: "-k sizes".
 
-EXTRA_DIST += tests/copy/driver/abi.c tests/formats/1 tests/inputs tests/install tests/pytest.ini \
+EXTRA_DIST += tests/copy/driver/abi.c tests/formats/1 tests/formats/1.0.0 tests/formats/client.c \
+	tests/inputs tests/install tests/pytest.ini \
 	tests/recordings $(wildcard $(addprefix $(srcdir)/tests/,*.py */*.py */*/*.py))
 
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
@@ -22,7 +23,7 @@ check_PROGRAMS += \
 	tests/policy/test_view \
 	tests/probe/fit/test_fit \
 	tests/probe/samples/test_samples
-tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la $(CMOCKA_LIBS)
+tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la base/libbase.la $(CMOCKA_LIBS)
 tests_formats_test_formats_CPPFLAGS = $(with_tests_folder)
 tests_policy_store_test_config_CPPFLAGS = $(with_tests_folder)
 tests_fuzz_test_corpus_CPPFLAGS = $(with_tests_folder)

@@ -23,6 +23,8 @@ static void begin(const char *heading)
 	printf("  %-10s ", heading);
 }
 
+#define say(heading, ...) (begin(heading), printf(__VA_ARGS__), putchar('\n'))
+
 static void print_entry(const struct ct_query *query)
 {
 	const struct ct_entry *entry = query->view.entry;
@@ -30,8 +32,7 @@ static void print_entry(const struct ct_query *query)
 	struct ct_path path;
 
 	ct_text_copy(path.text, sizeof(path.text), query->in_force.path.text);
-	begin("policy");
-	printf("%s%s\n", path.text, query->in_force.exists ? "" : " (does not exist)");
+	say("policy", "%s%s", path.text, query->in_force.exists ? "" : " (does not exist)");
 	begin("entry");
 	if (!entry) {
 		printf("none%s%s", *gpu->uuid ? " for " : "", gpu->uuid);
@@ -46,8 +47,7 @@ static void print_entry(const struct ct_query *query)
 		printf(", measured %s", ct_age_phrase(time(NULL) - entry->origin.time_s).text);
 	putchar('\n');
 	if (ct_uuid_compare(entry->origin.gpu.uuid, gpu->uuid) != 0) {
-		begin("");
-		printf("it stands in for %s, which is of the same model\n", gpu->uuid);
+		say("", "it stands in for %s, which is of the same model", gpu->uuid);
 	}
 }
 
@@ -55,18 +55,18 @@ static void print_rule(const struct ct_query *query)
 {
 	const struct ct_choice *choice = &query->choice;
 	const struct ct_line *line = &query->line;
-	bool is_flag = ct_is_batch_call(choice->strategy);
+	bool is_flag = ct_is_flag(choice->strategy);
 	const struct ct_range *range = is_flag ? choice->flag_range : choice->best_range;
-	bool is_single = line->route == COPYTUNE_ROUTE_D2D && line->count == 1 &&
-			 line->goal == COPYTUNE_GOAL_LATENCY;
 
 	begin("rule");
 	if (range)
 		printf("the entry's '%s' ranges, in the row from %s\n", is_flag ? "flag" : "best",
 		       ct_copies_phrase(range->from_count).text);
+	else if (query->view.entry && query->view.entry->dropped & CT_FLAGS)
+		puts("the other flag copied wrongly, and was dropped");
 	else if (ct_view_is_set(&query->view))
 		puts("the threshold: one that is set picks the flag for every batch");
-	else if (is_single && query->view.entry)
+	else if (ct_threshold_decides(line->route, line->goal, line->count) && query->view.entry)
 		puts("the threshold, which picks the flag for a single d2d copy");
 	else
 		printf("the fixed rule, since %s\n",
@@ -87,29 +87,24 @@ static void print_range(const struct ct_query *query)
 	puts(range.above_bytes || range.up_to_bytes < SIZE_MAX ? "" : " of any size");
 }
 
-static void print_note(const char *note)
-{
-	begin("note");
-	puts(note);
-}
-
 static void print_notes(const struct ct_query *query)
 {
 	const struct ct_choice *choice = &query->choice;
+	const struct ct_strategy *chosen = &ct_strategy_table[choice->strategy];
 	int best = choice->best_range ? choice->best_range->strategy : CT_BY_FLAG;
 
-	if (choice->strategy == COPYTUNE_STRATEGY_LOOP && ct_route_is_pageable(query->line.route))
-		print_note("a loop can block here, so libcopytune-cuda uses it only with \"may "
-			   "block\"");
-	if ((best == COPYTUNE_STRATEGY_LOOP || best == COPYTUNE_STRATEGY_KERNEL) &&
-	    best != (int)choice->strategy) {
-		begin("note");
-		printf("%s measured best, but %s rules it out\n",
-		       ct_word_name(&ct_strategies, best),
-		       query->line.restrictions ? "--flags-only" : "the set threshold");
-	}
+	if (chosen->waits_on & 1U << query->line.route)
+		say("note",
+		    "%s can block here, so libcopytune-cuda uses it only with \"may block\"",
+		    chosen->name);
+	if (best != CT_BY_FLAG && !ct_is_flag(best) && best != (int)choice->strategy)
+		say("note", "%s measured best, but %s rules it out",
+		    ct_word_name(&ct_strategies, best),
+		    query->line.usable == CT_FLAGS ? "--flags-only"
+		    : ct_view_is_set(&query->view) ? "the set threshold"
+						   : "the entry");
 	if (query->view.entry && !query->view.entry->flag_works)
-		print_note("the flag changes nothing on this GPU under this CUDA version");
+		say("note", "the flag changes nothing on this GPU under this CUDA version");
 }
 
 static void print_engines(const struct ct_entry *entry)
@@ -124,10 +119,9 @@ static void print_engines(const struct ct_entry *entry)
 
 		if (!(figures->latency_us > 0))
 			continue;
-		begin("measured");
-		printf("d2d on %s: %s us for the smallest copy, %s GB/s at most\n", names[engine],
-		       ct_figure_phrase(figures->latency_us).text,
-		       ct_figure_phrase(figures->gb_s).text);
+		say("measured", "d2d on %s: %s us for the smallest copy, %s GB/s at most",
+		    names[engine], ct_figure_phrase(figures->latency_us).text,
+		    ct_figure_phrase(figures->gb_s).text);
 	}
 }
 
@@ -258,14 +252,12 @@ int ct_query_explain(const struct ct_query *query, const char *samples_path, str
 	if (status)
 		return status;
 	puts(ct_word_name(&ct_strategies, query->choice.strategy));
-	begin("question");
-	printf("%s of %s, %s, goal %s\n", ct_copies_phrase(line->count).text,
-	       ct_bytes_phrase(query->bytes).text, ct_word_name(&ct_routes, line->route),
-	       ct_word_name(&ct_goals, line->goal));
+	say("question", "%s of %s, %s, goal %s", ct_copies_phrase(line->count).text,
+	    ct_bytes_phrase(query->bytes).text, ct_word_name(&ct_routes, line->route),
+	    ct_word_name(&ct_goals, line->goal));
 	print_entry(query);
-	begin("threshold");
-	printf("%s, %s\n", ct_threshold_phrase(query->view.threshold).text,
-	       ct_source_phrase(query->view.source));
+	say("threshold", "%s, %s", ct_threshold_phrase(query->view.threshold).text,
+	    ct_source_phrase(query->view.source));
 	print_rule(query);
 	print_range(query);
 	print_notes(query);

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/query/query.h"
-#include "probe/measure/inventory.h"
+#include "cli/worker.h"
 
 #define MOST_LISTED 12
 
@@ -83,8 +83,8 @@ static int find_by_ordinal(const struct ct_inventory *inventory, size_t ordinal,
 	return 0;
 }
 
-int ct_query_find_gpu(const struct ct_policy *policy, const char *name, int cuda,
-		      struct ct_gpu *gpu, struct ct_error *error)
+int ct_query_find_gpu(const struct ct_policy *policy, const struct ct_config *config,
+		      const char *name, int cuda, struct ct_gpu *gpu, struct ct_error *error)
 {
 	static struct ct_inventory inventory;
 	struct ct_error unused;
@@ -96,7 +96,9 @@ int ct_query_find_gpu(const struct ct_policy *policy, const char *name, int cuda
 	if (by_uuid && ct_blame_option("gpu", ct_uuid_check(name, error), error))
 		return EX_USAGE;
 
-	status = ct_inventory_take(&inventory, error);
+	status = ct_find_gpus(config, &inventory, error);
+	if (status == EX_TEMPFAIL && (by_uuid || !name))
+		ct_notice("%s", error->message);
 	if (by_uuid) {
 		find_by_uuid(policy, &inventory, name, gpu);
 		status = 0;

@@ -7,8 +7,8 @@
 #include "cli/command.h"
 
 static struct {
-	const char *policy, *gpu, *cuda, *route, *count, *bytes, *goal, *flags_only, *explain,
-		*samples;
+	const char *policy, *config, *gpu, *cuda, *route, *count, *bytes, *goal, *flags_only,
+		*explain, *samples;
 } options;
 
 static int parse_shape(struct ct_query *query, struct ct_error *error)
@@ -33,7 +33,7 @@ static int parse_shape(struct ct_query *query, struct ct_error *error)
 	if (line->count == 0 || query->bytes == 0)
 		return ct_fail(error, EX_USAGE, "--%s: 0 leaves nothing to copy; give at least 1",
 			       line->count ? "bytes" : "count");
-	line->restrictions = options.flags_only ? COPYTUNE_FLAGS_ONLY : 0;
+	line->usable = options.flags_only ? CT_FLAGS : CT_ALL_STRATEGIES;
 	return 0;
 }
 
@@ -41,29 +41,32 @@ static int answer(struct ct_query *query, int cuda, struct ct_error *error)
 {
 	const struct ct_policy *policy = &query->in_force.policy;
 	struct ct_line *line = &query->line;
-	int status = ct_query_find_gpu(policy, options.gpu, cuda, &query->gpu, error);
+	struct ct_config config;
+	int status = ct_config_read(options.config, &config, error);
 
+	/* Only the driver's time limit comes from it, so a fault in the installed one can pass. */
+	if (status == 0 || !options.config)
+		status = ct_query_find_gpu(policy, &config, options.gpu, cuda, &query->gpu, error);
+	ct_config_free(&config);
 	if (status)
 		return status;
 	query->view = ct_policy_view(policy, &query->gpu, query->in_force.environment);
 	line->view = &query->view;
 	if (!line->goal)
 		line->goal = query->view.goal;
-	query->choice =
-		ct_view_choose(line->view, line->route, line->goal,
-			       ct_shape_even(line->count, query->bytes), line->restrictions);
+	query->choice = ct_view_choose(line->view, line->route, line->goal,
+				       ct_shape_even(line->count, query->bytes), line->usable);
 	if (options.explain)
 		return ct_query_explain(query, options.samples, error);
 	puts(ct_word_name(&ct_strategies, query->choice.strategy));
 	return 0;
 }
 
-static int run(char *const *operands, int operand_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
 	struct ct_query query = { 0 };
 	int cuda = 0, status = parse_shape(&query, error);
 
-	(void)operands, (void)operand_count;
 	if (status == 0 && options.cuda)
 		status = ct_blame_option("cuda", ct_parse_cuda(options.cuda, &cuda, error), error);
 	if (status == 0 && options.samples && !options.explain)
@@ -88,6 +91,7 @@ static const struct ct_option option_table[] = {
 	{ "cuda", "VERSION", "answer for this CUDA version, not the driver's", &options.cuda,
 	  false },
 	{ "policy", "FILE", CT_POLICY_HELP, &options.policy, false },
+	{ "config", "FILE", CT_CONFIG_HELP, &options.config, false },
 	{ "explain", NULL, "say why: the entry, the rule and the measured times", &options.explain,
 	  false },
 	{ "samples", "FILE", "take the measured times from this file", &options.samples, false },

@@ -3,6 +3,7 @@
 
 #include "cli/choices.h"
 #include "cli/in_force.h"
+#include "policy/store/config.h"
 
 struct ct_query {
 	struct ct_in_force in_force;
@@ -14,8 +15,8 @@ struct ct_query {
 };
 
 /* Works out which GPU is meant. `name` is --gpu or NULL, and `cuda` is --cuda or 0. */
-int ct_query_find_gpu(const struct ct_policy *policy, const char *name, int cuda,
-		      struct ct_gpu *gpu, struct ct_error *error);
+int ct_query_find_gpu(const struct ct_policy *policy, const struct ct_config *config,
+		      const char *name, int cuda, struct ct_gpu *gpu, struct ct_error *error);
 
 /* Prints the choice and its reasons, or nothing on failure. `samples_path` may be NULL. */
 int ct_query_explain(const struct ct_query *query, const char *samples_path,

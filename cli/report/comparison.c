@@ -8,7 +8,7 @@ static void build(struct ct_plot *plot, const struct ct_report *report, int rout
 		  int strategy)
 {
 	ct_plot_init(plot, CT_LATENCY, "Time of %s: %s, %s", ct_word_name(&ct_strategies, strategy),
-		     ct_copies_phrase(count).text, ct_route_phrase(route));
+		     ct_copies_phrase(count).text, ct_route_table[route].phrase);
 	for (size_t i = 0; i < report->count; i++) {
 		const struct ct_study *study = &report->studies[i];
 		struct ct_series series = {
@@ -17,28 +17,24 @@ static void build(struct ct_plot *plot, const struct ct_report *report, int rout
 		};
 
 		snprintf(series.name.text, sizeof(series.name.text), "%zu: CUDA %.8s",
-			 study->number, ct_cuda_text(study->recording->origin.gpu.cuda).text);
+			 study->number, ct_cuda_text(study->recording.origin.gpu.cuda).text);
 		ct_plot_add(plot, series);
 	}
 }
 
-static void draw_pair(FILE *out, const struct ct_report *report, int route, size_t count,
-		      int left_strategy, int right_strategy)
-{
-	struct ct_plot left, right;
-
-	build(&left, report, route, count, left_strategy);
-	build(&right, report, route, count, right_strategy);
-	ct_plots_align(&left, &right);
-	ct_plot_draw(out, &left);
-	ct_plot_draw(out, &right);
-}
-
+/* A plot for each strategy, all on one scale. */
 static void draw_count(FILE *out, const struct ct_report *report, int route, size_t count)
 {
+	struct ct_plot plots[CT_STRATEGY_END];
+
+	ct_for_each_strategy(strategy) {
+		build(&plots[strategy], report, route, count, strategy);
+		for (int earlier = 1; earlier < strategy; earlier++)
+			ct_plots_align(&plots[earlier], &plots[strategy]);
+	}
 	fputs("<div class='plots'>\n", out);
-	draw_pair(out, report, route, count, COPYTUNE_STRATEGY_OVERLAP, COPYTUNE_STRATEGY_BATCH);
-	draw_pair(out, report, route, count, COPYTUNE_STRATEGY_KERNEL, COPYTUNE_STRATEGY_LOOP);
+	ct_for_each_strategy(strategy)
+		ct_plot_draw(out, &plots[strategy]);
 	fputs("</div>\n", out);
 }
 
@@ -88,7 +84,7 @@ void ct_report_comparison(FILE *out, const struct ct_report *report)
 			draw_count(out, report, route, least);
 		if (!is_first || most != least) {
 			fprintf(out, "<details><summary>%s: %s%s</summary>\n",
-				ct_word_name(&ct_routes, route), ct_route_phrase(route),
+				ct_word_name(&ct_routes, route), ct_route_table[route].phrase,
 				is_first ? ", in large batches" : "");
 			if (!is_first)
 				draw_count(out, report, route, least);

@@ -66,11 +66,12 @@ static void build(struct ct_plot *plot, struct slice slice, int metric)
 
 	ct_plot_init(plot, metric, "%s%s: %s, %s", titles[metric],
 		     slice.near_bytes ? ", close up" : "", ct_copies_phrase(slice.count).text,
-		     ct_route_phrase(slice.route));
+		     ct_route_table[slice.route].phrase);
 	if (metric == CT_LATENCY || metric == CT_RATE)
 		plot->threshold = crossover_of(slice);
 	if (metric != CT_SUBMIT && metric != CT_BUSY && !slice.near_bytes)
-		plot->ceiling_gb_s = ct_recording_ceiling_gb_s(slice.study->recording, slice.route);
+		plot->ceiling_gb_s =
+			ct_recording_ceiling_gb_s(&slice.study->recording, slice.route);
 	ct_for_each_strategy(strategy) {
 		struct ct_series series = {
 			.style = (size_t)strategy - 1,
@@ -154,7 +155,7 @@ void ct_study_crossover(FILE *out, const struct ct_study *study)
 	      "over that time. A line joins medians, and its band spans the repeats. In brackets "
 	      "is the engine that was seen at work: the copy engine (ce) or the SMs (sm).",
 	      out);
-	if (!(ct_recording_ceiling_gb_s(study->recording, slice.route) > 0))
+	if (!(ct_recording_ceiling_gb_s(&study->recording, slice.route) > 0))
 		fputs(" The samples do not state the hardware's ceiling.", out);
 	fputs("</p>\n", out);
 	draw_pair(out, slice, CT_LATENCY, CT_RATE);
@@ -170,7 +171,7 @@ void ct_study_routes(FILE *out, const struct ct_study *study)
 		if (!ct_grid_route(study->grid, route).count)
 			continue;
 		fprintf(out, "<details><summary>%s: %s</summary>\n",
-			ct_word_name(&ct_routes, route), ct_route_phrase(route));
+			ct_word_name(&ct_routes, route), ct_route_table[route].phrase);
 		for (struct slice slice = { .study = study, .route = route };
 		     next_slice(&slice, CT_LATENCY);)
 			draw_pair(out, slice, CT_LATENCY, CT_RATE);

@@ -1,4 +1,4 @@
-/* Maps of the winning strategy by count and size. */
+/* Maps of the strategy that the fit chose, by count and size. */
 #include <string.h>
 
 #include "cli/phrase.h"
@@ -9,30 +9,27 @@
 #define ROW_PX 24
 #define LETTER_PX 7.0
 
-/* A lead of less than this, or than the noise, is a tie. */
-#define LEAST_LEAD 0.05
+/* A gain below this is not worth a label. */
+#define LEAST_GAIN 1.05
 
 struct map {
-	struct ct_grid grid;
-	int route, metric;
+	const struct ct_study *study;
+	struct ct_line line; /* of the row that is being drawn */
 	struct ct_axis x;
 };
 
-/* Neighbouring sizes with one winner. */
+/* The measured sizes within one range. */
 struct run {
-	int strategy; /* or 0 where nothing was measured */
+	int strategy;
 	size_t first_bytes, last_bytes;
 	double most_gain; /* over the fixed rule, or NAN */
 };
 
 void ct_map_patterns(FILE *out)
 {
-	static const char *const hatches[CT_STRATEGY_END] = {
-		[COPYTUNE_STRATEGY_LOOP] = "M3 4h2",
-		[COPYTUNE_STRATEGY_BATCH] = "",
-		[COPYTUNE_STRATEGY_OVERLAP] = "M-1 9L9-1M-1 1L1-1M7 9L9 7",
-		[COPYTUNE_STRATEGY_KERNEL] = "M4 0v8",
-	};
+	static const char *const hatches[] = { "M0 4h8", "M3 4h2",
+					       "",       "M-1 9L9-1M-1 1L1-1M7 9L9 7",
+					       "M4 0v8", "M-1-1L9 9" };
 
 	fputs("<svg width='0' height='0' style='position:absolute' aria-hidden='true'>\n", out);
 	ct_for_each_strategy(strategy)
@@ -40,39 +37,9 @@ void ct_map_patterns(FILE *out)
 			"<pattern id='%s' class='c%d' width='8' height='8' "
 			"patternUnits='userSpaceOnUse'><rect class='tint' width='8' height='8'/>"
 			"<path class='hatch' d='%s'/></pattern>\n",
-			ct_word_name(&ct_strategies, strategy), strategy - 1, hatches[strategy]);
+			ct_word_name(&ct_strategies, strategy), strategy - 1,
+			hatches[strategy % CT_LENGTH(hatches)]);
 	fputs("</svg>\n", out);
-}
-
-/* By how much `a` is faster than `b`, where 1 is the least that counts. */
-static double lead(struct ct_estimate a, struct ct_estimate b)
-{
-	if (isnan(b.time_us))
-		return INFINITY;
-	return (b.time_us / a.time_us - 1) / fmax(LEAST_LEAD, 2 * hypot(a.noise, b.noise));
-}
-
-/*
- * A tie goes to the fixed rule's choice. The winner of the size before stays on half a lead, or
- * one that hovers about the margin would speckle the map.
- */
-static struct run comparison(const struct map *map, size_t count, size_t bytes, int before)
-{
-	struct ct_estimate times[CT_STRATEGY_END] = { { NAN, NAN } };
-	int fixed = ct_fixed_rule(bytes), winner = 0;
-
-	ct_for_each_strategy(strategy) {
-		times[strategy] = ct_curve_at(ct_grid_curve(map->grid, map->route, count, strategy),
-					      map->metric, bytes);
-		if (!isnan(times[strategy].time_us) &&
-		    (!winner || times[strategy].time_us < times[winner].time_us))
-			winner = strategy;
-	}
-	if (lead(times[winner], times[before]) < 1 && lead(times[before], times[fixed]) > 0.5)
-		winner = before;
-	else if (lead(times[winner], times[fixed]) < 1)
-		winner = fixed;
-	return (struct run){ winner, bytes, bytes, times[fixed].time_us / times[winner].time_us };
 }
 
 /* As much of the name and the gain as fits. */
@@ -86,7 +53,7 @@ static void draw_label(FILE *out, const struct run *run, double middle_px, doubl
 		return;
 	fprintf(out, "<text class='halo middle' x='%.1f' y='%.0f'>%.*s", middle_px, y_px,
 		room >= name_length ? name_length : 1, name);
-	if (room >= name_length + 6 && run->most_gain > 1 + LEAST_LEAD)
+	if (room >= name_length + 6 && run->most_gain > LEAST_GAIN)
 		fprintf(out, " %.*f&#215;", run->most_gain < 9.95, run->most_gain);
 	fputs("</text>", out);
 }
@@ -96,8 +63,6 @@ static void draw_run(FILE *out, const struct run *run, size_t count, double left
 {
 	const char *name = ct_word_name(&ct_strategies, run->strategy);
 
-	if (!name)
-		return;
 	fprintf(out,
 		"<g><title>%s of %s to %s: %s</title>"
 		"<rect class='run' fill='url(#%s)' x='%.1f' y='%.0f' width='%.1f' height='%d'/>",
@@ -108,33 +73,29 @@ static void draw_run(FILE *out, const struct run *run, size_t count, double left
 	fputs("</g>\n", out);
 }
 
-static void draw_row(FILE *out, const struct map *map, size_t count, double top_px)
+static void draw_row(FILE *out, const struct map *map, double top_px)
 {
-	size_t bytes = ct_grid_next_size(map->grid, map->route, count, 0);
-	struct run run = comparison(map, count, bytes, 0);
+	const struct ct_line *line = &map->line;
+	size_t bytes = ct_grid_next_size(map->study->grid, line->route, line->count, 0);
 	double left_px = ct_axis_px(&map->x, (double)bytes / M_SQRT2);
 
 	fprintf(out, "<text class='axis end' x='%d' y='%.0f'>%zu</text>\n", CT_PLOT_LEFT - 7,
-		top_px + 16, count);
-	while ((bytes = ct_grid_next_size(map->grid, map->route, count, bytes))) {
-		struct run next = comparison(map, count, bytes, run.strategy);
-		double edge_px = ct_axis_px(&map->x, sqrt((double)run.last_bytes * (double)bytes));
+		top_px + 16, line->count);
+	while (bytes) {
+		struct ct_size_range range = ct_line_range(line, bytes);
+		struct run run = { range.strategy, bytes, bytes, NAN };
+		double right_px;
 
-		if (next.strategy == run.strategy) {
+		for (; bytes && bytes <= range.up_to_bytes;
+		     bytes = ct_grid_next_size(map->study->grid, line->route, line->count, bytes)) {
 			run.last_bytes = bytes;
-			run.most_gain = fmax(run.most_gain, next.most_gain);
-			continue;
+			run.most_gain = fmax(run.most_gain, ct_study_gain(map->study, line, bytes));
 		}
-		/* Where both sides keep to the fixed rule, so does the edge between them. */
-		if (run.strategy == (int)ct_fixed_rule(run.last_bytes) &&
-		    next.strategy == (int)ct_fixed_rule(bytes))
-			edge_px = ct_axis_px(&map->x, COPYTUNE_DEFAULT_THRESHOLD);
-		draw_run(out, &run, count, left_px, edge_px, top_px);
-		left_px = edge_px;
-		run = next;
+		right_px = ct_axis_px(&map->x, bytes ? (double)range.up_to_bytes
+						     : (double)run.last_bytes * M_SQRT2);
+		draw_run(out, &run, line->count, left_px, right_px, top_px);
+		left_px = right_px;
 	}
-	draw_run(out, &run, count, left_px, ct_axis_px(&map->x, (double)run.last_bytes * M_SQRT2),
-		 top_px);
 }
 
 static void draw_legend(FILE *out)
@@ -150,57 +111,57 @@ static void draw_legend(FILE *out)
 	}
 }
 
-/* The next count at which the map's metric was measured, or 0. */
-static size_t next_row(const struct map *map, size_t count)
+/* Moves on to the next count at which the goal's metric was measured. False after the last. */
+static bool next_row(struct map *map)
 {
-	while ((count = ct_grid_next_count(map->grid, map->route, count)))
+	struct ct_line *line = &map->line;
+
+	while ((line->count = ct_grid_next_count(map->study->grid, line->route, line->count)))
 		ct_for_each_strategy(strategy)
-			if (ct_grid_has_metric(
-				    ct_grid_curve(map->grid, map->route, count, strategy),
-				    map->metric))
-				return count;
-	return 0;
+			if (ct_grid_has_metric(ct_grid_curve(map->study->grid, line->route,
+							     line->count, strategy),
+					       ct_goal_metric(line->goal)))
+				return true;
+	return false;
 }
 
-static void draw_map(FILE *out, struct ct_grid grid, int route, int goal)
+static void draw_map(FILE *out, const struct ct_study *study, int route, int goal)
 {
-	struct map map = { ct_grid_route(grid, route), route, ct_goal_metric(goal), CT_EMPTY_AXIS };
-	double bottom_px = TOP_PX, top_px = TOP_PX;
+	const struct ct_view view = ct_view_of_entry(&study->entry);
+	struct map map = { study, { &view, route, goal, 0, CT_ALL_STRATEGIES }, CT_EMPTY_AXIS };
+	struct ct_grid cells = ct_grid_route(study->grid, route);
+	double bottom_px = TOP_PX;
 	char title[96];
 
-	for (size_t count = 0; (count = next_row(&map, count));)
+	while (next_row(&map))
 		bottom_px += ROW_PX;
-	if (bottom_px == top_px)
+	if (bottom_px == TOP_PX)
 		return;
-	for (size_t i = 0; i < map.grid.count; i++)
-		ct_axis_hold(&map.x, (double)map.grid.cells[i].bytes);
+	for (size_t i = 0; i < cells.count; i++)
+		ct_axis_hold(&map.x, (double)cells.cells[i].bytes);
 	ct_axis_place(&map.x, M_SQRT2, CT_PLOT_LEFT, CT_PLOT_RIGHT);
 
 	snprintf(title, sizeof(title), "Winner for %s: %s", ct_word_name(&ct_goals, goal),
-		 ct_route_phrase(route));
+		 ct_route_table[route].phrase);
 	ct_picture_begin(out, title, bottom_px + 42);
 	draw_legend(out);
 	ct_axis_draw_sizes(out, &map.x, bottom_px, bottom_px);
-	ct_axis_draw_marks(out, &map.x, 0, top_px, bottom_px);
+	ct_axis_draw_marks(out, &map.x, 0, TOP_PX, bottom_px);
 	fprintf(out, "<text class='axis end' x='%d' y='%d'>copies</text>\n", CT_PLOT_LEFT - 7,
 		TOP_PX - 6);
-	for (size_t count = 0; (count = next_row(&map, count));) {
-		draw_row(out, &map, count, top_px);
-		top_px += ROW_PX;
-	}
+	for (int row = 0; next_row(&map); row++)
+		draw_row(out, &map, TOP_PX + row * ROW_PX);
 	fputs("</svg>\n", out);
 }
 
 void ct_study_maps(FILE *out, const struct ct_study *study)
 {
-	fprintf(out,
-		"<h3>Which strategy wins</h3>\n"
-		"<p>The fastest strategy at each measured shape, and the most that it gains there "
-		"over "
-		"the fixed rule. A lead within the noise, or below %.0f%%, is a tie and goes to "
-		"the "
-		"fixed rule. Blank shapes were not measured.</p>\n",
-		100 * LEAST_LEAD);
+	fputs("<h3>Which strategy wins</h3>\n"
+	      "<p>The strategy that the policy gives each measured shape, and the most that it "
+	      "gains there over the fixed rule. A tie goes to the fixed rule. Blank shapes were "
+	      "not "
+	      "measured.</p>\n",
+	      out);
 	ct_for_each_goal(goal) {
 		bool is_folded = goal != COPYTUNE_GOAL_LATENCY;
 
@@ -211,7 +172,7 @@ void ct_study_maps(FILE *out, const struct ct_study *study)
 				ct_word_name(&ct_goals, goal));
 		fputs("<div class='plots'>\n", out);
 		ct_for_each_route(route)
-			draw_map(out, study->grid, route, goal);
+			draw_map(out, study, route, goal);
 		fputs(is_folded ? "</div></details>\n" : "</div>\n", out);
 	}
 }

@@ -11,8 +11,5 @@ void ct_markup_text(FILE *out, const char *text);
 /* "NVIDIA H100 under CUDA 13.2" */
 void ct_markup_gpu(FILE *out, const struct ct_study *study);
 
-/* "device to device" */
-const char *ct_route_phrase(int route);
-
 /* Rules for plots, with the colours of both schemes; and those for the page around them. */
 extern const char ct_plot_css[], ct_page_css[];

@@ -5,81 +5,58 @@
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
 
-static void print_gpu(FILE *out, const struct ct_study *study)
-{
-	ct_markup_text(out, study->recording->origin.gpu.name);
-}
-
-static void print_uuid(FILE *out, const struct ct_study *study)
-{
-	ct_markup_text(out, study->recording->origin.gpu.uuid);
-}
-
-static void print_drivers(FILE *out, const struct ct_study *study)
-{
-	const struct ct_gpu *gpu = &study->recording->origin.gpu;
-
-	fprintf(out, "CUDA %s%s", ct_cuda_text(gpu->cuda).text, *gpu->driver ? ", kernel " : "");
-	ct_markup_text(out, gpu->driver);
-}
-
-static void print_cpu(FILE *out, const struct ct_study *study)
-{
-	const char *cpu = study->recording->origin.gpu.cpu;
-
-	ct_markup_text(out, *cpu ? cpu : "not stated");
-}
-
-static void print_file(FILE *out, const struct ct_study *study)
-{
-	/* Reports are passed around, and the folder is nobody else's business. */
-	const char *slash = strrchr(study->path, '/');
-	int64_t time_s = study->recording->origin.time_s;
-
-	ct_markup_text(out, slash ? slash + 1 : study->path);
-	if (time_s)
-		fprintf(out, ", %.10s", ct_time_text(time_s).text);
-}
-
-static void print_threshold(FILE *out, const struct ct_study *study)
-{
-	fputs(ct_threshold_phrase(study->entry.threshold).text, out);
-	if (!ct_study_has_crossover(study))
-		fputs(" (not measured)", out);
-	else if (!study->entry.flag_works)
-		fputs(" (the flag changes nothing)", out);
-}
-
-static void print_gain(FILE *out, const struct ct_gain *gain)
-{
-	if (gain->shapes)
-		fprintf(out, "%.2f&#215; over %zu shapes, at most %s&#215;", gain->mean,
-			gain->shapes, ct_figure_phrase(gain->most).text);
-}
-
-static void print_flag_gain(FILE *out, const struct ct_study *study)
-{
-	print_gain(out, &study->flag_gain);
-}
-
-static void print_best_gain(FILE *out, const struct ct_study *study)
-{
-	print_gain(out, &study->best_gain);
-}
-
-static const struct fact {
-	const char *name;
-	void (*print)(FILE *out, const struct ct_study *study);
-} facts[] = {
-	{ "GPU", print_gpu },
-	{ "UUID", print_uuid },
-	{ "Drivers", print_drivers },
-	{ "CPU", print_cpu },
-	{ "Samples", print_file },
-	{ "Threshold", print_threshold },
-	{ "Gain, flag alone", print_flag_gain },
-	{ "Gain, libcopytune-cuda", print_best_gain },
+enum fact {
+	GPU,
+	UUID,
+	DRIVERS,
+	CPU,
+	SAMPLES,
+	THRESHOLD,
+	FLAG_GAIN,
+	BEST_GAIN
 };
+
+static const char *const fact_names[] = {
+	"GPU",     "UUID",      "Drivers",          "CPU",
+	"Samples", "Threshold", "Gain, flag alone", "Gain, libcopytune-cuda"
+};
+
+static void print_fact(FILE *out, const struct ct_study *study, enum fact fact)
+{
+	const struct ct_origin *origin = &study->recording.origin;
+	const struct ct_gain *gain = fact == FLAG_GAIN ? &study->flag_gain : &study->best_gain;
+
+	switch (fact) {
+	case GPU:
+	case UUID:
+		ct_markup_text(out, fact == GPU ? origin->gpu.name : origin->gpu.uuid);
+		break;
+	case DRIVERS:
+		fprintf(out, "CUDA %s%s", ct_cuda_text(origin->gpu.cuda).text,
+			*origin->gpu.driver ? ", kernel " : "");
+		ct_markup_text(out, origin->gpu.driver);
+		break;
+	case CPU:
+		ct_markup_text(out, *origin->gpu.cpu ? origin->gpu.cpu : "not stated");
+		break;
+	case SAMPLES: /* reports are passed around, and the folder is nobody else's business */
+		ct_markup_text(out, basename(study->path));
+		if (origin->time_s)
+			fprintf(out, ", %.10s", ct_time_text(origin->time_s).text);
+		break;
+	case THRESHOLD:
+		fputs(ct_threshold_phrase(study->entry.threshold).text, out);
+		if (!ct_study_has_crossover(study))
+			fputs(" (not measured)", out);
+		else if (!study->entry.flag_works)
+			fputs(" (the flag changes nothing)", out);
+		break;
+	default:
+		if (gain->shapes)
+			fprintf(out, "%.2f&#215; over %zu shapes, at most %s&#215;", gain->mean,
+				gain->shapes, ct_figure_phrase(gain->most).text);
+	}
+}
 
 static void print_peaks(FILE *out, const struct ct_report *report, int route)
 {
@@ -93,7 +70,7 @@ static void print_peaks(FILE *out, const struct ct_report *report, int route)
 	for (size_t i = 0; i < report->count; i++) {
 		double peak_gb_s = report->studies[i].entry.peak_gb_s[route];
 		double ceiling_gb_s =
-			ct_recording_ceiling_gb_s(report->studies[i].recording, route);
+			ct_recording_ceiling_gb_s(&report->studies[i].recording, route);
 
 		fputs("<td>", out);
 		if (peak_gb_s > 0)
@@ -116,11 +93,11 @@ void ct_report_overview(FILE *out, const struct ct_report *report)
 		fputs("</tr></thead>\n", out);
 	}
 	fputs("<tbody>\n", out);
-	for (const struct fact *fact = facts; fact < facts + CT_LENGTH(facts); fact++) {
-		fprintf(out, "<tr><th>%s</th>", fact->name);
+	for (enum fact fact = GPU; fact <= BEST_GAIN; fact++) {
+		fprintf(out, "<tr><th>%s</th>", fact_names[fact]);
 		for (size_t i = 0; i < report->count; i++) {
 			fputs("<td>", out);
-			fact->print(out, &report->studies[i]);
+			print_fact(out, &report->studies[i], fact);
 			fputs("</td>", out);
 		}
 		fputs("</tr>\n", out);

@@ -8,10 +8,9 @@ static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
 		fprintf(out, "Recording %zu: ", study->number);
 	ct_markup_gpu(out, study);
 	fputs("</h2>\n", out);
-	ct_for_each_strategy(strategy)
-		if (study->recording->dropped & 1U << strategy)
-			fprintf(out, "<p><b>The probe dropped %s, which copied wrongly.</b></p>\n",
-				ct_word_name(&ct_strategies, strategy));
+	ct_for_each_in(strategy, study->recording.dropped)
+		fprintf(out, "<p><b>The probe dropped %s, which copied wrongly.</b></p>\n",
+			ct_word_name(&ct_strategies, strategy));
 	ct_study_crossover(out, study);
 	ct_study_maps(out, study);
 	ct_study_host_and_device(out, study);

@@ -11,28 +11,33 @@
 
 static const char *output_path;
 
-/* The report borrows from `samples`. */
-static int add_file(struct ct_report *report, const char *path, struct ct_samples *samples,
-		    struct ct_error *error)
+/* Each file has studies of its own, even of a GPU that is in another file too. */
+static int add_file(struct ct_report *report, const char *path, struct ct_error *error)
 {
+	struct ct_samples samples = { 0 };
 	int status = ct_output_spare(output_path, path, error);
 
 	if (status == 0)
-		status = ct_samples_read(path, samples, error);
-	for (size_t i = 0; status == 0 && i < samples->count; i++) {
-		struct ct_study *studies =
-			ct_array_grow(report->studies, report->count, sizeof(*studies));
+		status = ct_samples_read(path, &samples, error);
+	for (size_t i = 0; status == 0 && i < samples.count; i++) {
+		struct ct_study *study =
+			ct_array_grow(report->studies, report->count, sizeof(*study));
 
-		if (!studies)
-			return ct_fail_memory(error);
-		report->studies = studies;
-		studies[report->count] = (struct ct_study){ .number = report->count + 1,
-							    .path = path,
-							    .recording = &samples->recordings[i] };
-		status = ct_study_complete(&studies[report->count++], error);
+		if (!study) {
+			status = ct_fail_memory(error);
+			break;
+		}
+		report->studies = study;
+		study += report->count++;
+		*study = (struct ct_study){ .number = report->count,
+					    .path = path,
+					    .recording = samples.recordings[i] };
+		status = ct_study_complete(study, error);
+		study->recording.samples = NULL; /* the grid has all that is drawn */
 		if (status)
 			ct_error_prefix(error, "%s: ", path);
 	}
+	ct_samples_free(&samples);
 	return status;
 }
 
@@ -55,29 +60,22 @@ static int write_report(const struct ct_report *report, struct ct_error *error)
 	return ct_draft_commit(&draft, error);
 }
 
-static int run(char *const *paths, int path_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
 	struct ct_report report = { 0 };
-	struct ct_samples *files;
 	int status = 0;
 
 	if (!output_path)
 		return ct_fail(error, EX_USAGE,
 			       "--output is missing; see 'copytune report --help'");
-	files = calloc((size_t)path_count, sizeof(*files));
-	if (!files)
-		return ct_fail_memory(error);
-	for (int i = 0; status == 0 && i < path_count; i++)
-		status = add_file(&report, paths[i], &files[i], error);
+	for (int i = 0; status == 0 && ct_operands[i]; i++)
+		status = add_file(&report, ct_operands[i], error);
 	if (status == 0)
 		status = write_report(&report, error);
 
 	for (size_t i = 0; i < report.count; i++)
 		ct_study_free(&report.studies[i]);
 	free(report.studies);
-	for (int i = 0; i < path_count; i++)
-		ct_samples_free(&files[i]);
-	free(files);
 	return status;
 }
 

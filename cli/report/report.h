@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "policy/view.h"
+#include "cli/choices.h"
 #include "probe/fit/grid.h"
 
 /* How many times as fast as the fixed rule a policy is, over the shapes that were measured. */
@@ -16,7 +16,7 @@ struct ct_gain {
 struct ct_study {
 	size_t number; /* from 1 */
 	const char *path;
-	const struct ct_recording *recording;
+	struct ct_recording recording;
 	struct ct_grid grid;
 	struct ct_entry entry;
 	struct ct_gain flag_gain, best_gain;
@@ -30,6 +30,9 @@ struct ct_report {
 /* Works out the rest of a study from its recording. Free it whether or not this succeeds. */
 int ct_study_complete(struct ct_study *study, struct ct_error *error);
 void ct_study_free(struct ct_study *study);
+
+/* How many times as fast as the fixed rule the choice is; NAN unless both were measured. */
+double ct_study_gain(const struct ct_study *study, const struct ct_line *line, size_t bytes);
 
 /* Whether both flags were timed on single device-to-device copies. */
 bool ct_study_has_crossover(const struct ct_study *study);

@@ -19,41 +19,34 @@ bool ct_study_has_crossover(const struct ct_study *study)
 	       ct_grid_curve(study->grid, COPYTUNE_ROUTE_D2D, 1, COPYTUNE_STRATEGY_OVERLAP).count;
 }
 
-static double latency_us(struct ct_grid grid, int route, struct ct_shape shape, int strategy)
+double ct_study_gain(const struct ct_study *study, const struct ct_line *line, size_t bytes)
 {
-	return ct_curve_at(ct_grid_curve(grid, route, shape.count, strategy), CT_LATENCY,
-			   shape.mean_bytes)
-		.time_us;
+	int strategies[] = { ct_fixed_rule(bytes), ct_line_range(line, bytes).strategy };
+	double time_us[CT_LENGTH(strategies)];
+
+	for (size_t i = 0; i < CT_LENGTH(strategies); i++)
+		time_us[i] = ct_curve_at(
+			ct_grid_curve(study->grid, line->route, line->count, strategies[i]),
+			ct_goal_metric(line->goal), bytes);
+	return time_us[0] / time_us[1];
 }
 
-/* NAN unless both the policy's choice and the fixed rule's were measured. */
-static double gain_at(const struct ct_study *study, int route, struct ct_shape shape,
-		      unsigned restrictions)
+static struct ct_gain sum_up_gain(const struct ct_study *study, unsigned usable)
 {
-	const struct ct_view view = { study->entry.threshold, COPYTUNE_SOURCE_MEASURED,
-				      &study->entry, COPYTUNE_GOAL_LATENCY };
-	struct ct_choice choice;
-
-	/* As libcopytune-cuda chooses for a caller that must not block. */
-	if (ct_route_is_pageable(route))
-		restrictions |= COPYTUNE_NO_LOOP;
-	choice = ct_view_choose(&view, route, view.goal, shape, restrictions);
-	return latency_us(study->grid, route, shape, ct_fixed_rule(shape.largest_bytes)) /
-	       latency_us(study->grid, route, shape, choice.strategy);
-}
-
-static struct ct_gain sum_up_gain(const struct ct_study *study, unsigned restrictions)
-{
+	const struct ct_view view = ct_view_of_entry(&study->entry);
 	struct ct_gain gain = { NAN, NAN, 0 };
 	double sum_of_logs = 0;
 
 	ct_for_each_route(route) {
-		for (size_t count = 0; (count = ct_grid_next_count(study->grid, route, count));) {
+		/* As libcopytune-cuda chooses for a caller that must not wait. */
+		struct ct_line line = { &view, route, view.goal, 0,
+					usable & ct_strategies_on(route, false) };
+
+		while ((line.count = ct_grid_next_count(study->grid, route, line.count))) {
 			size_t bytes = 0;
 
-			while ((bytes = ct_grid_next_size(study->grid, route, count, bytes))) {
-				double ratio = gain_at(study, route, ct_shape_even(count, bytes),
-						       restrictions);
+			while ((bytes = ct_grid_next_size(study->grid, route, line.count, bytes))) {
+				double ratio = ct_study_gain(study, &line, bytes);
 
 				if (isnan(ratio))
 					continue;
@@ -70,14 +63,16 @@ static struct ct_gain sum_up_gain(const struct ct_study *study, unsigned restric
 
 int ct_study_complete(struct ct_study *study, struct ct_error *error)
 {
-	int status = ct_grid_build(study->recording, &study->grid, error);
+	int status = ct_grid_build(&study->recording, &study->grid, error);
 
 	if (status == 0)
-		status = ct_fit(study->recording, NULL, &study->entry, error);
+		status = ct_fit(&study->recording, NULL, &study->entry, error);
+	if (status == 0 && study->grid.count == 0)
+		status = ct_fail(error, EX_DATAERR, "every strategy in it was dropped");
 	if (status)
 		return status;
-	study->flag_gain = sum_up_gain(study, COPYTUNE_FLAGS_ONLY);
-	study->best_gain = sum_up_gain(study, 0);
+	study->flag_gain = sum_up_gain(study, CT_FLAGS);
+	study->best_gain = sum_up_gain(study, CT_ALL_STRATEGIES);
 	return 0;
 }
 

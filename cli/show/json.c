@@ -4,6 +4,7 @@
 #include "base/format.h"
 #include "cli/choices.h"
 #include "cli/json.h"
+#include "cli/selection.h"
 #include "cli/show/show.h"
 #include "cli/summary.h"
 
@@ -38,13 +39,13 @@ static void print_line(const struct ct_line *line)
 	ct_json_end_object();
 }
 
-static void print_ranges(const char *key, const struct ct_view *view, unsigned restrictions)
+static void print_ranges(const char *key, const struct ct_view *view, unsigned usable)
 {
 	ct_json_begin_object(key);
 	ct_for_each_route(route) {
 		ct_json_begin_object(ct_word_name(&ct_routes, route));
 		ct_for_each_goal(goal) {
-			struct ct_line line = { view, route, goal, 1, restrictions };
+			struct ct_line line = { view, route, goal, 1, usable };
 
 			ct_json_begin_array(ct_word_name(&ct_goals, goal));
 			for (; line.count; line.count = ct_line_next_count(&line))
@@ -75,10 +76,7 @@ static void print_entry(const struct ct_entry *entry, int64_t now_s)
 static void print_subject(const struct ct_subject *subject, int64_t now_s)
 {
 	ct_json_begin_object(NULL);
-	ct_json_number("ordinal", subject->ordinal >= 0 ? (double)subject->ordinal : NAN);
-	ct_json_string("uuid", subject->gpu.uuid);
-	ct_json_string("name", subject->gpu.name);
-	ct_json_string("cuda", ct_cuda_text(subject->gpu.cuda).text);
+	ct_json_gpu(subject->ordinal, &subject->gpu);
 	print_threshold(&subject->view);
 	ct_json_bool("stale", subject->is_stale);
 	ct_json_string("why_stale", subject->is_stale ? subject->why_stale.message : NULL);
@@ -87,8 +85,8 @@ static void print_subject(const struct ct_subject *subject, int64_t now_s)
 		print_entry(subject->view.entry, now_s);
 	else
 		print_null("entry");
-	print_ranges("best", &subject->view, 0);
-	print_ranges("flag", &subject->view, COPYTUNE_FLAGS_ONLY);
+	print_ranges("best", &subject->view, CT_ALL_STRATEGIES);
+	print_ranges("flag", &subject->view, CT_FLAGS);
 	ct_json_end_object();
 }
 

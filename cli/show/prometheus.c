@@ -4,14 +4,40 @@
 
 #include "base/format.h"
 #include "base/quantity.h"
+#include "cli/json.h"
 #include "cli/show/show.h"
+#include "cli/summary.h"
 
-/* A gauge with a series for each subject, or for each subject and each word of a vocabulary. */
-struct family {
+/* Each has a series for each subject, or for each subject and each word of a vocabulary. */
+enum gauge {
+	PRESENT,
+	THRESHOLD,
+	SOURCE,
+	STALE,
+	FLAG_WORKS,
+	TIME,
+	PEAK,
+	ENGINE_RATE,
+	ENGINE_LATENCY
+};
+
+static const struct family {
 	const char *name, *help;
 	const struct ct_words *words; /* or NULL */
-	bool needs_entry;
-	double (*value)(const struct ct_subject *subject, int word); /* NAN leaves the series out */
+} families[] = {
+	[PRESENT] = { "gpu_present", "Whether the GPU is here, under this CUDA version.", NULL },
+	[THRESHOLD] = { "threshold_bytes",
+			"The largest single d2d copy that carries the overlap flag.", NULL },
+	[SOURCE] = { "threshold_source", "Whether the threshold comes from this source.",
+		     &ct_sources },
+	[STALE] = { "stale", "Whether the GPU should be measured again.", NULL },
+	[FLAG_WORKS] = { "flag_works", "Whether the overlap flag picks the engine.", NULL },
+	[TIME] = { "entry_timestamp_seconds", "When the entry was measured.", NULL },
+	[PEAK] = { "peak_bytes_per_second", "The highest rate measured on the route.", &ct_routes },
+	[ENGINE_RATE] = { "engine_bytes_per_second", "The highest d2d rate measured on the engine.",
+			  &ct_engines },
+	[ENGINE_LATENCY] = { "engine_latency_seconds",
+			     "The latency of the smallest d2d copy on the engine.", &ct_engines },
 };
 
 static double threshold_value(size_t bytes)
@@ -19,79 +45,33 @@ static double threshold_value(size_t bytes)
 	return bytes == CT_ALWAYS ? INFINITY : (double)bytes;
 }
 
-/* In an entry, 0 stands for a figure that is not known. */
-static double known(double value)
+/* NAN leaves the series out. */
+static double value_of(enum gauge gauge, const struct ct_subject *subject, int word)
 {
-	return value > 0 ? value : NAN;
-}
+	static const struct ct_entry nothing_known;
+	const struct ct_entry *entry = subject->view.entry ? subject->view.entry : &nothing_known;
 
-static double is_present(const struct ct_subject *subject, int word)
-{
-	(void)word;
-	return subject->ordinal >= 0;
+	switch (gauge) {
+	case PRESENT:
+		return subject->ordinal >= 0;
+	case THRESHOLD:
+		return threshold_value(subject->view.threshold);
+	case SOURCE:
+		return (int)subject->view.source == word;
+	case STALE:
+		return subject->is_stale;
+	case FLAG_WORKS:
+		return subject->view.entry ? (double)entry->flag_works : NAN;
+	case TIME:
+		return ct_known((double)entry->origin.time_s);
+	case PEAK:
+		return ct_known(entry->peak_gb_s[word] * 1e9);
+	case ENGINE_RATE:
+		return ct_known(entry->engines[word].gb_s * 1e9);
+	default:
+		return ct_known(entry->engines[word].latency_us / 1e6);
+	}
 }
-
-static double threshold(const struct ct_subject *subject, int word)
-{
-	(void)word;
-	return threshold_value(subject->view.threshold);
-}
-
-static double has_source(const struct ct_subject *subject, int source)
-{
-	return (int)subject->view.source == source;
-}
-
-static double is_stale(const struct ct_subject *subject, int word)
-{
-	(void)word;
-	return subject->is_stale;
-}
-
-static double flag_works(const struct ct_subject *subject, int word)
-{
-	(void)word;
-	return subject->view.entry->flag_works;
-}
-
-static double timestamp(const struct ct_subject *subject, int word)
-{
-	(void)word;
-	return known((double)subject->view.entry->origin.time_s);
-}
-
-static double peak_rate(const struct ct_subject *subject, int route)
-{
-	return known(subject->view.entry->peak_gb_s[route] * 1e9);
-}
-
-static double engine_rate(const struct ct_subject *subject, int engine)
-{
-	return known(subject->view.entry->engines[engine].gb_s * 1e9);
-}
-
-static double engine_latency(const struct ct_subject *subject, int engine)
-{
-	return known(subject->view.entry->engines[engine].latency_us / 1e6);
-}
-
-static const struct family families[] = {
-	{ "gpu_present", "Whether the GPU is here, under this CUDA version.", NULL, false,
-	  is_present },
-	{ "threshold_bytes", "The largest single d2d copy that carries the overlap flag.", NULL,
-	  false, threshold },
-	{ "threshold_source", "Whether the threshold comes from this source.", &ct_sources, false,
-	  has_source },
-	{ "stale", "Whether the GPU should be measured again.", NULL, false, is_stale },
-	{ "flag_works", "Whether the overlap flag picks the engine.", NULL, true, flag_works },
-	{ "entry_timestamp_seconds", "When the entry was measured.", NULL, true, timestamp },
-	{ "peak_bytes_per_second", "The highest rate measured on the route.", &ct_routes, true,
-	  peak_rate },
-	{ "engine_bytes_per_second", "The highest d2d rate measured on the engine.", &ct_engines,
-	  true, engine_rate },
-	{ "engine_latency_seconds", "The latency of the smallest d2d copy on the engine.",
-	  &ct_engines, true, engine_latency },
-};
 
 static void print_header(const char *name, const char *help)
 {
@@ -106,21 +86,16 @@ static void print_value(double value)
 		printf(" %.15g\n", value);
 }
 
-/* Text from outside is one line of valid UTF-8 already. */
+/* A label's value is quoted as a JSON string is. */
 static void print_label(char separator, const char *name, const char *value)
 {
-	printf("%c%s=\"", separator, name);
-	for (; *value; value++) {
-		if (*value == '"' || *value == '\\')
-			putchar('\\');
-		putchar(*value);
-	}
-	putchar('"');
+	printf("%c%s=", separator, name);
+	ct_json_quote(value);
 }
 
 static void print_series(const struct family *family, const struct ct_subject *subject, int word)
 {
-	double value = family->value(subject, word);
+	double value = value_of((enum gauge)(family - families), subject, word);
 
 	if (isnan(value))
 		return;
@@ -140,9 +115,8 @@ static void print_family(const struct family *family, const struct ct_survey *su
 
 	print_header(family->name, family->help);
 	for (size_t i = 0; i < survey->count; i++)
-		if (survey->subjects[i].view.entry || !family->needs_entry)
-			for (int word = 1; word < end; word++)
-				print_series(family, &survey->subjects[i], word);
+		for (int word = 1; word < end; word++)
+			print_series(family, &survey->subjects[i], word);
 }
 
 static void print_host_gauge(const char *name, const char *help, double value)

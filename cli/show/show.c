@@ -32,15 +32,20 @@ static int parse_options(int *format, int *goal, struct ct_error *error)
 	return 0;
 }
 
-static int run(char *const *operands, int operand_count, struct ct_error *error)
+static int run(struct ct_error *error)
 {
 	struct ct_survey survey = { 0 };
 	int format = FORMAT_TEXT, goal = 0;
 	int status = parse_options(&format, &goal, error);
 
-	(void)operands, (void)operand_count;
 	if (status == 0)
-		status = ct_survey_take(options.policy, options.config, &survey, error);
+		status = ct_config_read(options.config, &survey.config, error);
+	if (status == 0)
+		status = ct_in_force_load(options.policy, &survey.in_force, error);
+	if (status == 0)
+		status = ct_survey_take(&survey, error);
+	if (survey.gpu_status == EX_TEMPFAIL)
+		ct_notice("%s", survey.why_no_gpu.message);
 	if (status == 0 && format == FORMAT_TEXT)
 		ct_show_text(&survey, goal, options.all);
 	else if (status == 0 && format == FORMAT_JSON)

@@ -190,13 +190,13 @@ static bool is_plain(const struct ct_line *line)
 
 /* The plain routes share one line. */
 static void print_goal(struct printer *printer, const struct ct_view *view, int goal,
-		       unsigned restrictions)
+		       unsigned usable)
 {
-	struct ct_line line = { view, 0, goal, 1, restrictions }, plain = line;
+	struct ct_line line = { view, 0, goal, 1, usable }, plain = line;
 	bool has_others = false;
 
 	printf("\n  %s for %s, by copies in the batch and size of each\n",
-	       restrictions ? "The flag alone" : "The best strategy",
+	       usable == CT_FLAGS ? "The flag alone" : "The best strategy",
 	       ct_word_name(&ct_goals, goal));
 	ct_for_each_route(route) {
 		line.route = route;
@@ -225,8 +225,8 @@ static void print_ranges(struct printer *printer, const struct ct_view *view, in
 		printf("\n  The entry has no ranges for %s.\n", ct_word_name(&ct_goals, goal));
 		return;
 	}
-	print_goal(printer, view, goal, 0);
-	print_goal(printer, view, goal, COPYTUNE_FLAGS_ONLY);
+	print_goal(printer, view, goal, CT_ALL_STRATEGIES);
+	print_goal(printer, view, goal, CT_FLAGS);
 }
 
 /* Whether the ranges of this subject would add much to those printed above it. */

@@ -2,17 +2,29 @@
 
 #include "base/macros.h"
 #include "copy/driver/driver.h"
-#include "copy/route.h"
+
+/* The device that holds an address, or -1. Needs no current context. */
+static int device_of(const void *address)
+{
+	static const int attributes[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+					  CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL };
+	unsigned type = 0;
+	int owner = -1;
+
+	ct_cuda.cuPointerGetAttributes(CT_LENGTH(attributes), attributes,
+				       (void *[]){ &type, &owner }, (CUdeviceptr)address);
+	return type == CU_MEMORYTYPE_DEVICE ? owner : -1;
+}
 
 /* Only one that is in use: to retain another would create it, and to release it destroy it. */
 static CUresult retain_primary(struct ct_context *context, const void *dst, const void *src)
 {
-	int ordinal = ct_device_of(dst), active = 0;
+	int ordinal = device_of(dst), active = 0;
 	unsigned flags;
 	CUresult result;
 
 	if (ordinal < 0)
-		ordinal = ct_device_of(src);
+		ordinal = device_of(src);
 	result = ct_cuda.cuDeviceGet(&context->device, CT_MAX(ordinal, 0));
 	if (result == CUDA_SUCCESS)
 		result = ct_cuda.cuDevicePrimaryCtxGetState(context->device, &flags, &active);
@@ -57,4 +69,12 @@ void ct_context_leave(const struct ct_context *context)
 		ct_cuda.cuCtxPopCurrent(&popped);
 	if (context->retained)
 		ct_cuda.cuDevicePrimaryCtxRelease(context->device);
+}
+
+bool ct_stream_is_captured(CUstream stream)
+{
+	int status = 0;
+
+	return !ct_stream_is_legacy(stream) &&
+	       (ct_cuda.cuStreamIsCapturing(stream, &status) || status);
 }

@@ -24,3 +24,6 @@ static inline bool ct_stream_is_legacy(CUstream stream)
 {
 	return !stream || stream == CU_STREAM_LEGACY;
 }
+
+/* True too where the driver cannot tell. */
+bool ct_stream_is_captured(CUstream stream);

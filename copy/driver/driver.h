@@ -36,11 +36,13 @@
 	X(cuEventElapsedTime, 2000, (float *elapsed_ms, CUevent start, CUevent end))               \
 	X(cuMemGetInfo, 3020, (size_t * free_bytes, size_t * total_bytes))                         \
 	X(cuMemAlloc, 3020, (void **memory, size_t bytes))                                         \
+	X(cuMemFree, 3020, (void *memory))                                                         \
 	X(cuMemHostAlloc, 2020, (void **memory, size_t bytes, unsigned flags))                     \
 	X(cuMemcpyAsync, 4000, (void *dst, const void *src, size_t bytes, CUstream stream))        \
 	X(cuPointerGetAttributes, 7000,                                                            \
 	  (unsigned count, const int *attributes, void **values, CUdeviceptr address))             \
 	X(cuModuleLoadData, 2000, (CUmodule * module, const void *image))                          \
+	X(cuModuleUnload, 2000, (CUmodule module))                                                 \
 	X(cuModuleGetFunction, 2000, (CUfunction * function, CUmodule module, const char *name))
 
 /* These are NULL where the driver is too old. */

@@ -1,32 +1,29 @@
 #include "copy/strategies/batch.h"
 
+#include <stdlib.h>
+
 #include "base/macros.h"
 
 /* From this count, vectors repay their start. */
 #define LONG_BATCH 32
 
 /*
- * Returns false for a NULL pointer, for an address or size with its top bit set, which could wrap
- * around and escape its span, and, unless `skip_empties`, for a size of 0. The compiler vectorises
- * the form that does not skip, which matters: for a long batch this loop is much of the call.
+ * An address or size with its top bit set could wrap around and escape its span. The compiler
+ * vectorises the loop, which matters: for a long batch it is much of the call.
  */
-static inline __attribute__((always_inline)) bool scan(struct ct_batch *batch, bool skip_empties)
+static inline __attribute__((always_inline)) bool scan(struct ct_batch *batch)
 {
 	void *const *dsts = batch->dsts;
 	const void *const *srcs = batch->srcs;
 	const size_t *sizes = batch->sizes, count = batch->count;
 	intptr_t dst_low = INTPTR_MAX, dst_high = 0, src_low = INTPTR_MAX, src_high = 0,
 		 largest = 0;
-	size_t copies = count, total_bytes = 0;
+	size_t total_bytes = 0;
 	uintptr_t signs = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		uintptr_t dst = (uintptr_t)dsts[i], src = (uintptr_t)srcs[i], bytes = sizes[i];
 
-		if (skip_empties && bytes == 0) {
-			copies--;
-			continue;
-		}
 		total_bytes += bytes;
 		largest = CT_MAX(largest, (intptr_t)bytes);
 		dst_low = CT_MIN(dst_low, (intptr_t)dst);
@@ -35,7 +32,6 @@ static inline __attribute__((always_inline)) bool scan(struct ct_batch *batch, b
 		src_high = CT_MAX(src_high, (intptr_t)(src + bytes));
 		signs |= (bytes - 1) | (dst + bytes) | (src + bytes);
 	}
-	batch->copies = copies;
 	batch->total_bytes = total_bytes;
 	batch->largest_bytes = (size_t)largest;
 	batch->dst_span = (struct ct_span){ (uintptr_t)dst_low, (uintptr_t)dst_high };
@@ -51,14 +47,39 @@ static inline __attribute__((always_inline)) bool scan(struct ct_batch *batch, b
 #define WITH_VECTORS
 #endif
 
-WITH_VECTORS static bool scan_without_empties(struct ct_batch *batch)
+WITH_VECTORS static bool scan_with_vectors(struct ct_batch *batch)
 {
-	return scan(batch, false);
+	return scan(batch);
 }
 
 bool ct_batch_scan(struct ct_batch *batch)
 {
-	if (batch->count >= LONG_BATCH && HAS_VECTORS && scan_without_empties(batch))
-		return true;
-	return scan(batch, true);
+	return batch->count >= LONG_BATCH && HAS_VECTORS ? scan_with_vectors(batch) : scan(batch);
+}
+
+CUresult ct_batch_select(const struct ct_batch *batch, const unsigned char *routes, unsigned wanted,
+			 struct ct_batch *part)
+{
+	void **dsts = reallocarray(NULL, batch->count, 2 * sizeof(void *) + sizeof(size_t));
+	const void **srcs;
+	size_t *sizes, count = 0;
+
+	*part = (struct ct_batch){ 0 };
+	if (!dsts)
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	srcs = (const void **)(dsts + batch->count);
+	sizes = (size_t *)(srcs + batch->count);
+	for (size_t i = 0; i < batch->count; i++) {
+		dsts[count] = batch->dsts[i];
+		srcs[count] = batch->srcs[i];
+		sizes[count] = batch->sizes[i];
+		count += batch->sizes[i] && (!routes || wanted & 1U << routes[i]);
+	}
+	*part = (struct ct_batch){ .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count };
+	return ct_batch_scan(part) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+void ct_batch_free(const struct ct_batch *part)
+{
+	free((void *)part->dsts);
 }

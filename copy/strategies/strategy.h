@@ -1,19 +1,31 @@
-/* The ways to carry a batch out. The shared library runs them, and the probe times them. */
+/*
+ * The ways to carry a batch out. The shared library runs them, and the probe times them.
+ * policy/strategies.h says where each may run.
+ */
 #pragma once
 
 #include "copy/strategies/batch.h"
-#include "copy/strategies/kernel/module.h"
+#include "policy/strategies.h"
 
-/* Where a batch goes. The stream's context must be current. */
+/* Where a batch goes. */
 struct ct_target {
+	CUcontext context; /* the stream's, and current */
 	CUstream stream;
-	int route;                      /* enum copytune_route */
-	const struct ct_module *module; /* needed only by the kernel */
+	int route;
+	struct ct_module *module; /* filled in by the kernel's `prepare` */
 };
 
-/* Enqueues a scanned batch, skipping its empty entries. */
+struct ct_strategy_calls {
+	/* Optional. Fails if it cannot run on `target`, or only after a wait that it may not make.
+	 */
+	CUresult (*prepare)(struct ct_target *target, bool may_wait);
+	/* Enqueues a scanned batch. */
+	CUresult (*run)(const struct ct_batch *batch, const struct ct_target *target);
+};
+
+#define CT_DECLARE_CALLS(value, name, ...) extern const struct ct_strategy_calls ct_##name##_calls;
+CT_STRATEGY_ROWS(CT_DECLARE_CALLS)
+
+CUresult ct_strategy_prepare(int strategy, struct ct_target *target, bool may_wait);
 CUresult ct_strategy_run(int strategy, const struct ct_batch *batch,
 			 const struct ct_target *target);
-
-/* The kernel strategy, in launch.c. */
-CUresult ct_launch_copy(const struct ct_batch *batch, const struct ct_target *target);

@@ -25,7 +25,7 @@ spec:
       containers:
         - name: copytuned
           # Built from etc/fleet/Containerfile: name your registry here.
-          image: localhost/copytune:1.0.0
+          image: localhost/copytune:1.1.0
           # It asks for no nvidia.com/gpu, which would keep that GPU from jobs for good. The image
           # sets NVIDIA_VISIBLE_DEVICES=all instead.
           resources:

@@ -144,10 +144,9 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 	write_fields(writer, &ct_entry_keys, entry);
 	if (entry->dropped) {
 		begin_list(writer, "dropped", YAML_FLOW_SEQUENCE_STYLE);
-		ct_for_each_strategy(strategy)
-			if (entry->dropped & 1U << strategy)
-				scalar(writer, ct_word_name(&ct_strategies, strategy),
-				       YAML_PLAIN_SCALAR_STYLE);
+		ct_for_each_in(strategy, entry->dropped)
+			scalar(writer, ct_word_name(&ct_strategies, strategy),
+			       YAML_PLAIN_SCALAR_STYLE);
 		end_list(writer);
 	}
 

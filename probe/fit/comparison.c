@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "policy/view.h"
+
+/* A comparison goes on to batches of this size, and what wins there holds for all above. */
+#define LARGEST_BATCH_BYTES (16 * CT_GIB)
 
 size_t ct_ladder_above(size_t bytes)
 {
@@ -19,84 +21,94 @@ size_t ct_ladder_above(size_t bytes)
 	return SIZE_MAX;
 }
 
-double ct_gain(struct ct_estimate a, struct ct_estimate b)
+/* What a further byte costs. The least count shows that best, once bytes double its time. */
+static double us_per_byte(struct ct_grid grid, int route, int strategy)
 {
-	return log(b.time_us / a.time_us);
+	struct ct_grid curve =
+		ct_grid_curve(grid, route, ct_grid_next_count(grid, route, 0), strategy);
+	const struct ct_cell *first = curve.cells, *last;
+	double start_us, rise_us;
+
+	if (curve.count == 0)
+		return NAN;
+	last = first + curve.count - 1;
+	start_us = first->metrics[CT_LATENCY].median_us;
+	rise_us = last->metrics[CT_LATENCY].median_us - start_us;
+	return rise_us < start_us ? NAN
+				  : rise_us / (double)(first->count * (last->bytes - first->bytes));
 }
 
-double ct_margin(struct ct_estimate a, struct ct_estimate b, double least)
+static double along_sizes(struct ct_grid curve, int metric, size_t bytes, double per_byte_us)
 {
-	return fmax(least, hypot(a.noise, b.noise));
+	const struct ct_cell *last;
+
+	if (curve.count == 0)
+		return NAN;
+	last = &curve.cells[curve.count - 1];
+	if (bytes > last->bytes)
+		return last->metrics[metric].median_us +
+		       (double)last->count * (double)(bytes - last->bytes) * per_byte_us;
+	if (bytes < curve.cells->bytes && curve.cells->bytes <= CT_FLAT_BYTES)
+		bytes = curve.cells->bytes;
+	return ct_curve_at(curve, metric, bytes);
 }
 
-struct curves {
-	struct ct_grid below[CT_STRATEGY_END], above[CT_STRATEGY_END];
-};
-
-/* Time grows in a straight line with the count, as it does with the size. */
-static struct ct_point point_at(const struct curves *curves, const struct ct_question *question,
-				size_t bytes)
+/* The measured counts through which the line for `count` runs: itself, or the two nearest. */
+static void find_counts(struct ct_grid grid, int route, size_t count, size_t *low, size_t *high)
 {
-	size_t span = question->count_above - question->count_below;
-	double share = span ? (double)(question->count - question->count_below) / (double)span : 0;
-	int metric = ct_goal_metric(question->goal), rule = ct_fixed_rule(bytes);
-	struct ct_point point = { .bytes = bytes };
+	size_t next;
 
-	ct_for_each_strategy(s) {
-		struct ct_estimate low = ct_curve_at(curves->below[s], metric, bytes);
-		struct ct_estimate high = span ? ct_curve_at(curves->above[s], metric, bytes) : low;
-
-		point.by[s].time_us = low.time_us + share * (high.time_us - low.time_us);
-		point.by[s].noise = fmax(low.noise, high.noise);
+	*low = *high = 0;
+	while (*high < count && (next = ct_grid_next_count(grid, route, *high))) {
+		*low = next == count ? next : *high;
+		*high = next;
 	}
-	if (!question->flag_matters && isnan(point.by[rule].time_us))
-		point.by[rule] =
-			point.by[COPYTUNE_STRATEGY_BATCH + COPYTUNE_STRATEGY_OVERLAP - rule];
-	point.by[CT_BY_FLAG] = point.by[rule];
-	return point;
 }
 
-/* Drops the sizes up to `bytes` from `rest`, and returns the least that is left, or SIZE_MAX. */
-static size_t next_measured(struct ct_grid rest[CT_STRATEGY_END], size_t bytes)
+size_t ct_comparison_next_size(struct ct_grid grid, int route, size_t count, size_t bytes)
 {
-	size_t next = SIZE_MAX;
+	size_t measured = ct_grid_next_size(grid, route, count, bytes);
 
-	ct_for_each_strategy(s) {
-		for (; rest[s].count && rest[s].cells->bytes <= bytes; rest[s].count--)
-			rest[s].cells++;
-		if (rest[s].count)
-			next = CT_MIN(next, rest[s].cells->bytes);
-	}
-	return next;
+	if (measured)
+		return CT_MIN(measured, ct_ladder_above(bytes));
+	return bytes < CT_MAX(LARGEST_BATCH_BYTES / count, CT_MIB) ? ct_ladder_above(bytes) : 0;
 }
 
-bool ct_compare(struct ct_grid grid, const struct ct_question *question,
+bool ct_compare(struct ct_grid grid, int route, int goal, size_t count,
 		struct ct_comparison *comparison)
 {
-	struct curves curves = { 0 }, rest;
-	size_t bytes = 0;
+	struct ct_grid fewer[CT_STRATEGY_END], more[CT_STRATEGY_END];
+	double per_byte_us[CT_STRATEGY_END], share;
+	int metric = ct_goal_metric(goal);
+	size_t low, high;
 
-	*comparison = (struct ct_comparison){ 0 };
+	find_counts(grid, route, count, &low, &high);
+	share = low == high ? 0 : (double)(count - low) / (double)(high - low);
 	ct_for_each_strategy(s) {
-		curves.below[s] = ct_grid_curve(grid, question->route, question->count_below, s);
-		curves.above[s] = ct_grid_curve(grid, question->route, question->count_above, s);
+		fewer[s] = ct_grid_curve(grid, route, low, s);
+		more[s] = ct_grid_curve(grid, route, high, s);
+		per_byte_us[s] = us_per_byte(grid, route, s);
 	}
-	for (rest = curves;;) {
-		size_t below = next_measured(rest.below, bytes),
-		       above = next_measured(rest.above, bytes);
-		size_t measured = CT_MIN(below, above), rung = ct_ladder_above(bytes);
-		struct ct_point point, *points;
+	*comparison = (struct ct_comparison){ 0 };
+	for (size_t bytes = 1; bytes; bytes = ct_comparison_next_size(grid, route, count, bytes)) {
+		struct ct_point *point =
+			ct_array_grow(comparison->points, comparison->count, sizeof(*point));
 
-		if (measured == SIZE_MAX)
-			return true;
-		bytes = bytes ? CT_MIN(measured, rung) : measured;
-		point = point_at(&curves, question, bytes);
-		if (isnan(point.by[CT_BY_FLAG].time_us))
-			continue;
-		points = ct_array_grow(comparison->points, comparison->count, sizeof(*points));
-		if (!points)
+		if (!point)
 			return false;
-		comparison->points = points;
-		points[comparison->count++] = point;
+		comparison->points = point;
+		point += comparison->count++;
+		point->bytes = bytes;
+		point->is_beyond = !ct_grid_next_size(grid, route, high, bytes - 1);
+		ct_for_each_strategy(s) {
+			double low_us = along_sizes(fewer[s], metric, bytes, per_byte_us[s]);
+			double rise_us =
+				share ? along_sizes(more[s], metric, bytes, per_byte_us[s]) - low_us
+				      : 0;
+
+			/* More copies never take less time. */
+			point->time_us[s] = low_us + (rise_us < 0 ? 0 : share * rise_us);
+		}
 	}
+	return true;
 }

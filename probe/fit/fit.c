@@ -29,7 +29,7 @@ bool ct_flag_matters(struct ct_grid grid, int route)
 			observed++;
 		}
 		ratio = overlap->metrics[CT_LATENCY].median_us /
-			ct_curve_at(batches, CT_LATENCY, overlap->bytes).time_us;
+			ct_curve_at(batches, CT_LATENCY, overlap->bytes);
 		timed += !isnan(ratio);
 		telling += ratio > TELLING_RATIO || ratio < 1 / TELLING_RATIO;
 	}
@@ -71,35 +71,19 @@ static void describe_engine(struct ct_grid grid, int flag, struct ct_entry *entr
 	}
 }
 
-/* The flag that every batch must carry because the other copied wrongly, or 0. */
-static int only_safe_flag(const struct ct_recording *recording)
-{
-	if (recording->dropped & 1U << COPYTUNE_STRATEGY_OVERLAP)
-		return COPYTUNE_STRATEGY_BATCH;
-	return recording->dropped & 1U << COPYTUNE_STRATEGY_BATCH ? COPYTUNE_STRATEGY_OVERLAP : 0;
-}
-
-static bool decide(struct ct_grid grid, int only_flag, const struct ct_entry *stored,
-		   struct ct_entry *entry)
+static bool decide(struct ct_grid grid, const struct ct_entry *stored, struct ct_entry *entry)
 {
 	bool fitted = true;
 
-	entry->flag_works = only_flag || ct_flag_matters(grid, COPYTUNE_ROUTE_D2D);
-	if (only_flag)
-		entry->threshold = only_flag == COPYTUNE_STRATEGY_BATCH ? CT_NEVER : CT_ALWAYS;
+	entry->flag_works = entry->dropped & CT_FLAGS || ct_flag_matters(grid, COPYTUNE_ROUTE_D2D);
+	if (entry->dropped & CT_FLAGS)
+		entry->threshold =
+			entry->dropped & 1U << COPYTUNE_STRATEGY_OVERLAP ? CT_NEVER : CT_ALWAYS;
 	else if (entry->flag_works)
-		fitted = ct_fit_threshold(grid, stored, &entry->threshold);
-
-	ct_for_each_route(route) {
-		bool flag_matters = !only_flag && ct_flag_matters(grid, route);
-
-		ct_for_each_goal(goal) {
-			if (only_flag)
-				fitted &= ct_ranges_append(&entry->flag[route][goal], 1, SIZE_MAX,
-							   only_flag);
-			fitted &= ct_fit_ranges(grid, route, goal, flag_matters, stored, entry);
-		}
-	}
+		entry->threshold = ct_fit_threshold(grid, stored);
+	ct_for_each_route(route)
+		ct_for_each_goal(goal)
+			fitted &= ct_fit_ranges(grid, route, goal, stored, entry);
 	return fitted;
 }
 
@@ -110,6 +94,7 @@ int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
 	int status = ct_grid_build(recording, &grid, error);
 
 	*entry = (struct ct_entry){ .origin = recording->origin,
+				    .dropped = recording->dropped,
 				    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
 	if (status)
 		return status;
@@ -118,7 +103,7 @@ int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
 	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
 	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
 	/* A stored entry may use what has now been dropped. */
-	if (!decide(grid, only_safe_flag(recording), recording->dropped ? NULL : stored, entry)) {
+	if (!decide(grid, recording->dropped ? NULL : stored, entry)) {
 		ct_entry_free(entry);
 		status = ct_fail_memory(error);
 	}

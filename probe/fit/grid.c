@@ -7,13 +7,6 @@
 /* How many cells without a metric may lie between two that a line joins. */
 #define LONGEST_HOLE 64
 
-/* The standard error of a median is this times the median deviation over the root of the count. */
-#define DEVIATION_TO_ERROR 1.86
-
-/* Fewer repeats do not show their noise, so it is taken to be at least this. */
-#define TELLING_REPEATS 4
-#define ASSUMED_NOISE 0.02
-
 #define COMPARE_PLACES(a, b)                                                                       \
 	((a)->route != (b)->route         ? CT_COMPARE((a)->route, (b)->route)                     \
 	 : (a)->count != (b)->count       ? CT_COMPARE((a)->count, (b)->count)                     \
@@ -41,7 +34,7 @@ double ct_median(double *values, size_t count)
 static struct ct_statistic sum_up(const struct ct_sample *repeats, size_t repeat_count, int metric,
 				  double *values)
 {
-	struct ct_statistic statistic = { NAN, NAN, NAN, NAN };
+	struct ct_statistic statistic = { NAN, NAN, NAN };
 	size_t count = 0;
 
 	for (size_t i = 0; i < repeat_count; i++)
@@ -55,12 +48,6 @@ static struct ct_statistic sum_up(const struct ct_sample *repeats, size_t repeat
 	/* Of two repeats that disagree, the slower is the disturbed one. */
 	if (count == 2)
 		statistic.median_us = fmin(statistic.median_us, 1.05 * statistic.least_us);
-	for (size_t i = 0; i < count; i++)
-		values[i] = fabs(values[i] / statistic.median_us - 1);
-	ct_median(values, count);
-	statistic.noise = DEVIATION_TO_ERROR * values[(count - 1) / 2] / sqrt((double)count);
-	if (count < TELLING_REPEATS)
-		statistic.noise = fmax(statistic.noise, ASSUMED_NOISE);
 	return statistic;
 }
 
@@ -102,7 +89,9 @@ int ct_grid_build(const struct ct_recording *recording, struct ct_grid *grid,
 		for (size_t first = 0, end = 0; first < count; first = end) {
 			while (end < count && compare_samples(&sorted[first], &sorted[end]) == 0)
 				end++;
-			grid->cells[grid->count++] = make_cell(&sorted[first], end - first, values);
+			if (!(recording->dropped & 1U << sorted[first].strategy))
+				grid->cells[grid->count++] =
+					make_cell(&sorted[first], end - first, values);
 		}
 	}
 	free(sorted);
@@ -191,25 +180,20 @@ static const struct ct_cell *scan(struct ct_grid curve, int metric, size_t index
 	return NULL;
 }
 
-struct ct_estimate ct_curve_at(struct ct_grid curve, int metric, size_t bytes)
+double ct_curve_at(struct ct_grid curve, int metric, size_t bytes)
 {
 	size_t index = rank_in_curve(curve, bytes);
-	const struct ct_cell *above = scan(curve, metric, index, 1), *below;
-	const struct ct_statistic *low, *high;
-	double share;
+	const struct ct_cell *above = scan(curve, metric, index, 1);
+	const struct ct_cell *below = scan(curve, metric, index - 1, -1);
+	double low_us, high_us = above ? above->metrics[metric].median_us : NAN;
 
-	if (!above)
-		return (struct ct_estimate){ NAN, NAN };
-	high = &above->metrics[metric];
-	if (above->bytes == bytes)
-		return (struct ct_estimate){ high->median_us, high->noise };
-	below = scan(curve, metric, index - 1, -1);
+	if (!above || above->bytes == bytes)
+		return high_us;
 	if (!below)
-		return (struct ct_estimate){ NAN, NAN };
-	low = &below->metrics[metric];
-	share = (double)(bytes - below->bytes) / (double)(above->bytes - below->bytes);
-	return (struct ct_estimate){ low->median_us + share * (high->median_us - low->median_us),
-				     low->noise + share * (high->noise - low->noise) };
+		return NAN;
+	low_us = below->metrics[metric].median_us;
+	return low_us + (high_us - low_us) * (double)(bytes - below->bytes) /
+				(double)(above->bytes - below->bytes);
 }
 
 int ct_goal_metric(int goal)

@@ -6,7 +6,6 @@
 /* All NAN where the metric was not measured. */
 struct ct_statistic {
 	double median_us, least_us, most_us;
-	double noise; /* the standard error of the median, as a fraction of it */
 };
 
 struct ct_cell {
@@ -21,7 +20,7 @@ struct ct_grid {
 	size_t count;
 };
 
-/* The result does not depend on the order of the samples. Free `grid->cells`. */
+/* Leaves out what was dropped. The samples' order does not matter. Free `grid->cells`. */
 int ct_grid_build(const struct ct_recording *recording, struct ct_grid *grid,
 		  struct ct_error *error);
 
@@ -38,12 +37,8 @@ size_t ct_grid_next_size(struct ct_grid grid, int route, size_t count, size_t af
 /* The cell at exactly this size, or NULL. */
 const struct ct_cell *ct_curve_find(struct ct_grid curve, size_t bytes);
 
-struct ct_estimate {
-	double time_us, noise;
-};
-
 /* The time at a size: measured, or on the line between its neighbours, or NAN beyond them. */
-struct ct_estimate ct_curve_at(struct ct_grid curve, int metric, size_t bytes);
+double ct_curve_at(struct ct_grid curve, int metric, size_t bytes);
 
 /* The metric by which a goal judges. */
 int ct_goal_metric(int goal);

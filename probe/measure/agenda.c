@@ -16,8 +16,12 @@
 #define CLOSE_RATIO 1.25
 #define HOPELESS_RATIO 2.5
 
-/* Crossovers other than the threshold are bracketed to this ratio; the fit interpolates in it. */
+/*
+ * Crossovers other than the threshold are bracketed to the first ratio, within which the fit
+ * interpolates. Where a clear lead is lost, the driver's cost may have a step: it gets the second.
+ */
 #define BRACKET_RATIO 2.1
+#define STEP_BRACKET_RATIO 1.3
 
 static void add(struct ct_agenda *agenda, struct ct_task task)
 {
@@ -104,8 +108,7 @@ static struct standing standing_at(struct ct_grid grid, int route, size_t count,
 
 		standing.repeats = CT_MAX(standing.repeats, cell ? cell->repeats : 0);
 		for (int metric = 0; metric < CT_METRIC_END; metric++)
-			standing.time_us[metric][strategy] =
-				ct_curve_at(curve, metric, bytes).time_us;
+			standing.time_us[metric][strategy] = ct_curve_at(curve, metric, bytes);
 	}
 	return standing;
 }
@@ -116,9 +119,8 @@ static unsigned leaders(const double time_us[CT_STRATEGY_END], unsigned field, d
 	double least_us = INFINITY;
 	unsigned found = 0;
 
-	ct_for_each_strategy(strategy)
-		if (field & 1U << strategy)
-			least_us = fmin(least_us, time_us[strategy]);
+	ct_for_each_in(strategy, field)
+		least_us = fmin(least_us, time_us[strategy]);
 	ct_for_each_strategy(strategy)
 		if (field & 1U << strategy && time_us[strategy] <= ratio * least_us)
 			found |= 1U << strategy;
@@ -134,8 +136,8 @@ struct races {
 
 static bool has_rivals(unsigned strategies, bool flag_matters)
 {
-	if (!flag_matters && strategies & CT_BATCH_CALLS)
-		strategies = (strategies & ~CT_BATCH_CALLS) | 1U << COPYTUNE_STRATEGY_BATCH;
+	if (!flag_matters && strategies & CT_FLAGS)
+		strategies = (strategies & ~CT_FLAGS) | 1U << COPYTUNE_STRATEGY_BATCH;
 	return __builtin_popcount(strategies) > 1;
 }
 
@@ -148,13 +150,13 @@ static struct ct_task task_between(const struct races *races, const struct stand
 
 	ct_for_each_goal(goal) {
 		int metric = ct_goal_metric(goal);
-		unsigned flags = leaders(low->time_us[metric], CT_BATCH_CALLS, HOPELESS_RATIO) |
-				 leaders(high->time_us[metric], CT_BATCH_CALLS, HOPELESS_RATIO);
+		unsigned flags = leaders(low->time_us[metric], CT_FLAGS, HOPELESS_RATIO) |
+				 leaders(high->time_us[metric], CT_FLAGS, HOPELESS_RATIO);
 
 		task.strategies[metric] = leaders(low->time_us[metric], ALL, HOPELESS_RATIO) |
 					  leaders(high->time_us[metric], ALL, HOPELESS_RATIO);
-		if (flags == CT_BATCH_CALLS && races->flag_matters)
-			task.strategies[metric] |= CT_BATCH_CALLS;
+		if (flags == CT_FLAGS && races->flag_matters)
+			task.strategies[metric] |= CT_FLAGS;
 		task.strategies[CT_LATENCY] |= task.strategies[metric];
 	}
 	ct_for_each_strategy(strategy)
@@ -167,7 +169,7 @@ static struct ct_task task_between(const struct races *races, const struct stand
 static bool winner_changes(const struct races *races, const struct standing *low,
 			   const struct standing *high)
 {
-	const unsigned fields[] = { ALL, races->flag_matters ? CT_BATCH_CALLS : 0 };
+	const unsigned fields[] = { ALL, races->flag_matters ? CT_FLAGS : 0 };
 
 	for (size_t i = 0; i < CT_LENGTH(fields); i++) {
 		ct_for_each_goal(goal) {
@@ -178,8 +180,7 @@ static bool winner_changes(const struct races *races, const struct standing *low
 
 			/* A strategy other than the default joins the winners or leaves them. */
 			if (below && above &&
-			    (!(below & above) ||
-			     !(below & CT_BATCH_CALLS) != !(above & CT_BATCH_CALLS)))
+			    (!(below & above) || !(below & CT_FLAGS) != !(above & CT_FLAGS)))
 				return true;
 		}
 	}
@@ -192,7 +193,7 @@ static bool is_close(const struct races *races, const struct standing *standing)
 		const double *time_us = standing->time_us[ct_goal_metric(goal)];
 
 		if (has_rivals(leaders(time_us, ALL, CLOSE_RATIO), races->flag_matters) ||
-		    has_rivals(leaders(time_us, CT_BATCH_CALLS, CLOSE_RATIO), races->flag_matters))
+		    has_rivals(leaders(time_us, CT_FLAGS, CLOSE_RATIO), races->flag_matters))
 			return true;
 	}
 	return false;
@@ -206,9 +207,10 @@ static void add_contested_row(struct ct_agenda *agenda, struct ct_grid grid,
 
 	while ((bytes = ct_grid_next_size(grid, races->route, races->count, low.bytes)) != 0) {
 		struct standing high = standing_at(grid, races->route, races->count, bytes);
+		double ratio = is_close(races, &low) ? BRACKET_RATIO : STEP_BRACKET_RATIO;
 
 		if (low.bytes && bytes > CT_FLAT_BYTES / 4 &&
-		    (double)bytes > BRACKET_RATIO * (double)low.bytes &&
+		    (double)bytes > ratio * (double)low.bytes &&
 		    winner_changes(races, &low, &high)) {
 			double middle =
 				sqrt((double)CT_MAX(low.bytes, CT_FLAT_BYTES / 16) * (double)bytes);
@@ -238,7 +240,7 @@ void ct_agenda_add_threshold(struct ct_agenda *agenda, struct ct_grid grid)
 
 	if (curve.count == 0 || !ct_flag_matters(grid, COPYTUNE_ROUTE_D2D))
 		return;
-	agenda->failed |= !ct_fit_threshold(grid, NULL, &threshold);
+	threshold = ct_fit_threshold(grid, NULL);
 	largest = CT_MIN(2 * threshold, curve.cells[curve.count - 1].bytes);
 	for (size_t bytes = ct_ladder_above(threshold / 2); bytes <= largest;
 	     bytes = ct_ladder_above(bytes))

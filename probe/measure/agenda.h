@@ -3,7 +3,8 @@
 
 #include "probe/fit/grid.h"
 
-#define CT_LARGEST_COUNT 1024
+/* Above 1,024, so that the kernel's way with long tables is timed and checked too. */
+#define CT_LARGEST_COUNT 1280
 
 /* A batch of equal copies. */
 struct ct_task {

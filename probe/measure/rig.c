@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "base/format.h"
+#include "copy/strategies/kernel/module.h"
 
 /* Generated from kernels.cu; empty in a build without nvcc. */
 extern const unsigned char ct_kernels_image[];
@@ -16,24 +17,14 @@ extern const size_t ct_kernels_image_bytes;
 /* Below this for a source and a destination together, there is no sweep worth making. */
 #define LEAST_MEMORY_BYTES (8 * CT_MIB)
 
-static const struct {
-	enum ct_memory source, destination;
-} route_ends[CT_ROUTE_END] = {
-	[COPYTUNE_ROUTE_D2D] = { CT_DEVICE_MEMORY, CT_DEVICE_MEMORY },
-	[COPYTUNE_ROUTE_H2D] = { CT_PINNED_MEMORY, CT_DEVICE_MEMORY },
-	[COPYTUNE_ROUTE_D2H] = { CT_DEVICE_MEMORY, CT_PINNED_MEMORY },
-	[COPYTUNE_ROUTE_PAGEABLE_H2D] = { CT_PAGEABLE_MEMORY, CT_DEVICE_MEMORY },
-	[COPYTUNE_ROUTE_PAGEABLE_D2H] = { CT_DEVICE_MEMORY, CT_PAGEABLE_MEMORY },
-};
-
 struct ct_buffer *ct_rig_source(struct ct_rig *rig, int route)
 {
-	return &rig->sources[route_ends[route].source];
+	return &rig->sources[ct_route_table[route].source];
 }
 
 struct ct_buffer *ct_rig_destination(struct ct_rig *rig, int route)
 {
-	return &rig->destinations[route_ends[route].destination];
+	return &rig->destinations[ct_route_table[route].destination];
 }
 
 double ct_now_us(void)
@@ -122,15 +113,16 @@ static int load_kernels(struct ct_rig *rig, struct ct_error *error)
 
 	for (int i = 0; i < CT_PROBE_KERNEL_END && !result; i++)
 		result = ct_module_function(code, names[i], &rig->kernels[i]);
-	if (result == CUDA_SUCCESS)
-		result = ct_module_load(rig->context, &rig->module);
+	rig->target.context = rig->context;
+	for (int strategy = 1; strategy < CT_STRATEGY_END && !result; strategy++)
+		result = ct_strategy_prepare(strategy, &rig->target, true);
 	if (result && result != CUDA_ERROR_OUT_OF_MEMORY)
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "the kernels, built with CUDA %s, do not load: %s; build copytune "
 			       "for this GPU with the CUDA %s toolkit, which matches the driver",
 			       CT_TOOLKIT, ct_result_text(result),
 			       ct_cuda_text(ct_cuda.version).text);
-	ct_rig_note(rig, "cuModuleLoadData", result);
+	ct_rig_note(rig, "loading the kernels", result);
 	return ct_rig_status(rig, error);
 }
 
@@ -153,8 +145,8 @@ static void make_buffers(struct ct_rig *rig, enum ct_memory memory, size_t bytes
 
 	ct_for_each_route(route)
 		needed |= rig->config->routes & 1U << route &&
-			  (route_ends[route].source == memory ||
-			   route_ends[route].destination == memory);
+			  (ct_route_table[route].source == memory ||
+			   ct_route_table[route].destination == memory);
 	if (!needed || rig->failure)
 		return;
 	for (; bytes >= LEAST_MEMORY_BYTES && result == CUDA_ERROR_OUT_OF_MEMORY; bytes /= 2) {

@@ -2,19 +2,12 @@
 #pragma once
 
 #include "copy/driver/driver.h"
-#include "copy/strategies/kernel/module.h"
+#include "copy/strategies/strategy.h"
 #include "policy/store/config.h"
 #include "probe/measure/kernels.h"
 
 /* The most entries that can be laid out at once, over all the batches in flight. */
 #define CT_RIG_ENTRIES 16384
-
-enum ct_memory {
-	CT_DEVICE_MEMORY,
-	CT_PINNED_MEMORY,
-	CT_PAGEABLE_MEMORY,
-	CT_MEMORY_END,
-};
 
 /* Batches take their turns along a buffer, so that none finds its bytes in the L2 cache. */
 struct ct_buffer {
@@ -38,7 +31,7 @@ struct ct_rig {
 	CUstream stream, load_stream;
 	CUevent start, stop;
 
-	const struct ct_module *module; /* the copy kernel */
+	struct ct_target target; /* on `stream`, prepared for every strategy */
 	CUfunction kernels[CT_PROBE_KERNEL_END];
 	unsigned resident_blocks; /* how many blocks of a probe kernel fill the GPU */
 	struct ct_mailbox *mailbox;

@@ -32,7 +32,7 @@ static int admit(const struct ct_session *session, CUdevice device, struct ct_er
 void ct_session_check_bytes(struct ct_session *session, const struct ct_trial *trial)
 {
 	ct_for_each_strategy(strategy)
-		if (ct_route_strategies(trial->route) & ~session->dropped & 1U << strategy &&
+		if (ct_strategies_on(trial->route, true) & ~session->dropped & 1U << strategy &&
 		    !ct_observe_right_bytes(session->rig, trial, strategy))
 			session->dropped |= 1U << strategy;
 }
@@ -57,6 +57,7 @@ int ct_session_open(struct ct_session *session, struct ct_error *error)
 	if (!*session->gpu->uuid || ct_cuda.cuDeviceGet(&device, session->ordinal))
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "it does not answer; check nvidia-smi and the kernel log");
+	session->progress(session, 0);
 	status = admit(session, device, error);
 	if (status)
 		return status;
@@ -77,7 +78,7 @@ int ct_session_check(struct ct_session *session, struct ct_error *error)
 
 	if (status)
 		return status;
-	if ((session->dropped & CT_BATCH_CALLS) == CT_BATCH_CALLS)
+	if ((session->dropped & CT_FLAGS) == CT_FLAGS)
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "the driver's own calls copy wrongly; check the GPU's memory and "
 			       "its driver");

@@ -8,7 +8,7 @@ struct ct_session {
 	const struct ct_gpu *gpu;
 	const struct ct_config *config;
 	bool force; /* measure even beside another job */
-	void (*progress)(const struct ct_session *session, double share); /* or NULL */
+	void (*progress)(const struct ct_session *session, double share);
 
 	struct ct_rig *rig; /* while open */
 	unsigned dropped;   /* a bit for each strategy that copied wrongly */

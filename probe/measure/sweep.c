@@ -72,7 +72,7 @@ static void run_task(struct sweep *sweep, const struct ct_task *task, int rounds
 		ct_session_check_bytes(session, &trial);
 	for (int metric = 0; metric < CT_METRIC_END; metric++)
 		visit.strategies[metric] = task->strategies[metric] &
-					   ct_route_strategies(task->route) & ~session->dropped;
+					   ct_strategies_on(task->route, true) & ~session->dropped;
 	ct_visit_run(session->rig, &trial, &visit, time_us);
 	record(sweep, task, &trial, time_us, is_first);
 }
@@ -115,8 +115,7 @@ static void checkpoint(struct sweep *sweep)
 	finish_agenda(sweep, &agenda);
 	if (sweep->status == 0)
 		sweep->status = ct_session_check(sweep->session, sweep->error);
-	if (sweep->session->progress)
-		sweep->session->progress(sweep->session, fmin(share_spent(sweep), 1));
+	sweep->session->progress(sweep->session, fmin(share_spent(sweep), 1));
 	sweep->checkpoint_us = ct_now_us() + sweep->budget_us / CHECKPOINTS;
 }
 

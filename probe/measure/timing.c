@@ -187,10 +187,3 @@ void ct_visit_run(struct ct_rig *rig, const struct ct_trial *trial, const struct
 		if (timers[metric])
 			run_rounds(rig, trial, visit, metric, time_us);
 }
-
-unsigned ct_route_strategies(int route)
-{
-	unsigned all = (1U << CT_STRATEGY_END) - 2;
-
-	return ct_route_is_pageable(route) ? all & ~(1U << COPYTUNE_STRATEGY_KERNEL) : all;
-}

@@ -13,9 +13,6 @@ struct ct_visit {
 			    rounds */
 };
 
-/* The strategies that a route allows, as bits. */
-unsigned ct_route_strategies(int route);
-
 /*
  * Runs the strategies in rounds, each in a new order, and gives the medians of the runs that were
  * not disturbed. What was not timed is NAN.

@@ -1,7 +1,5 @@
 #include "probe/measure/trial.h"
 
-#include "copy/strategies/strategy.h"
-
 /* How long to wait for a load that does not get to fill the GPU, such as beside another job. */
 #define START_LIMIT_US 50000
 
@@ -48,12 +46,10 @@ struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial,
 void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
 		     struct ct_batch *batch)
 {
-	const struct ct_target target = { .stream = rig->stream,
-					  .route = trial->route,
-					  .module = rig->module };
-
+	rig->target.stream = rig->stream;
+	rig->target.route = trial->route;
 	ct_batch_scan(batch);
-	ct_rig_note(rig, "a copy", ct_strategy_run(strategy, batch, &target));
+	ct_rig_note(rig, "a copy", ct_strategy_run(strategy, batch, &rig->target));
 }
 
 static void clear_mailbox(struct ct_mailbox *mailbox)

@@ -74,9 +74,8 @@ void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 		if (*value && strcmp(note_fields[note].name, "gpu") != 0)
 			fprintf(stream, "# %s: %s\n", note_fields[note].name, value);
 	}
-	ct_for_each_strategy(strategy)
-		if (recording->dropped & 1U << strategy)
-			fprintf(stream, "# dropped: %s\n", ct_word_name(&ct_strategies, strategy));
+	ct_for_each_in(strategy, recording->dropped)
+		fprintf(stream, "# dropped: %s\n", ct_word_name(&ct_strategies, strategy));
 	for (int column = 1; column < CT_COLUMN_END; column++)
 		fprintf(stream, "%s%c", column_names[column],
 			column + 1 < CT_COLUMN_END ? ',' : '\n');

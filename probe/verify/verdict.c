@@ -40,10 +40,11 @@ static int by_falling_loss(const void *left, const void *right)
 	return CT_COMPARE(ct_case_loss(right), ct_case_loss(left));
 }
 
-struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count)
+struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count, unsigned dropped)
 {
 	double flags = 0, library = 0, loss = 0;
 	struct ct_verdict verdict = { 0 };
+	unsigned picks = 0;
 	size_t harmed = 0;
 
 	qsort(cases, count, sizeof(*cases), by_falling_loss);
@@ -51,6 +52,7 @@ struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count)
 		flags += log(rule_us(tried) / tried->time_us[tried->flag_pick]);
 		library += log(rule_us(tried) / tried->time_us[tried->library_pick]);
 		loss += log1p(ct_case_loss(tried));
+		picks |= 1U << tried->library_pick;
 		harmed += ct_case_is_harmed(tried);
 	}
 	verdict.flags_gain = exp(flags / (double)count);
@@ -58,7 +60,10 @@ struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count)
 	verdict.mean_loss = expm1(loss / (double)count);
 	verdict.worst_loss = ct_case_loss(cases);
 
-	if (harmed)
+	if (picks & dropped)
+		ct_error_set(&verdict.fault, "it picks '%s', which copies wrongly",
+			     ct_word_name(&ct_strategies, __builtin_ctz(picks & dropped)));
+	else if (harmed)
 		ct_error_set(
 			&verdict.fault,
 			"on %zu of %zu shapes it takes over %.1f times as long as the fixed rule",

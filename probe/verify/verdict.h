@@ -23,5 +23,5 @@ double ct_case_loss(const struct ct_case *tried);
 /* Whether either client's pick is so much slower than the fixed rule's that it fails the policy. */
 bool ct_case_is_harmed(const struct ct_case *tried);
 
-/* Sorts the cases, of which there is at least one, by falling loss. */
-struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count);
+/* Sorts the cases, of which there is at least one, by falling loss. `dropped` copied wrongly. */
+struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count, unsigned dropped);

@@ -65,11 +65,9 @@ static void time_case(struct ct_rig *rig, const struct ct_trial *trial, int goal
 		      struct ct_visit visit, struct ct_case *tried)
 {
 	double time_us[CT_STRATEGY_END][CT_METRIC_END];
-	unsigned strategies = ct_route_strategies(trial->route);
 
-	if (ct_route_is_pageable(trial->route))
-		strategies &= ~(1U << COPYTUNE_STRATEGY_LOOP);
-	visit.strategies[CT_LATENCY] = visit.strategies[ct_goal_metric(goal)] = strategies;
+	visit.strategies[CT_LATENCY] = visit.strategies[ct_goal_metric(goal)] =
+		ct_strategies_on(trial->route, false);
 	ct_visit_run(rig, trial, &visit, time_us);
 	for (int strategy = 0; strategy < CT_STRATEGY_END; strategy++)
 		tried->time_us[strategy] = time_us[strategy][ct_goal_metric(goal)];
@@ -79,30 +77,30 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 		     const struct ct_trial *trial, struct ct_case *tried)
 {
 	struct ct_shape shape = ct_shape_of(trial->sizes, trial->count);
-	unsigned restrictions = ct_route_is_pageable(trial->route) ? COPYTUNE_FLAGS_ONLY : 0;
 
 	*tried = (struct ct_case){
 		.route = trial->route,
 		.shape = shape,
 		/* copytune_flags() is not told the route. */
-		.flag_pick = ct_view_choose(verification->view, COPYTUNE_ROUTE_D2D,
-					    verification->goal, shape, COPYTUNE_FLAGS_ONLY)
+		.flag_pick = ct_view_choose(&verification->view, COPYTUNE_ROUTE_D2D,
+					    verification->goal, shape, CT_FLAGS)
 				     .strategy,
-		.library_pick = ct_view_choose(verification->view, trial->route, verification->goal,
-					       shape, restrictions)
-					.strategy,
+		.library_pick =
+			ct_view_choose(&verification->view, trial->route, verification->goal, shape,
+				       ct_strategies_on(trial->route, false))
+				.strategy,
 	};
 	time_case(rig, trial, verification->goal, first_look, tried);
 	if (!rig->failure && (ct_case_loss(tried) > SUSPECT_LOSS || ct_case_is_harmed(tried)))
 		time_case(rig, trial, verification->goal, second_look, tried);
 }
 
-int ct_verify(struct ct_session *session, struct ct_verification *verification,
+int ct_verify(struct ct_session *session, uint64_t seed, struct ct_verification *verification,
 	      struct ct_error *error)
 {
 	double start_us = ct_now_us(), share = 0;
 	double budget_us = fmin((double)session->config->time_budget_us, LONGEST_US);
-	uint64_t random = verification->seed;
+	uint64_t random = seed;
 	size_t sizes[LARGEST_COUNT + 1];
 
 	for (verification->count = 0; share < 1 && !session->rig->failure; verification->count++) {
@@ -112,8 +110,10 @@ int ct_verify(struct ct_session *session, struct ct_verification *verification,
 			 &verification->cases[verification->count]);
 		share = fmax((ct_now_us() - start_us) / budget_us,
 			     (double)(verification->count + 1) / CT_VERIFY_CASES);
-		if (session->progress && verification->count % 16 == 0)
+		if (verification->count % 16 == 0)
 			session->progress(session, fmin(share, 1));
 	}
+	verification->verdict =
+		ct_verdict_of(verification->cases, verification->count, session->dropped);
 	return ct_session_check(session, error);
 }

@@ -7,14 +7,14 @@
 #define CT_VERIFY_CASES 400
 
 struct ct_verification {
-	const struct ct_view *view;
+	struct ct_view view;
 	int goal;
-	uint64_t seed;
 
-	struct ct_case cases[CT_VERIFY_CASES];
+	struct ct_case cases[CT_VERIFY_CASES]; /* by falling loss */
 	size_t count; /* as many as the time budget allowed; at least 1 on success */
+	struct ct_verdict verdict;
 };
 
-/* The session is open. */
-int ct_verify(struct ct_session *session, struct ct_verification *verification,
+/* Fills in the rest from `view` and `goal`. The session is open. */
+int ct_verify(struct ct_session *session, uint64_t seed, struct ct_verification *verification,
 	      struct ct_error *error);

@@ -172,8 +172,8 @@ def test_copies_go_to_the_stream_given(evaluate, standin, stream, name):
     [
         ("", True, True),
         ("route='d2d'", True, False),
-        ("kernel=False", False, True),
-        ("goal='busy'", False, True),
+        ("kernel=False", False, False),
+        ("goal='busy'", False, False),
     ],
 )
 def test_options_reach_the_library(evaluate, measured, options, launches, queries):

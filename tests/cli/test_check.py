@@ -83,8 +83,29 @@ def test_both_bad_files_are_reported_with_their_lines(check, standin, policy_pat
     assert "line 2" in answer["configuration"]["error"] and "line 2" in result.stderr
     assert "line 3" in answer["policy"]["error"] and "line 3" in result.stderr
     standin.configure()
-    check("--policy", tmp_path / "missing.yaml", status=66)
-    check("--format", "xml", status=64)
+    assert "cannot read" in check("--policy", tmp_path / "missing.yaml", status=66).stderr
+    assert "unknown format" in check("--format", "xml", status=64).stderr
+
+
+@pytest.mark.parametrize(
+    ("typed", "word"),
+    [
+        ("goal: throughput.", "throughput."),
+        ("configured: {goal: throughput.}", "did you mean 'throughput'"),
+        ("treshold: 1MiB", "did you mean 'threshold'"),
+    ],
+)
+def test_a_slip_in_a_written_policy_is_named(check, standin, policy_path, typed, word):
+    standin.copytune("fit", RECORDINGS / "h100-coarse-cuda-13.2.csv", "--output", policy_path)
+    lines = policy_path.read_text().splitlines()
+    lines.insert(-1, typed)
+    policy_path.write_text("\n".join(lines))
+    said = check("--files-only", status=65).stderr
+    assert f"line {len(lines) - 1}: " in said and word in said
+    assert int(standin.copytune("threshold").stdout) > 128 * 1024
+
+    policy_path.write_text(re.sub(r"copytune [\d.]+", "copytune 1.10.0", "\n".join(lines)))
+    assert check("--files-only").stderr == said
 
 
 def test_files_only_leaves_the_driver_alone(check, standin):

@@ -1,6 +1,7 @@
 """copytune fit, on recordings of real GPUs and on samples with a known answer."""
 
 import random
+import re
 
 import pytest
 from support import (
@@ -75,11 +76,21 @@ def test_an_inert_flag_keeps_the_default(fit, recording):
 
 
 @each(ALL)
-def test_the_kernel_wins_many_small_copies_but_never_pageable_ones(fit, recording):
-    (entry,) = fit(recording).values()
+def test_the_kernel_wins_many_small_copies(fit, recording):
+    fit(recording)
     assert {query(route, 256, "1KiB") for route in ("d2d", "h2d", "d2h")} == {"kernel"}
-    for route in "pageable-h2d", "pageable-d2h":
-        assert "kernel" not in str(entry["best"].get(route))
+
+
+@pytest.mark.parametrize("route", ["pageable-h2d", "pageable-d2h"])
+def test_the_kernel_never_gets_pageable_memory_however_fast(fit, tmp_path, route):
+    def kernel_rows(route):
+        text = re.sub(r"^(?!d2d,)[\w-]+,\d.*\n", "", FLAG_WORKS[0].read_text(), flags=re.MULTILINE)
+        (tmp_path / "renamed.csv").write_text(text.replace("d2d,", f"{route},"))
+        (entry,) = fit(tmp_path / "renamed.csv").values()
+        return "kernel" in str(entry["best"].get(route))
+
+    assert kernel_rows("h2d")
+    assert not kernel_rows(route)
 
 
 @each(ALL)
@@ -158,6 +169,6 @@ def test_a_failure_leaves_the_policy_untouched(fit, policy_path, tmp_path):
     for bad, status in (broken, 65), (tmp_path / "missing.csv", 66):
         result = copytune("fit", FLAG_INERT[0], bad, "--output", policy_path, status=status)
         assert str(bad) in result.stderr
-    copytune("fit", ALL[0], "--output", broken / "policy.yaml", status=73)
-    copytune("fit", "--output", policy_path, status=64)
+    assert "cannot write" in copytune("fit", ALL[0], "--output", broken / "a", status=73).stderr
+    assert "is missing" in copytune("fit", "--output", policy_path, status=64).stderr
     assert policy_path.read_bytes() == stored

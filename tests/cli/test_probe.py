@@ -94,7 +94,7 @@ def test_the_default_sweep_and_its_memory(standin, tmp_path):
             cells = [row for row in rows if (row["route"], row["strategy"]) == (route, strategy)]
             sizes, counts = ([int(row[key]) for row in cells] for key in ("bytes", "count"))
             assert min(sizes) <= 64 and max(sizes) >= 64 * MIB, (route, strategy)
-            assert min(counts) == 1 and max(counts) >= 1024, (route, strategy)
+            assert min(counts) == 1 and max(counts) > 1024, (route, strategy)
     for column in "submit_us", "pipelined_us", "device_us", "busy_us":
         assert any(row[column] for row in rows), column
     engines = {(row["strategy"], row["engine"]) for row in rows if row["route"] == "d2d"}
@@ -123,6 +123,12 @@ def test_a_strategy_that_copies_wrongly_is_dropped(standin, strategy):
     assert f"'{strategy}' copied wrongly" in standin.probe().stderr
     for goal in "latency", "throughput", "busy":
         assert strategy not in {query("d2d", count, "4KiB", "--goal", goal) for count in (1, 256)}
+
+
+def test_the_kernels_way_with_long_tables_is_checked(standin):
+    standin.configure(routes="d2d")
+    standin.play(wrong="fetched")
+    assert "'kernel' copied wrongly" in standin.probe().stderr
 
 
 def test_an_implausible_rate_is_warned_of(standin):

@@ -68,5 +68,5 @@ def test_a_set_threshold_comes_and_goes_without_a_measurement(standin, policy_pa
 def test_a_set_threshold_arrives_with_no_gpu(standin):
     standin.configure(threshold="1MiB")
     standin.play(gpus=0)
-    standin.probe("--if-stale", status=69)
+    assert "no GPU" in standin.probe("--if-stale", status=69).stderr
     assert threshold() == 1024 * KIB

@@ -1,6 +1,7 @@
 """copytune verify over the stand-in driver."""
 
 import json
+import re
 
 import pytest
 from copying import always
@@ -21,7 +22,7 @@ def test_a_fresh_policy_passes_and_is_left_as_it_was(standin, verify, policy_pat
     standin.probe()
     stored = policy_path.read_bytes()
     for goal in "latency", "throughput", "busy":
-        assert "Stand-in H100" in verify("--goal", goal).stdout
+        assert re.search(f"goal {goal},.*The policy is good", verify("--goal", goal).stdout, re.S)
     assert policy_path.read_bytes() == stored
 
 
@@ -31,17 +32,27 @@ def test_a_seed_repeats_a_run(standin, verify):
     assert json.loads(first) == json.loads(again) != json.loads(other)
 
 
-@pytest.mark.parametrize("strategy", ["loop", "overlap"])
-def test_a_wrong_policy_fails(verify, tmp_path, strategy):
+HARMFUL = r"no longer good: on \d+ of \d+ shapes it takes over 1.5 times as long as the fixed rule"
+
+
+@pytest.mark.parametrize(("strategy", "cause"), [("loop", HARMFUL), ("overlap", r"its picks lose")])
+def test_a_wrong_policy_fails(verify, tmp_path, strategy, cause):
     write_policy(tmp_path / "wrong.yaml", always(strategy))
-    verify("--policy", tmp_path / "wrong.yaml", status=1)
+    assert re.search(cause, verify("--policy", tmp_path / "wrong.yaml", status=1).stdout)
 
 
-@pytest.mark.parametrize("change", [{"wrong": "kernel"}, {"crossover": 16384 * KIB}], ids=str)
-def test_a_gpu_that_has_changed_fails(standin, verify, change):
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"wrong": "kernel"}, "no longer good: it picks 'kernel', which copies wrongly"),
+        ({"crossover": 16384 * KIB}, HARMFUL),
+    ],
+    ids=["wrong", "crossover"],
+)
+def test_a_gpu_that_has_changed_fails(standin, verify, change, cause):
     standin.probe()
     standin.play(**change)
-    verify(status=1)
+    assert re.search(cause, verify(status=1).stdout)
 
 
 def test_a_hostile_name_stays_text(verify, policy_path):
@@ -52,19 +63,25 @@ def test_a_hostile_name_stays_text(verify, policy_path):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "status"),
-    [({"gpus": 0}, 69), ({"processes": 1}, 75), ({"time_sliced": 1}, 75)],
+    ("scenario", "status", "cause"),
+    [
+        ({"gpus": 0}, 69, "no GPU"),
+        ({"processes": 1}, 75, "in use"),
+        ({"time_sliced": 1}, 75, "in use"),
+        ({"crash": "copy"}, 75, "crashed"),
+    ],
     ids=str,
 )
-def test_an_unusable_gpu_is_no_verdict(standin, verify, policy_path, scenario, status):
+def test_an_unusable_gpu_is_no_verdict(standin, verify, policy_path, scenario, status, cause):
     write_policy(policy_path, always("loop"))
     standin.play(**scenario)
-    verify(status=status)
+    result = verify(status=status)
+    assert cause in result.stderr and result.stdout == ""
 
 
 def test_bad_files_and_options(verify, tmp_path):
-    verify("--policy", tmp_path / "policy.yaml", status=66)
+    assert "cannot read" in verify("--policy", tmp_path / "policy.yaml", status=66).stderr
     (tmp_path / "policy.yaml").write_text("gpus: [")
-    verify("--policy", tmp_path / "policy.yaml", status=65)
-    verify("--goal", "speed", status=64)
-    verify("--seed", "-1", status=64)
+    assert "not valid YAML" in verify("--policy", tmp_path / "policy.yaml", status=65).stderr
+    assert "unknown goal" in verify("--goal", "speed", status=64).stderr
+    assert "negative" in verify("--seed", "-1", status=64).stderr

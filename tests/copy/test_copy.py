@@ -1,6 +1,7 @@
 """libcopytune-cuda over the stand-in driver, which also faults a kernel that oversteps."""
 
 import random
+import re
 
 import pytest
 from copying import (
@@ -20,7 +21,16 @@ from copying import (
     options,
     submit,
 )
-from support import KIB, MIB, needs_kernels, standin_entry, write_policy
+from support import (
+    KIB,
+    MIB,
+    RECORDINGS,
+    copytune,
+    needs_kernels,
+    standin_entry,
+    standin_uuid,
+    write_policy,
+)
 
 SIZES = [1, 7, 16, 100, 2047, 2048, 2049, 5000, 70000]
 
@@ -58,6 +68,21 @@ def test_no_policy_is_the_fixed_rule(standin, start, route):
     assert copy(standin, stream, Batch(client, [8, 128 * KIB], route)) == {"overlap"}
     assert copy(standin, stream, Batch(client, [8, 128 * KIB + 1], route)) == {"batch"}
     assert not standin.calls("pointer", "module")
+
+
+@pytest.mark.parametrize("dropped", STRATEGIES)
+def test_what_was_dropped_runs_on_no_route(standin, start, policy_path, tmp_path, dropped):
+    """The samples still have its rows, as after joining two recordings."""
+    text = re.sub(r"GPU-[-\w]+", standin_uuid(0), (RECORDINGS / "h100-cuda-13.2.csv").read_text())
+    (tmp_path / "joined.csv").write_text(f"{text}# dropped: {dropped}\n")
+    assert "dropped" in copytune("fit", tmp_path / "joined.csv", "--output", policy_path).stderr
+    client, stream = start()
+    client.call("copytune_load_kernel", stream)
+    for sizes in [64], [20 * KIB], [MIB], [64] * 200, [MIB, 64]:
+        batches = [Batch(client, sizes, route) for route in ROUTES]
+        batches.append(Batch(client, sizes, src=client.allocate("managed", 2 * MIB)))
+        for some in *([batch] for batch in batches), batches:
+            assert dropped not in copy(standin, stream, *some, flags=MAY_BLOCK)
 
 
 def test_a_single_copy_turns_at_the_measured_threshold(standin, start):
@@ -216,9 +241,11 @@ class TestRoutes:
             assert copy(standin, stream, Batch(client, [100], route)) == {"overlap"}
         assert not standin.calls("pointer")
 
-    def test_a_single_upload_gets_its_loop_unless_it_is_tiny(self, standin, start):
-        client, stream = start(standin_entry(best={"h2d": {"latency": {"1": "loop"}}}))
+    def test_a_single_upload_finds_its_route_only_where_it_gets_a_loop(self, standin, start):
+        best = {"h2d": {"latency": {"1": "flag <= 4KiB < loop"}}}
+        client, stream = start(standin_entry(best=best))
         assert copy(standin, stream, Batch(client, [4096], "h2d")) == {"overlap"}
+        assert not standin.calls("pointer")
         assert copy(standin, stream, Batch(client, [4097], "h2d")) == {"loop"}
 
     def test_the_kernel_stands_in_for_a_refused_batch_call(self, standin, start):
@@ -305,6 +332,23 @@ class TestLoading:
             assert copy(standin, stream, Batch(client, SIZES)) == {"batch"}
         assert client.call("copytune_load_kernel", stream) == 209
         assert len(standin.calls("module")) == 1
+
+    @pytest.mark.parametrize(
+        "starved", ["ct_copy_128", "ct_copy_12320", "ct_copy_fetched", "pinned"]
+    )
+    def test_a_lack_of_memory_is_named_and_passes(self, standin, start, tmp_path, starved):
+        fed = tmp_path / "fed"
+        client, stream = start(
+            always("kernel"), env={"COPYTUNE_LOG": "1"}, starve=starved, starve_until=fed
+        )
+        batch = Batch(client, [8] * 1000)
+        assert client.call("copytune_load_kernel", stream) == 2
+        assert copy(standin, stream, batch) == {"batch"}
+        assert len(standin.calls("unload")) == len(standin.calls("module"))
+        fed.touch()
+        assert copy(standin, stream, batch) == {"kernel"}
+        assert [call["count"] for call in standin.calls("kernel")] == [1000]
+        assert "out of memory" in client.close()
 
     def test_a_driver_without_the_batch_call_can_run_it(self, standin, start):
         client, stream = start(always("kernel", cuda="12.4"), cuda=12040)

@@ -17,11 +17,11 @@ TEST(policy_of_format_1)
 	assert_string_equal(view.entry->origin.gpu.driver, "580.10");
 	assert_int_equal(view.entry->origin.time_s, 1769860800);
 	assert_int_equal(ct_view_choose(&view, COPYTUNE_ROUTE_H2D, COPYTUNE_GOAL_THROUGHPUT,
-					ct_shape_even(4, 1001), 0)
+					ct_shape_even(4, 1001), CT_ALL_STRATEGIES)
 				 .strategy,
 			 COPYTUNE_STRATEGY_KERNEL);
 	assert_int_equal(ct_view_choose(&view, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_LATENCY,
-					ct_shape_even(8, 320 * CT_KIB), COPYTUNE_FLAGS_ONLY)
+					ct_shape_even(8, 320 * CT_KIB), CT_FLAGS)
 				 .strategy,
 			 COPYTUNE_STRATEGY_OVERLAP);
 	assert_false(policy.entries[1].flag_works);

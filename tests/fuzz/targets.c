@@ -46,8 +46,8 @@ static void check_answers(const struct ct_policy *policy, const struct ct_gpu *g
 			for (size_t i = 0; i < 4 * CT_LENGTH(numbers); i++) {
 				struct ct_shape shape =
 					ct_shape_even(numbers[i / 4], numbers[i % 4]);
-				struct ct_choice choice =
-					ct_view_choose(&view, route, goal, shape, 0);
+				struct ct_choice choice = ct_view_choose(&view, route, goal, shape,
+									 CT_ALL_STRATEGIES);
 
 				assert(ct_word_name(&ct_strategies, choice.strategy));
 			}

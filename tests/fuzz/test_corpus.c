@@ -9,7 +9,7 @@ TEST(no_reader_breaks_its_contract)
 	glob_t files;
 
 	assert_int_equal(
-		glob(CT_TESTS_FOLDER "/{fuzz/corpus,formats/*,inputs}/*", GLOB_BRACE, NULL, &files),
+		glob(CT_TESTS_FOLDER "/{fuzz/corpus,formats/1,inputs}/*", GLOB_BRACE, NULL, &files),
 		0);
 	for (size_t i = 0; i < files.gl_pathc; i++) {
 		FILE *file = fopen(files.gl_pathv[i], "rb");

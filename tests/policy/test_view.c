@@ -31,7 +31,8 @@ static const char *choose(const struct ct_view *view, size_t count, size_t bytes
 {
 	return ct_word_name(&ct_strategies,
 			    ct_view_choose(view, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT,
-					   ct_shape_even(count, bytes), restrictions)
+					   ct_shape_even(count, bytes),
+					   ct_strategies_left_by(restrictions, false))
 				    .strategy);
 }
 
@@ -124,16 +125,17 @@ TEST(every_query_has_an_answer)
 		int route = (int)random_below(CT_ROUTE_END + 2) - 1;
 		int goal = (int)random_below(CT_GOAL_END + 2) - 1;
 		unsigned restrictions = random_below(4);
+		unsigned usable = ct_strategies_left_by(restrictions, false);
 		size_t sizes[] = { random_size(63) - 1, random_size(18) - 1 };
 		struct ct_shape shape = ct_shape_uneven(random_size(12) - 1, sizes[0] + sizes[1],
 							CT_MAX(sizes[0], sizes[1]));
-		int strategy = ct_view_choose(&measured, route, goal, shape, restrictions).strategy;
+		int strategy = ct_view_choose(&measured, route, goal, shape, usable).strategy;
 
 		assert_non_null(ct_word_name(&ct_strategies, strategy));
 		assert_false(restrictions & COPYTUNE_NO_KERNEL &&
 			     strategy == COPYTUNE_STRATEGY_KERNEL);
 		assert_false(restrictions & COPYTUNE_NO_LOOP && strategy == COPYTUNE_STRATEGY_LOOP);
-		assert_int_equal(ct_view_choose(&none, route, goal, shape, restrictions).strategy,
+		assert_int_equal(ct_view_choose(&none, route, goal, shape, usable).strategy,
 				 shape.largest_bytes <= 131072 ? COPYTUNE_STRATEGY_OVERLAP
 							       : COPYTUNE_STRATEGY_BATCH);
 	}

@@ -47,6 +47,12 @@ void misbehave(const char *moment, int gpu)
 	}
 }
 
+bool is_starved(const char *what)
+{
+	return setting_is("starve", WHOLE_HOST, what) &&
+	       access(setting("starve_until", WHOLE_HOST, ""), F_OK) != 0;
+}
+
 static void note_fork(void)
 {
 	forked = true;

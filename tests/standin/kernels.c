@@ -97,7 +97,8 @@ static bool copy_table(const struct launch *launch, const struct ct_table_head *
 		src = kernel_view(context, entry.src, entry.bytes, false);
 		if (!dst || !src || !entry.bytes)
 			return false;
-		move_bytes(launch->stream, "kernel", dst, src, entry.bytes);
+		move_bytes(launch->stream, head == launch->argument ? "kernel" : "fetched", dst,
+			   src, entry.bytes);
 		traffic.bytes += entry.bytes;
 		last_entry = entry;
 	}

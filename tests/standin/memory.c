@@ -68,19 +68,30 @@ void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool write
 		       : NULL;
 }
 
+static void release(struct allocation *allocation)
+{
+	if (allocation->kind == DEVICE)
+		allocation->context->gpu->free_bytes += allocation->bytes;
+	if (allocation->kind != REGISTERED)
+		munmap(allocation->start, allocation->bytes);
+	*allocation = allocations[--allocation_count];
+}
+
 void free_memory_of(CUcontext context)
 {
-	for (size_t i = allocation_count; i-- > 0;) {
-		struct allocation *allocation = &allocations[i];
+	for (size_t i = allocation_count; i-- > 0;)
+		if (allocations[i].context == context)
+			release(&allocations[i]);
+}
 
-		if (allocation->context != context)
-			continue;
-		if (allocation->kind == DEVICE)
-			context->gpu->free_bytes += allocation->bytes;
-		if (allocation->kind != REGISTERED)
-			munmap(allocation->start, allocation->bytes);
-		*allocation = allocations[--allocation_count];
-	}
+CUresult cuMemFree(void *memory)
+{
+	ENTER_CONTEXT();
+	REQUIRE(kind_of(memory) == DEVICE, CUDA_ERROR_INVALID_VALUE);
+	log_call("free");
+	wait_for_context(current_context());
+	release((struct allocation *)find((uintptr_t)memory));
+	return CUDA_SUCCESS;
 }
 
 /* All but registered memory is allocated here. */
@@ -123,6 +134,7 @@ CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
 {
 	(void)flags;
 	ENTER_CONTEXT();
+	REQUIRE(!is_starved("pinned"), CUDA_ERROR_OUT_OF_MEMORY);
 	log_call("allocate kind=pinned bytes=%zu", bytes);
 	return add(PINNED, memory, bytes);
 }

@@ -30,6 +30,14 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuModuleUnload(CUmodule module)
+{
+	ENTER_CONTEXT();
+	log_call("unload");
+	module->context_id = 0;
+	return CUDA_SUCCESS;
+}
+
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name)
 {
 	const struct kernel *kernel = find_kernel(name);
@@ -47,6 +55,7 @@ static CUresult load(CUfunction function, CUcontext context)
 {
 	REQUIRE(function && function->context_id == context->id, CUDA_ERROR_INVALID_HANDLE);
 	if (!function->loaded) {
+		REQUIRE(!is_starved(function->kernel->name), CUDA_ERROR_OUT_OF_MEMORY);
 		log_call("load name=%s", function->kernel->name);
 		wait_for_context(context);
 		spend_ns(80000);

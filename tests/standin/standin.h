@@ -43,6 +43,9 @@ int cuda_version(void);
 /* Crashes, hangs or waits, if the scenario has that happen at `moment`. */
 void misbehave(const char *moment, int gpu);
 
+/* Whether the scenario has `what` fail for lack of memory now. */
+bool is_starved(const char *what);
+
 /* device.c */
 
 struct gpu {

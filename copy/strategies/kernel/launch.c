@@ -1,8 +1,8 @@
-/* The kernel strategy: a launch for each table. */
+/* `kernel`: a launch for each table. */
 #include "copy/driver/driver.h"
+#include "copy/strategies/kernel/module.h"
 #include "copy/strategies/kernel/pack.h"
 #include "copy/strategies/strategy.h"
-#include "policy/vocabulary.h"
 
 #define BLOCK_PIECES (CT_COPY_THREADS / 32)
 
@@ -38,7 +38,7 @@ static CUresult launch(CUfunction function, struct ct_table_head *parameter,
 static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cursor *cursor,
 				     const struct ct_target *target)
 {
-	const struct ct_module *module = target->module;
+	struct ct_module *module = target->module;
 	struct ct_table table;
 	size_t filled_bytes = ct_pack_table(batch, cursor, &table,
 					    module->kernels[module->kernel_count - 1].table_bytes);
@@ -46,8 +46,7 @@ static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cur
 
 	while (module->kernels[smallest].table_bytes < filled_bytes)
 		smallest++;
-	return filled_bytes ? launch(module->kernels[smallest].function, &table.head, target)
-			    : CUDA_SUCCESS;
+	return launch(module->kernels[smallest].function, &table.head, target);
 }
 
 /* The kernel fetches its own table: a copy engine could be busy with another stream's transfer. */
@@ -63,24 +62,22 @@ static CUresult launch_fetched(const struct ct_batch *batch, struct ct_cursor *c
 				  .srcs = (const void *[]){ buffer->on_host },
 				  .sizes = &filled_bytes,
 				  .count = 1 };
-	const struct ct_target from_host = { target->stream, COPYTUNE_ROUTE_H2D, target->module };
+	struct ct_target from_host = *target;
 	CUresult result;
 
-	if (filled_bytes == 0)
-		return CUDA_SUCCESS;
+	from_host.route = COPYTUNE_ROUTE_H2D;
 	ct_batch_scan(&fetch);
 	result = launch_in_parameters(&fetch, &(struct ct_cursor){ 0 }, &from_host);
 	return result ? result : launch(target->module->fetched_kernel, &fetched.head, target);
 }
 
-CUresult ct_launch_copy(const struct ct_batch *batch, const struct ct_target *target)
+static CUresult run(const struct ct_batch *batch, const struct ct_target *target)
 {
 	struct ct_cursor cursor = { 0 };
 	CUresult result = CUDA_SUCCESS;
 
 	while (result == CUDA_SUCCESS && cursor.index < batch->count) {
-		bool is_long =
-			CT_MIN(batch->copies, batch->count - cursor.index) > MOST_IN_PARAMETERS;
+		bool is_long = batch->count - cursor.index > MOST_IN_PARAMETERS;
 		struct ct_table_buffer *buffer =
 			is_long ? ct_table_buffer_take(target->module->buffers, target->stream)
 				: NULL;
@@ -94,3 +91,11 @@ CUresult ct_launch_copy(const struct ct_batch *batch, const struct ct_target *ta
 	}
 	return result;
 }
+
+/* Loading waits for every running kernel. */
+static CUresult prepare(struct ct_target *target, bool may_wait)
+{
+	return ct_module_get(target->context, may_wait, &target->module);
+}
+
+const struct ct_strategy_calls ct_kernel_calls = { .prepare = prepare, .run = run };

@@ -15,22 +15,14 @@ extern const size_t ct_copy_kernel_image_bytes;
 /* Keyed by the context's ID: after cudaDeviceReset the handle is the same, but the ID is new. */
 static _Atomic(struct ct_module *) modules;
 
-static const struct ct_module *find_attempt(CUcontext context, unsigned long long *id)
+static struct ct_module *find_attempt(CUcontext context, unsigned long long *id)
 {
 	if (!ct_cuda.cuCtxGetId || ct_cuda.cuCtxGetId(context, id) != CUDA_SUCCESS)
 		return NULL;
-	for (const struct ct_module *module = modules; module; module = module->next)
+	for (struct ct_module *module = modules; module; module = module->next)
 		if (module->context_id == *id)
 			return module;
 	return NULL;
-}
-
-const struct ct_module *ct_module_find(CUcontext context)
-{
-	unsigned long long id;
-	const struct ct_module *module = find_attempt(context, &id);
-
-	return module && module->result == CUDA_SUCCESS ? module : NULL;
 }
 
 CUresult ct_module_function(CUmodule module, const char *name, CUfunction *function)
@@ -59,14 +51,19 @@ static CUresult load_kernels(struct ct_module *module)
 		result = ct_module_function(code, variants[i].name, &module->kernels[i].function);
 		module->kernel_count += result == CUDA_SUCCESS;
 	}
-	if (module->kernel_count &&
-	    ct_module_function(code, "ct_copy_fetched", &module->fetched_kernel) == CUDA_SUCCESS)
-		module->buffers = ct_table_buffers_create();
 	/* An older toolkit leaves out the large tables. */
-	return module->kernel_count ? CUDA_SUCCESS : result;
+	if (result == CUDA_ERROR_NOT_FOUND && module->kernel_count)
+		result = CUDA_SUCCESS;
+	if (result == CUDA_SUCCESS)
+		result = ct_module_function(code, "ct_copy_fetched", &module->fetched_kernel);
+	if (result == CUDA_SUCCESS)
+		result = ct_table_buffers_create(module->buffers);
+	if (result && code)
+		ct_cuda.cuModuleUnload(code);
+	return result;
 }
 
-static const struct ct_module *attempt(unsigned long long context_id)
+static struct ct_module *attempt(unsigned long long context_id)
 {
 	struct ct_module *module = calloc(1, sizeof(*module));
 	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -90,15 +87,17 @@ static const struct ct_module *attempt(unsigned long long context_id)
 	return module;
 }
 
-CUresult ct_module_load(CUcontext context, const struct ct_module **module)
+CUresult ct_module_get(CUcontext context, bool may_load, struct ct_module **module)
 {
 	static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 	unsigned long long id = 0;
-	const struct ct_module *found = find_attempt(context, &id);
+	struct ct_module *found = find_attempt(context, &id);
 
 	*module = NULL;
 	if (ct_copy_kernel_image_bytes == 0 || !ct_cuda.cuCtxGetId || !ct_cuda.cuLaunchKernelEx)
 		return CUDA_ERROR_NOT_SUPPORTED;
+	if (!found && !may_load)
+		return CUDA_ERROR_NOT_READY;
 	if (!found) {
 		pthread_mutex_lock(&loading);
 		found = find_attempt(context, &id);

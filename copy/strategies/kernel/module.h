@@ -14,19 +14,19 @@ struct ct_module {
 	} kernels[CT_MAX_TABLE_SIZES]; /* by rising size of table */
 	size_t kernel_count;
 	CUfunction fetched_kernel;
-	struct ct_table_buffer *buffers; /* or NULL */
-	int priority;                    /* the highest that there is */
+	struct ct_table_buffer buffers[CT_TABLE_BUFFERS];
+	int priority; /* the highest that there is */
 
 	unsigned long long context_id;
 	CUresult result; /* of loading */
 	struct ct_module *next;
 };
 
-/* The module of `context`, if it has been loaded. Never waits. */
-const struct ct_module *ct_module_find(CUcontext context);
-
-/* Loads it, unless that has been tried. `context` must be current. Waits for running kernels. */
-CUresult ct_module_load(CUcontext context, const struct ct_module **module);
+/*
+ * The module of `context`, which must be current. With `may_load` it is loaded if need be, which
+ * waits for running kernels. A failure is final, unless it is for lack of memory.
+ */
+CUresult ct_module_get(CUcontext context, bool may_load, struct ct_module **module);
 
 /* Looks a kernel up and loads its code now, where the driver would wait for the first launch. */
 CUresult ct_module_function(CUmodule module, const char *name, CUfunction *function);

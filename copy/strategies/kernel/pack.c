@@ -32,19 +32,16 @@ INLINE void put(struct packer *packer, const char *dst, const char *src, size_t 
 	packer->position += (bytes + CT_PIECE_BYTES - 1) & ~(size_t)(CT_PIECE_BYTES - 1);
 }
 
-/* Skips empty entries, and cuts the one that reaches the end of the line. */
+/* Cuts the entry that reaches the end of the line. */
 INLINE void put_with_care(struct packer *packer, const struct ct_batch *batch,
 			  struct ct_cursor *cursor, size_t room)
 {
-	while (cursor->index < batch->count && room > 0 && packer->position < LINE_BYTES) {
+	for (; cursor->index < batch->count && room > 0 && packer->position < LINE_BYTES; room--) {
 		size_t index = cursor->index, offset = cursor->offset_bytes;
 		size_t bytes = CT_MIN(batch->sizes[index] - offset, LINE_BYTES - packer->position);
 
-		if (bytes) {
-			put(packer, (char *)batch->dsts[index] + offset,
-			    (const char *)batch->srcs[index] + offset, bytes);
-			room--;
-		}
+		put(packer, (char *)batch->dsts[index] + offset,
+		    (const char *)batch->srcs[index] + offset, bytes);
 		*cursor = offset + bytes < batch->sizes[index]
 				  ? (struct ct_cursor){ index, offset + bytes }
 				  : (struct ct_cursor){ index + 1, 0 };
@@ -59,8 +56,8 @@ INLINE size_t pack(const struct ct_batch *batch, struct ct_cursor *cursor, struc
 				 batch->dst_span.low, 0 };
 	size_t room = CT_TABLE_WORDS(capacity_bytes) / record_words;
 
-	if (batch->copies == batch->count && CT_MAX(batch->total_bytes, batch->largest_bytes) <=
-						     LINE_BYTES - room * CT_PIECE_BYTES) {
+	if (CT_MAX(batch->total_bytes, batch->largest_bytes) <=
+	    LINE_BYTES - room * CT_PIECE_BYTES) {
 		size_t end = CT_MIN(cursor->index + room, batch->count);
 
 		for (size_t i = cursor->index; i < end; i++)

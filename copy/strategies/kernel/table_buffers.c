@@ -1,31 +1,26 @@
 #include "copy/strategies/kernel/table_buffers.h"
 
 #include <stdbool.h>
-#include <stdlib.h>
 
 #include "copy/driver/context.h"
 #include "copy/driver/driver.h"
 
-struct ct_table_buffer *ct_table_buffers_create(void)
+CUresult ct_table_buffers_create(struct ct_table_buffer buffers[CT_TABLE_BUFFERS])
 {
-	struct ct_table_buffer *buffers = calloc(CT_TABLE_BUFFERS, sizeof(*buffers));
+	const size_t bytes = CT_TABLE_BUFFERS * CT_TABLE_BUFFER_BYTES;
 	void *on_host = NULL, *on_device = NULL;
-	bool made = buffers &&
-		    ct_cuda.cuMemAlloc(&on_device, CT_TABLE_BUFFERS * CT_TABLE_BUFFER_BYTES) ==
-			    CUDA_SUCCESS &&
-		    ct_cuda.cuMemHostAlloc(&on_host, CT_TABLE_BUFFERS * CT_TABLE_BUFFER_BYTES,
-					   CU_MEMHOSTALLOC_DEVICEMAP) == CUDA_SUCCESS;
+	CUresult result = ct_cuda.cuMemAlloc(&on_device, bytes);
 
-	for (size_t i = 0; i < CT_TABLE_BUFFERS && made; i++) {
+	if (result == CUDA_SUCCESS)
+		result = ct_cuda.cuMemHostAlloc(&on_host, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+	for (size_t i = 0; i < CT_TABLE_BUFFERS && result == CUDA_SUCCESS; i++) {
 		buffers[i].on_host = (char *)on_host + i * CT_TABLE_BUFFER_BYTES;
 		buffers[i].on_device = (char *)on_device + i * CT_TABLE_BUFFER_BYTES;
-		made = ct_cuda.cuEventCreate(&buffers[i].done, CU_EVENT_DISABLE_TIMING) ==
-		       CUDA_SUCCESS;
+		result = ct_cuda.cuEventCreate(&buffers[i].done, CU_EVENT_DISABLE_TIMING);
 	}
-	if (made)
-		return buffers;
-	free(buffers);
-	return NULL;
+	if (result && on_device)
+		ct_cuda.cuMemFree(on_device);
+	return result;
 }
 
 static struct ct_table_buffer *take_idle(struct ct_table_buffer *buffers)
@@ -43,13 +38,11 @@ static struct ct_table_buffer *take_idle(struct ct_table_buffer *buffers)
 
 struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers, CUstream stream)
 {
-	int capturing = 0, capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
 	struct ct_table_buffer *buffer;
 
 	/* A graph would read the buffer at each replay, long after it has been used again. */
-	if (!buffers ||
-	    (!ct_stream_is_legacy(stream) &&
-	     (ct_cuda.cuStreamIsCapturing(stream, &capturing) != CUDA_SUCCESS || capturing)))
+	if (ct_stream_is_captured(stream))
 		return NULL;
 	/* In the default mode, to query an event spoils a capture on any other stream. */
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);

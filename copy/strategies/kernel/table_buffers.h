@@ -18,8 +18,8 @@ struct ct_table_buffer {
 	void *on_host, *on_device;
 };
 
-/* Makes CT_TABLE_BUFFERS of them in the current context, which frees them when it ends; or NULL. */
-struct ct_table_buffer *ct_table_buffers_create(void);
+/* Makes them in the current context, which frees them when it ends. */
+CUresult ct_table_buffers_create(struct ct_table_buffer buffers[CT_TABLE_BUFFERS]);
 
 /* A buffer that nothing is using, or NULL. Always NULL while the stream is being captured. */
 struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers, CUstream stream);

@@ -62,8 +62,8 @@ static void check_table(size_t filled_bytes, struct ct_cursor *due, size_t count
 	assert_int_equal(reader.pieces, table.head.pieces);
 }
 
-/* Plans the first `count` entries, checks every table, and returns how many there were. */
-static size_t plan(size_t count, size_t capacity_bytes)
+/* Packs the first `count` entries, checks every table, and returns how many there were. */
+static size_t pack(size_t count, size_t capacity_bytes)
 {
 	struct ct_batch batch = { .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count };
 	struct ct_cursor cursor = { 0 }, due = { 0 };
@@ -93,20 +93,9 @@ static void random_batches_are_covered_exactly(void **state)
 
 		for (size_t i = 0; i < count; i++)
 			set_entry(i, BASE + draw_below(spread), BASE / 2 + draw_below(spread),
-				  draw_below((uint64_t)2 << draw_below(size_bits)));
-		plan(count, capacities[draw_below(CT_LENGTH(capacities))]);
+				  1 + draw_below((uint64_t)2 << draw_below(size_bits)));
+		pack(count, capacities[draw_below(CT_LENGTH(capacities))]);
 	}
-}
-
-static void empty_entries_take_no_record(void **state)
-{
-	(void)state;
-	set_entry(0, 0, 0, 0);
-	set_entry(1, BASE, BASE + 64, 8);
-	set_entry(2, UINTPTR_MAX, 1, 0);
-	assert_int_equal(plan(1, 128), 0);
-	assert_int_equal(plan(3, 128), 1);
-	assert_int_equal(table.head.record_words, CT_RECORD_NARROW_WORDS);
 }
 
 static void a_table_is_filled_before_the_next_is_begun(void **state)
@@ -117,8 +106,8 @@ static void a_table_is_filled_before_the_next_is_begun(void **state)
 	for (size_t i = 0; i < CT_LENGTH(capacities); i++) {
 		size_t room = CT_TABLE_WORDS(capacities[i]) / CT_RECORD_NARROW_WORDS;
 
-		assert_int_equal(plan(room, capacities[i]), 1);
-		assert_int_equal(plan(room + 1, capacities[i]), 2);
+		assert_int_equal(pack(room, capacities[i]), 1);
+		assert_int_equal(pack(room + 1, capacities[i]), 2);
 	}
 }
 
@@ -132,12 +121,12 @@ static void sizes_and_distances_around_32_bits(void **state)
 		for (size_t edge = edges[i] - 2; edge <= edges[i] + 2; edge++) {
 			set_entry(0, BASE + 1, BASE / 2 + 3, edge);
 			set_entry(1, BASE, BASE / 2, 1);
-			plan(1, 128);
-			plan(2, 128);
+			pack(1, 128);
+			pack(2, 128);
 			set_entry(0, BASE + edge, BASE / 2 + 1, 1);
-			assert_int_equal(plan(2, 128), 1);
+			assert_int_equal(pack(2, 128), 1);
 			set_entry(0, BASE + 1, BASE / 2 + edge, 1);
-			assert_int_equal(plan(2, 128), 1);
+			assert_int_equal(pack(2, 128), 1);
 		}
 	}
 }
@@ -146,7 +135,6 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(random_batches_are_covered_exactly),
-		cmocka_unit_test(empty_entries_take_no_record),
 		cmocka_unit_test(a_table_is_filled_before_the_next_is_begun),
 		cmocka_unit_test(sizes_and_distances_around_32_bits),
 	};

@@ -81,7 +81,8 @@ static int pick(int route, int goal, size_t count, size_t bytes, unsigned restri
 {
 	struct ct_view view = { entry.threshold, COPYTUNE_SOURCE_MEASURED, &entry, goal };
 
-	return ct_view_choose(&view, route, goal, ct_shape_even(count, bytes), restrictions)
+	return ct_view_choose(&view, route, goal, ct_shape_even(count, bytes),
+			      ct_strategies_left_by(restrictions, false))
 		.strategy;
 }
 
@@ -144,14 +145,19 @@ TEST(a_strategy_must_win_by_a_margin)
 	struct model model = crossing_at(131072);
 
 	model.by[KERNEL] = model.by[BATCH];
-	model.by[KERNEL].start_us *= 0.98;
+	for (int percent = 2; percent <= 20; percent += 18) {
+		model.by[KERNEL].start_us = model.by[BATCH].start_us * (100 - percent) / 100;
+		measure_singles(model, 2);
+		measure(model, D2D, 4, 100, 64 * CT_MIB, 2, 0);
+		fit(NULL);
+		assert_int_equal(latency_pick(4, 256 * CT_KIB), percent < 3 ? BATCH : KERNEL);
+	}
+	/* A tiny single copy would have to find its route first, so it needs far more. */
+	model.by[KERNEL].start_us = 1.5;
 	measure_singles(model, 2);
 	fit(NULL);
-	assert_int_equal(latency_pick(1, CT_MIB), BATCH);
-	model.by[KERNEL].start_us *= 0.8;
-	measure_singles(model, 2);
-	fit(NULL);
-	assert_int_equal(latency_pick(1, CT_MIB), KERNEL);
+	assert_int_equal(latency_pick(1, 4096), OVERLAP);
+	assert_int_equal(latency_pick(1, 4097), KERNEL);
 
 	measure_singles(crossing_at(135000), 1.01);
 	assert_int_equal(fit(NULL), COPYTUNE_DEFAULT_THRESHOLD);
@@ -289,6 +295,59 @@ TEST(picks_are_never_worse_than_the_fixed_rule)
 	}
 }
 
+/* The probe's grid: batches of at most 184 MiB, on a GPU whose costs are drawn around an H100's. */
+static struct model measure_plausible_gpu(uint64_t seed)
+{
+	static const size_t counts[] = { 1, 2, 4, 8, 16, 64, 256, 1280 };
+	struct model model = { .by = {
+				       [COPYTUNE_STRATEGY_LOOP] = { 6, 3.7, 1500, CT_ENGINE_SM },
+				       [BATCH] = { 6, 3.7, 1500, CT_ENGINE_SM },
+				       [OVERLAP] = { 6.5, 0.55, 94, CT_ENGINE_CE },
+				       [KERNEL] = { 10, 0.01, 1500, CT_ENGINE_SM },
+			       } };
+
+	random_seed(seed);
+	start_again();
+	ct_for_each_strategy(s) {
+		model.by[s].start_us *= random_between(0.7, 1.5);
+		model.by[s].copy_us *= random_between(0.5, 2);
+		model.by[s].gb_s *= random_between(0.5, 2);
+	}
+	for (size_t i = 0; i < CT_LENGTH(counts); i++)
+		for (int repeat = 0; repeat < 3; repeat++)
+			measure(model, D2D, counts[i], 8, 184 * CT_MIB / counts[i], 4, 0.02);
+	return model;
+}
+
+/* The model's own times judge the picks, on shapes between and far beyond those measured. */
+TEST(picks_hold_on_shapes_that_were_not_measured)
+{
+	const int shapes = 500;
+
+	for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
+		struct model model = measure_plausible_gpu(seed);
+		double summed_loss = 0;
+
+		fit(NULL);
+		for (int i = 0; i < shapes; i++) {
+			size_t count = random_size(15), bytes = 1 + random_size(34) / count;
+			unsigned restrictions = i % 2 ? COPYTUNE_FLAGS_ONLY : 0;
+			int picked = pick(D2D, COPYTUNE_GOAL_LATENCY, count, bytes, restrictions);
+			double picked_us = time_us(model.by[picked], count, bytes),
+			       best_us = picked_us;
+
+			ct_for_each_in(s, ct_strategies_left_by(restrictions, false))
+				best_us = fmin(best_us, time_us(model.by[s], count, bytes));
+			/* Rows lie up to five times apart, so a count can be twice its row's. */
+			if (picked_us > 2.25 * best_us)
+				fail_msg("seed %d, %zu of %zu bytes: %d takes %.1f us for %.1f",
+					 (int)seed, count, bytes, picked, picked_us, best_us);
+			summed_loss += log(picked_us / best_us);
+		}
+		assert_true(summed_loss < 0.03 * shapes);
+	}
+}
+
 /* One cut cannot win at every size of a noisy curve, but it must win in sum. */
 TEST(the_threshold_loses_no_more_than_the_fixed_rule)
 {
@@ -340,6 +399,7 @@ int main(void)
 		cmocka_unit_test(a_dropped_flag_is_never_picked),
 		cmocka_unit_test(row_order_does_not_matter),
 		cmocka_unit_test(picks_are_never_worse_than_the_fixed_rule),
+		cmocka_unit_test(picks_hold_on_shapes_that_were_not_measured),
 		cmocka_unit_test(the_threshold_loses_no_more_than_the_fixed_rule),
 		cmocka_unit_test(fitting_the_same_samples_again_changes_nothing),
 	};

@@ -1,0 +1,56 @@
+/* The table of strategies. All that decides where one may run is stated here. */
+#pragma once
+
+#include "policy/routes.h"
+
+struct ct_strategy {
+	const char *name;
+	unsigned routes;       /* that it serves */
+	unsigned needs_sms_on; /* routes, given that the flag works */
+	unsigned waits_on;     /* routes on which the caller waits for the copy */
+	bool under_capture;
+	/* The COPYTUNE_NO_* bit that rules it out. Only the strategies of 1.0 have one, or are
+	 * flags. */
+	unsigned restriction;
+};
+
+/*
+ * X(value, name, the other members). A new strategy is a row here, and a file in copy/strategies/
+ * that defines ct_NAME_calls. Values run from 1, without gaps.
+ */
+/* clang-format off */
+#define CT_STRATEGY_ROWS(X) \
+	X(COPYTUNE_STRATEGY_LOOP, loop, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D), \
+	  .waits_on = CT_ON_PAGEABLE, .under_capture = true, .restriction = COPYTUNE_NO_LOOP) \
+	X(COPYTUNE_STRATEGY_BATCH, batch, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D)) \
+	X(COPYTUNE_STRATEGY_OVERLAP, overlap, .routes = CT_ON_ANY) \
+	X(COPYTUNE_STRATEGY_KERNEL, kernel, .routes = CT_ON(D2D) | CT_ON_PINNED, \
+	  .needs_sms_on = CT_ON_ANY, .under_capture = true, .restriction = COPYTUNE_NO_KERNEL)
+/* clang-format on */
+
+#define CT_COUNT_ROW(...) +1
+#define CT_STRATEGY_END (1 CT_STRATEGY_ROWS(CT_COUNT_ROW))
+#define ct_for_each_strategy(s) for (int s = 1; s < CT_STRATEGY_END; s++)
+
+/* Sets of strategies, as bits. The flags are the driver's batch call, with and without its flag. */
+#define CT_ALL_STRATEGIES ((1U << CT_STRATEGY_END) - 2)
+#define CT_FLAGS (1U << COPYTUNE_STRATEGY_BATCH | 1U << COPYTUNE_STRATEGY_OVERLAP)
+#define ct_for_each_in(s, set)                                                                     \
+	ct_for_each_strategy(s)                                                                    \
+		if ((set)&1U << s)
+
+extern const struct ct_strategy ct_strategy_table[CT_STRATEGY_END];
+extern const struct ct_words ct_strategies;
+
+/* Those that serve a route. Without `may_wait`, only those that do not hold the caller up. */
+unsigned ct_strategies_on(int route, bool may_wait);
+
+/* Those that these COPYTUNE_NO_* bits leave, of 1.0's or of all. Both bits leave only the flags. */
+unsigned ct_strategies_left_by(unsigned restrictions, bool with_newer);
+
+unsigned ct_strategies_under_capture(void);
+
+static inline bool ct_is_flag(int strategy)
+{
+	return CT_FLAGS & 1U << strategy;
+}
