@@ -1,0 +1,123 @@
+/*
+ * libcopytune: how this host should copy, as `copytune probe` measured it.
+ *
+ * The first lookup reads the policy file. No lookup fails: without a usable policy the answer is
+ * that of the fixed rule, "prefer overlap when every copy is at most 128 KiB".
+ *
+ * Every function is thread-safe and fork-safe, and leaves errno alone. After the first, lookups do
+ * no I/O, take no lock and allocate nothing. The one exception is a lookup by ordinal before the
+ * process has initialised CUDA: its answer is not kept, and the next one checks again.
+ *
+ * `device` is the caller's CUDA ordinal, or COPYTUNE_ANY_DEVICE. The library identifies it through
+ * the driver that the process has loaded, and never loads or initialises CUDA itself.
+ */
+#ifndef COPYTUNE_H
+#define COPYTUNE_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define COPYTUNE_DEFAULT_THRESHOLD 131072
+
+/* The host as a whole: of the GPUs on which the flag works, the one with the least threshold. */
+#define COPYTUNE_ANY_DEVICE (-1)
+
+/* The value of cudaMemcpyFlagPreferOverlapWithCompute. */
+#define COPYTUNE_FLAG_OVERLAP 1U
+
+/* Later releases may append to these enumerations. */
+enum copytune_route {
+	COPYTUNE_ROUTE_UNKNOWN, /* or none of the others: managed, peer, host to host */
+	COPYTUNE_ROUTE_D2D,
+	COPYTUNE_ROUTE_H2D, /* from pinned host memory */
+	COPYTUNE_ROUTE_D2H, /* to pinned host memory */
+	COPYTUNE_ROUTE_PAGEABLE_H2D,
+	COPYTUNE_ROUTE_PAGEABLE_D2H,
+};
+
+enum copytune_goal {
+	COPYTUNE_GOAL_DEFAULT,    /* the policy's; latency unless the operator chose another */
+	COPYTUNE_GOAL_LATENCY,    /* one batch on an idle GPU */
+	COPYTUNE_GOAL_THROUGHPUT, /* batches back to back */
+	COPYTUNE_GOAL_BUSY,       /* one batch beside compute that fills the GPU */
+};
+
+enum copytune_strategy {
+	COPYTUNE_STRATEGY_LOOP = 1, /* a cudaMemcpyAsync for each copy */
+	COPYTUNE_STRATEGY_BATCH,    /* cudaMemcpyBatchAsync, default flags */
+	COPYTUNE_STRATEGY_OVERLAP,  /* cudaMemcpyBatchAsync, COPYTUNE_FLAG_OVERLAP */
+	COPYTUNE_STRATEGY_KERNEL,   /* the copy kernel of libcopytune-cuda */
+};
+
+enum copytune_source {
+	COPYTUNE_SOURCE_DEFAULT = 1, /* the fixed rule; copytune_reason() says why */
+	COPYTUNE_SOURCE_MEASURED,    /* this GPU, under this CUDA version */
+	COPYTUNE_SOURCE_SAME_MODEL,  /* another GPU of the same name, under this CUDA version */
+	COPYTUNE_SOURCE_SET,         /* a person, in the policy or the configuration */
+	COPYTUNE_SOURCE_ENVIRONMENT, /* $COPYTUNE_THRESHOLD */
+};
+
+/* Restrictions on a choice. Where one rules out the best strategy, the better flag is chosen. */
+#define COPYTUNE_NO_KERNEL 0x1U
+#define COPYTUNE_NO_LOOP 0x2U /* on pageable routes a loop can block the caller */
+#define COPYTUNE_FLAGS_ONLY (COPYTUNE_NO_KERNEL | COPYTUNE_NO_LOOP)
+
+/*
+ * The largest single device-to-device copy, in bytes, that should carry the overlap flag.
+ * 0 means never, and SIZE_MAX always.
+ */
+size_t copytune_threshold(int device);
+
+/*
+ * The value for cudaMemcpyAttributes.flags of a batch with these sizes, under the default goal:
+ * COPYTUNE_FLAG_OVERLAP or 0. Empty copies do not count. `sizes` may be NULL when `count` is 0.
+ */
+unsigned copytune_flags(int device, const size_t *sizes, size_t count);
+
+/* The strategy for `count` copies of `bytes` each. `restrictions` is 0 or COPYTUNE_NO_* bits. */
+enum copytune_strategy copytune_choose(int device, enum copytune_route route,
+				       enum copytune_goal goal, size_t count, size_t bytes,
+				       unsigned restrictions);
+
+/* The same for `count` non-empty copies of differing sizes. */
+enum copytune_strategy copytune_choose_uneven(int device, enum copytune_route route,
+					      enum copytune_goal goal, size_t count,
+					      size_t total_bytes, size_t largest_bytes,
+					      unsigned restrictions);
+
+/* What COPYTUNE_GOAL_DEFAULT stands for. */
+enum copytune_goal copytune_default_goal(void);
+
+/* Where the device's threshold comes from. */
+enum copytune_source copytune_threshold_source(int device);
+
+/*
+ * Why the device gets the fixed rule, or why a policy file or $COPYTUNE_THRESHOLD was ignored;
+ * NULL when neither is the case. The text is for people, and lives as long as the process.
+ */
+const char *copytune_reason(int device);
+
+/*
+ * Reads the policy and the environment again; each concurrent lookup sees the old state or the new.
+ * Returns 0, or -1 when there is no usable policy file, which puts the fixed rule in force.
+ * Lookups take no lock, so each distinct policy that a process has used stays in its memory.
+ */
+int copytune_reload(void);
+
+/* The words that policies and the command line use; NULL for a value that has none. */
+const char *copytune_route_name(enum copytune_route route);
+const char *copytune_goal_name(enum copytune_goal goal);
+const char *copytune_strategy_name(enum copytune_strategy strategy);
+const char *copytune_source_name(enum copytune_source source);
+
+/* The library's release, such as "1.0.0". */
+const char *copytune_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,92 @@
+/*
+ * libcopytune-cuda: copies a batch the way that is fastest on this host.
+ *
+ * Each call enqueues its copies on `stream` and returns. The copies run in the stream's order, but
+ * in no order among themselves, so no destination may overlap another entry's source or
+ * destination. The arrays may be reused as soon as the call returns. The memory that they point
+ * to, pageable memory included, must live until the stream has carried the copy out.
+ * Only pageable memory can make a call wait, as it does the driver's own batch call.
+ *
+ * Any stream works: the default streams, one that is being captured, one of another context than
+ * the current. Entries of size 0 are skipped, whatever their pointers. All calls are thread-safe,
+ * and leave the current context as it was.
+ *
+ * Each returns a CUresult value: 0 on success; 1 (CUDA_ERROR_INVALID_VALUE), with nothing enqueued,
+ * for a NULL pointer with a size or for invalid options; 3 (CUDA_ERROR_NOT_INITIALIZED) where there
+ * is no driver; else the driver's own error, after which some of the copies may be enqueued.
+ *
+ * COPYTUNE_KERNEL=0 in the environment turns the copy kernel off.
+ */
+#ifndef COPYTUNE_CUDA_H
+#define COPYTUNE_CUDA_H
+
+#include "copytune.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct CUstream_st; /* what cudaStream_t and CUstream point to */
+
+/* The call may wait for a copy to or from pageable memory, which is often faster. */
+#define COPYTUNE_MAY_BLOCK 0x100U
+
+/* Start from COPYTUNE_OPTIONS_INIT. Later releases may append members, whose default is 0. */
+struct copytune_options {
+	size_t size; /* of this struct */
+	enum copytune_goal goal;
+	/*
+	 * A promise that every entry takes this route, which saves the pointer queries. With d2d,
+	 * h2d or d2h, a kernel on the stream's device must be able to use the addresses as they
+	 * are.
+	 */
+	enum copytune_route route;
+	unsigned flags;    /* COPYTUNE_NO_KERNEL, COPYTUNE_NO_LOOP, COPYTUNE_MAY_BLOCK */
+	unsigned reserved; /* 0 */
+};
+
+#define COPYTUNE_OPTIONS_INIT                                                                      \
+	{                                                                                          \
+		sizeof(struct copytune_options), COPYTUNE_GOAL_DEFAULT, COPYTUNE_ROUTE_UNKNOWN, 0, \
+			0                                                                          \
+	}
+
+int copytune_memcpy_async(void *dst, const void *src, size_t size, struct CUstream_st *stream);
+
+int copytune_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
+				size_t count, struct CUstream_st *stream);
+
+/* `options` may be NULL. */
+int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, const size_t *sizes,
+				   size_t count, struct CUstream_st *stream,
+				   const struct copytune_options *options);
+
+/*
+ * Loads the copy kernel into the stream's context, which waits for every running kernel and takes 2
+ * MiB each of device and pinned memory. Otherwise the first copy that wants the kernel loads it,
+ * except under COPYTUNE_GOAL_BUSY, where copies go without it until this is called. Call it again
+ * after cudaDeviceReset(). If it fails, or COPYTUNE_KERNEL=0 makes it do nothing, copies work
+ * without the kernel.
+ */
+int copytune_load_kernel(struct CUstream_st *stream);
+
+/* In code built for per-thread default streams, stream 0 is the per-thread stream. */
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(__CUDA_API_PER_THREAD_DEFAULT_STREAM)
+static inline struct CUstream_st *copytune_per_thread(struct CUstream_st *stream)
+{
+	return stream ? stream : (struct CUstream_st *)0x2;
+}
+#define copytune_memcpy_async(dst, src, size, stream)                                              \
+	copytune_memcpy_async(dst, src, size, copytune_per_thread(stream))
+#define copytune_memcpy_batch_async(dsts, srcs, sizes, count, stream)                              \
+	copytune_memcpy_batch_async(dsts, srcs, sizes, count, copytune_per_thread(stream))
+#define copytune_memcpy_batch_async_ex(dsts, srcs, sizes, count, stream, options)                  \
+	copytune_memcpy_batch_async_ex(dsts, srcs, sizes, count, copytune_per_thread(stream),      \
+				       options)
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

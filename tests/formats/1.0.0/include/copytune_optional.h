@@ -1,0 +1,126 @@
+/*
+ * copytune without the dependency: copy this one file into a C99 or C++11 project.
+ * SPDX-License-Identifier: Apache-2.0
+ *
+ * The first call that needs libcopytune or libcopytune-cuda looks for it with dlopen, once for each
+ * program or shared library that includes this file. Every function is thread-safe, and the search
+ * leaves errno alone. Before glibc 2.34, link with -ldl -pthread.
+ *
+ * `device` is a CUDA ordinal, or -1 for the host as a whole. libcopytune(3) and libcopytune-cuda(3)
+ * describe the functions that these stand for.
+ */
+#ifndef COPYTUNE_OPTIONAL_H
+#define COPYTUNE_OPTIONAL_H
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stddef.h>
+#include <string.h>
+
+/* Nothing was enqueued: copy by your own path. No CUresult or cudaError_t has this value. */
+#define COPYTUNE_OPTIONAL_UNAVAILABLE (-1)
+
+#ifdef __cplusplus
+#define COPYTUNE_OPTIONAL_NULL nullptr
+#define COPYTUNE_OPTIONAL_CAST(type, value) reinterpret_cast<type>(value)
+extern "C" {
+#else
+#define COPYTUNE_OPTIONAL_NULL NULL
+#define COPYTUNE_OPTIONAL_CAST(type, value) ((type)(value))
+#endif
+
+struct CUstream_st; /* what cudaStream_t and CUstream point to */
+
+struct copytune_optional_state {
+	pthread_once_t policy_once, copy_once;
+	size_t (*threshold)(int device);
+	unsigned (*flags)(int device, const size_t *sizes, size_t count);
+	int (*batch)(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
+		     struct CUstream_st *stream);
+};
+
+/* Weak, so that source files share it; hidden, so that libraries with their own copies do not. */
+extern struct copytune_optional_state copytune_optional_v1;
+__attribute__((weak, visibility("hidden"))) struct copytune_optional_state copytune_optional_v1 = {
+	PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT, COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL,
+	COPYTUNE_OPTIONAL_NULL
+};
+
+/* `function` points to a function pointer, to which ISO C will not assign what dlsym returns. */
+static inline void copytune_optional_bind(void *function, void *library, const char *name)
+{
+	void *address = library ? dlsym(library, name) : COPYTUNE_OPTIONAL_NULL;
+
+	memcpy(function, &address, sizeof(address));
+	dlerror(); /* a failure here is not the caller's to find */
+}
+
+static inline void copytune_optional_find_policy(void)
+{
+	int saved_errno = errno;
+	void *library = dlopen("libcopytune.so.1", RTLD_NOW | RTLD_LOCAL);
+
+	copytune_optional_bind(&copytune_optional_v1.threshold, library, "copytune_threshold");
+	copytune_optional_bind(&copytune_optional_v1.flags, library, "copytune_flags");
+	errno = saved_errno;
+}
+
+static inline void copytune_optional_find_copy(void)
+{
+	int saved_errno = errno;
+	void *library = dlopen("libcopytune-cuda.so.1", RTLD_NOW | RTLD_LOCAL);
+
+	copytune_optional_bind(&copytune_optional_v1.batch, library, "copytune_memcpy_batch_async");
+	errno = saved_errno;
+}
+
+/* copytune_threshold(), or 128 KiB without libcopytune. */
+static inline size_t copytune_optional_threshold(int device)
+{
+	pthread_once(&copytune_optional_v1.policy_once, copytune_optional_find_policy);
+	return copytune_optional_v1.threshold ? copytune_optional_v1.threshold(device) : 131072;
+}
+
+/*
+ * copytune_flags(), or without libcopytune the fixed rule: cudaMemcpyFlagPreferOverlapWithCompute
+ * when every copy is at most 128 KiB, else 0.
+ */
+static inline unsigned copytune_optional_flags(int device, const size_t *sizes, size_t count)
+{
+	size_t threshold;
+
+	pthread_once(&copytune_optional_v1.policy_once, copytune_optional_find_policy);
+	if (copytune_optional_v1.flags)
+		return copytune_optional_v1.flags(device, sizes, count);
+	threshold = copytune_optional_threshold(device);
+	for (size_t i = 0; sizes && i < count; i++)
+		if (sizes[i] > threshold)
+			return 0;
+	return 1;
+}
+
+/* copytune_memcpy_batch_async(), or COPYTUNE_OPTIONAL_UNAVAILABLE without libcopytune-cuda. */
+static inline int copytune_optional_memcpy_batch_async(void *const *dsts, const void *const *srcs,
+						       const size_t *sizes, size_t count,
+						       struct CUstream_st *stream)
+{
+	pthread_once(&copytune_optional_v1.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v1.batch)
+		return COPYTUNE_OPTIONAL_UNAVAILABLE;
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(__CUDA_API_PER_THREAD_DEFAULT_STREAM)
+	if (!stream)
+		stream =
+			COPYTUNE_OPTIONAL_CAST(struct CUstream_st *, 0x2); /* cudaStreamPerThread */
+#endif
+	return copytune_optional_v1.batch(dsts, srcs, sizes, count, stream);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#undef COPYTUNE_OPTIONAL_NULL
+#undef COPYTUNE_OPTIONAL_CAST
+
+#endif

@@ -1,0 +1,52 @@
+"""Programs built for 1.0.0 keep working. Add to the releases' folders; never change them."""
+
+import os
+import shlex
+import shutil
+
+import pytest
+from client import LIBRARIES
+from support import SOURCE, STANDIN, needs_kernels, run
+
+RELEASE = SOURCE / "tests/formats/1.0.0"
+
+
+@needs_kernels
+def test_its_client_is_told_the_same_from_its_policy(standin, tmp_path):
+    """client.txt is what the client printed on the libraries of that release."""
+    compiler = shlex.split(f"{os.environ.get('CC', 'cc')} {os.environ.get('CFLAGS', '')}")
+    libraries = *LIBRARIES, STANDIN / "libcuda.so.1"
+    folders = ":".join(str(library.parent) for library in libraries)
+    source, program = SOURCE / "tests/formats/client.c", tmp_path / "client"
+    run(
+        *compiler,
+        f"-I{RELEASE}/include",
+        source,
+        *libraries,
+        "-ldl",
+        "-o",
+        program,
+        env={"LD_LIBRARY_PATH": folders},
+    )
+    env = {"COPYTUNE_POLICY": RELEASE / "policy.yaml", "LD_LIBRARY_PATH": folders}
+    assert run(program, env=env).stdout == (RELEASE / "client.txt").read_text()
+
+
+@pytest.mark.parametrize("library", LIBRARIES, ids=lambda path: path.name)
+def test_its_interface_has_only_grown(library, tmp_path):
+    if not shutil.which("abidiff"):
+        pytest.skip("needs abidiff")
+    if ".debug_info" not in run("readelf", "--sections", "--wide", library).stdout:
+        pytest.skip("the library was built without -g")
+    stored = RELEASE / library.name.replace(".so.1", ".abi")
+    abidiff = "abidiff", "--no-added-syms", "--no-architecture", "--exported-interfaces-only"
+    # Members may be appended to a struct that states its own size.
+    (tmp_path / "allowed").write_text(
+        "[suppress_type]\nname = copytune_options\nhas_data_member_inserted_at = end\n"
+    )
+    run(*abidiff, "--suppressions", tmp_path / "allowed", stored, library)
+
+    (tmp_path / "other.abi").write_text(
+        stored.read_text().replace("'unsigned long int'", "'short'")
+    )
+    assert run(*abidiff, tmp_path / "other.abi", library, status=None).returncode & 4
