@@ -1,5 +1,7 @@
 #include "base/field.h"
 
+#include <stdio.h>
+
 #include "base/format.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -18,6 +20,8 @@ int ct_field_parse(const struct ct_field *field, void *owner, const char *text,
 		return ct_parse_bool(text, value, error);
 	case CT_FIELD_THRESHOLD:
 		return ct_parse_threshold(text, value, error);
+	case CT_FIELD_COUNT:
+		return ct_parse_count(text, value, error);
 	case CT_FIELD_FIGURE:
 		return ct_parse_decimal(text, value, error);
 	default:
@@ -46,6 +50,9 @@ const char *ct_field_text(const struct ct_field *field, const void *owner,
 		break;
 	case CT_FIELD_THRESHOLD:
 		*room = ct_threshold_text(*(const size_t *)value);
+		break;
+	case CT_FIELD_COUNT:
+		snprintf(room->text, sizeof(room->text), "%.0zu", *(const size_t *)value);
 		break;
 	case CT_FIELD_FIGURE:
 		*room = ct_figure_text(*(const double *)value);

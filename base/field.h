@@ -11,6 +11,7 @@ enum ct_field_type {
 	/* These are never quoted. */
 	CT_FIELD_SWITCH,    /* bool */
 	CT_FIELD_THRESHOLD, /* size_t */
+	CT_FIELD_COUNT,     /* size_t */
 	CT_FIELD_FIGURE,    /* double */
 };
 

@@ -1,6 +1,6 @@
 noinst_LTLIBRARIES += base/libbase.la
 base_libbase_la_SOURCES = \
-	base/array.h base/macros.h \
+	base/array.h base/clock.h base/macros.h \
 	base/error.c base/error.h \
 	base/field.c base/field.h \
 	base/format.c base/format.h \

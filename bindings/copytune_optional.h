@@ -32,19 +32,43 @@ extern "C" {
 
 struct CUstream_st; /* what cudaStream_t and CUstream point to */
 
-struct copytune_optional_state {
+/* struct copytune_options under a name of its own. Start from COPYTUNE_OPTIONAL_OPTIONS_INIT. */
+struct copytune_optional_options {
+	size_t size;
+	int goal;  /* 0, or one of the goals below */
+	int route; /* 0, or a promise: 1 d2d, 2 h2d, 3 d2h, 4 pageable-h2d, 5 pageable-d2h */
+	unsigned flags, reserved;
+};
+
+#define COPYTUNE_OPTIONAL_OPTIONS_INIT                                                             \
+	{                                                                                          \
+		sizeof(struct copytune_optional_options), 0, 0, 0, 0                               \
+	}
+
+#define COPYTUNE_OPTIONAL_GOAL_LATENCY 1
+#define COPYTUNE_OPTIONAL_GOAL_THROUGHPUT 2
+#define COPYTUNE_OPTIONAL_GOAL_BUSY 3
+
+#define COPYTUNE_OPTIONAL_NO_KERNEL 0x1U
+#define COPYTUNE_OPTIONAL_NO_LOOP 0x2U
+#define COPYTUNE_OPTIONAL_MAY_BLOCK 0x100U
+#define COPYTUNE_OPTIONAL_NO_LOAD 0x200U /* libcopytune-cuda 1.0 refuses it, with 1 */
+
+struct copytune_optional_state_v2 {
 	pthread_once_t policy_once, copy_once;
 	size_t (*threshold)(int device);
 	unsigned (*flags)(int device, const size_t *sizes, size_t count);
 	int (*batch)(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
-		     struct CUstream_st *stream);
+		     struct CUstream_st *stream, const struct copytune_optional_options *options);
+	int (*load_kernel)(struct CUstream_st *stream);
 };
 
 /* Weak, so that source files share it; hidden, so that libraries with their own copies do not. */
-extern struct copytune_optional_state copytune_optional_v1;
-__attribute__((weak, visibility("hidden"))) struct copytune_optional_state copytune_optional_v1 = {
-	PTHREAD_ONCE_INIT, PTHREAD_ONCE_INIT, COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL,
-	COPYTUNE_OPTIONAL_NULL
+extern struct copytune_optional_state_v2 copytune_optional_v2;
+__attribute__((weak,
+	       visibility("hidden"))) struct copytune_optional_state_v2 copytune_optional_v2 = {
+	PTHREAD_ONCE_INIT,      PTHREAD_ONCE_INIT,      COPYTUNE_OPTIONAL_NULL,
+	COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL
 };
 
 /* `function` points to a function pointer, to which ISO C will not assign what dlsym returns. */
@@ -61,8 +85,8 @@ static inline void copytune_optional_find_policy(void)
 	int saved_errno = errno;
 	void *library = dlopen("libcopytune.so.1", RTLD_NOW | RTLD_LOCAL);
 
-	copytune_optional_bind(&copytune_optional_v1.threshold, library, "copytune_threshold");
-	copytune_optional_bind(&copytune_optional_v1.flags, library, "copytune_flags");
+	copytune_optional_bind(&copytune_optional_v2.threshold, library, "copytune_threshold");
+	copytune_optional_bind(&copytune_optional_v2.flags, library, "copytune_flags");
 	errno = saved_errno;
 }
 
@@ -71,15 +95,17 @@ static inline void copytune_optional_find_copy(void)
 	int saved_errno = errno;
 	void *library = dlopen("libcopytune-cuda.so.1", RTLD_NOW | RTLD_LOCAL);
 
-	copytune_optional_bind(&copytune_optional_v1.batch, library, "copytune_memcpy_batch_async");
+	copytune_optional_bind(&copytune_optional_v2.batch, library,
+			       "copytune_memcpy_batch_async_ex");
+	copytune_optional_bind(&copytune_optional_v2.load_kernel, library, "copytune_load_kernel");
 	errno = saved_errno;
 }
 
 /* copytune_threshold(), or 128 KiB without libcopytune. */
 static inline size_t copytune_optional_threshold(int device)
 {
-	pthread_once(&copytune_optional_v1.policy_once, copytune_optional_find_policy);
-	return copytune_optional_v1.threshold ? copytune_optional_v1.threshold(device) : 131072;
+	pthread_once(&copytune_optional_v2.policy_once, copytune_optional_find_policy);
+	return copytune_optional_v2.threshold ? copytune_optional_v2.threshold(device) : 131072;
 }
 
 /*
@@ -90,9 +116,9 @@ static inline unsigned copytune_optional_flags(int device, const size_t *sizes, 
 {
 	size_t threshold;
 
-	pthread_once(&copytune_optional_v1.policy_once, copytune_optional_find_policy);
-	if (copytune_optional_v1.flags)
-		return copytune_optional_v1.flags(device, sizes, count);
+	pthread_once(&copytune_optional_v2.policy_once, copytune_optional_find_policy);
+	if (copytune_optional_v2.flags)
+		return copytune_optional_v2.flags(device, sizes, count);
 	threshold = copytune_optional_threshold(device);
 	for (size_t i = 0; sizes && i < count; i++)
 		if (sizes[i] > threshold)
@@ -100,20 +126,48 @@ static inline unsigned copytune_optional_flags(int device, const size_t *sizes, 
 	return 1;
 }
 
-/* copytune_memcpy_batch_async(), or COPYTUNE_OPTIONAL_UNAVAILABLE without libcopytune-cuda. */
+static inline struct CUstream_st *copytune_optional_stream(struct CUstream_st *stream)
+{
+#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(__CUDA_API_PER_THREAD_DEFAULT_STREAM)
+	if (!stream)
+		return COPYTUNE_OPTIONAL_CAST(struct CUstream_st *, 0x2); /* cudaStreamPerThread */
+#endif
+	return stream;
+}
+
+/* Each of these four gives COPYTUNE_OPTIONAL_UNAVAILABLE without libcopytune-cuda. */
+
+static inline int copytune_optional_memcpy_batch_async_ex(
+	void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
+	struct CUstream_st *stream, const struct copytune_optional_options *options)
+{
+	pthread_once(&copytune_optional_v2.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v2.batch)
+		return COPYTUNE_OPTIONAL_UNAVAILABLE;
+	return copytune_optional_v2.batch(dsts, srcs, sizes, count,
+					  copytune_optional_stream(stream), options);
+}
+
 static inline int copytune_optional_memcpy_batch_async(void *const *dsts, const void *const *srcs,
 						       const size_t *sizes, size_t count,
 						       struct CUstream_st *stream)
 {
-	pthread_once(&copytune_optional_v1.copy_once, copytune_optional_find_copy);
-	if (!copytune_optional_v1.batch)
+	return copytune_optional_memcpy_batch_async_ex(dsts, srcs, sizes, count, stream,
+						       COPYTUNE_OPTIONAL_NULL);
+}
+
+static inline int copytune_optional_memcpy_async(void *dst, const void *src, size_t size,
+						 struct CUstream_st *stream)
+{
+	return copytune_optional_memcpy_batch_async(&dst, &src, &size, 1, stream);
+}
+
+static inline int copytune_optional_load_kernel(struct CUstream_st *stream)
+{
+	pthread_once(&copytune_optional_v2.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v2.load_kernel)
 		return COPYTUNE_OPTIONAL_UNAVAILABLE;
-#if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(__CUDA_API_PER_THREAD_DEFAULT_STREAM)
-	if (!stream)
-		stream =
-			COPYTUNE_OPTIONAL_CAST(struct CUstream_st *, 0x2); /* cudaStreamPerThread */
-#endif
-	return copytune_optional_v1.batch(dsts, srcs, sizes, count, stream);
+	return copytune_optional_v2.load_kernel(copytune_optional_stream(stream));
 }
 
 #ifdef __cplusplus

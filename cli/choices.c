@@ -92,3 +92,22 @@ size_t ct_line_next_count(const struct ct_line *line)
 	} while (later.count && ct_lines_agree(line, &later));
 	return later.count;
 }
+
+struct copytune_answer ct_line_answer(const struct ct_line *line, size_t bytes, float sm_wait_us,
+				      float ce_wait_us)
+{
+	struct copytune_question question = {
+		.route = line->route,
+		.goal = COPYTUNE_GOAL_BUSY,
+		.strategies = line->usable,
+		.may_block = true,
+		.count = line->count,
+		.largest_bytes = bytes,
+		.knows_waits = true,
+		.wait_us = { sm_wait_us, sm_wait_us, ce_wait_us },
+	};
+
+	if (__builtin_mul_overflow(line->count, bytes, &question.total_bytes))
+		question.total_bytes = SIZE_MAX;
+	return ct_view_answer(line->view, &question);
+}

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/view.h"
+#include "policy/weigh.h"
 
 /* All that a choice depends on but the size of a copy. */
 struct ct_line {
@@ -29,3 +29,8 @@ bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b);
 
 /* The least greater count at which the ranges change, or 0. */
 size_t ct_line_next_count(const struct ct_line *line);
+
+/* What libcopytune-cuda picks with no goal named, where copies wait this long for SMs or the
+ * engine. */
+struct copytune_answer ct_line_answer(const struct ct_line *line, size_t bytes, float sm_wait_us,
+				      float ce_wait_us);

@@ -10,6 +10,7 @@ cli_copytune_SOURCES = \
 	cli/probe.c \
 	cli/worker.c cli/worker.h \
 	cli/query/query.c cli/query/query.h \
+	cli/query/beside.c \
 	cli/query/explain.c \
 	cli/query/gpu.c \
 	cli/report/report.c \

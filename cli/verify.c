@@ -1,5 +1,7 @@
 /* copytune verify */
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/format.h"
 #include "base/quantity.h"
@@ -30,6 +32,24 @@ static const char *name_of(int strategy)
 	return ct_word_name(&ct_strategies, strategy);
 }
 
+static double gain_beside(const struct ct_verification *verification)
+{
+	return exp(verification->beside.log_gain / (double)verification->beside.count);
+}
+
+static void print_beside(const struct ct_verification *verification)
+{
+	if (verification->beside.count == 0)
+		return;
+	printf("  beside compute                  %.2fx the fixed rule on %zu shapes",
+	       gain_beside(verification), verification->beside.count);
+	ct_for_each_strategy(strategy)
+		if (verification->beside.picks[strategy])
+			printf(", %zu by %s", verification->beside.picks[strategy],
+			       name_of(strategy));
+	putchar('\n');
+}
+
 static void print_text(const struct ct_verification *verification, const struct ct_verdict *verdict)
 {
 	printf("  %zu shapes, goal %s, threshold %s (%s)\n", verification->count,
@@ -41,6 +61,7 @@ static void print_text(const struct ct_verification *verification, const struct 
 	       verdict->flags_gain, verdict->library_gain);
 	printf("  against the best strategy       %.1f%% slower in the mean, %.1f%% at worst\n",
 	       100 * verdict->mean_loss, 100 * verdict->worst_loss);
+	print_beside(verification);
 	printf("  %-13s %6s %10s %10s  %-7s %9s  %-7s %9s\n", "worst shapes", "count", "mean B",
 	       "largest B", "pick", "us", "best", "us");
 	for (size_t i = 0; i < CT_MIN(verification->count, WORST_SHOWN); i++) {
@@ -70,6 +91,7 @@ static void print_json(const struct ct_verification *verification, const struct 
 	ct_json_size("shapes", verification->count);
 	ct_json_number("flags_gain", verdict->flags_gain);
 	ct_json_number("library_gain", verdict->library_gain);
+	ct_json_number("beside_compute_gain", gain_beside(verification));
 	ct_json_number("mean_loss", verdict->mean_loss);
 	ct_json_number("worst_loss", verdict->worst_loss);
 	ct_json_begin_array("worst_shapes");
@@ -97,6 +119,7 @@ static int measure_gpu(const void *context, struct ct_session *session, FILE *ou
 	const struct plan *plan = context;
 	int status = ct_session_open(session, message);
 
+	memset(&verification, 0, sizeof(verification));
 	verification.view =
 		ct_policy_view(&plan->in_force.policy, session->gpu, plan->in_force.environment);
 	verification.goal = plan->goal ? plan->goal : verification.view.goal;

@@ -5,7 +5,14 @@
  * in no order among themselves, so no destination may overlap another entry's source or
  * destination. The arrays may be reused as soon as the call returns. The memory that they point
  * to, pageable memory included, must live until the stream has carried the copy out.
- * Only pageable memory can make a call wait, as it does the driver's own batch call.
+ *
+ * Two things can make a call wait. Pageable memory can, as it does the driver's own batch call. And
+ * one call in each context loads the copy kernel, which like the first launch of any kernel waits
+ * for those that are running. That is never a single copy nor one of the first eight batches, but
+ * comes once batches have lost clearly more without the kernel than a load costs.
+ *
+ * Unless the call or the host names the latency or throughput goal, the choice follows how long the
+ * stream's copies are waiting for other streams' work. The library samples that with events.
  *
  * Any stream works: the default streams, one that is being captured, one of another context than
  * the current. Entries of size 0 are skipped, whatever their pointers. All calls are thread-safe,
@@ -31,6 +38,9 @@ struct CUstream_st; /* what cudaStream_t and CUstream point to */
 /* The call may wait for a copy to or from pageable memory, which is often faster. */
 #define COPYTUNE_MAY_BLOCK 0x100U
 
+/* Since 1.1. The call does not load the copy kernel, though it uses one that is loaded. */
+#define COPYTUNE_NO_LOAD 0x200U
+
 /* Start from COPYTUNE_OPTIONS_INIT. Later releases may append members, whose default is 0. */
 struct copytune_options {
 	size_t size; /* of this struct */
@@ -41,7 +51,7 @@ struct copytune_options {
 	 * are.
 	 */
 	enum copytune_route route;
-	unsigned flags;    /* COPYTUNE_NO_KERNEL, COPYTUNE_NO_LOOP, COPYTUNE_MAY_BLOCK */
+	unsigned flags;    /* COPYTUNE_NO_KERNEL, _NO_LOOP, _NO_LOAD and _MAY_BLOCK */
 	unsigned reserved; /* 0 */
 };
 
@@ -62,11 +72,10 @@ int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, c
 				   const struct copytune_options *options);
 
 /*
- * Loads the copy kernel into the stream's context, which waits for every running kernel and takes 2
- * MiB each of device and pinned memory. Otherwise the first copy that wants the kernel loads it,
- * except under COPYTUNE_GOAL_BUSY, where copies go without it until this is called. Call it again
- * after cudaDeviceReset(). If it fails, or COPYTUNE_KERNEL=0 makes it do nothing, copies work
- * without the kernel.
+ * Loads the copy kernel into the stream's context now, which waits for every running kernel and
+ * takes 2 MiB each of device and pinned memory. Calls under COPYTUNE_GOAL_BUSY or COPYTUNE_NO_LOAD
+ * never load it themselves. Call it before capturing batches, and again after cudaDeviceReset(). If
+ * it fails, or COPYTUNE_KERNEL=0 makes it do nothing, copies work without the kernel.
  */
 int copytune_load_kernel(struct CUstream_st *stream);
 

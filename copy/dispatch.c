@@ -2,122 +2,101 @@
 
 #include <stdlib.h>
 
-#include "copy/driver/driver.h"
+#include "copy/choose.h"
 #include "copy/route.h"
-#include "copy/strategies/strategy.h"
 
-/* The strategies that the caller's options and its stream leave. */
-static unsigned usable_strategies(const struct ct_request *request)
+static void scout_for_avoided(const struct ct_call *call, const struct ct_batch *batch,
+			      const struct ct_pick *taken)
 {
-	unsigned usable = ct_strategies_left_by(request->options.flags, true);
+	struct ct_pick avoided;
 
-	if (ct_stream_is_captured(request->stream))
-		return usable & ct_strategies_under_capture();
-	if (ct_stream_is_legacy(request->stream) || (!ct_cuda.batch_13 && !ct_cuda.batch_12))
-		return usable & ~CT_FLAGS;
-	return usable;
-}
+	if (ct_choose_avoided(call, batch, taken, &avoided)) {
+		bool shares_sms = taken->answer.queue != COPYTUNE_QUEUE_CE &&
+				  avoided.answer.queue != COPYTUNE_QUEUE_CE;
 
-static int ask(const struct ct_request *request, const struct ct_batch *batch, int route,
-	       unsigned usable)
-{
-	const struct copytune_question question = {
-		.size = sizeof(question),
-		.device = request->context.device,
-		.route = route,
-		.goal = request->options.goal,
-		.strategies = usable &
-			      ct_strategies_on(route, request->options.flags & COPYTUNE_MAY_BLOCK),
-		.count = batch->count,
-		.total_bytes = batch->total_bytes,
-		.largest_bytes = batch->largest_bytes,
-	};
-	struct copytune_answer answer = { .size = sizeof(answer) };
-
-	copytune_ask(&question, &answer);
-	return answer.strategy;
-}
-
-/* The strategy that the batch would get on every route, or 0. It spares the pointer queries. */
-static int ask_for_any_route(const struct ct_request *request, const struct ct_batch *batch,
-			     unsigned usable)
-{
-	int strategy = ask(request, batch, COPYTUNE_ROUTE_UNKNOWN, usable);
-
-	ct_for_each_route(route)
-		if (ask(request, batch, route, usable) != strategy)
-			return 0;
-	return strategy;
-}
-
-/* The policy's first choice among those that can run on the target now. */
-static int choose(const struct ct_request *request, const struct ct_batch *batch, unsigned usable,
-		  struct ct_target *target)
-{
-	enum copytune_goal goal =
-		request->options.goal ? request->options.goal : copytune_default_goal();
-
-	for (;;) {
-		int strategy = ask(request, batch, target->route, usable);
-
-		if (ct_strategy_prepare(strategy, target, goal != COPYTUNE_GOAL_BUSY) ==
-		    CUDA_SUCCESS)
-			return strategy;
-		usable &= ~(1U << strategy);
+		ct_watch_send_scout(call->watch, &avoided.target, &avoided.answer,
+				    batch->largest_bytes, shares_sms ? taken->answer.time_us : 0);
 	}
 }
 
-static struct ct_target target_of(const struct ct_request *request, int route)
+/* Whether a sample has begun. The policy has times only where a wait can change the pick. */
+static bool begin_sample(const struct ct_call *call, const struct ct_pick *pick, bool is_due)
 {
-	return (struct ct_target){ .context = request->context.handle,
-				   .stream = request->stream,
-				   .route = route };
+	return call->watch && pick->answer.time_us > 0 &&
+	       (is_due || ct_watch_is_due(call->watch, pick->answer.strategy, false)) &&
+	       ct_watch_begin(call->watch, pick->target.stream);
 }
 
-/*
- * A route with several entries runs on its own if the policy has something better for it than a
- * flag. The rest share one call. The flag moves only d2d copies between engines, so they choose it,
- * unless copies that were never measured are among the rest.
- */
-static CUresult run_by_route(const struct ct_request *request, const struct ct_batch *batch,
-			     const unsigned char *routes, unsigned rest, unsigned usable)
+static CUresult run(const struct ct_call *call, const struct ct_batch *batch,
+		    const struct ct_pick *pick, bool is_due)
 {
-	struct ct_target target;
+	bool is_sampled = begin_sample(call, pick, is_due);
+	CUresult result = ct_strategy_run(pick->answer.strategy, batch, &pick->target);
+
+	if (is_sampled && result == CUDA_SUCCESS) {
+		ct_watch_time_copy(call->watch, &pick->target, &pick->answer);
+		scout_for_avoided(call, batch, pick);
+	}
+	if (is_sampled)
+		ct_watch_end(call->watch);
+	if (call->watch)
+		ct_watch_note_traffic(call->watch, pick->target.route, pick->answer.time_us);
+	return result;
+}
+
+/* Runs the entries of one route, unless they had better share a call with the rest: `*flag` then.
+ */
+static CUresult run_part(const struct ct_call *call, const struct ct_batch *part, int route,
+			 int *flag)
+{
+	struct ct_pick pick =
+		ct_choose(call, part, route, part->count > 1 ? CT_ALL_STRATEGIES : CT_FLAGS);
+
+	if (!ct_is_flag(pick.answer.strategy))
+		return run(call, part, &pick, false);
+	*flag = pick.answer.strategy;
+	if (begin_sample(call, &pick, false)) {
+		scout_for_avoided(call, part, &pick);
+		ct_watch_end(call->watch);
+	}
+	return CUDA_SUCCESS;
+}
+
+/* The flag moves only d2d copies between engines, so they choose it, unless unmeasured ones may
+ * too. */
+static CUresult run_by_route(const struct ct_call *call, const struct ct_batch *batch,
+			     const unsigned char *routes, unsigned rest)
+{
+	int flags[CT_ROUTE_END] = { 0 };
 	CUresult result = CUDA_SUCCESS;
 	struct ct_batch part;
-	int flag = 0;
 
 	for (int route = 1; route < CT_ROUTE_END && result == CUDA_SUCCESS; route++) {
-		int strategy = 0;
-
 		if (!(rest & 1U << route))
 			continue;
-		target = target_of(request, route);
 		result = ct_batch_select(batch, routes, 1U << route, &part);
 		if (result == CUDA_SUCCESS)
-			strategy = choose(request, &part,
-					  part.count > 1 ? usable : usable & CT_FLAGS, &target);
-		if (strategy && !ct_is_flag(strategy)) {
-			result = ct_strategy_run(strategy, &part, &target);
-			rest &= ~(1U << route);
-		} else if (route == COPYTUNE_ROUTE_D2D && !(rest & CT_ON(UNKNOWN))) {
-			flag = strategy;
-		}
+			result = run_part(call, &part, route, &flags[route]);
+		rest &= flags[route] ? CT_ON_ANY : ~(1U << route);
 		ct_batch_free(&part);
 	}
 	if (result || !rest)
 		return result;
-	target = target_of(request, COPYTUNE_ROUTE_UNKNOWN);
 	result = ct_batch_select(batch, routes, rest, &part);
-	if (result == CUDA_SUCCESS)
-		result = ct_strategy_run(flag ? flag : choose(request, &part, usable, &target),
-					 &part, &target);
+	if (result == CUDA_SUCCESS) {
+		struct ct_pick pick =
+			ct_choose(call, &part, COPYTUNE_ROUTE_UNKNOWN, CT_ALL_STRATEGIES);
+
+		if (flags[COPYTUNE_ROUTE_D2D] && !(rest & CT_ON(UNKNOWN)))
+			pick.answer.strategy = flags[COPYTUNE_ROUTE_D2D];
+		result = run(call, &part, &pick, false);
+	}
 	ct_batch_free(&part);
 	return result;
 }
 
-static CUresult run_mixed(const struct ct_request *request, const struct ct_batch *batch,
-			  struct ct_router *router, unsigned usable)
+static CUresult run_mixed(const struct ct_call *call, const struct ct_batch *batch,
+			  struct ct_router *router)
 {
 	unsigned char *routes = malloc(batch->count);
 	unsigned present = 0;
@@ -129,24 +108,29 @@ static CUresult run_mixed(const struct ct_request *request, const struct ct_batc
 		routes[i] = (unsigned char)ct_route_of_entry(router, batch, i);
 		present |= 1U << routes[i];
 	}
-	result = run_by_route(request, batch, routes, present, usable);
+	result = run_by_route(call, batch, routes, present);
 	free(routes);
 	return result;
 }
 
 CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch)
 {
-	struct ct_target target = target_of(request, request->options.route);
-	unsigned usable = usable_strategies(request);
-	int strategy = target.route ? 0 : ask_for_any_route(request, batch, usable);
 	struct ct_router router;
+	struct ct_call call;
+	struct ct_pick pick;
+	bool on_any_route = ct_call_begin(&call, request, batch, &pick);
+	bool is_due = on_any_route && call.watch &&
+		      ct_watch_is_due(call.watch, pick.answer.strategy, true);
+	int route = request->options.route;
 
-	if (strategy && ct_strategy_prepare(strategy, &target, false) == CUDA_SUCCESS)
-		return ct_strategy_run(strategy, batch, &target);
+	/* A sample has to know its route. */
+	if (on_any_route && !is_due)
+		return ct_strategy_run(pick.answer.strategy, batch, &pick.target);
 	ct_router_init(&router, request->context.device);
-	if (!target.route)
-		target.route = ct_route_of_batch(&router, batch);
-	if (target.route == CT_MIXED_ROUTES)
-		return run_mixed(request, batch, &router, usable);
-	return ct_strategy_run(choose(request, batch, usable, &target), batch, &target);
+	if (!route)
+		route = ct_route_of_batch(&router, batch);
+	if (route == CT_MIXED_ROUTES)
+		return run_mixed(&call, batch, &router);
+	pick = ct_choose(&call, batch, route, CT_ALL_STRATEGIES);
+	return run(&call, batch, &pick, is_due);
 }

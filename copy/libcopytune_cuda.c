@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "copy/captures.h"
 #include "copy/dispatch.h"
 #include "copy/driver/driver.h"
 #include "copy/strategies/kernel/module.h"
 #include "policy/vocabulary.h"
 
-#define KNOWN_FLAGS (COPYTUNE_NO_KERNEL | COPYTUNE_NO_LOOP | COPYTUNE_MAY_BLOCK)
+#define KNOWN_FLAGS (COPYTUNE_NO_KERNEL | COPYTUNE_NO_LOOP | COPYTUNE_MAY_BLOCK | COPYTUNE_NO_LOAD)
 
 /* The size of struct copytune_options in the first release. */
 #define LEAST_OPTIONS_BYTES 24
@@ -117,7 +118,11 @@ int copytune_load_kernel(struct CUstream_st *stream)
 	result = ct_context_enter(&context, stream, NULL, NULL);
 	if (result)
 		return result;
-	result = ct_module_get(context.handle, true, &module);
+	result = ct_module_get(context.handle, false, &module);
+	if (result == CUDA_ERROR_NOT_READY) {
+		result = ct_module_get(context.handle, true, &module);
+		ct_captures_forget(context.handle);
+	}
 	ct_context_leave(&context);
 	return result;
 }

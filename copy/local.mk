@@ -29,6 +29,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/driver/cuda_abi.h copy/strategies/kernel/table.h \
 	copy/driver/context.c copy/driver/context.h \
 	copy/driver/driver.c copy/driver/driver.h \
+	copy/driver/per_context.c copy/driver/per_context.h \
 	copy/strategies/batch.c copy/strategies/batch.h \
 	copy/strategies/batch_call.c \
 	copy/strategies/kernel/launch.c \
@@ -42,9 +43,15 @@ nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.
 
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
+	copy/captures.c copy/captures.h \
+	copy/choose.c copy/choose.h \
 	copy/dispatch.c copy/dispatch.h \
 	copy/libcopytune_cuda.c \
-	copy/route.c copy/route.h
+	copy/loading.c copy/loading.h \
+	copy/route.c copy/route.h \
+	copy/waits/belief.c copy/waits/belief.h \
+	copy/waits/scout.c copy/waits/scout.h \
+	copy/waits/watch.c copy/waits/watch.h
 copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/liblookup.la policy/libcopytune.la
 copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:1:0 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym

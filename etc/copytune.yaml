@@ -5,8 +5,9 @@
 
 # ---- What clients get. These need no measurement and no GPU.
 
-# What to optimise for a client that does not say: latency, throughput or busy.
-#goal: latency
+# What to optimise for a client that does not say: latency, throughput or busy. Not set by default,
+# and then each copy is chosen by what the GPU is doing. To choose as on an idle GPU, always:
+#   goal: latency
 
 # The largest device-to-device copy that carries the overlap flag, in place of the measured one:
 # a size, never or always. Not set by default. For the host, and for single GPUs (nvidia-smi -L):
@@ -29,7 +30,7 @@
 
 # The load behind the busy goal: a kernel that fills the GPU for this long, in blocks this long.
 #busy_kernel: 2ms
-#busy_block: 50us
+#busy_block: 250us
 
 # Whether to measure an idle GPU in exclusive mode. A job that starts meanwhile is refused the GPU.
 #probe_exclusive: false

@@ -39,8 +39,8 @@ enum copytune_route {
 };
 
 enum copytune_goal {
-	COPYTUNE_GOAL_DEFAULT,    /* the policy's; latency unless the operator chose another */
-	COPYTUNE_GOAL_LATENCY,    /* one batch on an idle GPU */
+	COPYTUNE_GOAL_DEFAULT, /* the host's if it sets one; else latency, weighed by any waits */
+	COPYTUNE_GOAL_LATENCY, /* one batch on an idle GPU */
 	COPYTUNE_GOAL_THROUGHPUT, /* batches back to back */
 	COPYTUNE_GOAL_BUSY,       /* one batch beside compute that fills the GPU */
 };
@@ -88,20 +88,43 @@ enum copytune_strategy copytune_choose_uneven(int device, enum copytune_route ro
 					      size_t total_bytes, size_t largest_bytes,
 					      unsigned restrictions);
 
-/* Since 1.1. Later releases may append members to both structs, and use those that `size` covers.
- */
+/* Since 1.1. What a copy has to wait for when other streams are at work. */
+enum copytune_queue {
+	COPYTUNE_QUEUE_KERNEL, /* room on an SM, at the highest priority: one running block */
+	COPYTUNE_QUEUE_SM,     /* the same at the stream's priority: whole kernels */
+	COPYTUNE_QUEUE_CE,     /* the copy engine that serves the route */
+	COPYTUNE_QUEUES,
+};
+
+/* Since 1.1. Later releases may append members to both structs, and use what `size` covers. */
 struct copytune_question {
 	size_t size; /* of this struct */
 	int device;
 	enum copytune_route route;
 	enum copytune_goal goal;
 	unsigned strategies; /* that the caller can run: the bit 1U << s for each strategy s */
+	int may_block;       /* a strategy may hold the caller up until the copy is done */
 	size_t count, total_bytes, largest_bytes; /* of the copies that are not empty */
+
+	/* What the GPU is doing now. Without `knows_waits` the goal's ranges alone decide. */
+	int knows_waits;
+	int shares_link; /* another stream is copying the other way */
+	float wait_us[COPYTUNE_QUEUES];
 };
 
 struct copytune_answer {
 	size_t size; /* of this struct; set by the caller */
 	enum copytune_strategy strategy;
+	enum copytune_queue queue; /* in which it waits */
+	int weighs_waits;          /* whether waits can change answers for this device and goal */
+	int suits_any_route; /* for the unknown route: with no waits, every route gets the same */
+	unsigned generation; /* changes with the policy in force */
+
+	/* Each is 0 where the policy does not say. */
+	float time_us;        /* on an idle GPU */
+	float cost_us;        /* that, the wait, and what other streams lose */
+	float kernel_load_us; /* what loading the copy kernel takes on an idle GPU */
+	unsigned link_blocks; /* beside other work, the blocks that the kernel should keep to */
 };
 
 /*

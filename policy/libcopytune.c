@@ -1,6 +1,7 @@
 /* The functions of copytune.h. */
 #include "policy/copytune.h"
 #include "policy/snapshot.h"
+#include "policy/weigh.h"
 
 static inline struct ct_snapshot *current(void)
 {
@@ -69,14 +70,12 @@ enum copytune_strategy copytune_choose_uneven(int device, enum copytune_route ro
 
 void copytune_ask(const struct copytune_question *question, struct copytune_answer *answer)
 {
+	size_t size = answer->size;
 	struct ct_resolution scratch;
-	struct ct_shape shape =
-		ct_shape_uneven(question->count, question->total_bytes, question->largest_bytes);
 
-	answer->strategy =
-		ct_view_choose(&look_up(question->device, &scratch)->view, question->route,
-			       question->goal, shape, question->strategies)
-			.strategy;
+	*answer = ct_view_answer(&look_up(question->device, &scratch)->view, question);
+	answer->size = size;
+	answer->generation = current()->generation;
 }
 
 enum copytune_goal copytune_default_goal(void)

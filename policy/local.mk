@@ -11,6 +11,8 @@ policy_liblookup_la_SOURCES = \
 	policy/reader.c policy/reader.h \
 	policy/routes.c policy/routes.h \
 	policy/strategies.c policy/strategies.h \
+	policy/times.h \
+	policy/weigh.c policy/weigh.h \
 	policy/view.c policy/view.h \
 	policy/vocabulary.c policy/vocabulary.h
 policy_liblookup_la_LIBADD = base/libbase.la

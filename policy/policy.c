@@ -10,11 +10,14 @@ const struct ct_field ct_entry_fields[] = {
 	[CT_ENTRY_DROPPED] = { .name = "dropped" },
 	[CT_ENTRY_ENGINES] = { .name = "engines" },
 	[CT_ENTRY_PEAKS] = { .name = "peak_gb_s" },
+	[CT_ENTRY_TIMES] = { .name = "times" },
 	[CT_ENTRY_BEST] = { .name = "best" },
 	[CT_ENTRY_FLAG] = { .name = "flag" },
 	CT_ORIGIN_FIELDS(ct_entry, "name"),
 	CT_FIELD("flag_works", SWITCH, ct_entry, flag_works),
 	CT_FIELD("threshold", THRESHOLD, ct_entry, threshold),
+	CT_FIELD("kernel_load_us", FIGURE, ct_entry, kernel_load_us),
+	CT_FIELD("link_blocks", COUNT, ct_entry, link_blocks),
 };
 
 const struct ct_field ct_engine_fields[] = {

@@ -4,6 +4,7 @@
 #include "base/field.h"
 #include "base/yaml_tree.h"
 #include "policy/ranges.h"
+#include "policy/times.h"
 #include "policy/vocabulary.h"
 
 #define CT_POLICY_FORMAT 1
@@ -51,6 +52,10 @@ struct ct_entry {
 	unsigned dropped; /* the strategies that copied wrongly, as bits */
 	struct ct_engine_figures engines[CT_ENGINE_END];
 	double peak_gb_s[CT_ROUTE_END];
+	double kernel_load_us; /* or 0 */
+	size_t link_blocks;    /* of the copy kernel: enough to fill the link, or 0 */
+	bool has_times;
+	struct ct_times times[CT_ROUTE_END][CT_STRATEGY_END];
 	/* Where there is no row, `best` is CT_BY_FLAG and `flag` is the fixed rule's. */
 	struct ct_ranges best[CT_ROUTE_END][CT_GOAL_END];
 	struct ct_ranges flag[CT_ROUTE_END][CT_GOAL_END];
@@ -61,6 +66,7 @@ enum ct_entry_key {
 	CT_ENTRY_DROPPED = 1,
 	CT_ENTRY_ENGINES,
 	CT_ENTRY_PEAKS,
+	CT_ENTRY_TIMES,
 	CT_ENTRY_BEST,
 	CT_ENTRY_FLAG,
 };

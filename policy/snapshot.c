@@ -89,6 +89,7 @@ static struct ct_snapshot *take(void)
 		}
 	}
 	fresh->older = published;
+	fresh->generation = fresh->older ? fresh->older->generation + 1 : 0;
 	published = fresh;
 	return fresh;
 }

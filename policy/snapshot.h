@@ -35,6 +35,7 @@ struct ct_snapshot {
 
 	struct ct_input input; /* kept so that a reload can tell that nothing changed */
 	struct ct_snapshot *older;
+	unsigned generation; /* how many are older */
 };
 
 extern _Atomic(struct ct_snapshot *) ct_current_snapshot __attribute__((visibility("hidden")));

@@ -8,6 +8,7 @@ struct ct_strategy {
 	unsigned routes;       /* that it serves */
 	unsigned needs_sms_on; /* routes, given that the flag works */
 	unsigned waits_on;     /* routes on which the caller waits for the copy */
+	bool is_urgent;        /* it goes before other kernels that wait for an SM */
 	bool under_capture;
 	/* The COPYTUNE_NO_* bit that rules it out. Only the strategies of 1.0 have one, or are
 	 * flags. */
@@ -25,7 +26,8 @@ struct ct_strategy {
 	X(COPYTUNE_STRATEGY_BATCH, batch, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D)) \
 	X(COPYTUNE_STRATEGY_OVERLAP, overlap, .routes = CT_ON_ANY) \
 	X(COPYTUNE_STRATEGY_KERNEL, kernel, .routes = CT_ON(D2D) | CT_ON_PINNED, \
-	  .needs_sms_on = CT_ON_ANY, .under_capture = true, .restriction = COPYTUNE_NO_KERNEL)
+	  .needs_sms_on = CT_ON_ANY, .is_urgent = true, .under_capture = true, \
+	  .restriction = COPYTUNE_NO_KERNEL)
 /* clang-format on */
 
 #define CT_COUNT_ROW(...) +1
@@ -39,16 +41,49 @@ struct ct_strategy {
 	ct_for_each_strategy(s)                                                                    \
 		if ((set)&1U << s)
 
-extern const struct ct_strategy ct_strategy_table[CT_STRATEGY_END];
+/* Every copy asks for the sets below, so the table is where the compiler can fold them. */
+#define CT_TABLE_ROW(value, word, ...) [value] = { .name = #word, __VA_ARGS__ },
+static const struct ct_strategy ct_strategy_table[] = { CT_STRATEGY_ROWS(CT_TABLE_ROW) };
 extern const struct ct_words ct_strategies;
 
 /* Those that serve a route. Without `may_wait`, only those that do not hold the caller up. */
-unsigned ct_strategies_on(int route, bool may_wait);
+static inline unsigned ct_strategies_on(int route, bool may_wait)
+{
+	unsigned set = 0;
+
+#pragma GCC unroll 8
+	ct_for_each_strategy(s) {
+		const struct ct_strategy *row = &ct_strategy_table[s];
+
+		set |= ((row->routes & ~(may_wait ? 0 : row->waits_on)) >> route & 1) << s;
+	}
+	return set;
+}
 
 /* Those that these COPYTUNE_NO_* bits leave, of 1.0's or of all. Both bits leave only the flags. */
-unsigned ct_strategies_left_by(unsigned restrictions, bool with_newer);
+static inline unsigned ct_strategies_left_by(unsigned restrictions, bool with_newer)
+{
+	unsigned set = CT_FLAGS;
 
-unsigned ct_strategies_under_capture(void);
+	with_newer &= (restrictions & COPYTUNE_FLAGS_ONLY) != COPYTUNE_FLAGS_ONLY;
+#pragma GCC unroll 8
+	ct_for_each_strategy(s) {
+		unsigned restriction = ct_strategy_table[s].restriction;
+
+		if (restriction ? restriction & ~restrictions : with_newer)
+			set |= 1U << s;
+	}
+	return set;
+}
+
+static inline unsigned ct_strategies_under_capture(void)
+{
+	unsigned set = 0;
+
+	ct_for_each_strategy(s)
+		set |= (unsigned)ct_strategy_table[s].under_capture << s;
+	return set;
+}
 
 static inline bool ct_is_flag(int strategy)
 {

@@ -48,6 +48,7 @@ static struct ct_view view_of(const struct ct_policy *policy, const struct ct_en
 		.source = COPYTUNE_SOURCE_DEFAULT,
 		.entry = entry,
 		.goal = policy->configured.goal ? policy->configured.goal : COPYTUNE_GOAL_LATENCY,
+		.set_goal = policy->configured.goal,
 	};
 
 	if (set.is_set) {

@@ -8,6 +8,7 @@ struct ct_view {
 	enum copytune_source source;  /* of the threshold */
 	const struct ct_entry *entry; /* or NULL */
 	int goal;                     /* never COPYTUNE_GOAL_DEFAULT */
+	int set_goal;                 /* the host's, or COPYTUNE_GOAL_DEFAULT */
 };
 
 /* A batch, without its empty copies. */
@@ -62,7 +63,7 @@ static inline bool ct_threshold_decides(int route, int goal, size_t count)
 static inline struct ct_view ct_view_of_entry(const struct ct_entry *entry)
 {
 	return (struct ct_view){ entry->threshold, COPYTUNE_SOURCE_MEASURED, entry,
-				 COPYTUNE_GOAL_LATENCY };
+				 COPYTUNE_GOAL_LATENCY, 0 };
 }
 
 /* Whether a person's threshold, and not a measurement, decides between the flags. */

@@ -5,6 +5,7 @@ probe_libfit_la_SOURCES = \
 	probe/samples/csv.c probe/samples/csv.h \
 	probe/fit/fit.c probe/fit/fit.h \
 	probe/fit/ranges.c \
+	probe/fit/times.c \
 	probe/fit/threshold.c \
 	probe/fit/grid.c probe/fit/grid.h \
 	probe/samples/samples.c probe/samples/samples.h \
@@ -20,6 +21,8 @@ probe_libmeasure_la_SOURCES = \
 	probe/measure/host.c probe/measure/host.h \
 	probe/measure/inventory.c probe/measure/inventory.h \
 	probe/measure/kernels.h \
+	probe/measure/link.c probe/measure/link.h \
+	probe/measure/load.c probe/measure/load.h \
 	probe/measure/nvml.c probe/measure/nvml.h \
 	probe/measure/observe.c probe/measure/observe.h \
 	probe/measure/rig.c probe/measure/rig.h \

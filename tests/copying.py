@@ -16,8 +16,10 @@ ROUTES = {
 GOALS = "latency", "throughput", "busy"
 COPIES = "loop", "batch", "overlap", "kernel"
 LEGACY, PER_THREAD = 1, 2
-NO_KERNEL, NO_LOOP, MAY_BLOCK = 0x1, 0x2, 0x100
+SCOUTS = "waiting"  # the log's name for a stream that waits for events, as only the library's does
+NO_KERNEL, NO_LOOP, MAY_BLOCK, NO_LOAD = 0x1, 0x2, 0x100, 0x200
 INVALID_VALUE = 1
+SIZES = [1, 7, 16, 100, 2047, 2048, 2049, 5000, 70000]
 
 STRATEGIES = ["loop", "batch", "overlap", pytest.param("kernel", marks=needs_kernels)]
 
@@ -34,6 +36,33 @@ def always(strategy, index=0, **fields):
         flag=everywhere("overlap" if strategy == "overlap" else "batch"),
         threshold="always" if strategy == "overlap" else "never",
         **fields,
+    )
+
+
+def timed(**fields):
+    """An entry with the stand-in's times, by which choices follow the waits."""
+    on_link = {
+        "loop": "start 5.0, 38KiB 2.3, 256MiB 5200",
+        "batch": "start 6.5, 2432B 0.6, 256MiB 5200",
+        "overlap": "start 6.5, 2432B 0.6, 256MiB 5200",
+        "kernel": "start 9.5, loss 1.0, 608B 0.022, 256MiB 5250",
+    }
+    on_device = {
+        "loop": "start 6.2, loss 1.0, 304KiB 3.3, 256MiB 184",
+        "batch": "start 5.4, loss 0.8, 368KiB 4.0, 256MiB 185",
+        "overlap": "start 6.5, 4KiB 0.6, 256MiB 2860",
+        "kernel": "start 9.5, loss 1.0, 16KiB 0.021, 256MiB 183",
+    }
+    best = {"latency": {"1": "flag", "8": "kernel"}, "busy": {"1": "flag", "512": "kernel"}}
+    return standin_entry(
+        **{
+            "kernel_load_us": 700,
+            "link_blocks": 4,
+            "times": {"d2d": on_device, "h2d": on_link, "d2h": on_link},
+            "best": {"d2d": best, "h2d": best, "d2h": best},
+            "flag": {"d2d": {"busy": {"1": "overlap"}}},
+            **fields,
+        }
     )
 
 
@@ -95,4 +124,4 @@ def copy(standin, stream, *batches, **given):
         batch.clear()
     assert submit(stream, *batches, **given) == 0
     assert all(batch.arrived() for batch in batches)
-    return {call["call"] for call in standin.calls(*COPIES)[before:]}
+    return {it["call"] for it in standin.calls(*COPIES)[before:] if it["stream"] != SCOUTS}

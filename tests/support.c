@@ -52,6 +52,16 @@ void assert_ranges_equal(const struct ct_ranges *a, const struct ct_ranges *b)
 	}
 }
 
+static void assert_times_equal(const struct ct_times *a, const struct ct_times *b)
+{
+	assert_true(a->start_us == b->start_us && a->loss == b->loss);
+	assert_int_equal(a->knot_count, b->knot_count);
+	for (unsigned i = 0; i < a->knot_count; i++) {
+		assert_int_equal(a->knots[i].bytes, b->knots[i].bytes);
+		assert_true(a->knots[i].each_us == b->knots[i].each_us);
+	}
+}
+
 void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 {
 	assert_string_equal(a->origin.gpu.uuid, b->origin.gpu.uuid);
@@ -65,12 +75,17 @@ void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 	assert_int_equal(a->flag_works, b->flag_works);
 	assert_int_equal(a->threshold, b->threshold);
 	assert_int_equal(a->dropped, b->dropped);
+	assert_true(a->kernel_load_us == b->kernel_load_us);
+	assert_int_equal(a->link_blocks, b->link_blocks);
+	assert_int_equal(a->has_times, b->has_times);
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
 		assert_true(a->engines[engine].latency_us == b->engines[engine].latency_us);
 		assert_true(a->engines[engine].gb_s == b->engines[engine].gb_s);
 	}
 	ct_for_each_route(route) {
 		assert_true(a->peak_gb_s[route] == b->peak_gb_s[route]);
+		ct_for_each_strategy(s)
+			assert_times_equal(&a->times[route][s], &b->times[route][s]);
 		ct_for_each_goal(goal) {
 			assert_ranges_equal(&a->best[route][goal], &b->best[route][goal]);
 			assert_ranges_equal(&a->flag[route][goal], &b->flag[route][goal]);

@@ -1,5 +1,7 @@
 """What the tests of query, show and report share."""
 
+import json
+
 import yaml
 from support import RECORDINGS, standin_uuid
 
@@ -35,4 +37,5 @@ def entry(index=0, **fields):
 
 
 def write_policy(path, *entries, **top):
-    path.write_text(yaml.safe_dump({"format": 1, **top, "gpus": list(entries)}))
+    without_aliases = json.loads(json.dumps({"format": 1, **top, "gpus": entries}))
+    path.write_text(yaml.safe_dump(without_aliases))

@@ -260,6 +260,7 @@ int ct_query_explain(const struct ct_query *query, const char *samples_path, str
 	    ct_source_phrase(query->view.source));
 	print_rule(query);
 	print_range(query);
+	ct_query_print_beside(query);
 	print_notes(query);
 	if (!(evidence.grid.count && print_times(query, &evidence)) && query->view.entry)
 		print_engines(query->view.entry);

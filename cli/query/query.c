@@ -52,6 +52,9 @@ static int answer(struct ct_query *query, int cuda, struct ct_error *error)
 		return status;
 	query->view = ct_policy_view(policy, &query->gpu, query->in_force.environment);
 	line->view = &query->view;
+	query->follows_waits =
+		line->goal ? line->goal == COPYTUNE_GOAL_BUSY
+			   : !query->view.set_goal || query->view.set_goal == COPYTUNE_GOAL_BUSY;
 	if (!line->goal)
 		line->goal = query->view.goal;
 	query->choice = ct_view_choose(line->view, line->route, line->goal,

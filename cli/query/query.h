@@ -11,6 +11,7 @@ struct ct_query {
 	struct ct_view view;
 	struct ct_line line;
 	size_t bytes;
+	bool follows_waits; /* no goal is named, or it is busy */
 	struct ct_choice choice;
 };
 
@@ -21,3 +22,4 @@ int ct_query_find_gpu(const struct ct_policy *policy, const struct ct_config *co
 /* Prints the choice and its reasons, or nothing on failure. `samples_path` may be NULL. */
 int ct_query_explain(const struct ct_query *query, const char *samples_path,
 		     struct ct_error *error);
+void ct_query_print_beside(const struct ct_query *query);

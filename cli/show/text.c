@@ -71,8 +71,9 @@ static void print_host(const struct ct_survey *survey)
 	print_threshold(&survey->host);
 	begin("goal");
 	printf("%s, %s\n", ct_word_name(&ct_goals, survey->host.goal),
-	       ct_source_phrase(survey->in_force.policy.configured.goal ? COPYTUNE_SOURCE_SET
-									: COPYTUNE_SOURCE_DEFAULT));
+	       survey->host.set_goal
+		       ? ct_source_phrase(COPYTUNE_SOURCE_SET)
+		       : "the built-in default; beside other work the waits count too");
 	if (!survey->present_count) {
 		begin("no GPU");
 		puts(survey->why_no_gpu.message);

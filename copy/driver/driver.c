@@ -53,6 +53,7 @@ static void load(void)
 #define TRY(name, since, parameters) ct_cuda.name = resolve(&resolver, #name, since, false);
 	CT_REQUIRED_CALLS(REQUIRE)
 	CT_OPTIONAL_CALLS(TRY)
+	ct_cuda.stream_contexts = resolve(&resolver, "cuStreamGetCtx", 12050, false);
 	if (ct_cuda.version >= 13000)
 		ct_cuda.batch_13 = resolve(&resolver, "cuMemcpyBatchAsync", 13000, false);
 	else

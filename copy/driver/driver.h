@@ -27,6 +27,7 @@
 	X(cuStreamCreate, 2000, (CUstream * stream, unsigned flags))                               \
 	X(cuStreamGetCtx, 9020, (CUstream stream, CUcontext * context))                            \
 	X(cuStreamIsCapturing, 10000, (CUstream stream, int *status))                              \
+	X(cuStreamWaitEvent, 3020, (CUstream stream, CUevent event, unsigned flags))               \
 	X(cuStreamQuery, 2000, (CUstream stream))                                                  \
 	X(cuStreamSynchronize, 2000, (CUstream stream))                                            \
 	X(cuThreadExchangeStreamCaptureMode, 10010, (int *mode))                                   \
@@ -60,6 +61,9 @@ struct ct_driver {
 	CT_REQUIRED_CALLS(CT_DECLARE)
 	CT_OPTIONAL_CALLS(CT_DECLARE)
 #undef CT_DECLARE
+
+	/* The later form of cuStreamGetCtx, which tells a green context from its primary one. */
+	CUresult (*stream_contexts)(CUstream stream, CUcontext *context, void **green);
 
 	/* cuMemcpyBatchAsync lost an argument in CUDA 13. At most one of these is set. */
 	CUresult (*batch_12)(void *const *dsts, const void *const *srcs, const size_t *sizes,

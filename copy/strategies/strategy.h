@@ -12,12 +12,13 @@ struct ct_target {
 	CUcontext context; /* the stream's, and current */
 	CUstream stream;
 	int route;
+	bool is_captured;
+	unsigned link_blocks;     /* see struct copytune_answer */
 	struct ct_module *module; /* filled in by the kernel's `prepare` */
 };
 
 struct ct_strategy_calls {
-	/* Optional. Fails if it cannot run on `target`, or only after a wait that it may not make.
-	 */
+	/* Optional. Gives CUDA_ERROR_NOT_READY if it could run, but only after a wait. */
 	CUresult (*prepare)(struct ct_target *target, bool may_wait);
 	/* Enqueues a scanned batch. */
 	CUresult (*run)(const struct ct_batch *batch, const struct ct_target *target);

@@ -46,7 +46,7 @@ static const struct setting settings[] = {
 	{ "device_memory", SIZE, AT(device_memory_bytes), "384MiB", 8 * CT_MIB, 64 * CT_GIB },
 	{ "pinned_memory", SIZE, AT(pinned_memory_bytes), "160MiB", 8 * CT_MIB, 64 * CT_GIB },
 	{ "busy_kernel", DURATION, AT(busy_kernel_us), "2ms", 100, 100 * CT_MS },
-	{ "busy_block", DURATION, AT(busy_block_us), "50us", 5, 100 * CT_MS },
+	{ "busy_block", DURATION, AT(busy_block_us), "250us", 5, 100 * CT_MS },
 	{ "probe_exclusive", SWITCH, AT(probe_exclusive), "false", 0, 0 },
 	{ "gpu_time_limit", DURATION, AT(gpu_time_limit_us), "60s", 100 * CT_MS, CT_HOUR },
 	{ "max_age", AGE, AT(max_age_us), "30d", CT_SECOND, 100 * YEAR },

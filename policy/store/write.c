@@ -8,7 +8,8 @@
 static const char preamble[] =
 	"# How this host copies fastest; see copytune-policy(5).\n"
 	"# Under 'best' and 'flag', each row holds from its batch count up to the next row's,\n"
-	"# and names the strategy for each range of sizes. In 'best', flag means: see 'flag'.\n";
+	"# and names the strategy for each range of sizes. In 'best', flag means: see 'flag'.\n"
+	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n";
 
 /* A failure sticks, so that it need be checked only at the end. */
 struct writer {
@@ -138,6 +139,44 @@ static void write_ranges(struct writer *writer, const char *key,
 	end_mapping(writer);
 }
 
+static void write_route_times(struct writer *writer,
+			      const struct ct_times by_strategy[CT_STRATEGY_END])
+{
+	ct_for_each_strategy(strategy) {
+		const struct ct_times *times = &by_strategy[strategy];
+		char text[64 * (CT_MAX_KNOTS + 2)], *end = text;
+
+		if (!times->knot_count)
+			continue;
+		end += sprintf(end, "start %.1f", times->start_us);
+		if (times->loss >= 0.05)
+			end += sprintf(end, ", loss %.1f", times->loss);
+		for (const struct ct_knot *knot = times->knots;
+		     knot < times->knots + times->knot_count; knot++)
+			end += sprintf(end, ", %s %.*f", ct_size_text(knot->bytes).text,
+				       knot->each_us < 0.9995 ? 3 : knot->each_us < 99.95,
+				       knot->each_us);
+		pair(writer, ct_word_name(&ct_strategies, strategy), text);
+	}
+}
+
+static void write_times(struct writer *writer, const struct ct_entry *entry)
+{
+	begin_mapping(writer, "times", YAML_BLOCK_MAPPING_STYLE);
+	ct_for_each_route(route) {
+		bool is_known = false;
+
+		ct_for_each_strategy(strategy)
+			is_known |= entry->times[route][strategy].knot_count;
+		if (!is_known)
+			continue;
+		begin_mapping(writer, ct_word_name(&ct_routes, route), YAML_BLOCK_MAPPING_STYLE);
+		write_route_times(writer, entry->times[route]);
+		end_mapping(writer);
+	}
+	end_mapping(writer);
+}
+
 static void write_entry(struct writer *writer, const struct ct_entry *entry)
 {
 	begin_mapping(writer, NULL, YAML_BLOCK_MAPPING_STYLE);
@@ -163,6 +202,8 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 		     ct_figure_text(entry->peak_gb_s[route]).text);
 	end_mapping(writer);
 
+	if (entry->has_times)
+		write_times(writer, entry);
 	write_ranges(writer, "best", entry->best);
 	write_ranges(writer, "flag", entry->flag);
 	end_mapping(writer);

@@ -81,9 +81,11 @@ static bool decide(struct ct_grid grid, const struct ct_entry *stored, struct ct
 			entry->dropped & 1U << COPYTUNE_STRATEGY_OVERLAP ? CT_NEVER : CT_ALWAYS;
 	else if (entry->flag_works)
 		entry->threshold = ct_fit_threshold(grid, stored);
-	ct_for_each_route(route)
+	ct_for_each_route(route) {
+		fitted &= ct_fit_times(grid, route, entry);
 		ct_for_each_goal(goal)
 			fitted &= ct_fit_ranges(grid, route, goal, stored, entry);
+	}
 	return fitted;
 }
 
@@ -95,6 +97,8 @@ int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
 
 	*entry = (struct ct_entry){ .origin = recording->origin,
 				    .dropped = recording->dropped,
+				    .kernel_load_us = recording->kernel_load_us,
+				    .link_blocks = recording->link_blocks,
 				    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
 	if (status)
 		return status;

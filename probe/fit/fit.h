@@ -13,7 +13,8 @@ int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
 /* Whether the overlap flag changes anything on a route. */
 bool ct_flag_matters(struct ct_grid grid, int route);
 
-/* The steps of ct_fit(). The second returns false when out of memory. */
+/* The steps of ct_fit(). Those that return a bool give false when out of memory. */
 size_t ct_fit_threshold(struct ct_grid grid, const struct ct_entry *stored);
+bool ct_fit_times(struct ct_grid grid, int route, struct ct_entry *entry);
 bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_entry *stored,
 		   struct ct_entry *entry);

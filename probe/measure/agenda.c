@@ -10,6 +10,7 @@
 #define ALL (~0U)
 
 #define SMALLEST_BYTES 8
+#define LOSING_COUNT 16
 #define LARGEST_SINGLE_BYTES (64 * CT_MIB)
 
 /* Within the first ratio of the winner a race is close; beyond the second it is lost. */
@@ -76,6 +77,7 @@ void ct_agenda_add_coarse(struct ct_agenda *agenda, int route, size_t room_bytes
 	for (size_t i = 0; i < CT_LENGTH(rows); i++) {
 		size_t count = rows[i].count, largest = largest_size(count, room_bytes);
 		double rank = (double)(i * CT_ROUTE_END + (size_t)route);
+		struct ct_task task;
 
 		if (is_pageable && !rows[i].on_pageable)
 			continue;
@@ -88,7 +90,10 @@ void ct_agenda_add_coarse(struct ct_agenda *agenda, int route, size_t room_bytes
 		for (size_t bytes = CT_FLAT_BYTES / (count == 1 ? 4 : 1); 2 * bytes <= largest;
 		     bytes *= rows[i].size_step)
 			add(agenda, whole_task(route, count, bytes, rank));
-		add(agenda, whole_task(route, count, largest, rank));
+		task = whole_task(route, count, largest, rank);
+		/* One long batch shows what the load loses. */
+		task.strategies[CT_LOST] = count == LOSING_COUNT ? task.strategies[CT_BUSY] : 0;
+		add(agenda, task);
 	}
 }
 

@@ -1,9 +1,6 @@
 /* The probe's kernels; kernels.h says what each does. Every wait in them has a time limit. */
 #include "probe/measure/kernels.h"
 
-/* One block in so many reads the mailbox, lest the load itself keep the link busy. */
-#define MESSENGER_STRIDE 64
-
 static __device__ uint64_t now_ns()
 {
 	uint64_t time_ns;
@@ -66,18 +63,22 @@ extern "C" __global__ void ct_gate(ct_gate_arguments arguments)
 	mailbox->longest_gap_ns = min(longest_gap_ns, (uint64_t)UINT32_MAX);
 }
 
-extern "C" __global__ void ct_load(ct_load_arguments arguments)
+extern "C" __global__ void __launch_bounds__(1024) ct_load(ct_load_arguments arguments)
 {
-	if (threadIdx.x == 0 && arguments.scratch->released_round != arguments.round) {
+	volatile uint32_t *released_round = &arguments.scratch->released_round;
+
+	if (threadIdx.x == 0) {
 		uint64_t start_ns = now_ns();
+		/* One block of a wave reads the mailbox, lest the load itself keep the link busy.
+		 */
+		bool is_messenger = blockIdx.x % arguments.resident_blocks == 0;
 
 		if (blockIdx.x == arguments.resident_blocks - 1)
 			arguments.mailbox->started = 1;
-		if (blockIdx.x % MESSENGER_STRIDE == 0 && arguments.mailbox->release)
-			arguments.scratch->released_round = arguments.round;
-		else
-			while (now_ns() - start_ns < arguments.block_ns)
-				;
+		while (*released_round != arguments.round &&
+		       now_ns() - start_ns < arguments.block_ns)
+			if (is_messenger && arguments.mailbox->release)
+				*released_round = arguments.round;
 	}
 	__syncthreads();
 }

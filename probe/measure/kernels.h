@@ -79,7 +79,7 @@ struct ct_gate_arguments {
 
 /*
  * ct_load: each block keeps its place on an SM for `block_ns`. The last of the first
- * `resident_blocks` sets `started`. Blocks that start after the release end at once.
+ * `resident_blocks` sets `started`. The release ends every block at once.
  */
 struct ct_load_arguments {
 	struct ct_mailbox *mailbox;

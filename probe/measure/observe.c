@@ -1,5 +1,7 @@
 #include "probe/measure/observe.h"
 
+#include "probe/measure/load.h"
+
 /* The SMs are held for the first time; a copy that needs none is done well within the second. */
 #define HOLD_US 700
 #define PATIENCE_US 450
@@ -24,7 +26,7 @@ static int try_beside_full_sms(struct ct_rig *rig, const struct ct_trial *trial,
 	bool done = false, late = false;
 	double limit_us;
 
-	ct_load_start(rig, HOLD_US, 1);
+	ct_load_start(rig, HOLD_US, 1, 1);
 	ct_trial_submit(rig, trial, strategy, &batch);
 	for (limit_us = ct_now_us() + PATIENCE_US; !done && !late;) {
 		late = ct_now_us() > limit_us;

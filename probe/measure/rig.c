@@ -1,7 +1,6 @@
 #include "probe/measure/rig.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/format.h"
 #include "copy/strategies/kernel/module.h"
@@ -25,14 +24,6 @@ struct ct_buffer *ct_rig_source(struct ct_rig *rig, int route)
 struct ct_buffer *ct_rig_destination(struct ct_rig *rig, int route)
 {
 	return &rig->destinations[ct_route_table[route].destination];
-}
-
-double ct_now_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC_RAW, &now);
-	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
 uint64_t ct_random(uint64_t *state)
@@ -79,7 +70,9 @@ bool ct_rig_launch(struct ct_rig *rig, enum ct_probe_kernel kernel, unsigned blo
 		.gridDimX = blocks,
 		.gridDimY = 1,
 		.gridDimZ = 1,
-		.blockDimX = kernel == CT_GATE ? 1 : CT_PROBE_THREADS,
+		.blockDimX = kernel == CT_GATE   ? 1
+			     : kernel == CT_LOAD ? rig->sm_threads / CT_LOAD_BLOCKS_PER_SM
+						 : CT_PROBE_THREADS,
 		.blockDimY = 1,
 		.blockDimZ = 1,
 		.hStream = stream,
@@ -114,8 +107,10 @@ static int load_kernels(struct ct_rig *rig, struct ct_error *error)
 	for (int i = 0; i < CT_PROBE_KERNEL_END && !result; i++)
 		result = ct_module_function(code, names[i], &rig->kernels[i]);
 	rig->target.context = rig->context;
+	rig->kernel_load_us = -ct_now_us();
 	for (int strategy = 1; strategy < CT_STRATEGY_END && !result; strategy++)
 		result = ct_strategy_prepare(strategy, &rig->target, true);
+	rig->kernel_load_us += ct_now_us();
 	if (result && result != CUDA_ERROR_OUT_OF_MEMORY)
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "the kernels, built with CUDA %s, do not load: %s; build copytune "
@@ -172,7 +167,9 @@ static void make_tools(struct ct_rig *rig)
 		    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, rig->device);
 	ct_rig_call(rig, cuDeviceGetAttribute, &threads,
 		    CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, rig->device);
-	rig->resident_blocks = (unsigned)(processors * (threads / CT_PROBE_THREADS));
+	rig->sms = (unsigned)processors;
+	rig->sm_threads = (unsigned)threads;
+	rig->resident_blocks = rig->sms * (rig->sm_threads / CT_PROBE_THREADS);
 	ct_rig_call(rig, cuStreamCreate, &rig->stream, CU_STREAM_NON_BLOCKING);
 	ct_rig_call(rig, cuStreamCreate, &rig->load_stream, CU_STREAM_NON_BLOCKING);
 	ct_rig_call(rig, cuEventCreate, &rig->start, 0);

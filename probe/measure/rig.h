@@ -1,6 +1,7 @@
 /* One GPU set up for measuring: its context, streams, buffers and kernels. */
 #pragma once
 
+#include "base/clock.h"
 #include "copy/driver/driver.h"
 #include "copy/strategies/strategy.h"
 #include "policy/store/config.h"
@@ -8,6 +9,9 @@
 
 /* The most entries that can be laid out at once, over all the batches in flight. */
 #define CT_RIG_ENTRIES 16384
+
+/* A block holds at most 1,024 threads, so it takes two to fill an SM. */
+#define CT_LOAD_BLOCKS_PER_SM 2
 
 /* Batches take their turns along a buffer, so that none finds its bytes in the L2 cache. */
 struct ct_buffer {
@@ -33,6 +37,9 @@ struct ct_rig {
 
 	struct ct_target target; /* on `stream`, prepared for every strategy */
 	CUfunction kernels[CT_PROBE_KERNEL_END];
+	double kernel_load_us;
+	unsigned link_blocks; /* for copies beside the load, or 0 */
+	unsigned sms, sm_threads;
 	unsigned resident_blocks; /* how many blocks of a probe kernel fill the GPU */
 	struct ct_mailbox *mailbox;
 	struct ct_scratch *scratch;
@@ -71,9 +78,6 @@ void ct_rig_fill(struct ct_rig *rig, enum ct_memory memory, void *words, size_t 
 
 struct ct_buffer *ct_rig_source(struct ct_rig *rig, int route);
 struct ct_buffer *ct_rig_destination(struct ct_rig *rig, int route);
-
-/* The clock for all timings. It is not slewed. */
-double ct_now_us(void);
 
 /* The next of a repeatable series (splitmix64). */
 uint64_t ct_random(uint64_t *state);

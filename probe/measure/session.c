@@ -1,6 +1,7 @@
 #include "probe/measure/session.h"
 
 #include "probe/measure/host.h"
+#include "probe/measure/link.h"
 #include "probe/measure/nvml.h"
 #include "probe/measure/observe.h"
 #include "probe/measure/timing.h"
@@ -67,6 +68,7 @@ int ct_session_open(struct ct_session *session, struct ct_error *error)
 	if (status)
 		return status;
 	warm_up(session);
+	session->rig->link_blocks = ct_measure_link_blocks(session->rig);
 	return ct_session_check(session, error);
 }
 

@@ -177,6 +177,8 @@ static void describe(const struct ct_session *session, struct ct_recording *reco
 	ct_cuda.cuDeviceGetAttribute(&bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
 				     session->rig->device);
 	recording->memory_ceiling_gb_s = clock_khz / 1e6 * bus_bits / 8;
+	recording->kernel_load_us = session->rig->kernel_load_us;
+	recording->link_blocks = session->rig->link_blocks;
 	recording->link_ceiling_gb_s = ct_nvml_link_gb_s(session->gpu->uuid);
 }
 

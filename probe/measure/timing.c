@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "probe/fit/grid.h"
+#include "probe/measure/load.h"
 
 #define MAX_ROUNDS 32
 #define RETRIES 2
@@ -15,6 +16,9 @@
 /* Behind a gate, a longer submission could fill the driver's queue and wait for the gate. */
 #define LONGEST_GATED_SUBMIT_US 700
 #define GATE_LIMIT_US 5000
+
+/* The loss is in proportion to the time, so longer batches would add nothing. */
+#define LONGEST_LOSING_US 2500
 
 /* One run. `time_us` holds the strategy's latency and submission time, and takes the result. */
 typedef void timer(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
@@ -71,24 +75,47 @@ static void time_device(struct ct_rig *rig, const struct ct_trial *trial, int st
 		time_us[CT_DEVICE] = 1e3 * elapsed_ms;
 }
 
+static double time_beside_load(struct ct_rig *rig, const struct ct_trial *trial, int strategy)
+{
+	double time_us[CT_METRIC_END];
+
+	rig->target.link_blocks = rig->link_blocks;
+	time_latency(rig, trial, strategy, time_us);
+	rig->target.link_blocks = 0;
+	return time_us[CT_LATENCY];
+}
+
 static void time_busy(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
 		      double time_us[CT_METRIC_END])
 {
 	const struct ct_config *config = rig->config;
-	double beside_us[CT_METRIC_END];
 
 	ct_load_start(rig, config->busy_block_us,
-		      CT_MAX(config->busy_kernel_us / config->busy_block_us, 1));
-	time_latency(rig, trial, strategy, beside_us);
+		      CT_MAX(config->busy_kernel_us / config->busy_block_us, 1), 1);
+	time_us[CT_BUSY] = time_beside_load(rig, trial, strategy);
 	ct_load_stop(rig);
-	time_us[CT_BUSY] = beside_us[CT_LATENCY];
+}
+
+/* A row of kernels that outlasts the copy, with it and without. Each waits for its last block. */
+static void time_lost(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+		      double time_us[CT_METRIC_END])
+{
+	uint64_t block_us = CT_MIN(rig->config->busy_block_us, LONGEST_LOSING_US);
+	unsigned kernels = 3 + (unsigned)(time_us[CT_LATENCY] / (double)block_us);
+	double alone_us;
+
+	if (time_us[CT_LATENCY] > LONGEST_LOSING_US)
+		return;
+	ct_load_start(rig, block_us, 1, kernels);
+	alone_us = ct_load_finish_us(rig);
+	ct_load_start(rig, block_us, 1, kernels);
+	time_beside_load(rig, trial, strategy);
+	time_us[CT_LOST] = ct_load_finish_us(rig) - alone_us;
 }
 
 static timer *const timers[CT_METRIC_END] = {
-	[CT_LATENCY] = time_latency,
-	[CT_PIPELINED] = time_pipelined,
-	[CT_DEVICE] = time_device,
-	[CT_BUSY] = time_busy,
+	[CT_LATENCY] = time_latency, [CT_PIPELINED] = time_pipelined, [CT_DEVICE] = time_device,
+	[CT_BUSY] = time_busy,       [CT_LOST] = time_lost,
 };
 
 /* One strategy's runs under one timer. */

@@ -1,8 +1,5 @@
 #include "probe/measure/trial.h"
 
-/* How long to wait for a load that does not get to fill the GPU, such as beside another job. */
-#define START_LIMIT_US 50000
-
 size_t ct_trial_footprint_bytes(const struct ct_trial *trial)
 {
 	size_t bytes = 0;
@@ -50,44 +47,4 @@ void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strat
 	rig->target.route = trial->route;
 	ct_batch_scan(batch);
 	ct_rig_note(rig, "a copy", ct_strategy_run(strategy, batch, &rig->target));
-}
-
-static void clear_mailbox(struct ct_mailbox *mailbox)
-{
-	mailbox->started = 0;
-	mailbox->release = 0;
-	mailbox->timed_out = 0;
-	mailbox->longest_gap_ns = 0;
-}
-
-void ct_load_start(struct ct_rig *rig, uint64_t block_us, uint64_t waves)
-{
-	struct ct_load_arguments load = {
-		.mailbox = rig->mailbox,
-		.scratch = rig->scratch,
-		.block_ns = 1000 * block_us,
-		.resident_blocks = rig->resident_blocks,
-		.round = ++rig->load_round,
-	};
-	double limit_us = ct_now_us() + START_LIMIT_US;
-
-	clear_mailbox(rig->mailbox);
-	if (ct_rig_launch(rig, CT_LOAD, (unsigned)waves * rig->resident_blocks, rig->load_stream,
-			  &load))
-		while (!rig->mailbox->started && ct_now_us() < limit_us)
-			;
-}
-
-void ct_load_stop(struct ct_rig *rig)
-{
-	rig->mailbox->release = 1;
-	ct_rig_call(rig, cuStreamSynchronize, rig->load_stream);
-	ct_rig_call(rig, cuStreamSynchronize, rig->stream);
-}
-
-void ct_gate_close(struct ct_rig *rig, uint64_t limit_us)
-{
-	clear_mailbox(rig->mailbox);
-	ct_rig_launch(rig, CT_GATE, 1, rig->stream,
-		      &(struct ct_gate_arguments){ rig->mailbox, 1000 * limit_us });
 }

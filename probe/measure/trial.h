@@ -27,11 +27,3 @@ struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial,
 /* Enqueues a placed batch as libcopytune-cuda does once it has chosen. */
 void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
 		     struct ct_batch *batch);
-
-/* Starts a compute load that fills every SM, and returns once it does. */
-void ct_load_start(struct ct_rig *rig, uint64_t block_us, uint64_t waves);
-/* Cuts it short, and returns once the GPU is idle. */
-void ct_load_stop(struct ct_rig *rig);
-
-/* Holds the rig's stream until the mailbox's release, or for `limit_us`. */
-void ct_gate_close(struct ct_rig *rig, uint64_t limit_us);

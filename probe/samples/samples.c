@@ -8,7 +8,7 @@
 
 static const char *const column_names[CT_COLUMN_END] = {
 	NULL,         "route",     "count",        "bytes",     "strategy", "engine",
-	"latency_us", "submit_us", "pipelined_us", "device_us", "busy_us",
+	"latency_us", "submit_us", "pipelined_us", "device_us", "busy_us",  "lost_us",
 };
 
 static const struct ct_field note_fields[] = {
@@ -16,6 +16,8 @@ static const struct ct_field note_fields[] = {
 	CT_ORIGIN_FIELDS(ct_recording, "gpu"),
 	CT_FIELD("memory_ceiling_gb_s", FIGURE, ct_recording, memory_ceiling_gb_s),
 	CT_FIELD("link_ceiling_gb_s", FIGURE, ct_recording, link_ceiling_gb_s),
+	CT_FIELD("kernel_load_us", FIGURE, ct_recording, kernel_load_us),
+	CT_FIELD("link_blocks", COUNT, ct_recording, link_blocks),
 	{ .name = "dropped" },
 };
 

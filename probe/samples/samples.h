@@ -14,6 +14,7 @@ enum ct_metric {
 	CT_PIPELINED, /* pipelined_us: for each batch, back to back */
 	CT_DEVICE,    /* device_us: between events behind a gate kernel */
 	CT_BUSY,      /* busy_us: latency beside the compute load */
+	CT_LOST,      /* lost_us: by how much it delays the load */
 	CT_METRIC_END,
 };
 
@@ -42,6 +43,8 @@ struct ct_sample {
 struct ct_recording {
 	struct ct_origin origin;
 	double memory_ceiling_gb_s, link_ceiling_gb_s; /* what the hardware could copy, or 0 */
+	double kernel_load_us;                         /* see struct ct_entry */
+	size_t link_blocks;
 	unsigned dropped; /* the strategies that copied wrongly, as bits; their samples do not count
 			   */
 	struct ct_sample *samples;

@@ -2,11 +2,13 @@
 
 #include <math.h>
 
+#include "policy/weigh.h"
 #include "probe/fit/grid.h"
 #include "probe/measure/timing.h"
 
 #define LARGEST_COUNT 3000
 #define SMALLEST_BYTES 9
+#define BESIDE_EVERY 4
 #define LONGEST_US (3 * 1e6)
 
 /* A case that looks bad is timed again with more care before it counts. */
@@ -73,6 +75,42 @@ static void time_case(struct ct_rig *rig, const struct ct_trial *trial, int goal
 		tried->time_us[strategy] = time_us[strategy][ct_goal_metric(goal)];
 }
 
+/* As libcopytune-cuda picks once it has seen the probe's load, which starts just before each copy.
+ */
+static int pick_beside_load(const struct ct_rig *rig, const struct ct_view *view,
+			    const struct ct_case *tried)
+{
+	const struct copytune_question question = {
+		.route = tried->route,
+		.goal = COPYTUNE_GOAL_BUSY,
+		.strategies = CT_ALL_STRATEGIES,
+		.count = tried->shape.count,
+		.total_bytes = tried->shape.count * tried->shape.mean_bytes,
+		.largest_bytes = tried->shape.largest_bytes,
+		.knows_waits = true,
+		.wait_us = { [COPYTUNE_QUEUE_KERNEL] = (float)rig->config->busy_block_us,
+			     [COPYTUNE_QUEUE_SM] = (float)rig->config->busy_kernel_us },
+	};
+
+	return ct_view_answer(view, &question).strategy;
+}
+
+/* Only that pick against the fixed rule, since each run beside the load is slow. */
+static void try_beside_load(struct ct_rig *rig, struct ct_verification *verification,
+			    const struct ct_trial *trial, const struct ct_case *tried)
+{
+	int pick = pick_beside_load(rig, &verification->view, tried),
+	    rule = ct_fixed_rule(tried->shape.largest_bytes);
+	double time_us[CT_STRATEGY_END][CT_METRIC_END];
+	struct ct_visit visit = first_look;
+
+	visit.strategies[CT_LATENCY] = visit.strategies[CT_BUSY] = 1U << pick | 1U << rule;
+	ct_visit_run(rig, trial, &visit, time_us);
+	verification->beside.log_gain += log(time_us[rule][CT_BUSY] / time_us[pick][CT_BUSY]);
+	verification->beside.picks[pick]++;
+	verification->beside.count++;
+}
+
 static void try_case(struct ct_rig *rig, const struct ct_verification *verification,
 		     const struct ct_trial *trial, struct ct_case *tried)
 {
@@ -90,6 +128,8 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 				       ct_strategies_on(trial->route, false))
 				.strategy,
 	};
+	if (verification->goal == COPYTUNE_GOAL_BUSY)
+		tried->library_pick = pick_beside_load(rig, &verification->view, tried);
 	time_case(rig, trial, verification->goal, first_look, tried);
 	if (!rig->failure && (ct_case_loss(tried) > SUSPECT_LOSS || ct_case_is_harmed(tried)))
 		time_case(rig, trial, verification->goal, second_look, tried);
@@ -108,6 +148,9 @@ int ct_verify(struct ct_session *session, uint64_t seed, struct ct_verification 
 
 		try_case(session->rig, verification, &trial,
 			 &verification->cases[verification->count]);
+		if (verification->count % BESIDE_EVERY == 0 && !ct_route_is_pageable(trial.route))
+			try_beside_load(session->rig, verification, &trial,
+					&verification->cases[verification->count]);
 		share = fmax((ct_now_us() - start_us) / budget_us,
 			     (double)(verification->count + 1) / CT_VERIFY_CASES);
 		if (verification->count % 16 == 0)

@@ -13,6 +13,12 @@ struct ct_verification {
 	struct ct_case cases[CT_VERIFY_CASES]; /* by falling loss */
 	size_t count; /* as many as the time budget allowed; at least 1 on success */
 	struct ct_verdict verdict;
+
+	/* Some of the shapes again, beside the load, with the picks that a wait leads to. */
+	struct {
+		size_t count, picks[CT_STRATEGY_END];
+		double log_gain; /* over the fixed rule, summed */
+	} beside;
 };
 
 /* Fills in the rest from `view` and `goal`. The session is open. */

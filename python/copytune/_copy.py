@@ -18,8 +18,10 @@ def available() -> bool:
     return not isinstance(find(COPY), str)
 
 
-def _options(goal: Goal | None, route: Route | None, kernel: bool, may_block: bool) -> Options:
-    flags = flag_bits(kernel=kernel, loop=True, may_block=may_block)
+def _options(
+    goal: Goal | None, route: Route | None, kernel: bool, may_block: bool, may_load: bool
+) -> Options:
+    flags = flag_bits(kernel=kernel, loop=True, may_block=may_block, may_load=may_load)
     return Options(sizeof(Options), value_of(goal, GOALS), value_of(route, ROUTES), flags)
 
 
@@ -41,6 +43,7 @@ def copy_batch(
     goal: Goal | None = None,
     kernel: bool = True,
     may_block: bool = False,
+    may_load: bool = True,
 ) -> None:
     """Enqueues a copy of the bytes of each of `srcs` into the matching one of `dsts`.
 
@@ -49,9 +52,10 @@ def copy_batch(
     them. No destination may overlap any other array of the batch.
 
     `stream` is a PyTorch or CuPy stream, an object with __cuda_stream__, or a handle. By default it
-    is the current stream of the device arrays' framework, on their device. `goal` defaults to the
-    policy's; kernel=False rules the copy kernel out; may_block=True lets the call wait for pageable
-    memory.
+    is the current stream of the device arrays' framework, on their device. With no `goal` the
+    choice follows what the GPU is doing. kernel=False rules the copy kernel out, and
+    may_load=False only its loading, which waits for running kernels. may_block=True lets the call
+    wait for pageable memory.
 
     Raises ValueError, with nothing enqueued, for sizes that differ, an array that is not
     C-contiguous, or a read-only destination; UnavailableError; or CudaError.
@@ -65,7 +69,7 @@ def copy_batch(
     if dst_sizes != sizes:
         i = next(i for i, size in enumerate(sizes) if size != dst_sizes[i])
         raise ValueError(f"dsts[{i}] has {dst_sizes[i]} bytes and srcs[{i}] has {sizes[i]}")
-    options = _options(goal, None, kernel, may_block)
+    options = _options(goal, None, kernel, may_block, may_load)
     _submit((dst_addresses, src_addresses, sizes), stream, owners, options)
 
 
@@ -77,9 +81,18 @@ def copy(
     goal: Goal | None = None,
     kernel: bool = True,
     may_block: bool = False,
+    may_load: bool = True,
 ) -> None:
     """copy_batch() for one pair of arrays."""
-    copy_batch((dst,), (src,), stream=stream, goal=goal, kernel=kernel, may_block=may_block)
+    copy_batch(
+        (dst,),
+        (src,),
+        stream=stream,
+        goal=goal,
+        kernel=kernel,
+        may_block=may_block,
+        may_load=may_load,
+    )
 
 
 def copy_addresses(
@@ -92,6 +105,7 @@ def copy_addresses(
     route: Route | None = None,
     kernel: bool = True,
     may_block: bool = False,
+    may_load: bool = True,
 ) -> None:
     """copy_batch() for addresses and sizes in bytes; one size may stand for all.
 
@@ -107,7 +121,7 @@ def copy_addresses(
         columns = *packed, pack(sizes, "sizes")
     if len(set(map(len, columns))) != 1:
         raise ValueError("there are {} dsts, {} srcs and {} sizes".format(*map(len, columns)))
-    _submit(columns, stream, set(), _options(goal, route, kernel, may_block))
+    _submit(columns, stream, set(), _options(goal, route, kernel, may_block, may_load))
 
 
 def load_kernel(stream: object = None) -> None:

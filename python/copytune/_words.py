@@ -21,5 +21,6 @@ def value_of(word: str | None, words: tuple[str, ...]) -> int:
     return words.index(word) + 1
 
 
-def flag_bits(*, kernel: bool, loop: bool, may_block: bool = False) -> int:
-    return (0 if kernel else 0x1) | (0 if loop else 0x2) | (0x100 if may_block else 0)
+def flag_bits(*, kernel: bool, loop: bool, may_block: bool = False, may_load: bool = True) -> int:
+    bits = {0x1: not kernel, 0x2: not loop, 0x100: may_block, 0x200: not may_load}
+    return sum(bit for bit, is_set in bits.items() if is_set)

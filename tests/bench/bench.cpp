@@ -10,13 +10,14 @@
 
 static const char usage[] =
 	"usage: bench WORKLOADS.csv [--only NAME]... [--idle | --busy] [--seed N] [--seconds S]\n"
-	"             [--force STRATEGY]\n"
+	"             [--force STRATEGY] [--against LIBRARY]\n"
 	"  --only     the rows whose names contain NAME\n"
 	"  --seconds  spent on each row, beyond its first nine rounds (0.12)\n"
-	"  --force    loop, batch, overlap or kernel, in place of the policy in force\n";
+	"  --force    loop, batch, overlap or kernel, in place of the policy in force\n"
+	"  --against  another release's libcopytune-cuda, to run in the same rounds\n";
 
 struct Options {
-	std::string path;
+	std::string path, against;
 	std::vector<std::string> names;
 	bool idle = true, busy = true;
 	unsigned seed = 1;
@@ -30,7 +31,8 @@ struct Limits {
 };
 
 struct Summary {
-	double log_over_rule = 0, log_over_peer = 0, log_flags_over_rule = 0, log_over_limit = 0;
+	double log_over_rule = 0, log_over_peer = 0, log_flags_over_rule = 0, log_over_limit = 0,
+	       log_over_other = 0;
 	double worst_excess = -INFINITY;
 	std::string worst_row;
 	size_t rows = 0, slower_rows = 0;
@@ -44,6 +46,8 @@ static bool parse_value(const std::string &name, const std::string &value, Optio
 		options.names.push_back(value);
 		return true;
 	}
+	if (name == "--against")
+		return !(options.against = value).empty();
 	if (name == "--seed")
 		return sscanf(value.c_str(), "%u%c", &options.seed, &extra) == 1;
 	if (name == "--seconds")
@@ -138,6 +142,8 @@ static void print_row(const Workload &workload, const std::vector<Timing> &timin
 	summary.log_over_limit += std::log(product_us / limit_us);
 	if (!busy)
 		summary.log_flags_over_rule += std::log(rule_us / timings[FLAGS].latency_us);
+	if (has_other_release())
+		summary.log_over_other += std::log(timings.back().latency_us / product_us);
 	if (excess > summary.worst_excess) {
 		summary.worst_excess = excess;
 		summary.worst_row = format("%s, %.1f us against %.1f", workload.name.c_str(),
@@ -156,6 +162,9 @@ static void print_summary(const Summary &summary, bool busy)
 	if (!busy)
 		printf("copytune_flags() alone: %.2fx the speed of the fixed rule\n",
 		       mean(summary.log_flags_over_rule));
+	if (has_other_release())
+		printf("Against the other release: %.3fx its speed\n",
+		       mean(summary.log_over_other));
 	printf("Rows more than 5%% + 0.5 us slower than their best peer: %zu of %zu; the worst is "
 	       "%s\n",
 	       summary.slower_rows, summary.rows, summary.worst_row.c_str());
@@ -211,6 +220,8 @@ static int bench(const std::vector<std::string> &arguments)
 
 	if (int status = copytune_load_kernel(timer.stream))
 		printf("Warning: the copy kernel did not load (CUDA error %d)\n", status);
+	if (!options.against.empty())
+		load_other_release(options.against, timer.stream);
 	if (options.idle)
 		passed &= print_table(timer, workloads, limits, options.seconds, false);
 	if (options.busy)

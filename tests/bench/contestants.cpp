@@ -1,5 +1,7 @@
 #include "tests/bench/contestants.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -15,7 +17,7 @@ int copy_in_loop(Batch &batch, cudaStream_t stream)
 	return status;
 }
 
-static int copy_by_fixed_rule(Batch &batch, cudaStream_t stream)
+int copy_by_fixed_rule(Batch &batch, cudaStream_t stream)
 {
 	bool small = std::all_of(batch.sizes.begin(), batch.sizes.end(),
 				 [](size_t bytes) { return bytes <= 128 * KiB; });
@@ -61,6 +63,38 @@ static Contestant with_flags(const char *name, unsigned flags)
 		 [=](Batch &batch, cudaStream_t on) { return runtime_batch(batch, flags, on); } };
 }
 
+static decltype(&copytune_memcpy_batch_async_ex) other_release;
+
+void load_other_release(const std::string &path, cudaStream_t stream)
+{
+	void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+
+	if (!library)
+		throw std::runtime_error(dlerror());
+	other_release = reinterpret_cast<decltype(other_release)>(
+		dlsym(library, "copytune_memcpy_batch_async_ex"));
+	if (!other_release)
+		throw std::runtime_error(path + " is no libcopytune-cuda");
+	CHECK(reinterpret_cast<decltype(&copytune_load_kernel)>(
+		dlsym(library, "copytune_load_kernel"))(stream));
+}
+
+bool has_other_release()
+{
+	return other_release;
+}
+
+static Contestant of_other_release(copytune_goal goal)
+{
+	copytune_options options = COPYTUNE_OPTIONS_INIT;
+
+	options.goal = goal;
+	return { "other", [=](Batch &batch, cudaStream_t on) {
+			return other_release(batch.dsts.data(), batch.srcs.data(),
+					     batch.sizes.data(), batch.sizes.size(), on, &options);
+		} };
+}
+
 std::vector<Contestant> make_contestants(size_t count, bool busy)
 {
 	copytune_goal goal = busy ? COPYTUNE_GOAL_BUSY : COPYTUNE_GOAL_DEFAULT;
@@ -76,5 +110,7 @@ std::vector<Contestant> make_contestants(size_t count, bool busy)
 
 	if (!busy)
 		contestants.push_back({ "flags", copy_by_tuned_flags });
+	if (other_release)
+		contestants.push_back(of_other_release(goal));
 	return contestants;
 }

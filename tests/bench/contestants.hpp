@@ -18,3 +18,8 @@ enum {
 std::vector<Contestant> make_contestants(size_t count, bool busy);
 
 int copy_in_loop(Batch &batch, cudaStream_t stream);
+int copy_by_fixed_rule(Batch &batch, cudaStream_t stream);
+
+// Makes that libcopytune-cuda the last contestant. It shares this libcopytune and its policy.
+void load_other_release(const std::string &path, cudaStream_t stream);
+bool has_other_release();

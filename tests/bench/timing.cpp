@@ -15,7 +15,13 @@ double now_us()
 	return std::chrono::duration<double, std::micro>(now).count();
 }
 
-static double median(std::vector<double> values)
+void spin_us(double duration_us)
+{
+	for (double end_us = now_us() + duration_us; now_us() < end_us;) {
+	}
+}
+
+double median(std::vector<double> values)
 {
 	std::sort(values.begin(), values.end());
 	return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
@@ -74,9 +80,7 @@ void Timer::start_load()
 	while (!*started)
 		if (now_us() > deadline_us)
 			throw std::runtime_error("the load did not start");
-	deadline_us = now_us() + uniform(random, 3 * load_block_us, 4 * load_block_us);
-	while (now_us() < deadline_us) {
-	}
+	spin_us(uniform(random, 3 * load_block_us, 4 * load_block_us));
 }
 
 Timing Timer::time_once(const Workload &workload, const Contestant &contestant, bool busy)

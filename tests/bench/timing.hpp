@@ -16,6 +16,8 @@ struct Timing {
 };
 
 double now_us();
+double median(std::vector<double> values);
+void spin_us(double duration_us);
 
 // The GPU, the driver and the policy in force.
 void print_setting();

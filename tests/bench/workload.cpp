@@ -75,6 +75,17 @@ static bool parse_row(const std::string &line, unsigned seed, Workload &workload
 	return workload.route.id != COPYTUNE_ROUTE_UNKNOWN;
 }
 
+Workload even_batch(Route route, size_t count, size_t bytes)
+{
+	Workload workload = {
+		format("%s-%zux%zuk", route.name(), count, bytes / KiB), route, {}, 0
+	};
+
+	for (; count--; workload.span_bytes += bytes + 256)
+		workload.entries.push_back({ workload.span_bytes, workload.span_bytes, bytes });
+	return workload;
+}
+
 std::vector<Workload> read_workloads(const std::string &path, unsigned seed)
 {
 	const std::string columns = "name,route,count,min_bytes,max_bytes,plus_bytes,aligned";

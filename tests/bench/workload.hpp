@@ -18,6 +18,7 @@ struct Workload {
 };
 
 Workload single_copy(Route route, size_t bytes, size_t dst_offset = 0, size_t src_offset = 0);
+Workload even_batch(Route route, size_t count, size_t bytes);
 
 // A row's sizes and places depend only on `seed` and its name. See workloads.csv for the columns.
 std::vector<Workload> read_workloads(const std::string &path, unsigned seed);

@@ -28,6 +28,7 @@ static void start_driver(void)
 
 static void *ask(void *answer)
 {
+	struct copytune_optional_options options = COPYTUNE_OPTIONAL_OPTIONS_INIT;
 	char copy[8] = "unset";
 	void *dst = copy;
 	const void *src = "copied";
@@ -42,6 +43,14 @@ static void *ask(void *answer)
 	if (errno != EDOM || dlerror() || threshold != threshold_from_another_file())
 		abort();
 	status = copytune_optional_memcpy_batch_async(&dst, &src, &size, 1, NULL);
+	if (status != copytune_optional_memcpy_async(copy + 1, "OP", 2, NULL) ||
+	    status != copytune_optional_load_kernel(NULL))
+		abort();
+	options.flags = COPYTUNE_OPTIONAL_NO_KERNEL | COPYTUNE_OPTIONAL_NO_LOAD;
+	size = 1;
+	src = "C";
+	if (status != copytune_optional_memcpy_batch_async_ex(&dst, &src, &size, 1, NULL, &options))
+		abort();
 	snprintf((char *)answer, sizeof(*answers), "%zu %u %d %s", threshold, flags, status, copy);
 	return NULL;
 }

@@ -12,6 +12,7 @@ OTHER_FILE = """
 size_t threshold_from_another_file(void) { return copytune_optional_threshold(-1); }
 """
 RULE = 128 * KIB
+MIRROR = "struct copytune_optional_options"
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +57,7 @@ def ask(client, *sizes, env):
 )
 def test_the_fallback_is_the_librarys_fixed_rule(client, installed, absent, standin, sizes, flags):
     assert ask(client, *sizes, env=absent) == (RULE, flags, -1, "unset")
-    assert ask(client, *sizes, env=installed.env) == (RULE, flags, 0, "copied")
+    assert ask(client, *sizes, env=installed.env) == (RULE, flags, 0, "COPied")
 
 
 def test_only_the_library_reads_the_policy(client, installed, absent, standin, policy_path):
@@ -91,6 +92,16 @@ def test_stream_0_is_the_default_stream_of_the_callers_build(
     standin.play(log=True)
     ask(build(f"-D{macro}"), env=installed.env)
     assert {call["stream"] for call in standin.calls("loop", "batch", "overlap")} == {stream}
+
+
+def test_its_options_are_the_librarys(cc, installed):
+    names = "GOAL_LATENCY GOAL_THROUGHPUT GOAL_BUSY NO_KERNEL NO_LOOP MAY_BLOCK NO_LOAD".split()
+    facts = [f"COPYTUNE_{name} == COPYTUNE_OPTIONAL_{name}" for name in names]
+    for fact in "sizeof(%s)", "offsetof(%s, goal)", "offsetof(%s, route)", "offsetof(%s, flags)":
+        facts.append(f"{fact % 'struct copytune_options'} == {fact % MIRROR}")
+    source = "#include <copytune_cuda.h>\n#include <copytune_optional.h>\n"
+    source += "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
+    assert not cc(f"-I{installed.includedir}", "-fsyntax-only", "-", input=source).stderr
 
 
 def test_a_shared_library_exports_nothing_of_it(build, need):

@@ -172,12 +172,13 @@ def test_copies_go_to_the_stream_given(evaluate, standin, stream, name):
     [
         ("", True, True),
         ("route='d2d'", True, False),
-        ("kernel=False", False, False),
-        ("goal='busy'", False, False),
+        ("route='d2d', kernel=False", False, False),
+        ("route='d2d', may_load=False", False, False),
+        ("route='d2d', goal='busy'", False, False),
     ],
 )
 def test_options_reach_the_library(evaluate, measured, options, launches, queries):
-    evaluate(f"copy_addresses(dsts, srcs, 4096, {options})", START_CUDA)
+    evaluate(f"[copy_addresses(dsts, srcs, 4096, {options}) for _ in range(400)]", START_CUDA)
     assert bool(measured.calls("kernel")) == launches
     assert bool(measured.calls("pointer")) == queries
 

@@ -53,8 +53,21 @@ def test_from_a_probe_to_a_clients_copy(standin, start_client, policy_path):
     stream = client.stream()
     assert client.word("copytune_threshold", 0) == threshold() > 128 * KIB
     assert copy(standin, stream, Batch(client, [4 * KIB])) == {"overlap"}
+    assert client.call("copytune_load_kernel", stream) == 0
     for route in "d2d", "h2d", "d2h":
         assert copy(standin, stream, Batch(client, [KIB] * 256, route)) == {"kernel"}
+
+
+def test_what_choices_beside_compute_need_is_measured(standin, policy_path, tmp_path):
+    standin.probe("--samples", tmp_path / "samples.csv")
+    entry = read_entries(policy_path)[FIRST]
+    assert entry["kernel_load_us"] > 0 and 1 < entry["link_blocks"] < 32
+    assert list(entry["times"]) == ["d2d", "h2d", "d2h"]
+    assert "loss" in entry["times"]["d2d"]["kernel"]
+    assert "loss" not in entry["times"]["d2d"]["overlap"]
+    lines = (tmp_path / "samples.csv").read_text().splitlines()
+    rows = csv.DictReader(line for line in lines if not line.startswith("#"))
+    assert any(float(row["lost_us"] or 0) > 0 for row in rows if row["strategy"] == "kernel")
 
 
 @pytest.mark.parametrize("crossover", [40 * KIB, 300 * KIB, 1100 * KIB])

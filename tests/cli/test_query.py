@@ -1,6 +1,9 @@
 """copytune query"""
 
+import re
+
 import pytest
+from copying import timed
 from support import copytune, needs_kernels, standin_uuid
 from views import COARSE, HOSTILE_NAMES, entry, write_policy
 
@@ -138,6 +141,22 @@ def test_explain_gives_the_answer_then_the_rule(policy_path, more, shape, phrase
     text = answer("--explain", *more, **shape)
     assert text.startswith(answer(*more, **shape))
     assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("more", "shape", "line"),
+    [
+        ([], {"size": "16MiB"}, r"compute: .*overlap once copies wait 1[5-7]\d us"),
+        ([], {"size": "16MiB"}, "transfers: still batch"),
+        ([], {"size": "4KiB"}, "compute: still overlap"),
+        ([], {"size": "4KiB"}, r"transfers: \w+ once copies wait [\d.]+ us for the copy engine"),
+        (["--goal", "busy"], {"size": "1MiB"}, "nothing: batch, once copies are seen not to wait"),
+        (["--goal", "latency"], {}, "other work: no change, since the goal is named"),
+    ],
+)
+def test_explain_says_how_other_work_changes_the_answer(policy_path, more, shape, line):
+    write_policy(policy_path, timed())
+    assert re.search("beside +" + line, answer("--explain", *more, **shape))
 
 
 def recorded_row(count, size_bytes, column):

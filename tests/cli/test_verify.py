@@ -26,6 +26,13 @@ def test_a_fresh_policy_passes_and_is_left_as_it_was(standin, verify, policy_pat
     assert policy_path.read_bytes() == stored
 
 
+def test_it_times_the_choice_beside_compute(standin, verify):
+    standin.probe()
+    gain = json.loads(verify("--format", "json").stdout)["gpus"][0]["beside_compute_gain"]
+    assert gain > 1.1
+    assert re.search(rf"beside compute +{gain:.2f}x the fixed rule", verify().stdout)
+
+
 def test_a_seed_repeats_a_run(standin, verify):
     standin.probe()
     first, again, other = (verify("--seed", seed, "--format", "json").stdout for seed in (1, 1, 2))

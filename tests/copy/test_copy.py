@@ -13,6 +13,7 @@ from copying import (
     NO_LOOP,
     PER_THREAD,
     ROUTES,
+    SIZES,
     STRATEGIES,
     Batch,
     always,
@@ -29,26 +30,7 @@ from support import (
     needs_kernels,
     standin_entry,
     standin_uuid,
-    write_policy,
 )
-
-SIZES = [1, 7, 16, 100, 2047, 2048, 2049, 5000, 70000]
-
-
-@pytest.fixture
-def start(standin, start_client, policy_path):
-    """Starts a client on GPU 0 whose policy has these entries; returns it and a stream."""
-
-    def start(*entries, env=None, **scenario):
-        standin.play(log=True, **scenario)
-        if entries:
-            write_policy(policy_path, *entries)
-        client = start_client(**(env or {}))
-        client.start_cuda()
-        client.enter(0)
-        return client, client.stream()
-
-    return start
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -295,74 +277,6 @@ class TestRoutes:
         assert "kernel" not in copy(standin, stream, Batch(client, SIZES, dst=read_only))
 
 
-@needs_kernels
-class TestLoading:
-    def test_the_kernel_is_loaded_once_by_eight_threads(self, standin, start):
-        client, stream = start(always("kernel"))
-        batch = Batch(client, SIZES)
-        assert submit(stream, batch, request="threads") == 0
-        assert batch.arrived()
-        assert (len(standin.calls("module")), len(standin.calls("kernel"))) == (1, 8)
-
-    @pytest.mark.parametrize("given", [{"goal": "busy"}, {}], ids=["asked", "configured"])
-    def test_busy_never_loads_it_implicitly(self, standin, start, policy_path, given):
-        goal = "latency" if given else "busy"
-        write_policy(policy_path, always("kernel"), configured={"goal": goal})
-        client, stream = start()
-        assert copy(standin, stream, Batch(client, SIZES), **given) == {"batch"}
-        assert not standin.calls("module", "load")
-        assert client.call("copytune_load_kernel", stream) == 0
-        loads = standin.calls("load")
-        for count in 1, 50, 150, 300, 600, 1200, 2500:
-            assert copy(standin, stream, Batch(client, [8] * count), **given) == {"kernel"}
-        assert standin.calls("load") == loads
-
-    @pytest.mark.parametrize("by_option", [False, True])
-    def test_it_can_be_turned_off(self, standin, start, by_option):
-        client, stream = start(always("kernel"), env={} if by_option else {"COPYTUNE_KERNEL": "0"})
-        if not by_option:
-            assert client.call("copytune_load_kernel", stream) == 0
-        flags = NO_KERNEL if by_option else 0
-        assert copy(standin, stream, Batch(client, SIZES), flags=flags) == {"batch"}
-        assert not standin.calls("module")
-
-    def test_copies_go_on_without_a_module_that_does_not_load(self, standin, start):
-        client, stream = start(always("kernel"), module_error=209)
-        for _ in range(2):
-            assert copy(standin, stream, Batch(client, SIZES)) == {"batch"}
-        assert client.call("copytune_load_kernel", stream) == 209
-        assert len(standin.calls("module")) == 1
-
-    @pytest.mark.parametrize(
-        "starved", ["ct_copy_128", "ct_copy_12320", "ct_copy_fetched", "pinned"]
-    )
-    def test_a_lack_of_memory_is_named_and_passes(self, standin, start, tmp_path, starved):
-        fed = tmp_path / "fed"
-        client, stream = start(
-            always("kernel"), env={"COPYTUNE_LOG": "1"}, starve=starved, starve_until=fed
-        )
-        batch = Batch(client, [8] * 1000)
-        assert client.call("copytune_load_kernel", stream) == 2
-        assert copy(standin, stream, batch) == {"batch"}
-        assert len(standin.calls("unload")) == len(standin.calls("module"))
-        fed.touch()
-        assert copy(standin, stream, batch) == {"kernel"}
-        assert [call["count"] for call in standin.calls("kernel")] == [1000]
-        assert "out of memory" in client.close()
-
-    def test_a_driver_without_the_batch_call_can_run_it(self, standin, start):
-        client, stream = start(always("kernel", cuda="12.4"), cuda=12040)
-        assert copy(standin, stream, Batch(client, [8] * 3000)) == {"kernel"}
-
-    def test_it_is_loaded_again_after_a_reset(self, standin, start):
-        client, stream = start(always("kernel"))
-        assert copy(standin, stream, Batch(client, SIZES)) == {"kernel"}
-        client.cuda("cuDevicePrimaryCtxReset", 0)
-        client.enter(0)
-        assert copy(standin, client.stream(), Batch(client, SIZES)) == {"kernel"}
-        assert len(standin.calls("module")) == 2
-
-
 @pytest.mark.parametrize("strategy", STRATEGIES[2:])
 class TestContexts:
     @pytest.mark.parametrize("make", ["primary", "created"])
@@ -375,6 +289,7 @@ class TestContexts:
             client.make("cuCtxCreate", 0, 1)
         stream, batch = client.stream(), Batch(client, SIZES)
         client.make("cuCtxPopCurrent")
+        client.call("copytune_load_kernel", stream)
         assert copy(standin, stream, batch) == {strategy}
         assert standin.calls(strategy)[0]["gpu"] == 1
         assert client.make("cuCtxGetCurrent") == current
@@ -385,6 +300,7 @@ class TestContexts:
         stream, batch = client.stream(), Batch(client, SIZES, "d2h")
         for _ in range(2):
             client.make("cuCtxPopCurrent")
+        client.call("copytune_load_kernel", stream)
         for handle in stream, PER_THREAD:
             assert copy(standin, handle, batch) == {strategy}
             assert client.make("cuCtxGetCurrent") == 0

@@ -22,7 +22,7 @@ def built_in_settings():
 def test_the_commented_defaults_are_the_built_in_ones():
     stated = dict(re.findall(r"^#(\w+): (.*)$", DEFAULTS.read_text(), re.MULTILINE))
     built_in = {key: default for key, default in built_in_settings().items() if default}
-    assert stated == {"gpus": "all", "goal": "latency", **built_in}  # these two are zero there
+    assert stated == {"gpus": "all", **built_in}  # which is zero there
 
 
 def test_every_setting_is_in_the_file_and_in_its_manual():

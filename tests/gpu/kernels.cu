@@ -61,6 +61,20 @@ static __global__ void gate(const volatile int *open, unsigned limit_us)
 	}
 }
 
+static __global__ void scale(float4 *numbers)
+{
+	float4 &it = numbers[size_t(blockIdx.x) * blockDim.x + threadIdx.x];
+
+	it = { it.x / 2, it.y / 2, it.z / 2, it.w / 2 };
+}
+
+cudaError_t launch_scale(void *start, size_t bytes, cudaStream_t stream)
+{
+	scale<<<bytes / sizeof(float4) / threads, threads, 0, stream>>>(
+		static_cast<float4 *>(start));
+	return cudaGetLastError();
+}
+
 cudaError_t launch_empty(cudaStream_t stream)
 {
 	empty<<<1, 1, 0, stream>>>();

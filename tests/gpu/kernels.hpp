@@ -17,6 +17,9 @@ cudaError_t launch_fill(void *start, size_t bytes, unsigned seed, cudaStream_t s
 cudaError_t launch_compare(const Comparison *pairs, size_t count, size_t *differs,
 			   cudaStream_t stream);
 
+// Reads and writes `bytes`, a multiple of 16 KiB, in many short blocks.
+cudaError_t launch_scale(void *start, size_t bytes, cudaStream_t stream);
+
 // Fills the GPU `waves` times over with blocks that spin for `block_us`. The first sets `*started`.
 cudaError_t launch_load(unsigned waves, unsigned block_us, volatile int *started,
 			cudaStream_t stream);

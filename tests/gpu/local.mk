@@ -11,23 +11,28 @@ gputestsdir = $(pkglibexecdir)/gpu-tests
 gpu_headers = tests/gpu/client.hpp tests/gpu/kernels.hpp tests/gpu/policy.hpp \
 	tests/gpu/harness.hpp tests/gpu/observe.hpp tests/gpu/trial.hpp \
 	tests/bench/contestants.hpp tests/bench/cub.hpp tests/bench/timing.hpp \
-	tests/bench/workload.hpp
+	tests/bench/workload.hpp tests/bench/bare_kernel.h tests/bench/changes.hpp \
+	tests/bench/neighbours.hpp
 gpu_common = tests/gpu/client.cpp tests/gpu/kernels.cu tests/gpu/policy.cpp
 gpu_tests = tests/gpu/harness.cpp tests/gpu/observe.cpp tests/gpu/per_thread.cpp \
 	tests/gpu/trial.cpp tests/gpu/test_bytes.cpp tests/gpu/test_calls.cpp \
-	tests/gpu/test_memory.cpp tests/gpu/test_streams.cpp
+	tests/gpu/test_beside.cpp tests/gpu/test_memory.cpp tests/gpu/test_streams.cpp
 gpu_client = tests/gpu/flags_client.cpp tests/gpu/trial.cpp
 gpu_timing = tests/bench/timing.cpp tests/bench/workload.cpp
-gpu_bench = tests/bench/bench.cpp tests/bench/contestants.cpp tests/bench/cub.cu
+gpu_peers = tests/bench/contestants.cpp tests/bench/cub.cu
+gpu_bench = tests/bench/bench.cpp $(gpu_peers)
+gpu_beside = tests/bench/beside.cpp tests/bench/changes.cpp tests/bench/neighbours.cpp \
+	tests/bench/bare_kernel.c $(gpu_peers)
 gpu_targets = tests/bench/targets.cpp
-gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv
+gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv tests/bench/beside.csv
 gpu_recording = tests/recordings/h100-cuda-13.2.csv
 
-EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_targets) \
+EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_beside) $(gpu_targets) \
 	$(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c tests/gpu/run.sh \
 	tests/gpu/test_gpu.py
 
-gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/targets
+gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/beside \
+	$(gpu_bin)/targets
 gpu_libraries = policy/libcopytune.la copy/libcopytune-cuda.la
 gpu_includes = -I$(srcdir)/policy -I$(srcdir)/copy
 gpu_warnings = $(filter -Wall -Wextra -Werror,$(WARNING_CFLAGS))
@@ -37,6 +42,8 @@ gpu_inputs = $(gpu_headers) policy/copytune.h copy/copytune_cuda.h
 
 $(gpu_obj)/%.cpp.o: %.cpp $(gpu_inputs)
 	$(AM_V_GEN)$(gpu_compile)
+$(gpu_obj)/tests/bench/bare_kernel.c.o: tests/bench/bare_kernel.c copy/libstrategies.la
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) -fPIC -c -o $@ $<
 $(gpu_obj)/tests/gpu/kernels.cu.o: tests/gpu/kernels.cu tests/gpu/kernels.hpp
 	$(AM_V_GEN)$(gpu_compile) $(NVCC_ARCHS)
 $(gpu_obj)/tests/bench/cub.cu.o: tests/bench/cub.cu tests/bench/cub.hpp
@@ -45,10 +52,12 @@ $(gpu_obj)/tests/bench/cub.cu.o: tests/bench/cub.cu tests/bench/cub.hpp
 $(gpu_bin)/copy-tests: $(gpu_tests:%=$(gpu_obj)/%.o)
 $(gpu_bin)/flags-client: $(gpu_client:%=$(gpu_obj)/%.o)
 $(gpu_bin)/bench: $(gpu_bench:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_bin)/beside: $(gpu_beside:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_bin)/beside: gpu_archives = copy/.libs/libstrategies.a base/.libs/libbase.a
 $(gpu_bin)/targets: $(gpu_targets:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_programs): $(gpu_common:%=$(gpu_obj)/%.o) | $(gpu_libraries)
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --no-device-link -o $@ $^ \
-		-Xlinker -s,--as-needed,--gc-sections -lpthread \
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --no-device-link -o $@ $^ $(gpu_archives) \
+		-Xlinker -s,--as-needed,--gc-sections -lpthread -ldl \
 		-Lcopy/.libs -lcopytune-cuda -Lpolicy/.libs -lcopytune
 
 $(gpu_bin)/lookup: tests/bench/lookup.c | policy/libcopytune.la

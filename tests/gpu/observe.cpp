@@ -67,6 +67,13 @@ void Graph::launch_and_wait(cudaStream_t stream)
 	CHECK(cudaStreamSynchronize(stream));
 }
 
+void Graph::update(const Graph &other)
+{
+	cudaGraphExecUpdateResultInfo result;
+
+	CHECK(cudaGraphExecUpdate(executable.get(), other.graph.get(), &result));
+}
+
 bool goes_to_kernel(const Batch &batch, const copytune_options *options)
 {
 	Stream stream;

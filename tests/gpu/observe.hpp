@@ -14,6 +14,9 @@ class Graph
 	size_t count(cudaGraphNodeType type) const;
 	void launch_and_wait(cudaStream_t stream);
 
+	// Makes what was launched before do the work of `other`.
+	void update(const Graph &other);
+
 	int status; // of `enqueue`
 
       private:

@@ -43,23 +43,36 @@ static int reload_from(const std::string &text)
 	return status;
 }
 
-void force_strategy(copytune_strategy strategy)
+void force_strategy_unloaded(copytune_strategy strategy)
 {
 	const char *name = copytune_strategy_name(strategy);
 	bool overlap = strategy == COPYTUNE_STRATEGY_OVERLAP;
 	bool is_flag = overlap || strategy == COPYTUNE_STRATEGY_BATCH;
+
+	use_policy(format("    threshold: %s\n", overlap ? "always" : "never") + "    best:\n" +
+		   everywhere(is_flag ? "flag" : name) + "    flag:\n" +
+		   everywhere(overlap ? "overlap" : "batch"));
+	if (copytune_choose(0, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT, 2, 1, 0) != strategy)
+		throw std::runtime_error(format("the policy does not force %s", name));
+}
+
+void force_strategy(copytune_strategy strategy)
+{
+	force_strategy_unloaded(strategy);
+	if (strategy == COPYTUNE_STRATEGY_KERNEL)
+		CHECK(copytune_load_kernel(nullptr));
+}
+
+void use_policy(const std::string &entry)
+{
 	int cuda;
 
 	CHECK(cudaDriverGetVersion(&cuda));
-	reload_from(format("gpus:\n  - uuid: %s\n    cuda: \"%d.%d\"\n    threshold: %s\n",
-			   uuid_of_device().c_str(), cuda / 1000, cuda % 1000 / 10,
-			   overlap ? "always" : "never") +
-		    "    best:\n" + everywhere(is_flag ? "flag" : name) + "    flag:\n" +
-		    everywhere(overlap ? "overlap" : "batch"));
+	reload_from(format("gpus:\n  - uuid: %s\n    cuda: \"%d.%d\"\n", uuid_of_device().c_str(),
+			   cuda / 1000, cuda % 1000 / 10) +
+		    entry);
 	if (const char *reason = copytune_reason(0))
-		throw std::runtime_error(format("cannot force %s: %s", name, reason));
-	if (copytune_choose(0, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT, 2, 1, 0) != strategy)
-		throw std::runtime_error(format("the policy does not force %s", name));
+		throw std::runtime_error(format("the policy is refused: %s", reason));
 }
 
 void remove_policy()

@@ -1,6 +1,8 @@
 // The product has no test mode: a strategy is forced by a policy that names nothing else.
 #pragma once
 
+#include <string>
+
 #include <copytune.h>
 
 constexpr copytune_strategy all_strategies[] = { COPYTUNE_STRATEGY_LOOP, COPYTUNE_STRATEGY_BATCH,
@@ -12,3 +14,9 @@ void force_strategy(copytune_strategy strategy);
 
 // Puts the fixed rule in force.
 void remove_policy();
+
+// force_strategy() loads the kernel into the current context if it is wanted. This does not.
+void force_strategy_unloaded(copytune_strategy strategy);
+
+// A policy whose one entry is for device 0 and has these lines, indented by four spaces.
+void use_policy(const std::string &entry);

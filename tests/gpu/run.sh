@@ -5,6 +5,7 @@
 #   run test [NAME]...     the GPU tests, or those whose names contain a NAME
 #   run sanitize           the same in brief, under compute-sanitizer
 #   run bench [OPTION]...  the benchmark, under the policy in force; options as for ./bench
+#   run beside [NAME]...   its part beside other work, or only the neighbours with a NAME
 #   run lookup [SAMPLES]   the cost of a lookup, with eight GPUs fitted from SAMPLES; needs no GPU
 set -u
 here=$(dirname "$0")
@@ -37,9 +38,13 @@ sanitize)
 bench)
 	"$here/bench" "$here/workloads.csv" "$@" || status=$?
 	if [ $# -eq 0 ]; then
+		"$here/beside" "$here/beside.csv" || status=$?
 		"$here/targets" || status=$?
 		lookup "$here/recording.csv" || status=$?
 	fi
+	;;
+beside)
+	"$here/beside" "$here/beside.csv" "$@" || status=$?
 	;;
 lookup)
 	lookup "${1:-$here/recording.csv}" || status=$?

@@ -225,7 +225,6 @@ CASE(mixed_routes)
 	}
 }
 
-// The kernel comes first, so that the threads race to load it.
 FRESH_CASE(eight_threads)
 {
 	std::deque<Trial> trials;
@@ -253,8 +252,6 @@ FRESH_CASE(eight_threads)
 		trials.emplace_back(Area::of(route.dst, MiB / 2), Area::of(route.src, MiB / 2),
 				    random);
 	}
-	force_strategy(COPYTUNE_STRATEGY_KERNEL);
-	run_threads(COPYTUNE_STRATEGY_KERNEL);
 	for_each_strategy(run_threads);
 }
 

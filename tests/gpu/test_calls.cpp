@@ -166,7 +166,7 @@ static void expect_busy_to_wait_for_loading(Random &random)
 
 FRESH_CASE(busy_never_loads_the_kernel)
 {
-	force_strategy(COPYTUNE_STRATEGY_KERNEL);
+	force_strategy_unloaded(COPYTUNE_STRATEGY_KERNEL);
 	expect_busy_to_wait_for_loading(random);
 	CHECK(cudaDeviceReset());
 	variant("after a reset", [&] { expect_busy_to_wait_for_loading(random); });

@@ -97,10 +97,6 @@ static bool waits_for_stream(Trial &trial, const std::function<int(Batch &, cuda
 	Stream stream;
 	bool waited;
 
-	// A first copy may load a kernel, which does wait.
-	CHECK(copy(batch, stream));
-	CHECK(cudaStreamSynchronize(stream));
-	trial.check();
 	{
 		Gate gate(stream);
 
@@ -259,8 +255,10 @@ FRESH_CASE(the_first_copy_is_captured)
 {
 	Trial trial(d2d, random_shapes(random, 20, 8 * KiB), random);
 
-	force_strategy(COPYTUNE_STRATEGY_KERNEL);
+	force_strategy_unloaded(COPYTUNE_STRATEGY_KERNEL);
 	capture_and_replay(trial);
+	EXPECT(!goes_to_kernel(trial.batch()));
+	CHECK(copytune_load_kernel(nullptr));
 	EXPECT(goes_to_kernel(trial.batch()));
 }
 

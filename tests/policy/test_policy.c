@@ -7,6 +7,8 @@
 #define ENTRY "gpus:\n- uuid: " UUID_A "\n  cuda: 13.2\n"
 #define ROWS ENTRY "  flag:\n    d2d:\n      latency:\n        "
 
+#define TIMES ENTRY "  times:\n    d2d:\n      loop: "
+
 static void random_text(char *text, size_t capacity)
 {
 	static const char *const pieces[] = {
@@ -44,6 +46,22 @@ static size_t random_threshold(void)
 	return random_below(4) ? random_size(40) : random_below(2) * SIZE_MAX;
 }
 
+static bool random_times(struct ct_times *times)
+{
+	size_t bytes = 0;
+
+	if (random_below(4))
+		return false;
+	times->start_us = (float)((double)random_below(1000) / 10);
+	times->loss = (float)((double)random_below(11) / 10);
+	times->knot_count = 1 + (unsigned)random_below(CT_MAX_KNOTS);
+	for (unsigned i = 0; i < times->knot_count; i++) {
+		bytes += 1 + random_size(40);
+		times->knots[i] = (struct ct_knot){ bytes, (float)random_size(20) };
+	}
+	return true;
+}
+
 static void add_random_entry(struct ct_policy *policy)
 {
 	struct ct_entry entry = { .flag_works = random_below(2), .threshold = random_threshold() };
@@ -60,8 +78,12 @@ static void add_random_entry(struct ct_policy *policy)
 	random_text(origin->settings, sizeof(origin->settings));
 	entry.engines[CT_ENGINE_CE].latency_us = (double)random_size(10) / 10;
 	entry.engines[CT_ENGINE_SM].gb_s = (double)random_size(20) / 10;
+	entry.kernel_load_us = (double)random_below(20000) / 10;
+	entry.link_blocks = random_below(64);
 	ct_for_each_route(route) {
 		entry.peak_gb_s[route] = (double)random_below(20000) / 10;
+		ct_for_each_strategy(s)
+			entry.has_times |= random_times(&entry.times[route][s]);
 		ct_for_each_goal(goal) {
 			random_ranges(&entry.best[route][goal]);
 			random_ranges(&entry.flag[route][goal]);
@@ -166,6 +188,10 @@ TEST(faults_are_refused_with_their_line)
 		{ ROWS "1: overlap <= 2K < batch <= 1K < loop\n", "line 7: 'overlap <= 2K" },
 		{ ROWS "1: overlap <= 2K\n", "is not a row of ranges" },
 		{ ROWS "1: overlp\n", "did you mean 'overlap'?" },
+		{ TIMES "start 6.5\n", "line 6: 'start 6.5' is not a row of times" },
+		{ TIMES "2K 1, 1K 2\n", "is not a row of times" },
+		{ TIMES "1K -1\n", "is not a row of times" },
+		{ TIMES "1 1, 2 1, 3 1, 4 1, 5 1, 6 1, 7 1, 8 1, 9 1\n", "up to 8 rising sizes" },
 	};
 	struct ct_policy policy;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "copy/driver/driver.h"
 
@@ -23,6 +24,7 @@ CT_REQUIRED_CALLS(DECLARE_CALL)
 CT_OPTIONAL_CALLS(DECLARE_CALL)
 
 CUresult cuGetProcAddress(const char *name, void **address, int version, unsigned long long flags);
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, void **green);
 CUresult cuDeviceGetUuid_v2(unsigned char *bytes, CUdevice device);
 CUresult cuMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes,
 			    size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
@@ -39,6 +41,12 @@ CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags);
 CUresult cuStreamBeginCapture(CUstream stream, int mode);
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);
 CUresult cuGraphLaunch(CUgraph graph, CUstream stream);
+
+/* Ours alone: compute that fills the GPU, time on the host (it returns the clock), a green context.
+ */
+CUresult standin_compute(CUstream stream, unsigned kernels, unsigned kernel_us, unsigned block_us);
+uint64_t standin_pass_us(unsigned duration_us);
+CUresult standin_green_context(CUcontext *green);
 
 /* For the stand-in NVML. */
 bool standin_has_context(int gpu);

@@ -102,6 +102,14 @@ CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device)
 	return result ? result : push(*context);
 }
 
+CUresult standin_green_context(CUcontext *green)
+{
+	ENTER_CONTEXT();
+	*green = keep(sizeof(**green));
+	(*green)->primary = owner_of(current_context());
+	return activate(*green, current_context()->gpu);
+}
+
 CUresult cuCtxGetCurrent(CUcontext *context)
 {
 	ENTER();

@@ -4,6 +4,7 @@
 #define CALL_NS 2000.0
 #define WORK_NS 1000.0
 #define CE_GB_S 94.0
+#define LINK_BLOCKS 6.0 /* that fill the link */
 #define STAGED_GB_S 12.0
 #define STAGED_BATCH_TO_HOST_GB_S 3.0
 #define STAGING_BYTES (64 * CT_KIB)
@@ -20,13 +21,15 @@ static double with_noise(const struct gpu *gpu, double duration_ns)
 	return duration_ns * (1 + gpu->noise * draw);
 }
 
-static void charge(CUstream stream, double host_ns, enum work_kind kind, double device_ns)
+static void charge(CUstream stream, double host_ns, enum work_kind kind,
+		   const struct traffic *traffic, double device_ns)
 {
 	const struct gpu *gpu = stream->context->gpu;
 
 	spend_ns(with_noise(gpu, host_ns));
-	enqueue(stream,
-		(struct work){ .kind = kind, .duration_ns = (uint64_t)with_noise(gpu, device_ns) });
+	enqueue(stream, (struct work){ .kind = kind,
+				       .is_upload = traffic->src != DEVICE,
+				       .duration_ns = (uint64_t)with_noise(gpu, device_ns) });
 }
 
 static bool is_on_device(const struct traffic *traffic)
@@ -58,9 +61,9 @@ void charge_single(CUstream stream, const struct traffic *traffic)
 	const struct gpu *gpu = stream->context->gpu;
 
 	if (is_on_device(traffic))
-		charge(stream, CALL_NS + 200, SM_WORK, sm_ns(gpu, traffic));
+		charge(stream, CALL_NS + 200, SM_WORK, traffic, sm_ns(gpu, traffic));
 	else
-		charge(stream, CALL_NS + 200, CE_WORK, ce_ns(gpu, traffic, STAGED_GB_S));
+		charge(stream, CALL_NS + 200, CE_WORK, traffic, ce_ns(gpu, traffic, STAGED_GB_S));
 	if (traffic->dst == PAGEABLE || (is_staged(traffic) && traffic->bytes > STAGING_BYTES))
 		wait_for_stream(stream);
 }
@@ -72,18 +75,23 @@ void charge_batch(CUstream stream, const struct traffic *traffic, bool overlap)
 	double staged_gb_s = traffic->dst == PAGEABLE ? STAGED_BATCH_TO_HOST_GB_S : STAGED_GB_S;
 
 	if (is_on_device(traffic) && !(overlap && gpu->flag_works))
-		charge(stream, CALL_NS + 2700 * further, SM_WORK,
+		charge(stream, CALL_NS + 2700 * further, SM_WORK, traffic,
 		       sm_ns(gpu, traffic) + 1000 * further);
 	else
-		charge(stream, CALL_NS + 250 * further, CE_WORK,
+		charge(stream, CALL_NS + 250 * further, CE_WORK, traffic,
 		       ce_ns(gpu, traffic, staged_gb_s) + 300 * further);
 }
 
 void charge_copy_kernel(CUstream stream, const struct traffic *traffic, size_t table_bytes,
-			bool urgent)
+			bool urgent, unsigned blocks)
 {
+	double slowdown = is_on_device(traffic) || traffic->bytes < CT_MIB
+				  ? 1
+				  : CT_MAX(1, LINK_BLOCKS / blocks);
+
 	charge(stream, CALL_NS + 400 + 0.2 * (double)table_bytes + 8 * (double)traffic->count,
-	       urgent ? URGENT_SM_WORK : SM_WORK, 1.01 * sm_ns(stream->context->gpu, traffic));
+	       urgent ? URGENT_SM_WORK : SM_WORK, traffic,
+	       1.01 * slowdown * sm_ns(stream->context->gpu, traffic));
 }
 
 void charge_launch(CUstream stream, struct work work)

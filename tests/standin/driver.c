@@ -112,7 +112,8 @@ CUresult cuGetProcAddress(const char *name, void **address, int version, unsigne
 		void *address;
 	} calls[] = { { "cuMemcpyBatchAsync", CT_CUDA_WITH_BATCH, (void *)cuMemcpyBatchAsync },
 		      { "cuMemcpyBatchAsync", 13000, (void *)cuMemcpyBatchAsync_v2 },
-		      CT_REQUIRED_CALLS(ROW) CT_OPTIONAL_CALLS(ROW) };
+		      CT_REQUIRED_CALLS(ROW) CT_OPTIONAL_CALLS(ROW){ "cuStreamGetCtx", 12050,
+								     (void *)cuStreamGetCtx_v2 } };
 
 	*address = NULL;
 	REQUIRE(flags == 0 && version <= cuda_version(), CUDA_ERROR_INVALID_VALUE);

@@ -104,8 +104,10 @@ static bool copy_table(const struct launch *launch, const struct ct_table_head *
 	}
 	traffic.dst = kind_of(dst);
 	traffic.src = kind_of(src);
+	log_call("grid blocks=%u", launch->config->gridDimX);
 	note_copy(launch->stream, "kernel", &traffic);
-	charge_copy_kernel(launch->stream, &traffic, launch->argument_bytes, launch->urgent);
+	charge_copy_kernel(launch->stream, &traffic, launch->argument_bytes, launch->urgent,
+			   launch->config->gridDimX);
 	return reader.pieces == head->pieces;
 }
 

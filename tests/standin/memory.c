@@ -60,7 +60,7 @@ void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool write
 	uintptr_t offset;
 
 	if (!allocation || allocation->kind == MANAGED || (writes && allocation->read_only) ||
-	    (allocation->kind == DEVICE && allocation->context != context))
+	    (allocation->kind == DEVICE && allocation->context != owner_of(context)))
 		return NULL;
 	offset = address - allocation->device_start;
 	return offset < allocation->bytes && bytes <= allocation->bytes - offset
@@ -108,7 +108,7 @@ static CUresult add(enum memory_kind kind, void **memory, size_t bytes)
 		.start = *memory,
 		.device_start = (uintptr_t)*memory,
 		.bytes = bytes,
-		.context = current_context(),
+		.context = owner_of(current_context()),
 	};
 	return CUDA_SUCCESS;
 }
@@ -167,7 +167,7 @@ CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags)
 static int access_flags(const struct allocation *allocation)
 {
 	if (!allocation->device_start ||
-	    (allocation->kind == DEVICE && allocation->context != current_context()))
+	    (allocation->kind == DEVICE && allocation->context != owner_of(current_context())))
 		return 0;
 	return allocation->read_only ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
 				     : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;

@@ -26,7 +26,7 @@ CUresult cuModuleLoadData(CUmodule *module, const void *image)
 	if (result)
 		return result;
 	*module = keep(sizeof(**module));
-	(*module)->context_id = current_context()->id;
+	(*module)->context_id = owner_of(current_context())->id;
 	return CUDA_SUCCESS;
 }
 
@@ -43,7 +43,8 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 	const struct kernel *kernel = find_kernel(name);
 
 	ENTER_CONTEXT();
-	REQUIRE(module && module->context_id == current_context()->id, CUDA_ERROR_INVALID_HANDLE);
+	REQUIRE(module && module->context_id == owner_of(current_context())->id,
+		CUDA_ERROR_INVALID_HANDLE);
 	REQUIRE(kernel, CUDA_ERROR_NOT_FOUND);
 	*function = keep(sizeof(**function));
 	**function = (struct CUfunc_st){ .kernel = kernel, .context_id = module->context_id };
@@ -53,7 +54,8 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
 /* Loading is lazy, and waits for every running kernel. */
 static CUresult load(CUfunction function, CUcontext context)
 {
-	REQUIRE(function && function->context_id == context->id, CUDA_ERROR_INVALID_HANDLE);
+	REQUIRE(function && function->context_id == owner_of(context)->id,
+		CUDA_ERROR_INVALID_HANDLE);
 	if (!function->loaded) {
 		REQUIRE(!is_starved(function->kernel->name), CUDA_ERROR_OUT_OF_MEMORY);
 		log_call("load name=%s", function->kernel->name);

@@ -57,7 +57,8 @@ struct gpu {
 	const char *wrong;
 
 	const struct work *load; /* the ct_load that fills the SMs now */
-	uint64_t sms_free_ns;
+	uint64_t sms_free_ns, copy_end_ns;
+	uint64_t ce_free_ns[2]; /* one engine serves uploads, and one all else */
 };
 
 CUresult find_gpus(void);
@@ -71,7 +72,8 @@ enum work_kind {
 	URGENT_SM_WORK,
 	GATE,
 	LOAD,
-	EVENT
+	EVENT,
+	WAIT
 };
 
 struct work {
@@ -80,13 +82,15 @@ struct work {
 	uint64_t block_ns;
 	struct ct_mailbox *mailbox;
 	CUevent event;
+	unsigned records; /* of the event that is waited for */
+	bool is_upload;
 
 	bool begun;
 	uint64_t ready_ns, start_ns, end_ns;
 };
 
 struct CUevent_st {
-	unsigned pending;
+	unsigned records, completed;
 	uint64_t time_ns;
 };
 
@@ -116,12 +120,19 @@ struct CUctx_st {
 	struct gpu *gpu;
 	unsigned long long id; /* 0 while inactive */
 	int references;
+	CUcontext primary; /* of a green context, else NULL */
 	bool has_copied;
 	CUresult fault; /* a kernel's, which lasts until a reset */
 	struct CUstream_st legacy, per_thread;
 };
 
 CUcontext current_context(void);
+
+/* The context that owns what is made in this one. */
+static inline CUcontext owner_of(CUcontext context)
+{
+	return context && context->primary ? context->primary : context;
+}
 
 /* stream.c */
 
@@ -177,7 +188,7 @@ void note_copy(CUstream stream, const char *strategy, const struct traffic *traf
 void charge_single(CUstream stream, const struct traffic *traffic);
 void charge_batch(CUstream stream, const struct traffic *traffic, bool overlap);
 void charge_copy_kernel(CUstream stream, const struct traffic *traffic, size_t table_bytes,
-			bool urgent);
+			bool urgent, unsigned blocks);
 void charge_launch(CUstream stream, struct work work);
 
 /* kernels.c */

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/standin/clock.h"
 #include "tests/standin/standin.h"
 
 #define MOST_MOVES ((size_t)1 << 20)
@@ -71,6 +72,14 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, void **green)
+{
+	ENTER_STREAM(stream);
+	*context = owner_of(stream->context);
+	*green = stream->context->primary ? stream->context : NULL;
+	return CUDA_SUCCESS;
+}
+
 CUresult cuStreamQuery(CUstream stream)
 {
 	ENTER_STREAM(stream);
@@ -100,9 +109,20 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
 	ENTER_STREAM(stream);
-	event->pending++;
+	log_call("record");
+	event->records += !stream->capture;
 	spend_ns(500);
 	enqueue(stream, (struct work){ .kind = EVENT, .event = event });
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+	(void)flags;
+	ENTER_STREAM(stream);
+	stream->name = "waiting";
+	spend_ns(500);
+	enqueue(stream, (struct work){ .kind = WAIT, .event = event, .records = event->records });
 	return CUDA_SUCCESS;
 }
 
@@ -110,14 +130,15 @@ CUresult cuEventQuery(CUevent event)
 {
 	ENTER();
 	spend_ns(300);
-	return event->pending ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+	return event->completed < event->records ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
 CUresult cuEventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
 {
 	ENTER();
 	spend_ns(300);
-	REQUIRE(!start->pending && !end->pending, CUDA_ERROR_NOT_READY);
+	REQUIRE(start->completed == start->records && end->completed == end->records,
+		CUDA_ERROR_NOT_READY);
 	REQUIRE(start->time_ns && end->time_ns, CUDA_ERROR_INVALID_HANDLE);
 	*elapsed_ms = (float)(int64_t)(end->time_ns - start->time_ns) / 1e6F;
 	return CUDA_SUCCESS;
@@ -164,4 +185,21 @@ CUresult cuGraphLaunch(CUgraph graph, CUstream stream)
 	for (const struct move *move = graph->moves; move < graph->moves + graph->count; move++)
 		move_bytes(stream, "graph", move->dst, move->src, move->bytes);
 	return CUDA_SUCCESS;
+}
+
+CUresult standin_compute(CUstream stream, unsigned kernels, unsigned kernel_us, unsigned block_us)
+{
+	ENTER_STREAM(stream);
+	while (kernels--)
+		enqueue(stream, (struct work){ .kind = LOAD,
+					       .duration_ns = 1000ULL * kernel_us,
+					       .block_ns = 1000ULL * block_us });
+	return CUDA_SUCCESS;
+}
+
+uint64_t standin_pass_us(unsigned duration_us)
+{
+	LOCK();
+	spend_ns(1e3 * duration_us);
+	return standin_now_ns / 1000;
 }

@@ -29,8 +29,17 @@ static uint64_t next_step_ns(CUstream stream)
 
 	if (work->begun)
 		return work->end_ns;
-	if (work->kind == CE_WORK || work->kind == EVENT)
+	if (work->kind == WAIT)
+		return work->event->completed < work->records
+			       ? UINT64_MAX
+			       : CT_MAX(ready_ns, work->event->time_ns);
+	if (work->kind == EVENT)
 		return ready_ns;
+	if (work->kind == CE_WORK)
+		return CT_MAX(ready_ns, gpu->ce_free_ns[work->is_upload]);
+	/* The next kernel of a load lets in what has been waiting, and then waits for it. */
+	if (!gpu->load && work->kind == LOAD)
+		return CT_MAX(ready_ns, CT_MAX(gpu->sms_free_ns + 1, gpu->copy_end_ns));
 	if (!gpu->load)
 		return CT_MAX(ready_ns, gpu->sms_free_ns);
 	if (work->kind == URGENT_SM_WORK && end_of_block(gpu->load, ready_ns) < gpu->load->end_ns)
@@ -50,6 +59,10 @@ static void begin(CUstream stream, uint64_t time_ns)
 		work->mailbox->started = 1;
 	if (work->kind == LOAD)
 		gpu->load = work;
+	else if (work->kind == CE_WORK)
+		gpu->ce_free_ns[work->is_upload] = work->end_ns;
+	else if (work->kind == SM_WORK || work->kind == URGENT_SM_WORK)
+		gpu->copy_end_ns = work->end_ns;
 }
 
 static void finish(CUstream stream)
@@ -65,7 +78,7 @@ static void finish(CUstream stream)
 		gpu->load = NULL;
 		gpu->sms_free_ns = work->end_ns;
 	} else if (work->kind == EVENT) {
-		work->event->pending--;
+		work->event->completed++;
 		work->event->time_ns = work->end_ns;
 	}
 	stream->free_ns = work->end_ns;
@@ -83,8 +96,7 @@ static void notice_release(struct work *work)
 	uint64_t now_ns = CT_MAX(standin_now_ns, work->start_ns);
 
 	if (work->begun && work->mailbox && work->mailbox->release)
-		work->end_ns = work->kind == LOAD ? end_of_block(work, now_ns)
-						  : CT_MIN(work->end_ns, now_ns);
+		work->end_ns = CT_MIN(work->end_ns, now_ns);
 }
 
 /* Takes the earliest step, unless it lies after `limit_ns`. */

@@ -191,8 +191,7 @@ template <unsigned bytes> __device__ const uint32_t *records_of(const table<byte
 
 } // namespace
 
-/* Four blocks to an SM leave 64 registers a thread; with fewer the kernel spills and slows. */
-#define KERNEL extern "C" __global__ void __launch_bounds__(CT_COPY_THREADS, 4)
+#define KERNEL extern "C" __global__ void __launch_bounds__(CT_COPY_THREADS, CT_BLOCKS_PER_SM)
 
 KERNEL ct_copy_fetched(const __grid_constant__ ct_fetched_table table)
 {

@@ -1,8 +1,6 @@
 #include "copy/strategies/kernel/module.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "copy/driver/driver.h"
@@ -11,19 +9,6 @@
 /* Generated from copy_kernel.cu; empty in a build without nvcc. */
 extern const unsigned char ct_copy_kernel_image[];
 extern const size_t ct_copy_kernel_image_bytes;
-
-/* Keyed by the context's ID: after cudaDeviceReset the handle is the same, but the ID is new. */
-static _Atomic(struct ct_module *) modules;
-
-static struct ct_module *find_attempt(CUcontext context, unsigned long long *id)
-{
-	if (!ct_cuda.cuCtxGetId || ct_cuda.cuCtxGetId(context, id) != CUDA_SUCCESS)
-		return NULL;
-	for (struct ct_module *module = modules; module; module = module->next)
-		if (module->context_id == *id)
-			return module;
-	return NULL;
-}
 
 CUresult ct_module_function(CUmodule module, const char *name, CUfunction *function)
 {
@@ -44,6 +29,7 @@ static CUresult load_kernels(struct ct_module *module)
 	int least_priority;
 	CUresult result = ct_cuda.cuCtxGetStreamPriorityRange(&least_priority, &module->priority);
 
+	module->kernel_count = 0;
 	if (result == CUDA_SUCCESS)
 		result = ct_cuda.cuModuleLoadData(&code, ct_copy_kernel_image);
 	for (size_t i = 0; i < CT_LENGTH(variants) && result == CUDA_SUCCESS; i++) {
@@ -63,51 +49,36 @@ static CUresult load_kernels(struct ct_module *module)
 	return result;
 }
 
-static struct ct_module *attempt(unsigned long long context_id)
+static CUresult attempt(struct ct_module *module)
 {
-	struct ct_module *module = calloc(1, sizeof(*module));
-	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+	int capture_mode = ct_owner_enter(&module->record);
 
-	if (!module)
-		return NULL;
-	/* Loading must not spoil a capture that is under way, on this thread or another. */
-	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
 	module->result = load_kernels(module);
-	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
+	ct_owner_leave(capture_mode);
 	if (module->result)
 		ct_log("the copy kernel does not load, so copies go without it: %s",
 		       ct_result_text(module->result));
-	if (module->result == CUDA_ERROR_OUT_OF_MEMORY) { /* this may pass, so it is not kept */
-		free(module);
-		return NULL;
-	}
-	module->context_id = context_id;
-	module->next = modules;
-	modules = module;
-	return module;
+	module->was_tried = module->result != CUDA_ERROR_OUT_OF_MEMORY;
+	return module->result;
 }
 
 CUresult ct_module_get(CUcontext context, bool may_load, struct ct_module **module)
 {
 	static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
-	unsigned long long id = 0;
-	struct ct_module *found = find_attempt(context, &id);
+	static ct_per_context_list modules;
+	CUresult result;
 
-	*module = NULL;
 	if (ct_copy_kernel_image_bytes == 0 || !ct_cuda.cuCtxGetId || !ct_cuda.cuLaunchKernelEx)
 		return CUDA_ERROR_NOT_SUPPORTED;
-	if (!found && !may_load)
-		return CUDA_ERROR_NOT_READY;
-	if (!found) {
-		pthread_mutex_lock(&loading);
-		found = find_attempt(context, &id);
-		if (!found)
-			found = attempt(id);
-		pthread_mutex_unlock(&loading);
-	}
-	if (!found)
+	*module = ct_per_context(&modules, sizeof(**module), context);
+	if (!*module)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	if (found->result == CUDA_SUCCESS)
-		*module = found;
-	return found->result;
+	if ((*module)->was_tried)
+		return (*module)->result;
+	if (!may_load)
+		return CUDA_ERROR_NOT_READY;
+	pthread_mutex_lock(&loading);
+	result = (*module)->was_tried ? (*module)->result : attempt(*module);
+	pthread_mutex_unlock(&loading);
+	return result;
 }

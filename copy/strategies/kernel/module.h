@@ -3,11 +3,16 @@
 
 #include <stdbool.h>
 
+#include "copy/driver/per_context.h"
 #include "copy/strategies/kernel/table_buffers.h"
 
 #define CT_MAX_TABLE_SIZES 8
 
 struct ct_module {
+	struct ct_per_context record;
+	atomic_bool was_tried;
+	CUresult result; /* of loading */
+
 	struct {
 		CUfunction function;
 		size_t table_bytes;
@@ -16,15 +21,12 @@ struct ct_module {
 	CUfunction fetched_kernel;
 	struct ct_table_buffer buffers[CT_TABLE_BUFFERS];
 	int priority; /* the highest that there is */
-
-	unsigned long long context_id;
-	CUresult result; /* of loading */
-	struct ct_module *next;
 };
 
 /*
  * The module of `context`, which must be current. With `may_load` it is loaded if need be, which
- * waits for running kernels. A failure is final, unless it is for lack of memory.
+ * waits for running kernels. Without, that gives CUDA_ERROR_NOT_READY. A failure is final, unless
+ * it is for lack of memory.
  */
 CUresult ct_module_get(CUcontext context, bool may_load, struct ct_module **module);
 

@@ -4,10 +4,9 @@
 #include "copy/strategies/batch.h"
 #include "copy/strategies/kernel/table.h"
 
-/* As large as launch parameters can be. In a larger buffer, the records run on. */
 struct ct_table {
 	struct ct_table_head head;
-	uint32_t records[CT_TABLE_WORDS(CT_LARGEST_TABLE_BYTES)];
+	uint32_t records[];
 };
 
 /* How far into a batch the tables so far have come. Start from zeros. */

@@ -13,6 +13,8 @@
 
 #define CT_PIECE_BYTES 2048U
 #define CT_COPY_THREADS 256U
+#define CT_BLOCKS_PER_SM                                                                           \
+	4U /* leaves 64 registers a thread; with fewer the kernel spills and slows */
 
 /* The words of a record. The high halves are there only in a wide table. */
 enum {

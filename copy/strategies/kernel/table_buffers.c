@@ -2,7 +2,6 @@
 
 #include <stdbool.h>
 
-#include "copy/driver/context.h"
 #include "copy/driver/driver.h"
 
 CUresult ct_table_buffers_create(struct ct_table_buffer buffers[CT_TABLE_BUFFERS])
@@ -36,14 +35,11 @@ static struct ct_table_buffer *take_idle(struct ct_table_buffer *buffers)
 	return NULL;
 }
 
-struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers, CUstream stream)
+struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers)
 {
 	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
 	struct ct_table_buffer *buffer;
 
-	/* A graph would read the buffer at each replay, long after it has been used again. */
-	if (ct_stream_is_captured(stream))
-		return NULL;
 	/* In the default mode, to query an event spoils a capture on any other stream. */
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
 	buffer = take_idle(buffers);

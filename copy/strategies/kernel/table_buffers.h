@@ -21,8 +21,8 @@ struct ct_table_buffer {
 /* Makes them in the current context, which frees them when it ends. */
 CUresult ct_table_buffers_create(struct ct_table_buffer buffers[CT_TABLE_BUFFERS]);
 
-/* A buffer that nothing is using, or NULL. Always NULL while the stream is being captured. */
-struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers, CUstream stream);
+/* A buffer that nothing is using, or NULL. */
+struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers);
 
 /* Lets it be taken again once the stream has done what is enqueued now. */
 void ct_table_buffer_release(struct ct_table_buffer *buffer, CUstream stream);

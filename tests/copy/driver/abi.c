@@ -1,5 +1,5 @@
 /*
- * The layouts that copytune takes the CUDA driver to have. cli/test_copy_abi.py compiles this with
+ * The layouts that copytune takes the CUDA driver to have. test_abi.py compiles this with
  * copy/driver/cuda_abi.h, and again with the toolkit's headers in its place.
  */
 #include "copy/driver/driver.h"

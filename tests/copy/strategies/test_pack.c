@@ -21,7 +21,10 @@ static const size_t capacities[] = { CT_SMALL_TABLES(CAPACITY) CT_LARGE_TABLES(C
 static void *dsts[MOST_ENTRIES];
 static const void *srcs[MOST_ENTRIES];
 static size_t sizes[MOST_ENTRIES];
-static struct ct_table table;
+static union {
+	struct ct_table_head head;
+	unsigned char bytes[CT_LARGEST_TABLE_BYTES];
+} table;
 
 static uint64_t draw_below(uint64_t limit)
 {
@@ -71,7 +74,8 @@ static size_t pack(size_t count, size_t capacity_bytes)
 
 	assert_true(ct_batch_scan(&batch));
 	memset(&table, UNTOUCHED, sizeof(table));
-	while ((filled_bytes = ct_pack_table(&batch, &cursor, &table, capacity_bytes)) != 0) {
+	while ((filled_bytes = ct_pack_table(&batch, &cursor, (struct ct_table *)&table,
+					     capacity_bytes)) != 0) {
 		assert_true(filled_bytes <= capacity_bytes);
 		check_table(filled_bytes, &due, count);
 		tables++;
@@ -79,7 +83,7 @@ static size_t pack(size_t count, size_t capacity_bytes)
 	skip_finished(&due, count);
 	assert_int_equal(due.index, count);
 	if (capacity_bytes < sizeof(table))
-		assert_int_equal(((const unsigned char *)&table)[capacity_bytes], UNTOUCHED);
+		assert_int_equal(table.bytes[capacity_bytes], UNTOUCHED);
 	return tables;
 }
 

@@ -79,7 +79,7 @@ static size_t fit(const struct ct_entry *stored)
 
 static int pick(int route, int goal, size_t count, size_t bytes, unsigned restrictions)
 {
-	struct ct_view view = { entry.threshold, COPYTUNE_SOURCE_MEASURED, &entry, goal };
+	struct ct_view view = ct_view_of_entry(&entry);
 
 	return ct_view_choose(&view, route, goal, ct_shape_even(count, bytes),
 			      ct_strategies_left_by(restrictions, false))
@@ -386,6 +386,31 @@ TEST(fitting_the_same_samples_again_changes_nothing)
 	}
 }
 
+TEST(times_follow_the_samples_between_and_beyond_them)
+{
+	struct model model = { .by = { [BATCH] = { 6, 3, 1500, CT_ENGINE_SM },
+				       [OVERLAP] = { 5, 0.6, 90, CT_ENGINE_CE } } };
+
+	start_again();
+	measure(model, D2D, 1, 64, 64 * CT_MIB, 4, 0);
+	measure(model, D2D, 64, 64, 4 * CT_MIB, 4, 0);
+	for (struct ct_sample *it = recording.samples; it < recording.samples + recording.count;
+	     it++)
+		it->time_us[CT_LOST] *= it->strategy == BATCH ? 0.5 : 0.01;
+	fit(NULL);
+	ct_for_each_in(s, CT_FLAGS) {
+		const struct ct_times *times = &entry.times[D2D][s];
+
+		assert_float_equal(times->loss, (s == BATCH ? 0.5 : 0), 0.03);
+		for (size_t bytes = 100; bytes < CT_GIB; bytes *= 3) {
+			double fitted_us = times->start_us + 10 * ct_times_each_us(times, bytes);
+
+			assert_true(fitted_us > 0.8 * time_us(model.by[s], 10, bytes));
+			assert_true(fitted_us < 1.2 * time_us(model.by[s], 10, bytes));
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -402,6 +427,7 @@ int main(void)
 		cmocka_unit_test(picks_hold_on_shapes_that_were_not_measured),
 		cmocka_unit_test(the_threshold_loses_no_more_than_the_fixed_rule),
 		cmocka_unit_test(fitting_the_same_samples_again_changes_nothing),
+		cmocka_unit_test(times_follow_the_samples_between_and_beyond_them),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,130 @@
+#include "copy/choose.h"
+
+#include "copy/captures.h"
+#include "copy/driver/driver.h"
+#include "copy/loading.h"
+
+/* The strategies that the caller's options and its stream leave. */
+static unsigned usable_strategies(const struct ct_request *request, bool is_captured)
+{
+	unsigned usable = ct_strategies_left_by(request->options.flags, true);
+
+	if (is_captured)
+		return usable & ct_strategies_under_capture();
+	if (ct_stream_is_legacy(request->stream) || (!ct_cuda.batch_13 && !ct_cuda.batch_12))
+		return usable & ~CT_FLAGS;
+	return usable;
+}
+
+static struct copytune_question question_for(const struct ct_call *call,
+					     const struct ct_batch *batch, int route)
+{
+	struct copytune_question question = call->question;
+
+	question.route = route;
+	question.count = batch->count;
+	question.total_bytes = batch->total_bytes;
+	question.largest_bytes = batch->largest_bytes;
+	if (call->watch)
+		ct_watch_tell(call->watch, &question);
+	return question;
+}
+
+/* Returns the result of preparing the pick without a wait. */
+static CUresult ask(const struct ct_call *call, const struct copytune_question *question,
+		    struct ct_pick *pick)
+{
+	pick->answer.size = sizeof(pick->answer);
+	copytune_ask(question, &pick->answer);
+	pick->target = call->target;
+	pick->target.route = question->route;
+	pick->target.link_blocks = pick->answer.link_blocks;
+	return ct_strategy_prepare(pick->answer.strategy, &pick->target, false);
+}
+
+/* The policy's first choice among those that can run now. */
+static struct ct_pick ask_for_ready(const struct ct_call *call, struct copytune_question question,
+				    bool may_load)
+{
+	struct ct_pick wanted, taken;
+	CUresult result = ask(call, &question, &wanted);
+
+	if (result == CUDA_SUCCESS)
+		return wanted;
+	question.strategies &= ~(1U << wanted.answer.strategy);
+	taken = ask_for_ready(call, question, false);
+	if (result == CUDA_ERROR_NOT_READY && may_load &&
+	    ct_loading_has_paid(call->target.context, &question, &wanted.answer, &taken.answer) &&
+	    ct_strategy_prepare(wanted.answer.strategy, &wanted.target, true) == CUDA_SUCCESS)
+		return wanted;
+	return taken;
+}
+
+bool ct_call_begin(struct ct_call *call, const struct ct_request *request,
+		   const struct ct_batch *batch, struct ct_pick *pick)
+{
+	const struct copytune_options *options = &request->options;
+	bool is_captured = ct_stream_is_captured(request->stream);
+	bool is_busy =
+		(options->goal ? options->goal : copytune_default_goal()) == COPYTUNE_GOAL_BUSY;
+	struct copytune_question question;
+
+	*call = (struct ct_call){
+		.target = { .context = request->context.handle,
+			    .stream = request->stream,
+			    .is_captured = is_captured },
+		.question = { .size = sizeof(question),
+			      .device = request->context.device,
+			      .goal = is_busy ? COPYTUNE_GOAL_BUSY : options->goal,
+			      .strategies = usable_strategies(request, is_captured),
+			      .may_block = !!(options->flags & COPYTUNE_MAY_BLOCK) },
+		.may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD),
+	};
+	question = question_for(call, batch, COPYTUNE_ROUTE_UNKNOWN);
+	question.knows_waits = true;
+	if (ask(call, &question, pick) != CUDA_SUCCESS)
+		pick->answer.suits_any_route = false;
+	/* A graph runs later, beside who knows what. */
+	if (pick->answer.weighs_waits && !is_captured)
+		call->watch = ct_watch_find(&call->target);
+	return pick->answer.suits_any_route && !options->route && !is_captured &&
+	       (!call->watch || ct_watch_is_calm(call->watch, is_busy));
+}
+
+struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,
+			 unsigned allowed)
+{
+	struct copytune_question question = question_for(call, batch, route);
+	struct ct_pick pick;
+
+	question.strategies &= allowed;
+	pick = ask_for_ready(call, question, call->may_load && batch->count > 1);
+	if (call->target.is_captured) {
+		pick.answer.strategy =
+			ct_captures_settle(call->target.context, &question, &pick.answer);
+		ct_strategy_prepare(pick.answer.strategy, &pick.target, false);
+	}
+	return pick;
+}
+
+bool ct_choose_avoided(const struct ct_call *call, const struct ct_batch *batch,
+		       const struct ct_pick *taken, struct ct_pick *avoided)
+{
+	static _Thread_local unsigned turn;
+
+	/* Where several waits are in the way, they take turns. */
+	for (int tries = 0; tries < COPYTUNE_QUEUES; tries++) {
+		struct copytune_question question = question_for(call, batch, taken->target.route);
+		enum copytune_queue queue = turn++ % COPYTUNE_QUEUES;
+
+		if (queue == taken->answer.queue ||
+		    (question.knows_waits && question.wait_us[queue] == 0))
+			continue;
+		question.knows_waits = true;
+		question.wait_us[queue] = 0;
+		*avoided = ask_for_ready(call, question, false);
+		if (avoided->answer.queue == queue)
+			return true;
+	}
+	return false;
+}

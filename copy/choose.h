@@ -1,0 +1,34 @@
+/* Asking the policy for a batch's strategy, among those that can run. */
+#pragma once
+
+#include "copy/dispatch.h"
+#include "copy/waits/watch.h"
+
+/* What holds for all parts of one call. */
+struct ct_call {
+	struct ct_target target;           /* without a route */
+	struct copytune_question question; /* without a batch */
+	bool may_load;
+	struct ct_watch *watch; /* NULL unless the choice follows the waits */
+};
+
+/* A strategy, and the target that has been prepared for it. */
+struct ct_pick {
+	struct copytune_answer answer;
+	struct ct_target target;
+};
+
+/*
+ * Fills in `call`, and picks for a batch whose route is not known. Returns whether every route
+ * would get that pick now, which spares the pointer queries.
+ */
+bool ct_call_begin(struct ct_call *call, const struct ct_request *request,
+		   const struct ct_batch *batch, struct ct_pick *pick);
+
+/* Picks within the set `allowed`. It may load a strategy, if that has paid. */
+struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,
+			 unsigned allowed);
+
+/* Looks for what would be picked in place of `taken` if one of the waits had gone. */
+bool ct_choose_avoided(const struct ct_call *call, const struct ct_batch *batch,
+		       const struct ct_pick *taken, struct ct_pick *avoided);

@@ -1,0 +1,33 @@
+/*
+ * Records that are kept for each context. A green context shares those of its primary context, to
+ * which all that is made in it belongs anyway.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "copy/driver/cuda_abi.h"
+
+/* The start of each record. */
+struct ct_per_context {
+	struct ct_per_context *next;
+	CUcontext owner;
+	/* After cudaDeviceReset the handle is the same, but this is new, and the record starts
+	 * again. */
+	_Atomic unsigned long long id;
+};
+
+typedef _Atomic(struct ct_per_context *) ct_per_context_list;
+
+/*
+ * The record of `context`, which must be current; zeroed at first. NULL when out of memory, or if
+ * the driver is older than CUDA 12.
+ */
+void *ct_per_context(ct_per_context_list *list, size_t bytes, CUcontext context);
+
+/*
+ * Between these two, what is made belongs to the record's context, and no call spoils a capture
+ * that is under way on this thread or another. The second takes what the first returned.
+ */
+int ct_owner_enter(const struct ct_per_context *record);
+void ct_owner_leave(int capture_mode);

@@ -1,0 +1,40 @@
+/* How long one stream's copies are believed to wait in each queue. No driver calls. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "policy/routes.h"
+
+struct ct_wait {
+	_Atomic float mean_us;   /* 0: no wait */
+	unsigned char samples;   /* in that mean */
+	unsigned char all_clear; /* samples in a row that showed no wait */
+};
+
+/* Any thread may read it, while one at a time adds samples. Zeroed, it believes in no wait. */
+struct ct_belief {
+	struct ct_wait kernel, sm, ce[CT_ROUTE_END];
+	atomic_bool has_waits;
+	atomic_bool has_seen_sms; /* a sample has told of them, either way */
+};
+
+/* What two events around a copy showed. */
+struct ct_wait_sample {
+	enum copytune_queue queue;
+	int route;
+	float elapsed_us;  /* between the events */
+	float host_us;     /* between their submissions */
+	float expected_us; /* for the copy on an idle GPU */
+};
+
+enum ct_news {
+	CT_NO_NEWS,
+	CT_DOUBT,  /* a wait may have gone: look again soon */
+	CT_CHANGE, /* a wait has come or gone */
+};
+
+enum ct_news ct_belief_add(struct ct_belief *belief, const struct ct_wait_sample *sample);
+
+/* Fills in the question's waits, for its route. */
+void ct_belief_tell(struct ct_belief *belief, struct copytune_question *question);

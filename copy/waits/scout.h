@@ -1,0 +1,25 @@
+/*
+ * Scouts: a way that a wait has ruled out is tried on a little memory of our own, on a stream of
+ * our own. They show when the wait has gone, and hold up no copy of the caller's.
+ */
+#pragma once
+
+#include "copy/strategies/strategy.h"
+
+/* What one takes on an idle GPU, at most. */
+#define CT_SCOUT_US 8.0F
+
+/* A batch of one copy, and where it goes. */
+struct ct_scout {
+	struct ct_target target;
+	struct ct_batch batch;
+	void *dst;
+	const void *src;
+	size_t bytes;
+};
+
+/*
+ * Sets up a scout for copies of `bytes` to `target`. The first in a context makes its stream and
+ * takes memory, which waits for no other stream. False if that fails.
+ */
+bool ct_scout_prepare(struct ct_scout *scout, const struct ct_target *target, size_t bytes);

@@ -1,0 +1,38 @@
+/*
+ * Watching how long a stream's copies wait, by events around one in several. Nothing here waits for
+ * the GPU or for another thread, and a failure only costs a sample.
+ */
+#pragma once
+
+#include "copy/strategies/strategy.h"
+
+struct ct_watch;
+
+/* The watch of the target's stream, after taking in the samples that have ended; or NULL. */
+struct ct_watch *ct_watch_find(const struct ct_target *target);
+
+/* Whether no wait is believed in. Under the busy goal, the SMs must have been seen to be free. */
+bool ct_watch_is_calm(const struct ct_watch *watch, bool is_busy);
+
+/* Fills in what the GPU is doing, for the question's route. */
+void ct_watch_tell(struct ct_watch *watch, struct copytune_question *question);
+
+/* Notes that the stream will use its route for about this long. */
+void ct_watch_note_traffic(struct ct_watch *watch, int route, float time_us);
+
+/* Counts a call that takes `strategy`, on any route or on its own. Returns whether to sample it. */
+bool ct_watch_is_due(struct ct_watch *watch, int strategy, bool on_any_route);
+
+/* Starts a sample where the stream now ends. If that succeeds, ct_watch_end() must follow. */
+bool ct_watch_begin(struct ct_watch *watch, CUstream stream);
+
+/* Times the copy that was enqueued since. */
+void ct_watch_time_copy(struct ct_watch *watch, const struct ct_target *target,
+			const struct copytune_answer *answer);
+
+/* Tries the answer's strategy on copies of `bytes`. Our own copy may be in its way for `behind_us`.
+ */
+void ct_watch_send_scout(struct ct_watch *watch, const struct ct_target *target,
+			 const struct copytune_answer *answer, size_t bytes, float behind_us);
+
+void ct_watch_end(struct ct_watch *watch);

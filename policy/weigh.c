@@ -1,0 +1,127 @@
+#include "policy/weigh.h"
+
+/* Where the flag changes nothing, `overlap` is `batch`. */
+static enum copytune_queue queue_of(const struct ct_entry *entry, int route, int strategy)
+{
+	const struct ct_strategy *row =
+		&ct_strategy_table[ct_is_flag(strategy) && !entry->flag_works
+					   ? COPYTUNE_STRATEGY_BATCH
+					   : strategy];
+
+	if (!(row->needs_sms_on & 1U << route))
+		return COPYTUNE_QUEUE_CE;
+	return row->is_urgent ? COPYTUNE_QUEUE_KERNEL : COPYTUNE_QUEUE_SM;
+}
+
+/* A question, made safe to use and worked out. */
+struct situation {
+	const struct ct_entry *entry;
+	int route;
+	struct ct_shape shape;
+	float wait_us[COPYTUNE_QUEUES];
+	bool has_neighbours; /* that would lose by a copy on the SMs */
+};
+
+static void price(const struct situation *now, int strategy, struct copytune_answer *answer)
+{
+	const struct ct_times *times = &now->entry->times[now->route][strategy];
+	float copies_us = times->knot_count ? (float)now->shape.count *
+						      ct_times_each_us(times, now->shape.mean_bytes)
+					    : 0;
+
+	answer->strategy = strategy;
+	answer->queue = queue_of(now->entry, now->route, strategy);
+	answer->time_us = answer->cost_us = times->knot_count ? times->start_us + copies_us : 0;
+	if (times->knot_count)
+		answer->cost_us += now->wait_us[answer->queue] +
+				   (now->has_neighbours ? times->loss * copies_us : 0);
+}
+
+/*
+ * Within a queue the ranges know best, so only a strategy of another can displace their choice.
+ * Among the driver's engines, a person's threshold has the last word.
+ */
+static void weigh(const struct ct_view *view, const struct situation *now, unsigned usable,
+		  struct copytune_answer *answer)
+{
+	unsigned rivals = usable & ~now->entry->dropped;
+	enum copytune_queue usual = answer->queue;
+
+	if (ct_view_is_set(view))
+		rivals &= ~(CT_FLAGS | 1U << COPYTUNE_STRATEGY_LOOP) |
+			  1U << ct_view_choose(view, now->route, 0, now->shape, usable & CT_FLAGS)
+					  .strategy;
+	ct_for_each_in(strategy, rivals) {
+		struct copytune_answer rival = *answer;
+
+		price(now, strategy, &rival);
+		if (rival.queue != usual && rival.time_us > 0 && rival.cost_us < answer->cost_us)
+			*answer = rival;
+	}
+}
+
+static bool take_waits(struct situation *now, const struct copytune_question *question)
+{
+	float *wait_us = now->wait_us;
+
+	for (int queue = 0; queue < COPYTUNE_QUEUES; queue++)
+		wait_us[queue] = question->wait_us[queue] > 0 ? question->wait_us[queue] : 0;
+	/* What an urgent kernel waits for, an ordinary one does too. */
+	ct_for_each_in(strategy, question->strategies)
+		if (ct_strategy_table[strategy].is_urgent)
+			wait_us[COPYTUNE_QUEUE_SM] =
+				CT_MAX(wait_us[COPYTUNE_QUEUE_SM], wait_us[COPYTUNE_QUEUE_KERNEL]);
+	now->has_neighbours = wait_us[COPYTUNE_QUEUE_SM] > 0 || question->shares_link;
+	return now->has_neighbours || wait_us[COPYTUNE_QUEUE_CE] > 0;
+}
+
+/* A route with nothing but flags to choose from gets the unknown route's, unless it is d2d. */
+static bool suits_any_route(const struct ct_view *view, const struct copytune_question *question,
+			    int goal, struct ct_shape shape, enum copytune_strategy strategy)
+{
+	ct_for_each_route(route) {
+		unsigned usable =
+			question->strategies & ct_strategies_on(route, question->may_block);
+
+		if ((route == COPYTUNE_ROUTE_D2D || usable & ~CT_FLAGS) &&
+		    ct_view_choose(view, route, goal, shape, usable).strategy != strategy)
+			return false;
+	}
+	return true;
+}
+
+struct copytune_answer ct_view_answer(const struct ct_view *view,
+				      const struct copytune_question *question)
+{
+	struct situation now = {
+		.entry = view->entry,
+		.route = (unsigned)question->route < CT_ROUTE_END ? (int)question->route : 0,
+		.shape = ct_shape_uneven(question->count, question->total_bytes,
+					 question->largest_bytes),
+	};
+	int goal = question->goal > 0 && question->goal < CT_GOAL_END ? (int)question->goal
+								      : view->set_goal;
+	struct copytune_answer answer = { .size = sizeof(answer) };
+	unsigned usable = question->strategies & ct_strategies_on(now.route, question->may_block);
+	bool is_crowded = false;
+
+	answer.weighs_waits =
+		now.entry && now.entry->has_times && (!goal || goal == COPYTUNE_GOAL_BUSY);
+	if (answer.weighs_waits && question->knows_waits) {
+		goal = COPYTUNE_GOAL_LATENCY;
+		is_crowded = take_waits(&now, question);
+	}
+	answer.strategy = ct_view_choose(view, now.route, goal, now.shape, usable).strategy;
+	if (!now.route)
+		answer.suits_any_route = !now.entry || suits_any_route(view, question, goal,
+								       now.shape, answer.strategy);
+	if (!now.entry)
+		return answer;
+	price(&now, answer.strategy, &answer);
+	if (is_crowded)
+		weigh(view, &now, usable, &answer);
+	answer.kernel_load_us = (float)now.entry->kernel_load_us;
+	if (now.has_neighbours || goal == COPYTUNE_GOAL_BUSY)
+		answer.link_blocks = (unsigned)now.entry->link_blocks;
+	return answer;
+}
