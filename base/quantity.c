@@ -17,9 +17,9 @@ struct kind {
 };
 
 static const struct unit size_units[] = {
-	{ "", 1 },         { "b", 1 },        { "byte", 1 },    { "bytes", 1 },   { "k", CT_KIB },
-	{ "kb", CT_KIB },  { "kib", CT_KIB }, { "ki", CT_KIB }, { "m", CT_MIB },  { "mb", CT_MIB },
-	{ "mib", CT_MIB }, { "mi", CT_MIB },  { "g", CT_GIB },  { "gb", CT_GIB }, { "gib", CT_GIB },
+	{ "kib", CT_KIB }, { "mib", CT_MIB }, { "b", 1 },       { "", 1 },        { "byte", 1 },
+	{ "bytes", 1 },    { "k", CT_KIB },   { "kb", CT_KIB }, { "ki", CT_KIB }, { "m", CT_MIB },
+	{ "mb", CT_MIB },  { "mi", CT_MIB },  { "g", CT_GIB },  { "gb", CT_GIB }, { "gib", CT_GIB },
 	{ "gi", CT_GIB },  { "", 0 },
 };
 

@@ -6,18 +6,6 @@
 
 #include "base/macros.h"
 
-const char *ct_skip_blanks(const char *text)
-{
-	for (;;) {
-		if (*text == ' ' || *text == '\t' || *text == '\r' || *text == '\n')
-			text++;
-		else if (text[0] == '\xc2' && text[1] == '\xa0') /* no-break space */
-			text += 2;
-		else
-			return text;
-	}
-}
-
 static int fold(char c)
 {
 	if (c >= 'A' && c <= 'Z')
@@ -34,6 +22,13 @@ int ct_name_compare(const char *a, const char *b)
 		b++;
 	}
 	return (*ct_skip_blanks(a) ? fold(*a) : 0) - (*ct_skip_blanks(b) ? fold(*b) : 0);
+}
+
+bool ct_name_is(const char *text, const char *name)
+{
+	/* Reading a policy is mostly misses, and the first letters show those. */
+	text = ct_skip_blanks(text);
+	return fold(*text) == fold(*ct_skip_blanks(name)) && ct_name_compare(text, name) == 0;
 }
 
 const char *ct_name_skip(const char *text, const char *prefix)
@@ -86,15 +81,13 @@ bool ct_environment_switch(const char *variable, bool otherwise)
 	return text && ct_text_to_bool(text, &value) ? value : otherwise;
 }
 
-/* The length of the printable character at `text`, or 0. */
+/* The length of the printable character beyond ASCII at `text`, or 0. */
 static size_t printable_length(const unsigned char *text)
 {
 	static const uint32_t least[] = { 0, 0, 0xa0, 0x800, 0x10000 };
 	size_t length = *text >= 0xf0 ? 4 : *text >= 0xe0 ? 3 : 2;
 	uint32_t code = *text & (0x7fU >> length);
 
-	if (*text < 0x80)
-		return *text >= ' ' && *text != 0x7f;
 	if (*text < 0xc0 || *text > 0xf4)
 		return 0;
 	for (size_t i = 1; i < length; i++) {
@@ -113,7 +106,9 @@ static size_t printable_length(const unsigned char *text)
 void ct_text_clean(char *text)
 {
 	while (*text) {
-		size_t length = printable_length((const unsigned char *)text);
+		size_t length = *text >= ' ' && *text <= '~'
+					? 1
+					: printable_length((const unsigned char *)text);
 
 		if (length == 0)
 			*text++ = '?';

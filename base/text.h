@@ -9,15 +9,23 @@ static inline bool ct_is_digit(char c)
 	return c >= '0' && c <= '9';
 }
 
-const char *ct_skip_blanks(const char *text);
+static inline const char *ct_skip_blanks(const char *text)
+{
+	while ((signed char)*text <= ' ') {
+		if (*text == ' ' || *text == '\t' || *text == '\r' || *text == '\n')
+			text++;
+		else if (text[0] == '\xc2' && text[1] == '\xa0') /* no-break space */
+			text += 2;
+		else
+			break;
+	}
+	return text;
+}
 
 /* Orders names without regard to letter case, to blanks around them, or to '-' against '_'. */
 int ct_name_compare(const char *a, const char *b);
 
-static inline bool ct_name_is(const char *a, const char *b)
-{
-	return ct_name_compare(a, b) == 0;
-}
+bool ct_name_is(const char *text, const char *name);
 
 /* `text` after `prefix`, compared as names are, or all of it if it starts otherwise. */
 const char *ct_name_skip(const char *text, const char *prefix);

@@ -20,6 +20,7 @@ struct situation {
 	struct ct_shape shape;
 	float wait_us[COPYTUNE_QUEUES];
 	bool has_neighbours; /* that would lose by a copy on the SMs */
+	bool shares_link;
 };
 
 static void price(const struct situation *now, int strategy, struct copytune_answer *answer)
@@ -32,9 +33,14 @@ static void price(const struct situation *now, int strategy, struct copytune_ans
 	answer->strategy = strategy;
 	answer->queue = queue_of(now->entry, now->route, strategy);
 	answer->time_us = answer->cost_us = times->knot_count ? times->start_us + copies_us : 0;
-	if (times->knot_count)
-		answer->cost_us += now->wait_us[answer->queue] +
-				   (now->has_neighbours ? times->loss * copies_us : 0);
+	if (!times->knot_count)
+		return;
+	answer->cost_us += now->wait_us[answer->queue];
+	/* Copy engines work both ways at once, whereas kernels all but take turns on the link. */
+	if (now->shares_link && answer->queue != COPYTUNE_QUEUE_CE)
+		answer->cost_us += copies_us;
+	else if (now->has_neighbours)
+		answer->cost_us += times->loss * copies_us;
 }
 
 /*
@@ -71,8 +77,13 @@ static bool take_waits(struct situation *now, const struct copytune_question *qu
 		if (ct_strategy_table[strategy].is_urgent)
 			wait_us[COPYTUNE_QUEUE_SM] =
 				CT_MAX(wait_us[COPYTUNE_QUEUE_SM], wait_us[COPYTUNE_QUEUE_KERNEL]);
-	now->has_neighbours = wait_us[COPYTUNE_QUEUE_SM] > 0 || question->shares_link;
-	return now->has_neighbours || wait_us[COPYTUNE_QUEUE_CE] > 0;
+	now->has_neighbours = wait_us[COPYTUNE_QUEUE_SM] > 0;
+	now->shares_link = question->shares_link;
+	/* What then looks like a wait for the engine is the slower link, which no strategy avoids.
+	 */
+	if (now->shares_link)
+		wait_us[COPYTUNE_QUEUE_CE] = 0;
+	return now->has_neighbours || now->shares_link || wait_us[COPYTUNE_QUEUE_CE] > 0;
 }
 
 /* A route with nothing but flags to choose from gets the unknown route's, unless it is d2d. */

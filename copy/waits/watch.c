@@ -11,10 +11,12 @@
 
 /*
  * A sample costs its call about 3 us. So while there is no news, samples move apart to one call in
- * seven, and that many times this long. Seven is prime, so that no short cycle of calls hides one.
+ * several, and that many times LEAST_GAP_US. It takes one sample to see a wait begin and three to
+ * see it end. The intervals are prime, so that no short cycle of calls hides one of them.
  */
-#define LONGEST_INTERVAL 7
-#define LEAST_GAP_US 250
+#define CALM_INTERVAL 13
+#define WAITING_INTERVAL 7
+#define LEAST_GAP_US 500
 
 /* A transfer counts as under way for this many times its length, which covers a pause between two.
  */
@@ -173,6 +175,7 @@ bool ct_watch_is_due(struct ct_watch *watch, int strategy, bool on_any_route)
 	struct pace *pace = &watch->paces[on_any_route][strategy];
 	unsigned calls = LOAD(pace->calls) + 1U, now_us;
 	unsigned interval = LOAD(pace->interval), wanted = LOAD(watch->is_in_doubt) ? 0 : interval;
+	unsigned longest = LOAD(watch->belief.has_waits) ? WAITING_INTERVAL : CALM_INTERVAL;
 
 	STORE(pace->calls, calls < wanted ? calls : 0);
 	if (calls < wanted || LOAD(watch->copy.is_pending))
@@ -181,7 +184,7 @@ bool ct_watch_is_due(struct ct_watch *watch, int strategy, bool on_any_route)
 	if (now_us - LOAD(pace->last_us) < wanted * LEAST_GAP_US)
 		return false;
 	STORE(pace->last_us, now_us);
-	STORE(pace->interval, CT_MIN(2 * interval + 1, LONGEST_INTERVAL));
+	STORE(pace->interval, CT_MIN(2 * interval + 1, longest));
 	return true;
 }
 

@@ -112,7 +112,7 @@ static void print_following(const Workload &workload, const Neighbour &neighbour
 			all_us.push_back(time_us(copy_with_no_hint, arena.next(workload), stream));
 
 			bool was_on_engine =
-				std::abs(std::log(all_us.back() / median(engine_us))) < 0.5;
+				std::abs(std::log(all_us.back() / median(engine_us))) < 0.9;
 
 			agreeing = was_on_engine == bool(is_loaded) ? agreeing + 1 : 0;
 			if (agreeing == in_a_row)

@@ -54,6 +54,16 @@ static CUresult launch(CUfunction function, struct ct_table_head *parameter,
 	return ct_cuda.cuLaunchKernelEx(&config, function, (void *[]){ parameter }, NULL);
 }
 
+/* Kept between calls: a fresh block would be out of the cache, and may have to be paged in. */
+static _Atomic(struct ct_table *) spare_table;
+
+static struct ct_table *take_table(void)
+{
+	struct ct_table *table = atomic_exchange(&spare_table, NULL);
+
+	return table ? table : malloc(CT_LARGEST_TABLE_BYTES);
+}
+
 static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cursor *cursor,
 				     const struct ct_target *target)
 {
@@ -63,7 +73,7 @@ static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cur
 	size_t capacity_bytes = is_short ? STACK_TABLE_BYTES
 					 : module->kernels[module->kernel_count - 1].table_bytes;
 	uint64_t on_stack[STACK_TABLE_BYTES / sizeof(uint64_t)];
-	struct ct_table *table = is_short ? (void *)on_stack : malloc(capacity_bytes);
+	struct ct_table *table = is_short ? (void *)on_stack : take_table();
 	size_t filled_bytes, smallest = 0;
 	CUresult result;
 
@@ -74,7 +84,7 @@ static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cur
 		smallest++;
 	result = launch(module->kernels[smallest].function, &table->head, batch, target);
 	if (!is_short)
-		free(table);
+		free(atomic_exchange(&spare_table, table));
 	return result;
 }
 
