@@ -93,6 +93,8 @@ def main() -> None:
 
     # The driver refuses its batch call on the default stream, which would leave fewer strategies.
     torch.cuda.set_stream(torch.cuda.Stream())
+    # Or the first batches would go without the kernel, until its load had paid.
+    copytune.load_kernel(torch.cuda.current_stream())
     torch.manual_seed(0)
     shape = options.layers, 4 * options.blocks, options.block_kib * 512
     host = torch.empty(shape, dtype=torch.bfloat16, pin_memory=True)

@@ -111,6 +111,8 @@ int main()
 
 		std::printf("threshold: %zu bytes (%s)\n", copytune_threshold(device),
 			    copytune_source_name(copytune_threshold_source(device)));
+		// Or the first batches would go without the kernel, until its load had paid.
+		copytune_load_kernel(stream.value());
 		run("by flags:", copy_by_flags, pool, stream);
 		run("by the batch call:", copy_by_batch_call, pool, stream);
 	} catch (const std::exception &error) {

@@ -111,6 +111,21 @@ FRESH_CASE(first_copies_wait_for_no_other_stream)
 	EXPECT(!goes_to_kernel(trial.batch()));
 }
 
+// Under the busy goal the first call sends a scout, which needs a stream and memory of its own.
+FRESH_CASE(the_first_scout_waits_for_no_other_stream)
+{
+	Trial trial(h2d, random_shapes(random, 200, 300), random);
+	Stream stream;
+
+	use_policy_with_times();
+	CHECK(copytune_load_kernel(stream));
+	beside_each_obstacle([&] {
+		CHECK(copytune_batch(trial.batch(), stream, COPYTUNE_GOAL_BUSY));
+		CHECK(cudaStreamSynchronize(stream));
+	});
+	trial.check();
+}
+
 FRESH_CASE(long_batches_load_the_kernel_in_the_end)
 {
 	Trial trial(d2d, random_shapes(random, 2000, 300), random),
