@@ -36,7 +36,7 @@ static int settle(struct captures *captures, struct kind kind)
 	return kind.strategy;
 }
 
-int ct_captures_settle(CUcontext context, const struct copytune_question *question,
+int ct_captures_settle(const struct ct_context *context, const struct copytune_question *question,
 		       const struct copytune_answer *answer)
 {
 	struct captures *captures = ct_per_context(&list, sizeof(*captures), context);
@@ -50,7 +50,7 @@ int ct_captures_settle(CUcontext context, const struct copytune_question *questi
 	return strategy;
 }
 
-void ct_captures_forget(CUcontext context)
+void ct_captures_forget(const struct ct_context *context)
 {
 	struct captures *captures = list ? ct_per_context(&list, sizeof(*captures), context) : NULL;
 

@@ -5,11 +5,11 @@
  */
 #pragma once
 
-#include "copy/driver/cuda_abi.h"
+#include "copy/driver/context.h"
 #include "policy/copytune.h"
 
 /* The strategy of the first such capture under this policy. If this is the first, the answer's. */
-int ct_captures_settle(CUcontext context, const struct copytune_question *question,
+int ct_captures_settle(const struct ct_context *context, const struct copytune_question *question,
 		       const struct copytune_answer *answer);
 
-void ct_captures_forget(CUcontext context);
+void ct_captures_forget(const struct ct_context *context);

@@ -19,12 +19,18 @@ static unsigned usable_strategies(const struct ct_request *request, bool is_capt
 static struct copytune_question question_for(const struct ct_call *call,
 					     const struct ct_batch *batch, int route)
 {
-	struct copytune_question question = call->question;
+	struct copytune_question question = {
+		.size = sizeof(question),
+		.device = call->target.context->device,
+		.route = route,
+		.goal = call->goal,
+		.strategies = call->strategies,
+		.may_block = call->may_block,
+		.count = batch->count,
+		.total_bytes = batch->total_bytes,
+		.largest_bytes = batch->largest_bytes,
+	};
 
-	question.route = route;
-	question.count = batch->count;
-	question.total_bytes = batch->total_bytes;
-	question.largest_bytes = batch->largest_bytes;
 	if (call->watch)
 		ct_watch_tell(call->watch, &question);
 	return question;
@@ -60,35 +66,37 @@ static struct ct_pick ask_for_ready(const struct ct_call *call, struct copytune_
 	return taken;
 }
 
-bool ct_call_begin(struct ct_call *call, const struct ct_request *request,
-		   const struct ct_batch *batch, struct ct_pick *pick)
+void ct_call_begin(struct ct_call *call, const struct ct_request *request)
 {
 	const struct copytune_options *options = &request->options;
 	bool is_captured = ct_stream_is_captured(request->stream);
 	bool is_busy =
 		(options->goal ? options->goal : copytune_default_goal()) == COPYTUNE_GOAL_BUSY;
+
+	call->target = (struct ct_target){ .context = &request->context,
+					   .stream = request->stream,
+					   .is_captured = is_captured };
+	call->goal = is_busy ? COPYTUNE_GOAL_BUSY : options->goal;
+	call->strategies = usable_strategies(request, is_captured);
+	call->may_block = options->flags & COPYTUNE_MAY_BLOCK;
+	call->may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD);
+	/* A graph runs later, beside who knows what. */
+	call->watch = is_captured || (call->goal && !is_busy) ? NULL : ct_watch_find(&call->target);
+}
+
+bool ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
+			     struct ct_pick *pick)
+{
 	struct copytune_question question;
 
-	*call = (struct ct_call){
-		.target = { .context = request->context.handle,
-			    .stream = request->stream,
-			    .is_captured = is_captured },
-		.question = { .size = sizeof(question),
-			      .device = request->context.device,
-			      .goal = is_busy ? COPYTUNE_GOAL_BUSY : options->goal,
-			      .strategies = usable_strategies(request, is_captured),
-			      .may_block = !!(options->flags & COPYTUNE_MAY_BLOCK) },
-		.may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD),
-	};
+	/* Under a measured policy, routes hardly ever agree on more than one copy. */
+	if (call->target.is_captured ||
+	    (batch->count > 1 &&
+	     copytune_threshold_source(call->target.context->device) != COPYTUNE_SOURCE_DEFAULT) ||
+	    (call->watch && ct_watch_has_waits(call->watch)))
+		return false;
 	question = question_for(call, batch, COPYTUNE_ROUTE_UNKNOWN);
-	question.knows_waits = true;
-	if (ask(call, &question, pick) != CUDA_SUCCESS)
-		pick->answer.suits_any_route = false;
-	/* A graph runs later, beside who knows what. */
-	if (pick->answer.weighs_waits && !is_captured)
-		call->watch = ct_watch_find(&call->target);
-	return pick->answer.suits_any_route && !options->route && !is_captured &&
-	       (!call->watch || ct_watch_is_calm(call->watch, is_busy));
+	return ask(call, &question, pick) == CUDA_SUCCESS && pick->answer.suits_any_route;
 }
 
 struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,

@@ -6,10 +6,11 @@
 
 /* What holds for all parts of one call. */
 struct ct_call {
-	struct ct_target target;           /* without a route */
-	struct copytune_question question; /* without a batch */
-	bool may_load;
-	struct ct_watch *watch; /* NULL unless the choice follows the waits */
+	struct ct_target target; /* without a route */
+	enum copytune_goal goal;
+	unsigned strategies; /* that can run */
+	bool may_block, may_load;
+	struct ct_watch *watch; /* NULL where the call rules out following the waits */
 };
 
 /* A strategy, and the target that has been prepared for it. */
@@ -18,12 +19,11 @@ struct ct_pick {
 	struct ct_target target;
 };
 
-/*
- * Fills in `call`, and picks for a batch whose route is not known. Returns whether every route
- * would get that pick now, which spares the pointer queries.
- */
-bool ct_call_begin(struct ct_call *call, const struct ct_request *request,
-		   const struct ct_batch *batch, struct ct_pick *pick);
+void ct_call_begin(struct ct_call *call, const struct ct_request *request);
+
+/* Returns whether it has found a pick that every route would get, which spares pointer queries. */
+bool ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
+			     struct ct_pick *pick);
 
 /* Picks within the set `allowed`. It may load a strategy, if that has paid. */
 struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,

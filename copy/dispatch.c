@@ -19,10 +19,15 @@ static void scout_for_avoided(const struct ct_call *call, const struct ct_batch 
 	}
 }
 
+static bool is_watched(const struct ct_call *call, const struct ct_pick *pick)
+{
+	return call->watch && pick->answer.weighs_waits;
+}
+
 /* Whether a sample has begun. The policy has times only where a wait can change the pick. */
 static bool begin_sample(const struct ct_call *call, const struct ct_pick *pick, bool is_due)
 {
-	return call->watch && pick->answer.time_us > 0 &&
+	return is_watched(call, pick) && pick->answer.time_us > 0 &&
 	       (is_due || ct_watch_is_due(call->watch, pick->answer.strategy, false)) &&
 	       ct_watch_begin(call->watch, pick->target.stream);
 }
@@ -39,7 +44,7 @@ static CUresult run(const struct ct_call *call, const struct ct_batch *batch,
 	}
 	if (is_sampled)
 		ct_watch_end(call->watch);
-	if (call->watch)
+	if (is_watched(call, pick))
 		ct_watch_note_traffic(call->watch, pick->target.route, pick->answer.time_us);
 	return result;
 }
@@ -115,17 +120,20 @@ static CUresult run_mixed(const struct ct_call *call, const struct ct_batch *bat
 
 CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch)
 {
+	int route = request->options.route;
 	struct ct_router router;
 	struct ct_call call;
 	struct ct_pick pick;
-	bool on_any_route = ct_call_begin(&call, request, batch, &pick);
-	bool is_due = on_any_route && call.watch &&
-		      ct_watch_is_due(call.watch, pick.answer.strategy, true);
-	int route = request->options.route;
+	bool is_due = false;
 
-	/* A sample has to know its route. */
-	if (on_any_route && !is_due)
-		return ct_strategy_run(pick.answer.strategy, batch, &pick.target);
+	ct_call_begin(&call, request);
+	if (!route && ct_choose_for_any_route(&call, batch, &pick)) {
+		/* A sample has to know its route. */
+		is_due = is_watched(&call, &pick) &&
+			 ct_watch_is_due(call.watch, pick.answer.strategy, true);
+		if (!is_due)
+			return ct_strategy_run(pick.answer.strategy, batch, &pick.target);
+	}
 	ct_router_init(&router, request->context.device);
 	if (!route)
 		route = ct_route_of_batch(&router, batch);

@@ -118,10 +118,10 @@ int copytune_load_kernel(struct CUstream_st *stream)
 	result = ct_context_enter(&context, stream, NULL, NULL);
 	if (result)
 		return result;
-	result = ct_module_get(context.handle, false, &module);
+	result = ct_module_get(&context, false, &module);
 	if (result == CUDA_ERROR_NOT_READY) {
-		result = ct_module_get(context.handle, true, &module);
-		ct_captures_forget(context.handle);
+		result = ct_module_get(&context, true, &module);
+		ct_captures_forget(&context);
 	}
 	ct_context_leave(&context);
 	return result;

@@ -54,11 +54,11 @@ struct ct_entry {
 	double peak_gb_s[CT_ROUTE_END];
 	double kernel_load_us; /* or 0 */
 	size_t link_blocks;    /* of the copy kernel: enough to fill the link, or 0 */
-	bool has_times;
-	struct ct_times times[CT_ROUTE_END][CT_STRATEGY_END];
+	bool has_times;        /* on any route */
 	/* Where there is no row, `best` is CT_BY_FLAG and `flag` is the fixed rule's. */
 	struct ct_ranges best[CT_ROUTE_END][CT_GOAL_END];
 	struct ct_ranges flag[CT_ROUTE_END][CT_GOAL_END];
+	struct ct_times times[CT_ROUTE_END][CT_STRATEGY_END];
 };
 
 /* The keys of an entry that hold more than one value. The table's other rows follow these. */

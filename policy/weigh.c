@@ -86,7 +86,7 @@ static bool take_waits(struct situation *now, const struct copytune_question *qu
 	return now->has_neighbours || now->shares_link || wait_us[COPYTUNE_QUEUE_CE] > 0;
 }
 
-/* A route with nothing but flags to choose from gets the unknown route's, unless it is d2d. */
+/* Only on d2d does the flag change the engine, so elsewhere the unknown route's will do. */
 static bool suits_any_route(const struct ct_view *view, const struct copytune_question *question,
 			    int goal, struct ct_shape shape, enum copytune_strategy strategy)
 {
@@ -94,7 +94,9 @@ static bool suits_any_route(const struct ct_view *view, const struct copytune_qu
 		unsigned usable =
 			question->strategies & ct_strategies_on(route, question->may_block);
 
-		if ((route == COPYTUNE_ROUTE_D2D || usable & ~CT_FLAGS) &&
+		if (route != COPYTUNE_ROUTE_D2D)
+			usable &= ~CT_FLAGS | 1U << strategy;
+		if (usable != 1U << strategy &&
 		    ct_view_choose(view, route, goal, shape, usable).strategy != strategy)
 			return false;
 	}

@@ -42,7 +42,7 @@ CUresult ct_context_enter(struct ct_context *context, CUstream stream, const voi
 	CUcontext current = NULL;
 	CUresult result = ct_cuda.cuCtxGetCurrent(&current);
 
-	*context = (struct ct_context){ .handle = current };
+	*context = (struct ct_context){ .handle = current, .id = CT_NO_CONTEXT_ID };
 	if (result)
 		return result;
 	if (!ct_stream_is_legacy(stream) && stream != CU_STREAM_PER_THREAD)
@@ -56,6 +56,8 @@ CUresult ct_context_enter(struct ct_context *context, CUstream stream, const voi
 	}
 	if (result == CUDA_SUCCESS)
 		result = ct_cuda.cuCtxGetDevice(&context->device);
+	if (result == CUDA_SUCCESS && ct_cuda.cuCtxGetId)
+		ct_cuda.cuCtxGetId(context->handle, &context->id);
 	if (result)
 		ct_context_leave(context);
 	return result;

@@ -5,8 +5,11 @@
 
 #include "copy/driver/cuda_abi.h"
 
+#define CT_NO_CONTEXT_ID (~0ULL) /* before CUDA 12 */
+
 struct ct_context {
 	CUcontext handle;
+	unsigned long long id; /* unique in the process, or CT_NO_CONTEXT_ID */
 	CUdevice device;
 	bool pushed, retained;
 };

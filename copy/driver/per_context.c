@@ -32,24 +32,21 @@ static struct ct_per_context *add(ct_per_context_list *list, size_t bytes, CUcon
 	return record;
 }
 
-void *ct_per_context(ct_per_context_list *list, size_t bytes, CUcontext context)
+void *ct_per_context(ct_per_context_list *list, size_t bytes, const struct ct_context *context)
 {
 	static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
-	struct ct_per_context *record;
-	unsigned long long id;
+	struct ct_per_context *record = find(*list, context->id);
+	unsigned long long id = context->id;
+	CUcontext owner = context->handle;
 	void *green;
 
-	if (!ct_cuda.cuCtxGetId || ct_cuda.cuCtxGetId(context, &id))
-		return NULL;
-	record = find(*list, id);
-	if (record)
+	if (record || id == CT_NO_CONTEXT_ID)
 		return record;
-	if (ct_cuda.stream_contexts &&
-	    (ct_cuda.stream_contexts(CU_STREAM_LEGACY, &context, &green) ||
-	     ct_cuda.cuCtxGetId(context, &id)))
+	if (ct_cuda.stream_contexts && (ct_cuda.stream_contexts(CU_STREAM_LEGACY, &owner, &green) ||
+					ct_cuda.cuCtxGetId(owner, &id)))
 		return NULL;
 	pthread_mutex_lock(&adding);
-	record = add(list, bytes, context, id);
+	record = add(list, bytes, owner, id);
 	pthread_mutex_unlock(&adding);
 	return record;
 }

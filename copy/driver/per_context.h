@@ -6,7 +6,7 @@
 
 #include <stdatomic.h>
 
-#include "copy/driver/cuda_abi.h"
+#include "copy/driver/context.h"
 
 /* The start of each record. */
 struct ct_per_context {
@@ -23,7 +23,7 @@ typedef _Atomic(struct ct_per_context *) ct_per_context_list;
  * The record of `context`, which must be current; zeroed at first. NULL when out of memory, or if
  * the driver is older than CUDA 12.
  */
-void *ct_per_context(ct_per_context_list *list, size_t bytes, CUcontext context);
+void *ct_per_context(ct_per_context_list *list, size_t bytes, const struct ct_context *context);
 
 /*
  * Between these two, what is made belongs to the record's context, and no call spoils a capture

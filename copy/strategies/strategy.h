@@ -4,12 +4,13 @@
  */
 #pragma once
 
+#include "copy/driver/context.h"
 #include "copy/strategies/batch.h"
 #include "policy/strategies.h"
 
 /* Where a batch goes. */
 struct ct_target {
-	CUcontext context; /* the stream's, and current */
+	const struct ct_context *context; /* the stream's, and current */
 	CUstream stream;
 	int route;
 	bool is_captured;

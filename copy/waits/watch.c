@@ -1,5 +1,7 @@
 #include "copy/waits/watch.h"
 
+#include <pthread.h>
+
 #include "base/clock.h"
 #include "copy/driver/driver.h"
 #include "copy/driver/per_context.h"
@@ -106,9 +108,8 @@ static void collect_ended(struct ct_watch *watch)
 
 static struct ct_watch *watch_of(struct watches *all, CUstream stream)
 {
-	static _Thread_local char thread;
 	uintptr_t key = stream == CU_STREAM_PER_THREAD
-				? (uintptr_t)&thread
+				? (uintptr_t)pthread_self()
 				: (uintptr_t)(stream ? stream : CU_STREAM_LEGACY);
 
 	for (struct ct_watch *watch = all->watches; watch < all->watches + WATCHES; watch++) {
@@ -136,9 +137,9 @@ struct ct_watch *ct_watch_find(const struct ct_target *target)
 	return watch;
 }
 
-bool ct_watch_is_calm(const struct ct_watch *watch, bool is_busy)
+bool ct_watch_has_waits(const struct ct_watch *watch)
 {
-	return !LOAD(watch->belief.has_waits) && (!is_busy || LOAD(watch->belief.has_seen_sms));
+	return LOAD(watch->belief.has_waits);
 }
 
 void ct_watch_tell(struct ct_watch *watch, struct copytune_question *question)

@@ -11,8 +11,7 @@ struct ct_watch;
 /* The watch of the target's stream, after taking in the samples that have ended; or NULL. */
 struct ct_watch *ct_watch_find(const struct ct_target *target);
 
-/* Whether no wait is believed in. Under the busy goal, the SMs must have been seen to be free. */
-bool ct_watch_is_calm(const struct ct_watch *watch, bool is_busy);
+bool ct_watch_has_waits(const struct ct_watch *watch);
 
 /* Fills in what the GPU is doing, for the question's route. */
 void ct_watch_tell(struct ct_watch *watch, struct copytune_question *question);

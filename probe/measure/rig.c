@@ -106,7 +106,7 @@ static int load_kernels(struct ct_rig *rig, struct ct_error *error)
 
 	for (int i = 0; i < CT_PROBE_KERNEL_END && !result; i++)
 		result = ct_module_function(code, names[i], &rig->kernels[i]);
-	rig->target.context = rig->context;
+	rig->target.context = &rig->context;
 	rig->kernel_load_us = -ct_now_us();
 	for (int strategy = 1; strategy < CT_STRATEGY_END && !result; strategy++)
 		result = ct_strategy_prepare(strategy, &rig->target, true);
@@ -195,8 +195,9 @@ int ct_rig_open(struct ct_rig **opened, int ordinal, const struct ct_config *con
 			       "this copytune was built without nvcc, so it cannot measure; build "
 			       "it with './bootstrap probe'");
 	if (!ct_rig_call(rig, cuDeviceGet, &rig->device, ordinal) ||
-	    !ct_rig_call(rig, cuDevicePrimaryCtxRetain, &rig->context, rig->device) ||
-	    !ct_rig_call(rig, cuCtxPushCurrent, rig->context))
+	    !ct_rig_call(rig, cuDevicePrimaryCtxRetain, &rig->context.handle, rig->device) ||
+	    !ct_rig_call(rig, cuCtxPushCurrent, rig->context.handle) ||
+	    !ct_rig_call(rig, cuCtxGetId, rig->context.handle, &rig->context.id))
 		return ct_rig_status(rig, error);
 	status = load_kernels(rig, error);
 	if (status)
@@ -217,7 +218,7 @@ void ct_rig_close(struct ct_rig *rig)
 	if (!rig)
 		return;
 	/* The context takes its streams, kernels and memory with it. */
-	if (rig->context) {
+	if (rig->context.handle) {
 		ct_cuda.cuCtxPopCurrent(&popped);
 		ct_cuda.cuDevicePrimaryCtxRelease(rig->device);
 	}

@@ -31,7 +31,7 @@ enum ct_probe_kernel {
 struct ct_rig {
 	const struct ct_config *config;
 	CUdevice device;
-	CUcontext context;
+	struct ct_context context;
 	CUstream stream, load_stream;
 	CUevent start, stop;
 

@@ -68,7 +68,7 @@ static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cur
 				     const struct ct_target *target)
 {
 	const struct ct_module *module = target->module;
-	bool is_short = (batch->count - cursor->index) * CT_RECORD_WIDE_WORDS <=
+	bool is_short = (batch->count - cursor->index) * ct_record_words(batch) <=
 			CT_TABLE_WORDS(STACK_TABLE_BYTES);
 	size_t capacity_bytes = is_short ? STACK_TABLE_BYTES
 					 : module->kernels[module->kernel_count - 1].table_bytes;

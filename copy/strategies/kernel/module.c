@@ -62,13 +62,14 @@ static CUresult attempt(struct ct_module *module)
 	return module->result;
 }
 
-CUresult ct_module_get(CUcontext context, bool may_load, struct ct_module **module)
+CUresult ct_module_get(const struct ct_context *context, bool may_load, struct ct_module **module)
 {
 	static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
 	static ct_per_context_list modules;
 	CUresult result;
 
-	if (ct_copy_kernel_image_bytes == 0 || !ct_cuda.cuCtxGetId || !ct_cuda.cuLaunchKernelEx)
+	if (ct_copy_kernel_image_bytes == 0 || context->id == CT_NO_CONTEXT_ID ||
+	    !ct_cuda.cuLaunchKernelEx)
 		return CUDA_ERROR_NOT_SUPPORTED;
 	*module = ct_per_context(&modules, sizeof(**module), context);
 	if (!*module)

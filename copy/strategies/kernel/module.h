@@ -28,7 +28,7 @@ struct ct_module {
  * waits for running kernels. Without, that gives CUDA_ERROR_NOT_READY. A failure is final, unless
  * it is for lack of memory.
  */
-CUresult ct_module_get(CUcontext context, bool may_load, struct ct_module **module);
+CUresult ct_module_get(const struct ct_context *context, bool may_load, struct ct_module **module);
 
 /* Looks a kernel up and loads its code now, where the driver would wait for the first launch. */
 CUresult ct_module_function(CUmodule module, const char *name, CUfunction *function);

@@ -76,15 +76,10 @@ INLINE size_t pack(const struct ct_batch *batch, struct ct_cursor *cursor, struc
 	return packer.position ? (size_t)((char *)packer.record - (char *)table) : 0;
 }
 
-static bool is_narrow(struct ct_span span)
-{
-	return span.high - span.low <= UINT32_MAX;
-}
-
 size_t ct_pack_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
 		     size_t capacity_bytes)
 {
-	if (is_narrow(batch->src_span) && is_narrow(batch->dst_span))
+	if (ct_record_words(batch) == CT_RECORD_NARROW_WORDS)
 		return pack(batch, cursor, table, capacity_bytes, CT_RECORD_NARROW_WORDS);
 	return pack(batch, cursor, table, capacity_bytes, CT_RECORD_WIDE_WORDS);
 }

@@ -15,6 +15,14 @@ struct ct_cursor {
 	size_t offset_bytes; /* into an entry that is too long for one table's line */
 };
 
+static inline unsigned ct_record_words(const struct ct_batch *batch)
+{
+	return batch->src_span.high - batch->src_span.low <= UINT32_MAX &&
+			       batch->dst_span.high - batch->dst_span.low <= UINT32_MAX
+		       ? CT_RECORD_NARROW_WORDS
+		       : CT_RECORD_WIDE_WORDS;
+}
+
 /*
  * Fills at most `capacity_bytes` of `table` with the next entries of a scanned batch, and returns
  * how many bytes it filled: 0 when the batch is done.
