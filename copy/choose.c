@@ -92,8 +92,7 @@ bool ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *
 	/* Under a measured policy, routes hardly ever agree on more than one copy. */
 	if (call->target.is_captured ||
 	    (batch->count > 1 &&
-	     copytune_threshold_source(call->target.context->device) != COPYTUNE_SOURCE_DEFAULT) ||
-	    (call->watch && ct_watch_has_waits(call->watch)))
+	     copytune_threshold_source(call->target.context->device) != COPYTUNE_SOURCE_DEFAULT))
 		return false;
 	question = question_for(call, batch, COPYTUNE_ROUTE_UNKNOWN);
 	return ask(call, &question, pick) == CUDA_SUCCESS && pick->answer.suits_any_route;

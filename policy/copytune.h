@@ -117,7 +117,7 @@ struct copytune_answer {
 	enum copytune_strategy strategy;
 	enum copytune_queue queue; /* in which it waits */
 	int weighs_waits;          /* whether waits can change answers for this device and goal */
-	int suits_any_route; /* for the unknown route: with no waits, every route gets the same */
+	int suits_any_route; /* for the unknown route: with these waits, every route gets it */
 	unsigned generation; /* changes with the policy in force */
 
 	/* Each is 0 where the policy does not say. */

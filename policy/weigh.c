@@ -79,8 +79,7 @@ static bool take_waits(struct situation *now, const struct copytune_question *qu
 				CT_MAX(wait_us[COPYTUNE_QUEUE_SM], wait_us[COPYTUNE_QUEUE_KERNEL]);
 	now->has_neighbours = wait_us[COPYTUNE_QUEUE_SM] > 0;
 	now->shares_link = question->shares_link;
-	/* What then looks like a wait for the engine is the slower link, which no strategy avoids.
-	 */
+	/* What then looks like a wait for the engine is the slower link, which slows all alike. */
 	if (now->shares_link)
 		wait_us[COPYTUNE_QUEUE_CE] = 0;
 	return now->has_neighbours || now->shares_link || wait_us[COPYTUNE_QUEUE_CE] > 0;
@@ -88,16 +87,18 @@ static bool take_waits(struct situation *now, const struct copytune_question *qu
 
 /* Only on d2d does the flag change the engine, so elsewhere the unknown route's will do. */
 static bool suits_any_route(const struct ct_view *view, const struct copytune_question *question,
-			    int goal, struct ct_shape shape, enum copytune_strategy strategy)
+			    const struct situation *now, int goal, enum copytune_strategy strategy)
 {
 	ct_for_each_route(route) {
 		unsigned usable =
 			question->strategies & ct_strategies_on(route, question->may_block);
 
+		if (now->wait_us[queue_of(view->entry, route, strategy)] > 0)
+			return false;
 		if (route != COPYTUNE_ROUTE_D2D)
 			usable &= ~CT_FLAGS | 1U << strategy;
 		if (usable != 1U << strategy &&
-		    ct_view_choose(view, route, goal, shape, usable).strategy != strategy)
+		    ct_view_choose(view, route, goal, now->shape, usable).strategy != strategy)
 			return false;
 	}
 	return true;
@@ -126,8 +127,8 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	}
 	answer.strategy = ct_view_choose(view, now.route, goal, now.shape, usable).strategy;
 	if (!now.route)
-		answer.suits_any_route = !now.entry || suits_any_route(view, question, goal,
-								       now.shape, answer.strategy);
+		answer.suits_any_route =
+			!now.entry || suits_any_route(view, question, &now, goal, answer.strategy);
 	if (!now.entry)
 		return answer;
 	price(&now, answer.strategy, &answer);

@@ -65,9 +65,8 @@ static void spread_change(struct ct_belief *belief, const struct ct_wait *change
 enum ct_news ct_belief_add(struct ct_belief *belief, const struct ct_wait_sample *sample)
 {
 	struct ct_wait *wait = wait_in(belief, sample->queue, sample->route);
-	float wait_us = wait_shown(sample);
+	float wait_us = wait_shown(sample), longest_us = 0;
 	enum ct_news news;
-	bool has_waits;
 
 	/* A long copy hides a short wait. */
 	if (wait_us == 0 && wait->mean_us > 0 &&
@@ -79,10 +78,10 @@ enum ct_news ct_belief_add(struct ct_belief *belief, const struct ct_wait_sample
 		if (news == CT_CHANGE)
 			spread_change(belief, wait);
 	}
-	has_waits = belief->kernel.mean_us > 0 || belief->sm.mean_us > 0;
 	ct_for_each_route(route)
-		has_waits |= belief->ce[route].mean_us > 0;
-	belief->has_waits = has_waits;
+		longest_us = CT_MAX(longest_us, belief->ce[route].mean_us);
+	belief->ce[COPYTUNE_ROUTE_UNKNOWN].mean_us = longest_us;
+	belief->has_waits = longest_us > 0 || belief->kernel.mean_us > 0 || belief->sm.mean_us > 0;
 	if (news == CT_CHANGE)
 		ct_log("%s copies of a stream now wait %.0f us for %s",
 		       ct_word_name(&ct_routes, sample->route), (double)wait_us,

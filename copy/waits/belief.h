@@ -14,7 +14,8 @@ struct ct_wait {
 
 /* Any thread may read it, while one at a time adds samples. Zeroed, it believes in no wait. */
 struct ct_belief {
-	struct ct_wait kernel, sm, ce[CT_ROUTE_END];
+	struct ct_wait kernel, sm;
+	struct ct_wait ce[CT_ROUTE_END]; /* the unknown route has the longest */
 	atomic_bool has_waits;
 	atomic_bool has_seen_sms; /* a sample has told of them, either way */
 };

@@ -137,11 +137,6 @@ struct ct_watch *ct_watch_find(const struct ct_target *target)
 	return watch;
 }
 
-bool ct_watch_has_waits(const struct ct_watch *watch)
-{
-	return LOAD(watch->belief.has_waits);
-}
-
 void ct_watch_tell(struct ct_watch *watch, struct copytune_question *question)
 {
 	const struct ct_route *route = &ct_route_table[question->route];

@@ -11,8 +11,6 @@ struct ct_watch;
 /* The watch of the target's stream, after taking in the samples that have ended; or NULL. */
 struct ct_watch *ct_watch_find(const struct ct_target *target);
 
-bool ct_watch_has_waits(const struct ct_watch *watch);
-
 /* Fills in what the GPU is doing, for the question's route. */
 void ct_watch_tell(struct ct_watch *watch, struct copytune_question *question);
 

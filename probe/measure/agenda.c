@@ -13,6 +13,9 @@
 #define LOSING_COUNT 16
 #define LARGEST_SINGLE_BYTES (64 * CT_MIB)
 
+/* The driver's uploads grow dear up to here, then cheap again. A coarse grid misses that. */
+#define DEAREST_UPLOAD_BYTES (23 * CT_KIB)
+
 /* Within the first ratio of the winner a race is close; beyond the second it is lost. */
 #define CLOSE_RATIO 1.25
 #define HOPELESS_RATIO 2.5
@@ -90,6 +93,8 @@ void ct_agenda_add_coarse(struct ct_agenda *agenda, int route, size_t room_bytes
 		for (size_t bytes = CT_FLAT_BYTES / (count == 1 ? 4 : 1); 2 * bytes <= largest;
 		     bytes *= rows[i].size_step)
 			add(agenda, whole_task(route, count, bytes, rank));
+		if (route == COPYTUNE_ROUTE_H2D && DEAREST_UPLOAD_BYTES < largest)
+			add(agenda, whole_task(route, count, DEAREST_UPLOAD_BYTES, rank));
 		task = whole_task(route, count, largest, rank);
 		/* One long batch shows what the load loses. */
 		task.strategies[CT_LOST] = count == LOSING_COUNT ? task.strategies[CT_BUSY] : 0;

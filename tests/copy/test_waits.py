@@ -66,6 +66,15 @@ def test_the_choice_follows_a_load_that_comes_and_goes(standin, start, sizes, ro
         client.cuda("cuStreamSynchronize", products)
 
 
+def test_a_small_copy_beside_compute_still_needs_no_pointer_query(standin, start):
+    client, stream = start(timed())
+    start_products(client)
+    assert Caller(standin, client, stream, [MIB]).settles_on() == "overlap"
+    before = len(standin.calls("pointer"))
+    assert set(Caller(standin, client, stream, [KIB]).picks(70)) == {"overlap"}
+    assert len(standin.calls("pointer")) - before <= 2 * 10  # only samples need their route
+
+
 def test_short_blocks_keep_the_kernel_worth_its_wait(standin, start):
     client, stream = start(timed())
     start_products(client, block_us=20)
