@@ -14,6 +14,8 @@
 #define CT_MIB ((size_t)1 << 20)
 #define CT_GIB ((size_t)1 << 30)
 
+#define CT_CACHE_LINE_BYTES 64
+
 /* Text returned by value, to be used in place: printf("%s", ct_size_text(bytes).text). */
 struct ct_short_text {
 	char text[40];

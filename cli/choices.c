@@ -22,11 +22,11 @@ static size_t next_edge(const struct ct_line *line, size_t bytes)
 
 	if (bytes <= line->view->threshold)
 		edge = CT_MIN(edge, line->view->threshold);
-	if (entry) {
-		size_t best = range_end(&entry->best[line->route][line->goal], line->count, bytes);
-		size_t flag = range_end(&entry->flag[line->route][line->goal], line->count, bytes);
+	for (int layer = 1; entry && layer < CT_LAYER_END; layer++) {
+		size_t end = range_end(&entry->ranges[layer][line->route][line->goal], line->count,
+				       bytes);
 
-		edge = CT_MIN(edge, CT_MIN(best, flag));
+		edge = CT_MIN(edge, end);
 	}
 	return edge;
 }
@@ -84,10 +84,9 @@ size_t ct_line_next_count(const struct ct_line *line)
 		/* A single copy has the threshold to itself. */
 		size_t next = later.count == 1 ? 2 : 0;
 
-		if (entry) {
-			next = next_row(&entry->best[line->route][line->goal], later.count, next);
-			next = next_row(&entry->flag[line->route][line->goal], later.count, next);
-		}
+		for (int layer = 1; entry && layer < CT_LAYER_END; layer++)
+			next = next_row(&entry->ranges[layer][line->route][line->goal], later.count,
+					next);
 		later.count = next;
 	} while (later.count && ct_lines_agree(line, &later));
 	return later.count;

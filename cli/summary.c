@@ -22,11 +22,16 @@ static struct ct_change compare(const struct ct_entry *old, const struct ct_entr
 {
 	struct ct_change change = { .replaced = true, .old_threshold = old->threshold };
 
-	ct_for_each_route(route)
-		ct_for_each_goal(goal)
-			change.tables +=
-				ranges_differ(&old->best[route][goal], &entry->best[route][goal]) ||
-				ranges_differ(&old->flag[route][goal], &entry->flag[route][goal]);
+	ct_for_each_route(route) {
+		ct_for_each_goal(goal) {
+			bool differs = false;
+
+			ct_for_each_layer(layer)
+				differs |= ranges_differ(&old->ranges[layer][route][goal],
+							 &entry->ranges[layer][route][goal]);
+			change.tables += differs;
+		}
+	}
 	return change;
 }
 

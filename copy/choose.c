@@ -2,12 +2,13 @@
 
 #include "copy/captures.h"
 #include "copy/driver/driver.h"
+#include "copy/driver/stream.h"
 #include "copy/loading.h"
 
-/* The strategies that the caller's options and its stream leave. */
+/* The strategies that the caller's stream leaves. */
 static unsigned usable_strategies(const struct ct_request *request, bool is_captured)
 {
-	unsigned usable = ct_strategies_left_by(request->options.flags, true);
+	unsigned usable = request->strategies;
 
 	if (is_captured)
 		return usable & ct_strategies_under_capture();
@@ -25,12 +26,15 @@ static struct copytune_question question_for(const struct ct_call *call,
 		.route = route,
 		.goal = call->goal,
 		.strategies = call->strategies,
-		.may_block = call->may_block,
+		.may_block = call->target.may_block,
 		.count = batch->count,
 		.total_bytes = batch->total_bytes,
 		.largest_bytes = batch->largest_bytes,
 	};
 
+	/* The batch call reads a pageable source later, whatever it is told. */
+	if (call->target.reads_now && (CT_ON(PAGEABLE_H2D) | CT_ON(UNKNOWN)) & 1U << route)
+		question.strategies &= ~CT_FLAGS;
 	if (call->watch)
 		ct_watch_tell(call->watch, &question);
 	return question;
@@ -45,6 +49,8 @@ static CUresult ask(const struct ct_call *call, const struct copytune_question *
 	pick->target = call->target;
 	pick->target.route = question->route;
 	pick->target.link_blocks = pick->answer.link_blocks;
+	pick->target.threads = pick->answer.threads;
+	pick->target.chunk_bytes = pick->answer.chunk_bytes;
 	return ct_strategy_prepare(pick->answer.strategy, &pick->target, false);
 }
 
@@ -75,27 +81,50 @@ void ct_call_begin(struct ct_call *call, const struct ct_request *request)
 
 	call->target = (struct ct_target){ .context = &request->context,
 					   .stream = request->stream,
-					   .is_captured = is_captured };
+					   .is_captured = is_captured,
+					   .may_block = options->flags & COPYTUNE_MAY_BLOCK,
+					   .reads_now = options->flags & COPYTUNE_READ_NOW,
+					   .delegate = &call->delegate };
 	call->goal = is_busy ? COPYTUNE_GOAL_BUSY : options->goal;
 	call->strategies = usable_strategies(request, is_captured);
-	call->may_block = options->flags & COPYTUNE_MAY_BLOCK;
 	call->may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD);
 	/* A graph runs later, beside who knows what. */
 	call->watch = is_captured || (call->goal && !is_busy) ? NULL : ct_watch_find(&call->target);
 }
 
-bool ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
-			     struct ct_pick *pick)
+unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
+				 struct ct_pick *pick)
 {
 	struct copytune_question question;
 
-	/* Under a measured policy, routes hardly ever agree on more than one copy. */
-	if (call->target.is_captured ||
-	    (batch->count > 1 &&
+	if (call->target.is_captured || call->target.reads_now)
+		return 0;
+	/* Measured routes hardly ever agree on several copies, and a loop has to know its sources.
+	 */
+	if (batch->count > 1 &&
+	    (!(call->strategies & CT_FLAGS) ||
 	     copytune_threshold_source(call->target.context->device) != COPYTUNE_SOURCE_DEFAULT))
-		return false;
+		return 0;
 	question = question_for(call, batch, COPYTUNE_ROUTE_UNKNOWN);
-	return ask(call, &question, pick) == CUDA_SUCCESS && pick->answer.suits_any_route;
+	return ask(call, &question, pick) == CUDA_SUCCESS ? pick->answer.suited_routes : 0;
+}
+
+/* On an idle stream there is nothing to wait for, so any caller may have a strategy that blocks. */
+static bool choose_blocking(const struct ct_call *call, struct copytune_question question,
+			    struct ct_pick *pick)
+{
+	unsigned blocking =
+		ct_strategies_on(question.route, true) & ~ct_strategies_on(question.route, false);
+
+	if (!(question.strategies & blocking) || !(question.strategies & CT_FLAGS) ||
+	    question.may_block)
+		return false;
+	question.may_block = true;
+	if (ask(call, &question, pick) != CUDA_SUCCESS)
+		return false;
+	if (!(blocking & 1U << pick->answer.strategy))
+		return true;
+	return ct_stream_is_idle(call->target.context, call->target.stream);
 }
 
 struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,
@@ -105,6 +134,8 @@ struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batc
 	struct ct_pick pick;
 
 	question.strategies &= allowed;
+	if (choose_blocking(call, question, &pick))
+		return pick;
 	pick = ask_for_ready(call, question, call->may_load && batch->count > 1);
 	if (call->target.is_captured) {
 		pick.answer.strategy =

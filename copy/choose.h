@@ -6,10 +6,11 @@
 
 /* What holds for all parts of one call. */
 struct ct_call {
-	struct ct_target target; /* without a route */
+	struct ct_delegate delegate; /* first, so that its function can find the call */
+	struct ct_target target;     /* without a route */
 	enum copytune_goal goal;
 	unsigned strategies; /* that can run */
-	bool may_block, may_load;
+	bool may_load;
 	struct ct_watch *watch; /* NULL where the call rules out following the waits */
 };
 
@@ -21,9 +22,9 @@ struct ct_pick {
 
 void ct_call_begin(struct ct_call *call, const struct ct_request *request);
 
-/* Returns whether it has found a pick that every route would get, which spares pointer queries. */
-bool ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
-			     struct ct_pick *pick);
+/* Picks without knowing the route, to spare pointer queries. Returns the routes that it suits. */
+unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
+				 struct ct_pick *pick);
 
 /* Picks within the set `allowed`. It may load a strategy, if that has paid. */
 struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,

@@ -22,7 +22,11 @@
  * for a NULL pointer with a size or for invalid options; 3 (CUDA_ERROR_NOT_INITIALIZED) where there
  * is no driver; else the driver's own error, after which some of the copies may be enqueued.
  *
- * COPYTUNE_KERNEL=0 in the environment turns the copy kernel off.
+ * Pageable memory may be staged through up to 64 MiB of pinned memory a GPU, by the caller and by
+ * threads of the library's own. Neither exists until a copy needs it.
+ *
+ * In the environment, COPYTUNE_KERNEL=0 turns the copy kernel off and COPYTUNE_STAGED=0 staging.
+ * COPYTUNE_THREADS=N limits the threads that copy, the callers included.
  */
 #ifndef COPYTUNE_CUDA_H
 #define COPYTUNE_CUDA_H
@@ -41,6 +45,12 @@ struct CUstream_st; /* what cudaStream_t and CUstream point to */
 /* Since 1.1. The call does not load the copy kernel, though it uses one that is loaded. */
 #define COPYTUNE_NO_LOAD 0x200U
 
+/*
+ * Since 1.1. Pageable sources are ready, and are read before the call returns, as by
+ * cudaMemcpyAsync. They may then be changed or freed. Under capture they are read at each replay.
+ */
+#define COPYTUNE_READ_NOW 0x400U
+
 /* Start from COPYTUNE_OPTIONS_INIT. Later releases may append members, whose default is 0. */
 struct copytune_options {
 	size_t size; /* of this struct */
@@ -51,7 +61,7 @@ struct copytune_options {
 	 * are.
 	 */
 	enum copytune_route route;
-	unsigned flags;    /* COPYTUNE_NO_KERNEL, _NO_LOOP, _NO_LOAD and _MAY_BLOCK */
+	unsigned flags;    /* COPYTUNE_NO_KERNEL, _NO_LOOP, _NO_LOAD, _MAY_BLOCK, _READ_NOW */
 	unsigned reserved; /* 0 */
 };
 

@@ -49,13 +49,24 @@ static CUresult run(const struct ct_call *call, const struct ct_batch *batch,
 	return result;
 }
 
-/* Runs the entries of one route, unless they had better share a call with the rest: `*flag` then.
- */
+static CUresult run_for_strategy(struct ct_delegate *delegate, const struct ct_batch *batch,
+				 int route, unsigned allowed)
+{
+	struct ct_call *call = (struct ct_call *)delegate;
+	struct ct_pick pick = ct_choose(call, batch, route, allowed);
+
+	/* Towards loading the kernel, all the parts count as one batch. */
+	call->may_load = false;
+	return run(call, batch, &pick, false);
+}
+
+/* Runs one route's entries, unless they had better share a call with the rest: `*flag` then. */
 static CUresult run_part(const struct ct_call *call, const struct ct_batch *part, int route,
 			 int *flag)
 {
+	bool may_go_alone = part->count > 1 || ct_route_is_pageable(route);
 	struct ct_pick pick =
-		ct_choose(call, part, route, part->count > 1 ? CT_ALL_STRATEGIES : CT_FLAGS);
+		ct_choose(call, part, route, may_go_alone ? CT_ALL_STRATEGIES : CT_FLAGS);
 
 	if (!ct_is_flag(pick.answer.strategy))
 		return run(call, part, &pick, false);
@@ -67,16 +78,17 @@ static CUresult run_part(const struct ct_call *call, const struct ct_batch *part
 	return CUDA_SUCCESS;
 }
 
-/* The flag moves only d2d copies between engines, so they choose it, unless unmeasured ones may
- * too. */
-static CUresult run_by_route(const struct ct_call *call, const struct ct_batch *batch,
+/* Only d2d copies change engine by the flag, so they choose it, unless unmeasured ones may too. */
+static CUresult run_by_route(struct ct_call *call, const struct ct_batch *batch,
 			     const unsigned char *routes, unsigned rest)
 {
 	int flags[CT_ROUTE_END] = { 0 };
 	CUresult result = CUDA_SUCCESS;
 	struct ct_batch part;
 
-	for (int route = 1; route < CT_ROUTE_END && result == CUDA_SUCCESS; route++) {
+	/* The unknown route may have pageable sources. Once those are read, the rest has none. */
+	for (int route = !call->target.reads_now; route < CT_ROUTE_END && result == CUDA_SUCCESS;
+	     route++) {
 		if (!(rest & 1U << route))
 			continue;
 		result = ct_batch_select(batch, routes, 1U << route, &part);
@@ -87,6 +99,7 @@ static CUresult run_by_route(const struct ct_call *call, const struct ct_batch *
 	}
 	if (result || !rest)
 		return result;
+	call->target.reads_now = false;
 	result = ct_batch_select(batch, routes, rest, &part);
 	if (result == CUDA_SUCCESS) {
 		struct ct_pick pick =
@@ -100,7 +113,7 @@ static CUresult run_by_route(const struct ct_call *call, const struct ct_batch *
 	return result;
 }
 
-static CUresult run_mixed(const struct ct_call *call, const struct ct_batch *batch,
+static CUresult run_mixed(struct ct_call *call, const struct ct_batch *batch,
 			  struct ct_router *router)
 {
 	unsigned char *routes = malloc(batch->count);
@@ -127,14 +140,16 @@ CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *ba
 	bool is_due = false;
 
 	ct_call_begin(&call, request);
-	if (!route && ct_choose_for_any_route(&call, batch, &pick)) {
+	call.delegate.run = run_for_strategy;
+	ct_router_init(&router, request->context.device, call.target.reads_now);
+	if (!route &&
+	    ct_route_is_among(&router, batch, ct_choose_for_any_route(&call, batch, &pick))) {
 		/* A sample has to know its route. */
 		is_due = is_watched(&call, &pick) &&
 			 ct_watch_is_due(call.watch, pick.answer.strategy, true);
 		if (!is_due)
 			return ct_strategy_run(pick.answer.strategy, batch, &pick.target);
 	}
-	ct_router_init(&router, request->context.device);
 	if (!route)
 		route = ct_route_of_batch(&router, batch);
 	if (route == CT_MIXED_ROUTES)

@@ -9,6 +9,7 @@ struct ct_request {
 	struct ct_context context; /* entered */
 	CUstream stream;
 	struct copytune_options options;
+	unsigned strategies; /* that the options and the environment leave */
 };
 
 /* Enqueues a scanned batch that has at least one copy. */

@@ -9,12 +9,15 @@
 #include "copy/strategies/kernel/module.h"
 #include "policy/vocabulary.h"
 
-#define KNOWN_FLAGS (COPYTUNE_NO_KERNEL | COPYTUNE_NO_LOOP | COPYTUNE_MAY_BLOCK | COPYTUNE_NO_LOAD)
+#define KNOWN_FLAGS                                                                                \
+	(COPYTUNE_NO_KERNEL | COPYTUNE_NO_LOOP | COPYTUNE_MAY_BLOCK | COPYTUNE_NO_LOAD |           \
+	 COPYTUNE_READ_NOW)
 
 /* The size of struct copytune_options in the first release. */
 #define LEAST_OPTIONS_BYTES 24
 
-static bool has_driver, kernel_is_on;
+static bool has_driver;
+static unsigned switched_off; /* strategies */
 
 static void start_once(void)
 {
@@ -23,7 +26,8 @@ static void start_once(void)
 	if (failure)
 		ct_log("no usable CUDA driver: %s", failure);
 	has_driver = !failure;
-	kernel_is_on = ct_environment_switch("COPYTUNE_KERNEL", true);
+	switched_off = !ct_environment_switch("COPYTUNE_KERNEL", true) << COPYTUNE_STRATEGY_KERNEL |
+		       !ct_environment_switch("COPYTUNE_STAGED", true) << COPYTUNE_STRATEGY_STAGED;
 }
 
 static bool start(void)
@@ -53,8 +57,7 @@ static CUresult copy_scanned(struct ct_request *request, const struct ct_batch *
 
 	if (!start())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	if (!kernel_is_on)
-		request->options.flags |= COPYTUNE_NO_KERNEL;
+	request->strategies = ct_strategies_left_by(request->options.flags, true) & ~switched_off;
 	result = ct_context_enter(&request->context, request->stream, batch->dsts[0],
 				  batch->srcs[0]);
 	if (result)
@@ -113,7 +116,7 @@ int copytune_load_kernel(struct CUstream_st *stream)
 
 	if (!start())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	if (!kernel_is_on)
+	if (switched_off & 1U << COPYTUNE_STRATEGY_KERNEL)
 		return CUDA_SUCCESS;
 	result = ct_context_enter(&context, stream, NULL, NULL);
 	if (result)

@@ -6,8 +6,7 @@
 #define FIRST_BATCHES 8
 #define CLEARLY 2
 
-/* For a policy with no times: the least that the driver takes for a copy, and a slow host's load.
- */
+/* For a policy with no times: the driver's least for a copy, and a slow host's load. */
 #define ASSUMED_GAIN_US 0.5F
 #define ASSUMED_LOAD_US 5000.0F
 

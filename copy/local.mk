@@ -30,6 +30,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/driver/context.c copy/driver/context.h \
 	copy/driver/driver.c copy/driver/driver.h \
 	copy/driver/per_context.c copy/driver/per_context.h \
+	copy/driver/stream.c copy/driver/stream.h \
 	copy/strategies/batch.c copy/strategies/batch.h \
 	copy/strategies/batch_call.c \
 	copy/strategies/kernel/launch.c \
@@ -37,6 +38,14 @@ copy_libstrategies_la_SOURCES = \
 	copy/strategies/kernel/pack.c copy/strategies/kernel/pack.h \
 	copy/strategies/kernel/table_buffers.c copy/strategies/kernel/table_buffers.h \
 	copy/strategies/loop.c \
+	copy/strategies/staged/cpu_copy.c copy/strategies/staged/cpu_copy.h \
+	copy/strategies/staged/cpus.c copy/strategies/staged/cpus.h \
+	copy/strategies/staged/crew.c copy/strategies/staged/crew.h \
+	copy/strategies/staged/job.c copy/strategies/staged/job.h \
+	copy/strategies/staged/layout.c copy/strategies/staged/layout.h \
+	copy/strategies/staged/pipeline.c copy/strategies/staged/pipeline.h \
+	copy/strategies/staged/slots.c copy/strategies/staged/slots.h \
+	copy/strategies/staged/staged.c \
 	copy/strategies/strategy.c copy/strategies/strategy.h
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.c

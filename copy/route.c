@@ -1,6 +1,13 @@
 #include "copy/route.h"
 
+#include "copy/driver/context.h"
 #include "copy/driver/driver.h"
+
+/*
+ * The driver maps device memory in whole, aligned blocks of this size. So the block around a
+ * pageable address holds only host memory, which the CPU can copy whether or not it is pinned.
+ */
+#define HOST_BLOCK_BYTES (2 * CT_MIB)
 
 /* Fills in the region around `address`, and returns the end of its allocation. */
 static uintptr_t query(CUdevice device, uintptr_t address, struct ct_region *region)
@@ -61,6 +68,16 @@ static void extend(CUdevice device, struct ct_region *region, uintptr_t end)
 	}
 }
 
+static void remember_pageable(struct ct_router *router, struct ct_span span)
+{
+	struct ct_span blocks = { span.low & ~(HOST_BLOCK_BYTES - 1),
+				  ((span.high - 1) | (HOST_BLOCK_BYTES - 1)) + 1 };
+
+	if (!router->is_exact)
+		router->regions[router->queries++ % CT_REMEMBERED_REGIONS] =
+			(struct ct_region){ blocks, CT_PAGEABLE_MEMORY };
+}
+
 static enum ct_memory kind_of(struct ct_router *router, struct ct_span span)
 {
 	struct ct_region region;
@@ -70,6 +87,8 @@ static enum ct_memory kind_of(struct ct_router *router, struct ct_span span)
 		if (covers(router->regions[i].span, span))
 			return router->regions[i].kind;
 	allocation_end = query(router->device, span.low, &region);
+	if (region.kind == CT_PAGEABLE_MEMORY)
+		remember_pageable(router, span);
 	if (allocation_end == 0)
 		return region.kind;
 	if (span.high <= allocation_end && region.kind != CT_OTHER_MEMORY)
@@ -91,6 +110,27 @@ int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, si
 				kind_at(router, batch->dsts[index], bytes));
 }
 
+/* A query for the type alone is the cheapest. */
+static bool is_pageable(struct ct_router *router, const void *address, struct ct_span span)
+{
+	if (!ct_address_is_pageable(address))
+		return false;
+	remember_pageable(router, span);
+	return true;
+}
+
+bool ct_route_is_among(struct ct_router *router, const struct ct_batch *batch, unsigned routes)
+{
+	unsigned others = CT_ON_ANY & ~routes;
+
+	if (others && (others & ~CT_ON_PAGEABLE || batch->count > 1))
+		return false;
+	if (others & CT_ON(PAGEABLE_D2H) && is_pageable(router, batch->dsts[0], batch->dst_span))
+		return false;
+	return !(others & CT_ON(PAGEABLE_H2D) &&
+		 is_pageable(router, batch->srcs[0], batch->src_span));
+}
+
 /* The kind of all the sources or all the destinations, or CT_MEMORY_END if they differ. */
 static enum ct_memory kind_of_side(struct ct_router *router, const struct ct_batch *batch,
 				   const void *const *addresses, struct ct_span span)
@@ -99,13 +139,14 @@ static enum ct_memory kind_of_side(struct ct_router *router, const struct ct_bat
 
 	for (size_t i = 0; i < batch->count; i++) {
 		enum ct_memory kind = kind_at(router, addresses[i], batch->sizes[i]);
+		const struct ct_region *last =
+			&router->regions[(router->queries - 1) % CT_REMEMBERED_REGIONS];
 
 		if (shared != CT_MEMORY_END && kind != shared)
 			return CT_MEMORY_END;
 		/* Usually the first entry's allocation holds all the others. */
-		if (shared == CT_MEMORY_END && router->queries &&
-		    covers(router->regions[(router->queries - 1) % CT_REMEMBERED_REGIONS].span,
-			   span))
+		if (shared == CT_MEMORY_END && router->queries && last->kind == kind &&
+		    covers(last->span, span))
 			return kind;
 		shared = kind;
 	}

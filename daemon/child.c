@@ -153,8 +153,7 @@ void ct_child_start(struct ct_child *child, const char *const *argv, const struc
 int ct_child_init(struct ct_child *child, sd_event *loop, ct_child_done *done, void *context)
 {
 	*child = (struct ct_child){ .done = done, .context = context, .out_fd = -1, .said_fd = -1 };
-	/* Workers that outlive a killed child come to this process, which can then wait for them.
-	 */
+	/* Workers that outlive a killed child come to this process, which can wait for them. */
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	return ct_timer_init(&child->deadline, loop, on_deadline, child);
 }

@@ -32,8 +32,7 @@ struct ct_child {
 int ct_child_init(struct ct_child *child, sd_event *loop, ct_child_done *done, void *context);
 void ct_child_free(struct ct_child *child);
 
-/* Runs `argv`, in place of any run under way. `done` is called once, perhaps before this returns.
- */
+/* Runs `argv`, in place of any run under way. `done` is called once, perhaps from here. */
 void ct_child_start(struct ct_child *child, const char *const *argv, const struct ct_input *config,
 		    uint64_t limit_us);
 

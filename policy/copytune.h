@@ -50,6 +50,7 @@ enum copytune_strategy {
 	COPYTUNE_STRATEGY_BATCH,    /* cudaMemcpyBatchAsync, default flags */
 	COPYTUNE_STRATEGY_OVERLAP,  /* cudaMemcpyBatchAsync, COPYTUNE_FLAG_OVERLAP */
 	COPYTUNE_STRATEGY_KERNEL,   /* the copy kernel of libcopytune-cuda */
+	COPYTUNE_STRATEGY_STAGED,   /* since 1.1: pageable memory through its pinned buffers */
 };
 
 enum copytune_source {
@@ -117,14 +118,16 @@ struct copytune_answer {
 	enum copytune_strategy strategy;
 	enum copytune_queue queue; /* in which it waits */
 	int weighs_waits;          /* whether waits can change answers for this device and goal */
-	int suits_any_route; /* for the unknown route: with these waits, every route gets it */
-	unsigned generation; /* changes with the policy in force */
+	unsigned suited_routes; /* for the unknown route: the bit 1U << r if route r gets it too */
+	unsigned generation;    /* changes with the policy in force */
 
 	/* Each is 0 where the policy does not say. */
 	float time_us;        /* on an idle GPU */
 	float cost_us;        /* that, the wait, and what other streams lose */
 	float kernel_load_us; /* what loading the copy kernel takes on an idle GPU */
 	unsigned link_blocks; /* beside other work, the blocks that the kernel should keep to */
+	unsigned threads;     /* for the staged strategy: how many copy, the caller included */
+	size_t chunk_bytes;   /* and how much goes over the link at a time */
 };
 
 /*

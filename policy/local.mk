@@ -10,6 +10,7 @@ policy_liblookup_la_SOURCES = \
 	policy/read.c policy/read_entry.c \
 	policy/reader.c policy/reader.h \
 	policy/routes.c policy/routes.h \
+	policy/staging.c policy/staging.h \
 	policy/strategies.c policy/strategies.h \
 	policy/times.h \
 	policy/weigh.c policy/weigh.h \

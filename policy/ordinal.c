@@ -31,8 +31,7 @@ __attribute__((constructor)) static void guard_forks(void)
 	pthread_atfork(lock_loader, unlock_loader, unlock_loader);
 }
 
-/* Stops with 1 at the driver, and at once with -1 if nothing has been loaded since the last look.
- */
+/* Stops with 1 at the driver, and at once with -1 if nothing was loaded since the last look. */
 static int spot_driver(struct dl_phdr_info *info, size_t size, void *loads)
 {
 	const char *slash = strrchr(info->dlpi_name, '/');

@@ -7,12 +7,14 @@
 #include "base/text.h"
 
 const struct ct_field ct_entry_fields[] = {
+	[CT_FLAG_LAYER] = { .name = "flag" },
+	[CT_BEST_LAYER] = { .name = "best" },
+	[CT_PREFERRED_LAYER] = { .name = "preferred" },
 	[CT_ENTRY_DROPPED] = { .name = "dropped" },
 	[CT_ENTRY_ENGINES] = { .name = "engines" },
 	[CT_ENTRY_PEAKS] = { .name = "peak_gb_s" },
 	[CT_ENTRY_TIMES] = { .name = "times" },
-	[CT_ENTRY_BEST] = { .name = "best" },
-	[CT_ENTRY_FLAG] = { .name = "flag" },
+	[CT_ENTRY_STAGING] = { .name = "staging" },
 	CT_ORIGIN_FIELDS(ct_entry, "name"),
 	CT_FIELD("flag_works", SWITCH, ct_entry, flag_works),
 	CT_FIELD("threshold", THRESHOLD, ct_entry, threshold),
@@ -31,12 +33,10 @@ const struct ct_words ct_engine_keys = CT_WORDS("key", ct_engine_fields);
 
 void ct_entry_free(struct ct_entry *entry)
 {
-	ct_for_each_route(route) {
-		ct_for_each_goal(goal) {
-			free(entry->best[route][goal].items);
-			free(entry->flag[route][goal].items);
-		}
-	}
+	ct_for_each_layer(layer)
+		ct_for_each_route(route)
+			ct_for_each_goal(goal)
+				free(entry->ranges[layer][route][goal].items);
 	memset(entry, 0, sizeof(*entry));
 }
 

@@ -4,6 +4,7 @@
 #include "base/field.h"
 #include "base/yaml_tree.h"
 #include "policy/ranges.h"
+#include "policy/staging.h"
 #include "policy/times.h"
 #include "policy/vocabulary.h"
 
@@ -55,24 +56,26 @@ struct ct_entry {
 	double kernel_load_us; /* or 0 */
 	size_t link_blocks;    /* of the copy kernel: enough to fill the link, or 0 */
 	bool has_times;        /* on any route */
-	/* Where there is no row, `best` is CT_BY_FLAG and `flag` is the fixed rule's. */
-	struct ct_ranges best[CT_ROUTE_END][CT_GOAL_END];
-	struct ct_ranges flag[CT_ROUTE_END][CT_GOAL_END];
+	/* Where there is no row, a layer says CT_AS_BELOW, and below the lowest is the fixed rule.
+	 */
+	struct ct_ranges ranges[CT_LAYER_END][CT_ROUTE_END][CT_GOAL_END];
+	struct ct_staging staging[CT_ROUTE_END];
 	struct ct_times times[CT_ROUTE_END][CT_STRATEGY_END];
 };
 
 /* The keys of an entry that hold more than one value. The table's other rows follow these. */
 enum ct_entry_key {
-	CT_ENTRY_DROPPED = 1,
+	CT_ENTRY_DROPPED = CT_LAYER_END, /* after one for each layer */
 	CT_ENTRY_ENGINES,
 	CT_ENTRY_PEAKS,
 	CT_ENTRY_TIMES,
-	CT_ENTRY_BEST,
-	CT_ENTRY_FLAG,
+	CT_ENTRY_STAGING,
 };
 
 extern const struct ct_field ct_entry_fields[], ct_engine_fields[];
 extern const struct ct_words ct_entry_keys, ct_engine_keys;
+
+#define ct_layer_name(layer) (ct_entry_fields[layer].name)
 
 /* A threshold that a person chose. */
 struct ct_override {

@@ -38,7 +38,7 @@ static size_t rank(const struct ct_ranges *ranges, size_t count)
 	return low;
 }
 
-const struct ct_range *ct_ranges_row(const struct ct_ranges *ranges, size_t count)
+const struct ct_range *ct_ranges_search(const struct ct_ranges *ranges, size_t count)
 {
 	size_t first = rank(ranges, count);
 

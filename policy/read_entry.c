@@ -31,7 +31,7 @@ static int read_row(const struct ct_reader *reader, const struct ct_node *node, 
 		bool valid = *ct_skip_blanks(name.text) &&
 			     (bounded ? take_word(&rest, "<", &bound) : !*rest);
 		size_t up_to_bytes = SIZE_MAX;
-		int strategy = CT_BY_FLAG;
+		int strategy = CT_AS_BELOW;
 
 		if (valid && bounded && ct_parse_size(bound.text, &up_to_bytes, reader->error))
 			return ct_reader_blame(reader, node, EX_DATAERR);
@@ -41,7 +41,7 @@ static int read_row(const struct ct_reader *reader, const struct ct_node *node, 
 				"'%.80s' is not a row of ranges; write rising sizes between "
 				"strategies, as in 'overlap <= 184KiB < batch'",
 				node->text);
-		if (!ct_name_is(name.text, "flag") &&
+		if (!ct_name_is(name.text, "flag") && !ct_name_is(name.text, "best") &&
 		    ct_read_word(reader, node, &ct_strategies, name.text, &strategy))
 			return EX_DATAERR;
 		if (!ct_ranges_append(ranges, from_count, up_to_bytes, strategy))
@@ -166,6 +166,15 @@ static int read_route_times(const struct ct_reader *reader, const struct ct_node
 	return ct_read_mapping(reader, node, &ct_strategies, read_times, entry->times[route]);
 }
 
+static int read_staging(const struct ct_reader *reader, const struct ct_node *node, int route,
+			void *target)
+{
+	struct ct_staging *staging = target;
+
+	return ct_reader_blame(reader, node,
+			       ct_staging_parse(node->text, &staging[route], reader->error));
+}
+
 static int read_peak(const struct ct_reader *reader, const struct ct_node *node, int route,
 		     void *target)
 {
@@ -205,6 +214,8 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 {
 	struct ct_entry *entry = target;
 
+	if (key < CT_LAYER_END)
+		return ct_read_mapping(reader, node, &ct_routes, read_route, entry->ranges[key]);
 	switch (key) {
 	case CT_ENTRY_DROPPED:
 		return read_dropped(reader, node, &entry->dropped);
@@ -214,10 +225,8 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->peak_gb_s);
 	case CT_ENTRY_TIMES:
 		return ct_read_mapping(reader, node, &ct_routes, read_route_times, entry);
-	case CT_ENTRY_BEST:
-		return ct_read_mapping(reader, node, &ct_routes, read_route, entry->best);
-	case CT_ENTRY_FLAG:
-		return ct_read_mapping(reader, node, &ct_routes, read_route, entry->flag);
+	case CT_ENTRY_STAGING:
+		return ct_read_mapping(reader, node, &ct_routes, read_staging, entry->staging);
 	default:
 		return ct_read_field(reader, node, &ct_entry_fields[key], entry);
 	}

@@ -7,11 +7,11 @@ struct ct_strategy {
 	const char *name;
 	unsigned routes;       /* that it serves */
 	unsigned needs_sms_on; /* routes, given that the flag works */
-	unsigned waits_on;     /* routes on which the caller waits for the copy */
-	bool is_urgent;        /* it goes before other kernels that wait for an SM */
+	unsigned waits_on; /* routes on which the caller waits, though for the batch call it would
+			      not */
+	bool is_urgent;    /* it goes before other kernels that wait for an SM */
 	bool under_capture;
-	/* The COPYTUNE_NO_* bit that rules it out. Only the strategies of 1.0 have one, or are
-	 * flags. */
+	/* The COPYTUNE_NO_* bit that rules it out. Only 1.0's strategies have one, or are flags. */
 	unsigned restriction;
 };
 
@@ -22,12 +22,13 @@ struct ct_strategy {
 /* clang-format off */
 #define CT_STRATEGY_ROWS(X) \
 	X(COPYTUNE_STRATEGY_LOOP, loop, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D), \
-	  .waits_on = CT_ON_PAGEABLE, .under_capture = true, .restriction = COPYTUNE_NO_LOOP) \
+	  .waits_on = CT_ON(PAGEABLE_D2H), .under_capture = true, .restriction = COPYTUNE_NO_LOOP) \
 	X(COPYTUNE_STRATEGY_BATCH, batch, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D)) \
 	X(COPYTUNE_STRATEGY_OVERLAP, overlap, .routes = CT_ON_ANY) \
 	X(COPYTUNE_STRATEGY_KERNEL, kernel, .routes = CT_ON(D2D) | CT_ON_PINNED, \
 	  .needs_sms_on = CT_ON_ANY, .is_urgent = true, .under_capture = true, \
-	  .restriction = COPYTUNE_NO_KERNEL)
+	  .restriction = COPYTUNE_NO_KERNEL) \
+	X(COPYTUNE_STRATEGY_STAGED, staged, .routes = CT_ON_PAGEABLE)
 /* clang-format on */
 
 #define CT_COUNT_ROW(...) +1
@@ -75,6 +76,9 @@ static inline unsigned ct_strategies_left_by(unsigned restrictions, bool with_ne
 	}
 	return set;
 }
+
+/* Those that clients of 1.0 know. */
+#define CT_FIRST_STRATEGIES ct_strategies_left_by(0, false)
 
 static inline unsigned ct_strategies_under_capture(void)
 {

@@ -141,14 +141,6 @@ struct ct_shape ct_shape_of(const size_t *sizes, size_t count)
 	return ct_shape_uneven(copies, total_bytes, largest_bytes);
 }
 
-/* Each strategy costs so much a copy and so much a byte, so the mean size stands for a batch. */
-static const struct ct_range *find_range(const struct ct_ranges *ranges, struct ct_shape shape)
-{
-	const struct ct_range *row = ct_ranges_row(ranges, shape.count);
-
-	return row ? ct_row_find(row, shape.mean_bytes) : NULL;
-}
-
 /*
  * Where the driver refuses its batch call, a loop takes the flag's place. If that is a launch for
  * each copy, each queued behind any compute, what wins long batches does better.
@@ -160,8 +152,8 @@ static int stand_in_for_flag(const struct ct_entry *entry, int route, int goal,
 
 	if (entry && ct_strategy_table[COPYTUNE_STRATEGY_LOOP].needs_sms_on & 1U << route &&
 	    (shape.count > 1 || goal == COPYTUNE_GOAL_BUSY))
-		range = find_range(&entry->best[route][goal],
-				   ct_shape_even(SIZE_MAX, shape.mean_bytes));
+		range = ct_shape_range(&entry->ranges[CT_BEST_LAYER][route][goal],
+				       ct_shape_even(SIZE_MAX, shape.mean_bytes));
 	if (range && usable & 1U << range->strategy)
 		return range->strategy;
 	return entry && entry->dropped & 1U << COPYTUNE_STRATEGY_LOOP && usable
@@ -169,24 +161,31 @@ static int stand_in_for_flag(const struct ct_entry *entry, int route, int goal,
 		       : COPYTUNE_STRATEGY_LOOP;
 }
 
-static int choose_flag(const struct ct_view *view, int route, int goal, struct ct_shape shape,
-		       const struct ct_range **range)
+static struct ct_choice outright(int strategy)
 {
+	return (struct ct_choice){ .strategy = strategy };
+}
+
+static struct ct_choice choose_flag(const struct ct_view *view, int route, int goal,
+				    struct ct_shape shape)
+{
+	const struct ct_range *range = NULL;
+
 	if (ct_view_is_set(view) || ct_threshold_decides(route, goal, shape.count))
-		return ct_flag_by_threshold(shape.largest_bytes, view->threshold);
-	*range = view->entry ? find_range(&view->entry->flag[route][goal], shape) : NULL;
-	if (*range && ct_is_flag((*range)->strategy))
-		return (*range)->strategy;
-	*range = NULL;
-	return ct_fixed_rule(shape.largest_bytes);
+		return outright(ct_flag_by_threshold(shape.largest_bytes, view->threshold));
+	if (view->entry)
+		range = ct_shape_range(&view->entry->ranges[CT_FLAG_LAYER][route][goal], shape);
+	if (range && ct_is_flag(range->strategy))
+		return (struct ct_choice){ range->strategy, CT_FLAG_LAYER, range };
+	return outright(ct_fixed_rule(shape.largest_bytes));
 }
 
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 				struct ct_shape shape, unsigned usable)
 {
 	const struct ct_entry *entry = view->entry;
-	struct ct_choice choice = { 0 };
 	unsigned flags = usable & CT_FLAGS, rivals;
+	struct ct_choice choice = { 0 };
 
 	route = route > 0 && route < CT_ROUTE_END ? route : COPYTUNE_ROUTE_UNKNOWN;
 	goal = goal > 0 && goal < CT_GOAL_END ? goal : view->goal;
@@ -196,15 +195,13 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 	if (route == COPYTUNE_ROUTE_D2D && ct_view_is_set(view))
 		rivals &= ~(1U << COPYTUNE_STRATEGY_LOOP);
 
-	if (entry)
-		choice.best_range = find_range(&entry->best[route][goal], shape);
-	if (choice.best_range && rivals & 1U << choice.best_range->strategy)
-		choice.strategy = choice.best_range->strategy;
-	else if (!flags)
-		choice.strategy = stand_in_for_flag(entry, route, goal, shape, usable);
-	else if ((usable & CT_FLAGS) == CT_FLAGS)
-		choice.strategy = choose_flag(view, route, goal, shape, &choice.flag_range);
-	else
-		choice.strategy = __builtin_ctz(usable & CT_FLAGS ? usable & CT_FLAGS : flags);
-	return choice;
+	if (entry && rivals)
+		choice = ct_entry_rival(entry, route, goal, shape, rivals);
+	if (choice.range)
+		return choice;
+	if (!flags)
+		return outright(stand_in_for_flag(entry, route, goal, shape, usable));
+	if ((usable & CT_FLAGS) == CT_FLAGS)
+		return choose_flag(view, route, goal, shape);
+	return outright(__builtin_ctz(usable & CT_FLAGS ? usable & CT_FLAGS : flags));
 }

@@ -18,10 +18,10 @@ struct ct_shape {
 	size_t largest_bytes;
 };
 
-/* A choice, and the ranges that made it: NULL where the threshold or the fixed rule did. */
 struct ct_choice {
 	enum copytune_strategy strategy;
-	const struct ct_range *best_range, *flag_range;
+	int layer;                    /* of the range that made it; 0 if none did */
+	const struct ct_range *range; /* or NULL */
 };
 
 /* `gpu` NULL asks for the host as a whole. `environment` is $COPYTUNE_THRESHOLD. */
@@ -38,6 +38,29 @@ static inline struct ct_shape ct_shape_even(size_t count, size_t bytes)
 
 struct ct_shape ct_shape_uneven(size_t count, size_t total_bytes, size_t largest_bytes);
 struct ct_shape ct_shape_of(const size_t *sizes, size_t count);
+
+/* Each strategy costs so much a copy and so much a byte, so the mean size stands for a batch. */
+static inline const struct ct_range *ct_shape_range(const struct ct_ranges *ranges,
+						    struct ct_shape shape)
+{
+	const struct ct_range *row = ct_ranges_row(ranges, shape.count);
+
+	return row ? ct_row_find(row, shape.mean_bytes) : NULL;
+}
+
+/* The first of the set `rivals` that a layer above the flags names, from the top; else zeros. */
+static inline struct ct_choice ct_entry_rival(const struct ct_entry *entry, int route, int goal,
+					      struct ct_shape shape, unsigned rivals)
+{
+	for (int layer = CT_LAYER_END - 1; layer > CT_FLAG_LAYER; layer--) {
+		const struct ct_range *range =
+			ct_shape_range(&entry->ranges[layer][route][goal], shape);
+
+		if (range && rivals & 1U << range->strategy)
+			return (struct ct_choice){ range->strategy, layer, range };
+	}
+	return (struct ct_choice){ 0 };
+}
 
 /* Chooses among the set `usable`, less what the route or the entry rules out; else a loop. */
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,

@@ -21,6 +21,7 @@ struct situation {
 	float wait_us[COPYTUNE_QUEUES];
 	bool has_neighbours; /* that would lose by a copy on the SMs */
 	bool shares_link;
+	bool is_crowded; /* by those, or by a wait for the copy engine */
 };
 
 static void price(const struct situation *now, int strategy, struct copytune_answer *answer)
@@ -85,23 +86,25 @@ static bool take_waits(struct situation *now, const struct copytune_question *qu
 	return now->has_neighbours || now->shares_link || wait_us[COPYTUNE_QUEUE_CE] > 0;
 }
 
-/* Only on d2d does the flag change the engine, so elsewhere the unknown route's will do. */
-static bool suits_any_route(const struct ct_view *view, const struct copytune_question *question,
-			    const struct situation *now, int goal, enum copytune_strategy strategy)
+/*
+ * Only on d2d does the flag change the engine, so elsewhere either will do. A strategy that blocks
+ * counts, since an idle stream opens it to every caller.
+ */
+static unsigned suited_routes(const struct ct_view *view, const struct situation *now, int goal,
+			      unsigned usable, enum copytune_strategy strategy)
 {
-	ct_for_each_route(route) {
-		unsigned usable =
-			question->strategies & ct_strategies_on(route, question->may_block);
+	unsigned suited = CT_ON(UNKNOWN), rivals = usable & ~CT_FLAGS & ~(1U << strategy);
 
-		if (now->wait_us[queue_of(view->entry, route, strategy)] > 0)
-			return false;
-		if (route != COPYTUNE_ROUTE_D2D)
-			usable &= ~CT_FLAGS | 1U << strategy;
-		if (usable != 1U << strategy &&
-		    ct_view_choose(view, route, goal, now->shape, usable).strategy != strategy)
-			return false;
-	}
-	return true;
+	goal = goal ? goal : view->goal;
+	if (ct_view_choose(view, COPYTUNE_ROUTE_D2D, goal, now->shape, usable).strategy == strategy)
+		suited |= CT_ON(D2D);
+	for (int route = COPYTUNE_ROUTE_D2D + 1; route < CT_ROUTE_END; route++)
+		if (!ct_entry_rival(now->entry, route, goal, now->shape, rivals).range)
+			suited |= 1U << route;
+	for (int route = 1; route < CT_ROUTE_END && now->is_crowded; route++)
+		if (now->wait_us[queue_of(now->entry, route, strategy)] > 0)
+			suited &= ~(1U << route);
+	return suited;
 }
 
 struct copytune_answer ct_view_answer(const struct ct_view *view,
@@ -117,25 +120,33 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 								      : view->set_goal;
 	struct copytune_answer answer = { .size = sizeof(answer) };
 	unsigned usable = question->strategies & ct_strategies_on(now.route, question->may_block);
-	bool is_crowded = false;
 
 	answer.weighs_waits =
 		now.entry && now.entry->has_times && (!goal || goal == COPYTUNE_GOAL_BUSY);
 	if (answer.weighs_waits && question->knows_waits) {
 		goal = COPYTUNE_GOAL_LATENCY;
-		is_crowded = take_waits(&now, question);
+		now.is_crowded = take_waits(&now, question);
 	}
 	answer.strategy = ct_view_choose(view, now.route, goal, now.shape, usable).strategy;
 	if (!now.route)
-		answer.suits_any_route =
-			!now.entry || suits_any_route(view, question, &now, goal, answer.strategy);
+		answer.suited_routes =
+			now.entry ? suited_routes(view, &now, goal, question->strategies,
+						  answer.strategy)
+				  : CT_ON_ANY;
 	if (!now.entry)
 		return answer;
 	price(&now, answer.strategy, &answer);
-	if (is_crowded)
+	if (now.is_crowded)
 		weigh(view, &now, usable, &answer);
 	answer.kernel_load_us = (float)now.entry->kernel_load_us;
 	if (now.has_neighbours || goal == COPYTUNE_GOAL_BUSY)
 		answer.link_blocks = (unsigned)now.entry->link_blocks;
+	if (answer.strategy == COPYTUNE_STRATEGY_STAGED) {
+		struct ct_staging_step step =
+			ct_staging_find(&now.entry->staging[now.route], question->total_bytes);
+
+		answer.threads = (unsigned)step.threads;
+		answer.chunk_bytes = step.chunk_bytes;
+	}
 	return answer;
 }

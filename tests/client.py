@@ -22,8 +22,7 @@ class Client:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
-        for library in LIBRARIES:
-            self.load(library)
+        self.handles = [self.load(library) for library in LIBRARIES]
 
     def close(self):
         """Ends the process, and returns what it wrote to standard error."""

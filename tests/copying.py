@@ -17,7 +17,7 @@ GOALS = "latency", "throughput", "busy"
 COPIES = "loop", "batch", "overlap", "kernel"
 LEGACY, PER_THREAD = 1, 2
 SCOUTS = "waiting"  # the log's name for a stream that waits for events, as only the library's does
-NO_KERNEL, NO_LOOP, MAY_BLOCK, NO_LOAD = 0x1, 0x2, 0x100, 0x200
+NO_KERNEL, NO_LOOP, MAY_BLOCK, NO_LOAD, READ_NOW = 0x1, 0x2, 0x100, 0x200, 0x400
 INVALID_VALUE = 1
 SIZES = [1, 7, 16, 100, 2047, 2048, 2049, 5000, 70000]
 
@@ -32,10 +32,20 @@ def always(strategy, index=0, **fields):
 
     return standin_entry(
         index,
-        best=everywhere(strategy if strategy in ("loop", "kernel") else "flag"),
+        best=everywhere(strategy if strategy in ("loop", "kernel", "staged") else "flag"),
         flag=everywhere("overlap" if strategy == "overlap" else "batch"),
         threshold="always" if strategy == "overlap" else "never",
         **fields,
+    )
+
+
+def staged(row="1KiB 4 x 128KiB", link="batch"):
+    """An entry that stages every pageable batch with this row, and crosses the link by `link`."""
+    pageable = "pageable-h2d", "pageable-d2h"
+    return always(
+        link,
+        preferred={route: {goal: {"1": "staged"} for goal in GOALS} for route in pageable},
+        staging=dict.fromkeys(pageable, row),
     )
 
 

@@ -1,8 +1,8 @@
 # pytest runs everything, the cmocka programs included. PYTEST_FLAGS narrows a run: "-k sizes".
 
 EXTRA_DIST += tests/copy/driver/abi.c tests/formats/1 tests/formats/1.0.0 tests/formats/client.c \
-	tests/inputs tests/install tests/pytest.ini \
-	tests/recordings $(wildcard $(addprefix $(srcdir)/tests/,*.py */*.py */*/*.py))
+	tests/copy/strategies/staged/stress.c tests/inputs tests/install tests/pytest.ini \
+	tests/recordings $(wildcard $(addprefix $(srcdir)/tests/,*.py */*.py */*/*.py */*/*/*.py))
 
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
 with_tests_folder = $(AM_CPPFLAGS) -DCT_TESTS_FOLDER='"$(abs_srcdir)/tests"'
@@ -15,6 +15,7 @@ tests_libsupport_la_LIBADD = probe/libfit.la policy/libstore.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += \
 	tests/base/test_quantity \
+	tests/copy/strategies/staged/test_cpus \
 	tests/copy/strategies/test_pack \
 	tests/formats/test_formats \
 	tests/fuzz/test_corpus \
@@ -24,6 +25,7 @@ check_PROGRAMS += \
 	tests/probe/fit/test_fit \
 	tests/probe/samples/test_samples
 tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la base/libbase.la $(CMOCKA_LIBS)
+tests_copy_strategies_staged_test_cpus_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_formats_test_formats_CPPFLAGS = $(with_tests_folder)
 tests_policy_store_test_config_CPPFLAGS = $(with_tests_folder)
 tests_fuzz_test_corpus_CPPFLAGS = $(with_tests_folder)

@@ -86,10 +86,12 @@ void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 		assert_true(a->peak_gb_s[route] == b->peak_gb_s[route]);
 		ct_for_each_strategy(s)
 			assert_times_equal(&a->times[route][s], &b->times[route][s]);
-		ct_for_each_goal(goal) {
-			assert_ranges_equal(&a->best[route][goal], &b->best[route][goal]);
-			assert_ranges_equal(&a->flag[route][goal], &b->flag[route][goal]);
-		}
+		assert_string_equal(ct_staging_text(&a->staging[route]).text,
+				    ct_staging_text(&b->staging[route]).text);
+		ct_for_each_layer(layer)
+			ct_for_each_goal(goal)
+				assert_ranges_equal(&a->ranges[layer][route][goal],
+						    &b->ranges[layer][route][goal]);
 	}
 }
 

@@ -93,6 +93,7 @@ class Standin:
             "LD_LIBRARY_PATH": str(STANDIN),
             "LD_PRELOAD": str(STANDIN / "libstandin-clock.so"),
             "STANDIN_SCENARIO": str(self.scenario),
+            "COPYTUNE_THREADS": "1",  # with more, virtual time would depend on the scheduler
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
         }
         self.play()

@@ -55,13 +55,12 @@ static void print_rule(const struct ct_query *query)
 {
 	const struct ct_choice *choice = &query->choice;
 	const struct ct_line *line = &query->line;
-	bool is_flag = ct_is_flag(choice->strategy);
-	const struct ct_range *range = is_flag ? choice->flag_range : choice->best_range;
 
 	begin("rule");
-	if (range)
-		printf("the entry's '%s' ranges, in the row from %s\n", is_flag ? "flag" : "best",
-		       ct_copies_phrase(range->from_count).text);
+	if (choice->range)
+		printf("the entry's '%s' ranges, in the row from %s\n",
+		       ct_layer_name(choice->layer),
+		       ct_copies_phrase(choice->range->from_count).text);
 	else if (query->view.entry && query->view.entry->dropped & CT_FLAGS)
 		puts("the other flag copied wrongly, and was dropped");
 	else if (ct_view_is_set(&query->view))
@@ -87,17 +86,33 @@ static void print_range(const struct ct_query *query)
 	puts(range.above_bytes || range.up_to_bytes < SIZE_MAX ? "" : " of any size");
 }
 
+static void print_staging(const struct ct_query *query)
+{
+	struct copytune_answer answer = ct_line_answer(&query->line, query->bytes, 0, 0);
+
+	if (query->choice.strategy == COPYTUNE_STRATEGY_STAGED && answer.threads)
+		say("staging", "%u thread%s, in chunks of %s", answer.threads,
+		    answer.threads == 1 ? "" : "s", ct_bytes_phrase(answer.chunk_bytes).text);
+}
+
 static void print_notes(const struct ct_query *query)
 {
 	const struct ct_choice *choice = &query->choice;
 	const struct ct_strategy *chosen = &ct_strategy_table[choice->strategy];
-	int best = choice->best_range ? choice->best_range->strategy : CT_BY_FLAG;
+	const struct ct_line *line = &query->line;
+	int best = query->view.entry
+			   ? (int)ct_entry_rival(query->view.entry, line->route, line->goal,
+						 ct_shape_even(line->count, query->bytes),
+						 CT_ALL_STRATEGIES & ~CT_FLAGS)
+				     .strategy
+			   : 0;
 
 	if (chosen->waits_on & 1U << query->line.route)
 		say("note",
-		    "%s can block here, so libcopytune-cuda uses it only with \"may block\"",
+		    "%s can block here, so libcopytune-cuda uses it only on an idle stream, or "
+		    "with \"may block\"",
 		    chosen->name);
-	if (best != CT_BY_FLAG && !ct_is_flag(best) && best != (int)choice->strategy)
+	if (best && best != (int)choice->strategy)
 		say("note", "%s measured best, but %s rules it out",
 		    ct_word_name(&ct_strategies, best),
 		    query->line.usable == CT_FLAGS ? "--flags-only"
@@ -125,13 +140,19 @@ static void print_engines(const struct ct_entry *entry)
 	}
 }
 
+/* Those of 1.0 have a column on every route. */
+static unsigned columns_of(const struct ct_query *query)
+{
+	return CT_FIRST_STRATEGIES | ct_strategies_on(query->line.route, true);
+}
+
 static void print_times_at(const struct ct_query *query, struct ct_grid grid, size_t count,
 			   size_t bytes)
 {
 	int metric = ct_goal_metric(query->line.goal);
 
 	printf("  %17zu x %-9s", count, ct_bytes_phrase(bytes).text);
-	ct_for_each_strategy(strategy) {
+	ct_for_each_in(strategy, columns_of(query)) {
 		const struct ct_cell *cell = ct_curve_find(
 			ct_grid_curve(grid, query->line.route, count, strategy), bytes);
 		double time_us = cell ? cell->metrics[metric].median_us : NAN;
@@ -196,7 +217,7 @@ static bool print_times(const struct ct_query *query, struct evidence *evidence)
 	begin("measured");
 	printf("median %s at the nearest shapes in %s\n%31s",
 	       ct_metric_name(ct_goal_metric(query->line.goal)), evidence->path.text, "");
-	ct_for_each_strategy(strategy)
+	ct_for_each_in(strategy, columns_of(query))
 		printf(" %9s", ct_word_name(&ct_strategies, strategy));
 	putchar('\n');
 	if (counts.below)
@@ -260,6 +281,7 @@ int ct_query_explain(const struct ct_query *query, const char *samples_path, str
 	    ct_source_phrase(query->view.source));
 	print_rule(query);
 	print_range(query);
+	print_staging(query);
 	ct_query_print_beside(query);
 	print_notes(query);
 	if (!(evidence.grid.count && print_times(query, &evidence)) && query->view.entry)

@@ -46,8 +46,8 @@ static int engine_of(struct ct_grid curve)
 static size_t crossover_of(struct slice slice)
 {
 	const struct ct_entry *entry = &slice.study->entry;
-	const struct ct_range *row =
-		ct_ranges_row(&entry->flag[slice.route][COPYTUNE_GOAL_LATENCY], slice.count);
+	const struct ct_range *row = ct_ranges_row(
+		&entry->ranges[CT_FLAG_LAYER][slice.route][COPYTUNE_GOAL_LATENCY], slice.count);
 
 	if (!entry->flag_works || slice.route != COPYTUNE_ROUTE_D2D)
 		return 0;

@@ -38,9 +38,7 @@ static struct ct_gain sum_up_gain(const struct ct_study *study, unsigned usable)
 	double sum_of_logs = 0;
 
 	ct_for_each_route(route) {
-		/* As libcopytune-cuda chooses for a caller that must not wait. */
-		struct ct_line line = { &view, route, view.goal, 0,
-					usable & ct_strategies_on(route, false) };
+		struct ct_line line = { &view, route, view.goal, 0, usable };
 
 		while ((line.count = ct_grid_next_count(study->grid, route, line.count))) {
 			size_t bytes = 0;

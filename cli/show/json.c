@@ -57,6 +57,27 @@ static void print_ranges(const char *key, const struct ct_view *view, unsigned u
 	ct_json_end_object();
 }
 
+static void print_staging(const struct ct_entry *entry)
+{
+	ct_json_begin_object("staging");
+	ct_for_each_route(route) {
+		const struct ct_staging *staging = &entry->staging[route];
+
+		if (!staging->step_count)
+			continue;
+		ct_json_begin_array(ct_word_name(&ct_routes, route));
+		for (unsigned i = 0; i < staging->step_count; i++) {
+			ct_json_begin_object(NULL);
+			ct_json_size("from_bytes", staging->steps[i].from_bytes);
+			ct_json_size("threads", staging->steps[i].threads);
+			ct_json_size("chunk_bytes", staging->steps[i].chunk_bytes);
+			ct_json_end_object();
+		}
+		ct_json_end_array();
+	}
+	ct_json_end_object();
+}
+
 static void print_entry(const struct ct_entry *entry, int64_t now_s)
 {
 	const struct ct_origin *origin = &entry->origin;
@@ -70,6 +91,7 @@ static void print_entry(const struct ct_entry *entry, int64_t now_s)
 	ct_json_string("method", origin->method);
 	ct_json_string("settings", origin->settings);
 	ct_summary_json(entry, NULL, NULL);
+	print_staging(entry);
 	ct_json_end_object();
 }
 

@@ -127,6 +127,20 @@ static void print_figures(const struct ct_entry *entry)
 	fputs(printed ? "\n" : "", stdout);
 }
 
+static void print_staging(const struct ct_entry *entry)
+{
+	int printed = 0;
+
+	ct_for_each_route(route) {
+		if (!entry->staging[route].step_count)
+			continue;
+		if (!printed++)
+			puts("\n  Staging, from each size of batch: threads x chunk");
+		printf("    %-12s  %s\n", ct_word_name(&ct_routes, route),
+		       ct_staging_text(&entry->staging[route]).text);
+	}
+}
+
 static void print_line(const char *route, const struct ct_line *line, size_t next_count)
 {
 	struct ct_size_range range = { 0 };
@@ -214,9 +228,10 @@ static void print_goal(struct printer *printer, const struct ct_view *view, int 
 
 static bool has_ranges(const struct ct_entry *entry, int goal)
 {
-	ct_for_each_route(route)
-		if (entry->best[route][goal].count || entry->flag[route][goal].count)
-			return true;
+	ct_for_each_layer(layer)
+		ct_for_each_route(route)
+			if (entry->ranges[layer][route][goal].count)
+				return true;
 	return false;
 }
 
@@ -285,6 +300,7 @@ void ct_show_text(const struct ct_survey *survey, int goal, bool all)
 		ct_for_each_goal(each)
 			if (!goal || each == goal)
 				print_ranges(&printer, &subject->view, each);
+		print_staging(subject->view.entry);
 	}
 	if (printer.left_some_out)
 		puts("\nSome ranges are left out; 'copytune show --all' prints them.");

@@ -30,3 +30,6 @@ static inline bool ct_stream_is_legacy(CUstream stream)
 
 /* True too where the driver cannot tell. */
 bool ct_stream_is_captured(CUstream stream);
+
+/* Whether the driver knows nothing of the address. */
+bool ct_address_is_pageable(const void *address);

@@ -26,13 +26,17 @@
 	X(cuCtxGetStreamPriorityRange, 5050, (int *least, int *greatest))                          \
 	X(cuStreamCreate, 2000, (CUstream * stream, unsigned flags))                               \
 	X(cuStreamGetCtx, 9020, (CUstream stream, CUcontext * context))                            \
+	X(cuStreamGetFlags, 5050, (CUstream stream, unsigned *flags))                              \
 	X(cuStreamIsCapturing, 10000, (CUstream stream, int *status))                              \
 	X(cuStreamWaitEvent, 3020, (CUstream stream, CUevent event, unsigned flags))               \
 	X(cuStreamQuery, 2000, (CUstream stream))                                                  \
 	X(cuStreamSynchronize, 2000, (CUstream stream))                                            \
 	X(cuThreadExchangeStreamCaptureMode, 10010, (int *mode))                                   \
 	X(cuEventCreate, 2000, (CUevent * event, unsigned flags))                                  \
+	X(cuEventDestroy, 4000, (CUevent event))                                                   \
 	X(cuEventQuery, 2000, (CUevent event))                                                     \
+	X(cuEventSynchronize, 2000, (CUevent event))                                               \
+	X(cuLaunchHostFunc, 10000, (CUstream stream, void (*function)(void *), void *argument))    \
 	X(cuEventRecord, 2000, (CUevent event, CUstream stream))                                   \
 	X(cuEventElapsedTime, 2000, (float *elapsed_ms, CUevent start, CUevent end))               \
 	X(cuMemGetInfo, 3020, (size_t * free_bytes, size_t * total_bytes))                         \

@@ -8,15 +8,33 @@
 #include "copy/strategies/batch.h"
 #include "policy/strategies.h"
 
+/* Runs a part of a strategy's work by whichever of the set `allowed` the policy picks. */
+struct ct_delegate {
+	CUresult (*run)(struct ct_delegate *delegate, const struct ct_batch *batch, int route,
+			unsigned allowed);
+};
+
 /* Where a batch goes. */
 struct ct_target {
 	const struct ct_context *context; /* the stream's, and current */
 	CUstream stream;
 	int route;
 	bool is_captured;
-	unsigned link_blocks;     /* see struct copytune_answer */
+	bool may_block, reads_now; /* the caller's flags */
+	struct ct_delegate *delegate;
+
+	/* See struct copytune_answer. */
+	unsigned link_blocks, threads;
+	size_t chunk_bytes;
+
 	struct ct_module *module; /* filled in by the kernel's `prepare` */
 };
+
+/* Whether the CPU would read pageable sources out of the stream's order, if it read them now. */
+static inline bool ct_target_must_await(const struct ct_target *target)
+{
+	return !target->reads_now && !target->is_captured;
+}
 
 struct ct_strategy_calls {
 	/* Optional. Gives CUDA_ERROR_NOT_READY if it could run, but only after a wait. */

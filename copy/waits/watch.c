@@ -20,8 +20,7 @@
 #define WAITING_INTERVAL 7
 #define LEAST_GAP_US 500
 
-/* A transfer counts as under way for this many times its length, which covers a pause between two.
- */
+/* A transfer counts as under way for this many times its length, to cover a pause. */
 #define TRAFFIC_RATIO 4
 
 /* Shorter transfers are mostly their start, and leave the link free. */
@@ -47,8 +46,7 @@ struct ct_watch {
 	_Atomic uintptr_t stream_key; /* or 0 */
 	_Atomic(struct watches *) all;
 	struct ct_belief belief;
-	struct pace paces[2][CT_STRATEGY_END]; /* by whether the route was left open, and the
-						  strategy */
+	struct pace paces[2][CT_STRATEGY_END]; /* the second for routes that were left open */
 	atomic_bool is_in_doubt;
 	atomic_uint calls_pending;
 

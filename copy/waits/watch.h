@@ -27,8 +27,7 @@ bool ct_watch_begin(struct ct_watch *watch, CUstream stream);
 void ct_watch_time_copy(struct ct_watch *watch, const struct ct_target *target,
 			const struct copytune_answer *answer);
 
-/* Tries the answer's strategy on copies of `bytes`. Our own copy may be in its way for `behind_us`.
- */
+/* Tries the answer's strategy on copies of `bytes`. Our own may hold it up for `behind_us`. */
 void ct_watch_send_scout(struct ct_watch *watch, const struct ct_target *target,
 			 const struct copytune_answer *answer, size_t bytes, float behind_us);
 

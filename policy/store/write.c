@@ -7,8 +7,12 @@
 
 static const char preamble[] =
 	"# How this host copies fastest; see copytune-policy(5).\n"
-	"# Under 'best' and 'flag', each row holds from its batch count up to the next row's,\n"
-	"# and names the strategy for each range of sizes. In 'best', flag means: see 'flag'.\n"
+	"# Under 'preferred', 'best' and 'flag', each row holds from its batch count up to the "
+	"next\n"
+	"# row's, and names the strategy for each range of sizes, or the key at which to look "
+	"instead.\n"
+	"# Under 'staging' are a batch's size, and the threads and chunk that apply from there "
+	"up.\n"
 	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n";
 
 /* A failure sticks, so that it need be checked only at the end. */
@@ -82,11 +86,11 @@ static void end_mapping(struct writer *writer)
 	emit(writer, yaml_mapping_end_event_initialize(&writer->event));
 }
 
-static void print_row(FILE *stream, const struct ct_range *row)
+static void print_row(FILE *stream, int layer, const struct ct_range *row)
 {
 	for (;; row++) {
-		fputs(row->strategy == CT_BY_FLAG ? "flag"
-						  : ct_word_name(&ct_strategies, row->strategy),
+		fputs(row->strategy == CT_AS_BELOW ? ct_layer_name(CT_MAX(layer - 1, CT_FLAG_LAYER))
+						   : ct_word_name(&ct_strategies, row->strategy),
 		      stream);
 		if (row->up_to_bytes == SIZE_MAX)
 			return;
@@ -94,14 +98,14 @@ static void print_row(FILE *stream, const struct ct_range *row)
 	}
 }
 
-static void write_row(struct writer *writer, const struct ct_range *row)
+static void write_row(struct writer *writer, int layer, const struct ct_range *row)
 {
 	char count[24], *text = NULL;
 	size_t length;
 	FILE *stream = open_memstream(&text, &length);
 
 	if (stream)
-		print_row(stream, row);
+		print_row(stream, layer, row);
 	snprintf(count, sizeof(count), "%zu", row->from_count);
 	if (stream && fclose(stream) == 0 && text)
 		pair(writer, count, text);
@@ -110,15 +114,14 @@ static void write_row(struct writer *writer, const struct ct_range *row)
 	free(text);
 }
 
-static void write_ranges(struct writer *writer, const char *key,
-			 const struct ct_ranges by_route[CT_ROUTE_END][CT_GOAL_END])
+static void write_ranges(struct writer *writer, const struct ct_entry *entry, int layer)
 {
-	begin_mapping(writer, key, YAML_BLOCK_MAPPING_STYLE);
+	begin_mapping(writer, ct_layer_name(layer), YAML_BLOCK_MAPPING_STYLE);
 	ct_for_each_route(route) {
 		bool begun = false;
 
 		ct_for_each_goal(goal) {
-			const struct ct_ranges *ranges = &by_route[route][goal];
+			const struct ct_ranges *ranges = &entry->ranges[layer][route][goal];
 
 			if (ranges->count == 0)
 				continue;
@@ -130,7 +133,7 @@ static void write_ranges(struct writer *writer, const char *key,
 				      YAML_BLOCK_MAPPING_STYLE);
 			for (size_t i = 0; i < ranges->count; i++)
 				if (i == 0 || ranges->items[i - 1].up_to_bytes == SIZE_MAX)
-					write_row(writer, &ranges->items[i]);
+					write_row(writer, layer, &ranges->items[i]);
 			end_mapping(writer);
 		}
 		if (begun)
@@ -204,8 +207,13 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 
 	if (entry->has_times)
 		write_times(writer, entry);
-	write_ranges(writer, "best", entry->best);
-	write_ranges(writer, "flag", entry->flag);
+	begin_mapping(writer, "staging", YAML_BLOCK_MAPPING_STYLE);
+	ct_for_each_route(route)
+		pair(writer, ct_word_name(&ct_routes, route),
+		     ct_staging_text(&entry->staging[route]).text);
+	end_mapping(writer);
+	for (int layer = CT_LAYER_END - 1; layer > 0; layer--)
+		write_ranges(writer, entry, layer);
 	end_mapping(writer);
 }
 

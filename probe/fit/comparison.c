@@ -79,7 +79,10 @@ bool ct_compare(struct ct_grid grid, int route, int goal, size_t count,
 {
 	struct ct_grid fewer[CT_STRATEGY_END], more[CT_STRATEGY_END];
 	double per_byte_us[CT_STRATEGY_END], share;
-	int metric = ct_goal_metric(goal);
+	/* Beside compute the pageable routes are not timed: their cost is the host's. */
+	int metric = ct_route_is_pageable(route) && goal == COPYTUNE_GOAL_BUSY
+			     ? CT_LATENCY
+			     : ct_goal_metric(goal);
 	size_t low, high;
 
 	find_counts(grid, route, count, &low, &high);
@@ -108,6 +111,7 @@ bool ct_compare(struct ct_grid grid, int route, int goal, size_t count,
 
 			/* More copies never take less time. */
 			point->time_us[s] = low_us + (rise_us < 0 ? 0 : share * rise_us);
+			point->cached_us[s] = share ? NAN : ct_curve_at(fewer[s], CT_CACHED, bytes);
 		}
 	}
 	return true;

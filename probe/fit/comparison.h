@@ -17,8 +17,9 @@
 
 struct ct_point {
 	size_t bytes;
-	bool is_beyond;                  /* the largest size that was measured */
-	double time_us[CT_STRATEGY_END]; /* NAN where not known */
+	bool is_beyond;                    /* the largest size that was measured */
+	double time_us[CT_STRATEGY_END];   /* NAN where not known */
+	double cached_us[CT_STRATEGY_END]; /* the same; known only at measured counts */
 };
 
 /* At the measured sizes and the ladder's, from 1 byte to far beyond the measured ones. */

@@ -102,8 +102,10 @@ int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
 				    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
 	if (status)
 		return status;
-	ct_for_each_route(route)
+	ct_for_each_route(route) {
 		entry->peak_gb_s[route] = peak_gb_s(ct_grid_route(grid, route));
+		entry->staging[route] = recording->staging[route];
+	}
 	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
 	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
 	/* A stored entry may use what has now been dropped. */

@@ -10,8 +10,12 @@
 #define COUNT_STEP 4
 #define LAST_COUNT 1024
 
-/* A rival for a tiny single copy makes those of every route pay for pointer queries. */
+/*
+ * A rival for a tiny single copy makes those of every route pay for pointer queries. One on a
+ * pageable route costs the others only a single query.
+ */
 #define TINY_MARGIN 0.5
+#define TINY_PAGEABLE_MARGIN 0.15
 
 /* How much slower a row may be, at any one size, than the fixed rule and than a fresh row. */
 struct tolerance {
@@ -29,7 +33,7 @@ struct job {
 	bool flag_matters;
 	struct ct_view view; /* of the entry so far */
 
-	bool is_flag;                   /* which ranges are being made: `flag`, or `best` */
+	int layer;                      /* that is being made */
 	const struct ct_ranges *stored; /* or NULL */
 	struct ct_ranges *ranges;
 	bool failed; /* for want of memory */
@@ -38,7 +42,7 @@ struct job {
 static const struct ct_range *row_or_default(const struct job *job, const struct ct_ranges *ranges,
 					     size_t count)
 {
-	static const struct ct_range no_best[] = { { 1, SIZE_MAX, CT_BY_FLAG } };
+	static const struct ct_range no_best[] = { { 1, SIZE_MAX, CT_AS_BELOW } };
 	static const struct ct_range no_flag[] = { { 1, COPYTUNE_DEFAULT_THRESHOLD,
 						     COPYTUNE_STRATEGY_OVERLAP },
 						   { 1, SIZE_MAX, COPYTUNE_STRATEGY_BATCH } };
@@ -46,7 +50,31 @@ static const struct ct_range *row_or_default(const struct job *job, const struct
 
 	if (row)
 		return row;
-	return job->is_flag ? no_flag : no_best;
+	return job->layer == CT_FLAG_LAYER ? no_flag : no_best;
+}
+
+/* The strategies of a layer and of those below it. */
+static unsigned strategies_up_to(int layer)
+{
+	const unsigned sets[CT_LAYER_END] = { 0, CT_FLAGS, CT_FIRST_STRATEGIES, CT_ALL_STRATEGIES };
+
+	return sets[layer];
+}
+
+static unsigned rivals_of(const struct job *job)
+{
+	return ct_strategies_on(job->route, true) & strategies_up_to(job->layer) &
+	       ~strategies_up_to(job->layer - 1);
+}
+
+static int resolve(const struct job *job, const struct ct_point *point, int strategy)
+{
+	if (strategy != CT_AS_BELOW)
+		return strategy;
+	return ct_view_choose(&job->view, job->route, job->goal,
+			      ct_shape_even(job->count, point->bytes),
+			      strategies_up_to(job->layer - 1))
+		.strategy;
 }
 
 /* Where the flag does not matter, or one was dropped, either's time stands in for the other's. */
@@ -54,10 +82,7 @@ static double time_of(const struct job *job, const struct ct_point *point, int s
 {
 	const double *time_us = point->time_us;
 
-	if (strategy == CT_BY_FLAG)
-		strategy = ct_view_choose(&job->view, job->route, job->goal,
-					  ct_shape_even(job->count, point->bytes), CT_FLAGS)
-				   .strategy;
+	strategy = resolve(job, point, strategy);
 	if (ct_is_flag(strategy) && isnan(time_us[strategy]) && !job->flag_matters)
 		return fmin(time_us[COPYTUNE_STRATEGY_BATCH], time_us[COPYTUNE_STRATEGY_OVERLAP]);
 	return time_us[strategy];
@@ -65,20 +90,23 @@ static double time_of(const struct job *job, const struct ct_point *point, int s
 
 /*
  * The fastest, where all but the default and the winner of the size before carry a handicap. Beyond
- * the measured sizes a range may run on, but none starts.
+ * the measured sizes a range may run on, but none starts. A rival must not lose on cached memory.
  */
 static int pick(const struct job *job, const struct ct_point *point, int before)
 {
-	unsigned rivals = job->is_flag ? CT_FLAGS : ct_strategies_on(job->route, true) & ~CT_FLAGS;
-	bool is_tiny = !job->is_flag && job->count == 1 && point->bytes <= CT_FLAT_BYTES;
-	int rule = ct_fixed_rule(point->bytes), best = job->is_flag ? rule : CT_BY_FLAG;
+	unsigned rivals = rivals_of(job);
+	bool is_flag = job->layer == CT_FLAG_LAYER;
+	bool is_tiny = !is_flag && job->count == 1 && point->bytes <= CT_FLAT_BYTES;
+	double tiny_margin = ct_route_is_pageable(job->route) ? TINY_PAGEABLE_MARGIN : TINY_MARGIN;
+	int rule = ct_fixed_rule(point->bytes), best = is_flag ? rule : CT_AS_BELOW;
+	double most_cached_us = (1 + CT_RULE_MARGIN) * point->cached_us[resolve(job, point, best)];
 	double best_us = fmin(time_of(job, point, best), time_of(job, point, rule));
 
 	ct_for_each_in(rival, point->is_beyond ? rivals & 1U << before : rivals) {
-		double handicap = is_tiny ? TINY_MARGIN : rival == before ? 0 : CT_RULE_MARGIN;
+		double handicap = is_tiny ? tiny_margin : rival == before ? 0 : CT_RULE_MARGIN;
 		double time_us = time_of(job, point, rival) * (1 + handicap);
 
-		if (time_us < best_us) {
+		if (time_us < best_us && !(point->cached_us[rival] > most_cached_us)) {
 			best = rival;
 			best_us = time_us;
 		}
@@ -131,7 +159,7 @@ static void fit_row(struct job *job, size_t from_count)
 		job->stored ? row_or_default(job, job->stored, job->count) : NULL;
 	struct ct_comparison comparison;
 	struct ct_ranges row = { 0 };
-	int picked = CT_BY_FLAG;
+	int picked = CT_AS_BELOW;
 
 	job->failed |= !ct_compare(job->grid, job->route, job->goal, job->count, &comparison);
 	for (size_t i = 0; i < comparison.count && !job->failed; i++) {
@@ -169,7 +197,8 @@ static void fit_rows(struct job *job)
 		/* A batch takes the row of the count that is nearest on a log scale. */
 		size_t halfway = (size_t)ceil(sqrt((double)before * (double)job->count));
 
-		if (job->is_flag && ct_threshold_decides(job->route, job->goal, job->count))
+		if (job->layer == CT_FLAG_LAYER &&
+		    ct_threshold_decides(job->route, job->goal, job->count))
 			add_row(job, 1, by_threshold + (job->view.threshold == 0));
 		else
 			fit_row(job, halfway > before ? halfway : job->count);
@@ -185,20 +214,18 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 		.goal = goal,
 		.flag_matters = ct_flag_matters(grid, route),
 		.view = ct_view_of_entry(entry),
-		.is_flag = true,
-		.stored = stored ? &stored->flag[route][goal] : NULL,
-		.ranges = &entry->flag[route][goal],
 	};
 
-	/* Clients of 1.0 know nothing of what was dropped, so the other flag is spelt out. */
-	if (entry->dropped & CT_FLAGS)
-		job.failed = !ct_ranges_append(job.ranges, 1, SIZE_MAX,
-					       ct_flag_by_threshold(1, entry->threshold));
-	else if (job.flag_matters)
-		fit_rows(&job);
-	job.is_flag = false;
-	job.stored = stored ? &stored->best[route][goal] : NULL;
-	job.ranges = &entry->best[route][goal];
-	fit_rows(&job);
+	for (job.layer = CT_FLAG_LAYER; job.layer < CT_LAYER_END && !job.failed; job.layer++) {
+		job.stored = stored ? &stored->ranges[job.layer][route][goal] : NULL;
+		job.ranges = &entry->ranges[job.layer][route][goal];
+		/* Clients of 1.0 know nothing of what was dropped, so the other flag is spelt out.
+		 */
+		if (job.layer == CT_FLAG_LAYER && entry->dropped & CT_FLAGS)
+			job.failed = !ct_ranges_append(job.ranges, 1, SIZE_MAX,
+						       ct_flag_by_threshold(1, entry->threshold));
+		else if (job.layer == CT_FLAG_LAYER ? job.flag_matters : rivals_of(&job) != 0)
+			fit_rows(&job);
+	}
 	return !job.failed;
 }

@@ -41,16 +41,16 @@ static void add(struct ct_agenda *agenda, struct ct_task task)
 
 static struct ct_task whole_task(int route, size_t count, size_t bytes, double rank)
 {
-	/* On pageable routes there is no kernel, and so nothing to choose beside compute. */
-	unsigned busy = ct_route_is_pageable(route) ? 0 : ALL;
+	struct ct_task task = { route,
+				count,
+				bytes,
+				{ [CT_LATENCY] = ALL, [CT_PIPELINED] = ALL, [CT_DEVICE] = ALL },
+				rank };
 
-	return (struct ct_task){
-		route,
-		count,
-		bytes,
-		{ [CT_LATENCY] = ALL, [CT_PIPELINED] = ALL, [CT_DEVICE] = ALL, [CT_BUSY] = busy },
-		rank
-	};
+	/* What a pageable copy costs is the host's, so the cache matters there, and compute little.
+	 */
+	task.strategies[ct_route_is_pageable(route) ? CT_CACHED : CT_BUSY] = ALL;
+	return task;
 }
 
 /* The largest size on the ladder at which a batch fits. */
@@ -69,26 +69,27 @@ void ct_agenda_add_coarse(struct ct_agenda *agenda, int route, size_t room_bytes
 	static const struct {
 		size_t count;
 		unsigned size_step;
-		bool on_pageable;
+		size_t pageable_count; /* or 0; the driver takes up to 35 us for each such copy */
 	} rows[] = {
-		{ 1, 4, true },  { 16, 8, true },    { CT_LARGEST_COUNT, 16, true },
-		{ 4, 8, true },  { 2, 8, false },    { 64, 8, true },
-		{ 8, 8, false }, { 256, 16, false },
+		{ 1, 4, 1 }, { 16, 8, 16 },  { CT_LARGEST_COUNT, 16, 128 },
+		{ 4, 8, 4 }, { 2, 8, 2 },    { 64, 8, 0 },
+		{ 8, 8, 0 }, { 256, 16, 0 },
 	};
 	bool is_pageable = ct_route_is_pageable(route);
 
 	for (size_t i = 0; i < CT_LENGTH(rows); i++) {
-		size_t count = rows[i].count, largest = largest_size(count, room_bytes);
+		size_t count = is_pageable ? rows[i].pageable_count : rows[i].count, largest;
 		double rank = (double)(i * CT_ROUTE_END + (size_t)route);
 		struct ct_task task;
 
-		if (is_pageable && !rows[i].on_pageable)
+		if (count == 0)
 			continue;
+		largest = largest_size(count, room_bytes);
 		/* Through the host, bytes are slow: only single copies go all the way. */
 		if (route != COPYTUNE_ROUTE_D2D)
 			largest = CT_MIN(largest,
 					 count == 1 ? LARGEST_SINGLE_BYTES
-						    : (is_pageable ? 4 : 32) * CT_MIB / count);
+						    : (is_pageable ? 2 : 32) * CT_MIB / count);
 		add(agenda, whole_task(route, count, SMALLEST_BYTES, rank));
 		for (size_t bytes = CT_FLAT_BYTES / (count == 1 ? 4 : 1); 2 * bytes <= largest;
 		     bytes *= rows[i].size_step)
@@ -169,6 +170,8 @@ static struct ct_task task_between(const struct races *races, const struct stand
 			task.strategies[metric] |= CT_FLAGS;
 		task.strategies[CT_LATENCY] |= task.strategies[metric];
 	}
+	if (ct_route_is_pageable(task.route))
+		task.strategies[CT_CACHED] = task.strategies[CT_LATENCY];
 	ct_for_each_strategy(strategy)
 		if (task.strategies[CT_LATENCY] & 1U << strategy)
 			cost_us += fmax(high->time_us[CT_LATENCY][strategy], 50);

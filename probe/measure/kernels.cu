@@ -69,8 +69,7 @@ extern "C" __global__ void __launch_bounds__(1024) ct_load(ct_load_arguments arg
 
 	if (threadIdx.x == 0) {
 		uint64_t start_ns = now_ns();
-		/* One block of a wave reads the mailbox, lest the load itself keep the link busy.
-		 */
+		/* One block of a wave reads the mailbox, lest the load keep the link busy. */
 		bool is_messenger = blockIdx.x % arguments.resident_blocks == 0;
 
 		if (blockIdx.x == arguments.resident_blocks - 1)

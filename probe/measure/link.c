@@ -45,7 +45,6 @@ unsigned ct_measure_link_blocks(struct ct_rig *rig)
 
 		blocks = CT_MAX(blocks, needed);
 	}
-	/* Here each block had an SM. Beside compute they crowd onto the first few that come free.
-	 */
+	/* Here each block had an SM. Beside compute they crowd onto the first to come free. */
 	return blocks * CT_BLOCKS_PER_SM;
 }

@@ -190,6 +190,7 @@ int ct_rig_open(struct ct_rig **opened, int ordinal, const struct ct_config *con
 	if (!rig)
 		return ct_fail_memory(error);
 	rig->config = config;
+	rig->view.threshold = COPYTUNE_DEFAULT_THRESHOLD;
 	if (ct_kernels_image_bytes == 0)
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "this copytune was built without nvcc, so it cannot measure; build "

@@ -5,6 +5,7 @@
 #include "copy/driver/driver.h"
 #include "copy/strategies/strategy.h"
 #include "policy/store/config.h"
+#include "policy/view.h"
 #include "probe/measure/kernels.h"
 
 /* The most entries that can be laid out at once, over all the batches in flight. */
@@ -29,6 +30,9 @@ enum ct_probe_kernel {
 };
 
 struct ct_rig {
+	struct ct_delegate delegate; /* first, so that its function can find the rig */
+	struct ct_view view;         /* by which the delegate picks */
+	struct ct_staging staging[CT_ROUTE_END];
 	const struct ct_config *config;
 	CUdevice device;
 	struct ct_context context;

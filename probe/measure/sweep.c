@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "probe/fit/fit.h"
 #include "probe/measure/agenda.h"
 #include "probe/measure/nvml.h"
 #include "probe/measure/observe.h"
+#include "probe/measure/staging.h"
 #include "probe/measure/timing.h"
 
 /* Rounds of one visit, and the time after which a slow strategy sits them out. */
@@ -27,6 +29,7 @@ struct sweep {
 	struct ct_session *session;
 	struct ct_recording *recording;
 	double start_us, budget_us, checkpoint_us;
+	struct ct_entry so_far; /* by which staged batches cross the link */
 	struct ct_error *error;
 	int status;
 };
@@ -124,6 +127,36 @@ static bool may_go_on(const struct sweep *sweep)
 	return sweep->status == 0 && !sweep->session->rig->failure;
 }
 
+/* A staged batch goes on by a pinned route, whose rows come before its own. */
+static void prepare_for_staging(struct sweep *sweep, const struct ct_task *task)
+{
+	int link = task->route == COPYTUNE_ROUTE_PAGEABLE_H2D ? COPYTUNE_ROUTE_H2D
+							      : COPYTUNE_ROUTE_D2H;
+	struct ct_rig *rig = sweep->session->rig;
+	double before_us;
+	struct ct_grid grid;
+
+	sweep->status = ct_grid_build(sweep->recording, &grid, sweep->error);
+	if (sweep->status)
+		return;
+	ct_entry_free(&sweep->so_far);
+	sweep->so_far.threshold = COPYTUNE_DEFAULT_THRESHOLD;
+	sweep->so_far.dropped = sweep->session->dropped;
+	if (!ct_fit_ranges(grid, link, COPYTUNE_GOAL_LATENCY, NULL, &sweep->so_far))
+		sweep->status = ct_fail_memory(sweep->error);
+	free(grid.cells);
+	rig->view = ct_view_of_entry(&sweep->so_far);
+	if (task->count > 1 || !may_go_on(sweep) ||
+	    sweep->session->dropped & 1U << COPYTUNE_STRATEGY_STAGED)
+		return;
+
+	/* Like the link's blocks, the staging is found outside the budget. */
+	before_us = ct_now_us();
+	ct_measure_staging(rig, task->route);
+	sweep->recording->staging[task->route] = rig->staging[task->route];
+	sweep->start_us += ct_now_us() - before_us;
+}
+
 static void sweep_coarse(struct sweep *sweep)
 {
 	struct ct_agenda agenda = { 0 };
@@ -135,11 +168,13 @@ static void sweep_coarse(struct sweep *sweep)
 	ct_agenda_sort(&agenda);
 	for (size_t i = 0; i < agenda.count && may_go_on(sweep); i++) {
 		/* Tasks of one rank are one row, which is measured whole or not at all. */
-		if (i > 0 && agenda.tasks[i].rank != agenda.tasks[i - 1].rank) {
-			if (share_spent(sweep) >= 1)
+		if (i == 0 || agenda.tasks[i].rank != agenda.tasks[i - 1].rank) {
+			if (i > 0 && share_spent(sweep) >= 1)
 				break;
-			if (ct_now_us() > sweep->checkpoint_us)
+			if (i > 0 && ct_now_us() > sweep->checkpoint_us)
 				checkpoint(sweep);
+			if (ct_route_is_pageable(agenda.tasks[i].route) && may_go_on(sweep))
+				prepare_for_staging(sweep, &agenda.tasks[i]);
 		}
 		run_task(sweep, &agenda.tasks[i], ROUNDS, true);
 	}
@@ -200,5 +235,7 @@ int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct 
 	}
 	checkpoint(&sweep);
 	recording->dropped = session->dropped;
+	session->rig->view.entry = NULL;
+	ct_entry_free(&sweep.so_far);
 	return sweep.status;
 }

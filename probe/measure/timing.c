@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/resource.h>
 
+#include "copy/strategies/staged/crew.h"
 #include "probe/fit/grid.h"
 #include "probe/measure/load.h"
 
@@ -20,20 +21,53 @@
 /* The loss is in proportion to the time, so longer batches would add nothing. */
 #define LONGEST_LOSING_US 2500
 
+/* A pageable batch that takes longer keeps the CPU busy throughout, so a train hides nothing. */
+#define LONG_PAGEABLE_US 1500
+
+#define LARGEST_CACHED_BYTES (8 * CT_MIB)
+
 /* One run. `time_us` holds the strategy's latency and submission time, and takes the result. */
 typedef void timer(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
 		   double time_us[CT_METRIC_END]);
 
-static void time_latency(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
-			 double time_us[CT_METRIC_END])
+static void time_placed(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+			struct ct_batch batch, double time_us[CT_METRIC_END])
 {
-	struct ct_batch batch = ct_trial_place(rig, trial, 0);
-	double start_us = ct_now_us();
+	double start_us;
 
+	/* Most copies come alone, and so find the helper threads asleep. */
+	if (ct_route_is_pageable(trial->route))
+		ct_crew_await_rest();
+	start_us = ct_now_us();
 	ct_trial_submit(rig, trial, strategy, &batch);
 	time_us[CT_SUBMIT] = ct_now_us() - start_us;
 	ct_rig_call(rig, cuStreamSynchronize, rig->stream);
 	time_us[CT_LATENCY] = ct_now_us() - start_us;
+}
+
+static void time_latency(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+			 double time_us[CT_METRIC_END])
+{
+	time_placed(rig, trial, strategy, ct_trial_place(rig, trial, 0), time_us);
+}
+
+/* The pageable side has just been written, as a buffer that a program fills or reuses has. */
+static void time_cached(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
+			double time_us[CT_METRIC_END])
+{
+	size_t bytes = ct_trial_footprint_bytes(trial);
+	double run_us[CT_METRIC_END];
+	struct ct_batch batch;
+	volatile char *host;
+
+	if (bytes > LARGEST_CACHED_BYTES || time_us[CT_LATENCY] > LONG_PAGEABLE_US)
+		return;
+	batch = ct_trial_place(rig, trial, 0);
+	host = trial->route == COPYTUNE_ROUTE_PAGEABLE_H2D ? (char *)batch.srcs[0] : batch.dsts[0];
+	for (size_t i = 0; i < bytes; i += CT_CACHE_LINE_BYTES)
+		host[i] = host[i];
+	time_placed(rig, trial, strategy, batch, run_us);
+	time_us[CT_CACHED] = run_us[CT_LATENCY];
 }
 
 static void time_pipelined(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
@@ -43,6 +77,10 @@ static void time_pipelined(struct ct_rig *rig, const struct ct_trial *trial, int
 	struct ct_batch batches[LONGEST_TRAIN];
 	double start_us;
 
+	if (ct_route_is_pageable(trial->route) && time_us[CT_LATENCY] > LONG_PAGEABLE_US) {
+		time_us[CT_PIPELINED] = time_us[CT_LATENCY];
+		return;
+	}
 	length = CT_MIN(length, CT_RIG_ENTRIES / trial->count);
 	for (size_t i = 0; i < length; i++)
 		batches[i] = ct_trial_place(rig, trial, i);
@@ -115,7 +153,7 @@ static void time_lost(struct ct_rig *rig, const struct ct_trial *trial, int stra
 
 static timer *const timers[CT_METRIC_END] = {
 	[CT_LATENCY] = time_latency, [CT_PIPELINED] = time_pipelined, [CT_DEVICE] = time_device,
-	[CT_BUSY] = time_busy,       [CT_LOST] = time_lost,
+	[CT_BUSY] = time_busy,       [CT_LOST] = time_lost,           [CT_CACHED] = time_cached,
 };
 
 /* One strategy's runs under one timer. */

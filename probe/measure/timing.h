@@ -5,8 +5,7 @@
 #include "probe/samples/samples.h"
 
 struct ct_visit {
-	/* For each metric, a bit for each strategy to time. The others are taken only with latency.
-	 */
+	/* For each metric, a bit for each strategy to time. Each must be timed for latency too. */
 	unsigned strategies[CT_METRIC_END];
 	int rounds;      /* at most */
 	double slice_us; /* a strategy that has run this long under a metric sits out its other

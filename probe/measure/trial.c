@@ -40,11 +40,32 @@ struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial,
 	};
 }
 
+static CUresult run_for_strategy(struct ct_delegate *delegate, const struct ct_batch *batch,
+				 int route, unsigned allowed)
+{
+	const struct ct_rig *rig = (struct ct_rig *)delegate;
+	struct ct_shape shape =
+		ct_shape_uneven(batch->count, batch->total_bytes, batch->largest_bytes);
+	struct ct_target target = rig->target;
+
+	target.route = route;
+	return ct_strategy_run(
+		ct_view_choose(&rig->view, route, COPYTUNE_GOAL_LATENCY, shape, allowed).strategy,
+		batch, &target);
+}
+
 void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
 		     struct ct_batch *batch)
 {
+	struct ct_staging_step step;
+
+	ct_batch_scan(batch);
+	step = ct_staging_find(&rig->staging[trial->route], batch->total_bytes);
+	rig->delegate.run = run_for_strategy;
+	rig->target.delegate = &rig->delegate;
 	rig->target.stream = rig->stream;
 	rig->target.route = trial->route;
-	ct_batch_scan(batch);
+	rig->target.threads = (unsigned)step.threads;
+	rig->target.chunk_bytes = step.chunk_bytes;
 	ct_rig_note(rig, "a copy", ct_strategy_run(strategy, batch, &rig->target));
 }

@@ -78,6 +78,9 @@ static int keep_recording(struct ct_samples *samples, struct ct_recording *recor
 		for (size_t row = 0; row < recording->count; row++)
 			if (!ct_recording_add(kept, &recording->samples[row]))
 				return ct_fail_memory(error);
+		ct_for_each_route(route)
+			if (!kept->staging[route].step_count)
+				kept->staging[route] = recording->staging[route];
 		kept->dropped |= recording->dropped;
 		free(recording->samples);
 		return 0;
@@ -116,8 +119,19 @@ static int add_dropped(struct ct_recording *recording, const char *text, struct 
 	return status;
 }
 
+/* A spreadsheet takes the row's commas for the ends of cells, and may put another mark there. */
+static int add_staging(struct ct_recording *recording, char *text, struct ct_error *error)
+{
+	int route, status = ct_word_parse(&ct_routes, strsep(&text, ":"), &route, error);
+
+	for (char *mark = text; mark && (mark = strpbrk(mark, CT_CSV_SEPARATORS));)
+		*mark++ = ',';
+	return status ? status
+		      : ct_staging_parse(text ? text : "", &recording->staging[route], error);
+}
+
 /* A spreadsheet pads a note with empty cells, and may give its value a cell of its own. */
-static const char *without_padding(char *text)
+static char *without_padding(char *text)
 {
 	size_t length = strlen(text);
 
@@ -139,8 +153,10 @@ static int read_note(struct reader *reader, char *text)
 		status = end_recording(reader);
 	if (status)
 		return status;
-	if (field->type == CT_FIELD_OTHER)
+	if (ct_name_is(key, "dropped"))
 		status = add_dropped(&reader->recording, without_padding(text), reader->error);
+	else if (ct_name_is(key, "staging"))
+		status = add_staging(&reader->recording, without_padding(text), reader->error);
 	else if (reader->note_lines[note])
 		status = ct_fail(reader->error, EX_DATAERR,
 				 "'%s' is set twice (first on line %u); start each GPU with a "

@@ -7,8 +7,8 @@
 #include "base/array.h"
 
 static const char *const column_names[CT_COLUMN_END] = {
-	NULL,         "route",     "count",        "bytes",     "strategy", "engine",
-	"latency_us", "submit_us", "pipelined_us", "device_us", "busy_us",  "lost_us",
+	NULL,        "route",        "count",     "bytes",   "strategy", "engine",    "latency_us",
+	"submit_us", "pipelined_us", "device_us", "busy_us", "lost_us",  "cached_us",
 };
 
 static const struct ct_field note_fields[] = {
@@ -18,6 +18,7 @@ static const struct ct_field note_fields[] = {
 	CT_FIELD("link_ceiling_gb_s", FIGURE, ct_recording, link_ceiling_gb_s),
 	CT_FIELD("kernel_load_us", FIGURE, ct_recording, kernel_load_us),
 	CT_FIELD("link_blocks", COUNT, ct_recording, link_blocks),
+	{ .name = "staging" },
 	{ .name = "dropped" },
 };
 
@@ -76,6 +77,10 @@ void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 		if (*value && strcmp(note_fields[note].name, "gpu") != 0)
 			fprintf(stream, "# %s: %s\n", note_fields[note].name, value);
 	}
+	ct_for_each_route(route)
+		if (recording->staging[route].step_count)
+			fprintf(stream, "# staging: %s: %s\n", ct_word_name(&ct_routes, route),
+				ct_staging_text(&recording->staging[route]).text);
 	ct_for_each_in(strategy, recording->dropped)
 		fprintf(stream, "# dropped: %s\n", ct_word_name(&ct_strategies, strategy));
 	for (int column = 1; column < CT_COLUMN_END; column++)

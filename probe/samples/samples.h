@@ -15,6 +15,7 @@ enum ct_metric {
 	CT_DEVICE,    /* device_us: between events behind a gate kernel */
 	CT_BUSY,      /* busy_us: latency beside the compute load */
 	CT_LOST,      /* lost_us: by how much it delays the load */
+	CT_CACHED,    /* cached_us: latency with the pageable side in the CPU's cache */
 	CT_METRIC_END,
 };
 
@@ -45,8 +46,8 @@ struct ct_recording {
 	double memory_ceiling_gb_s, link_ceiling_gb_s; /* what the hardware could copy, or 0 */
 	double kernel_load_us;                         /* see struct ct_entry */
 	size_t link_blocks;
-	unsigned dropped; /* the strategies that copied wrongly, as bits; their samples do not count
-			   */
+	struct ct_staging staging[CT_ROUTE_END];
+	unsigned dropped; /* the strategies that copied wrongly, as bits; their samples are void */
 	struct ct_sample *samples;
 	size_t count;
 };

@@ -47,11 +47,12 @@ static struct ct_trial draw_trial(uint64_t *random, struct ct_rig *rig, size_t *
 {
 	int route = draw_route(random, rig->config->routes);
 	bool is_pageable = ct_route_is_pageable(route);
+	size_t count = log_uniform(random, 1, is_pageable ? LARGEST_COUNT / 10 : LARGEST_COUNT);
+	/* Drivers have crashed on long batches of large pageable copies. */
 	size_t most_bytes = route == COPYTUNE_ROUTE_D2D ? 96 * CT_MIB
-			    : is_pageable               ? 2 * CT_MIB
+			    : is_pageable && count > 16 ? 2 * CT_MIB
 							: 16 * CT_MIB;
 	size_t total_bytes = CT_MIN(most_bytes, ct_route_room_bytes(rig, route) / 4);
-	size_t count = log_uniform(random, 1, is_pageable ? LARGEST_COUNT / 10 : LARGEST_COUNT);
 	size_t bytes = log_uniform(random, SMALLEST_BYTES, total_bytes / count);
 	uint64_t kind = ct_random(random) % 4;
 
@@ -69,14 +70,13 @@ static void time_case(struct ct_rig *rig, const struct ct_trial *trial, int goal
 	double time_us[CT_STRATEGY_END][CT_METRIC_END];
 
 	visit.strategies[CT_LATENCY] = visit.strategies[ct_goal_metric(goal)] =
-		ct_strategies_on(trial->route, false);
+		ct_strategies_on(trial->route, true);
 	ct_visit_run(rig, trial, &visit, time_us);
 	for (int strategy = 0; strategy < CT_STRATEGY_END; strategy++)
 		tried->time_us[strategy] = time_us[strategy][ct_goal_metric(goal)];
 }
 
-/* As libcopytune-cuda picks once it has seen the probe's load, which starts just before each copy.
- */
+/* As libcopytune-cuda picks once it has seen the probe's load. */
 static int pick_beside_load(const struct ct_rig *rig, const struct ct_view *view,
 			    const struct ct_case *tried)
 {
@@ -84,6 +84,7 @@ static int pick_beside_load(const struct ct_rig *rig, const struct ct_view *view
 		.route = tried->route,
 		.goal = COPYTUNE_GOAL_BUSY,
 		.strategies = CT_ALL_STRATEGIES,
+		.may_block = true, /* the stream is idle */
 		.count = tried->shape.count,
 		.total_bytes = tried->shape.count * tried->shape.mean_bytes,
 		.largest_bytes = tried->shape.largest_bytes,
@@ -125,7 +126,7 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 				     .strategy,
 		.library_pick =
 			ct_view_choose(&verification->view, trial->route, verification->goal, shape,
-				       ct_strategies_on(trial->route, false))
+				       ct_strategies_on(trial->route, true))
 				.strategy,
 	};
 	if (verification->goal == COPYTUNE_GOAL_BUSY)
@@ -143,6 +144,10 @@ int ct_verify(struct ct_session *session, uint64_t seed, struct ct_verification 
 	uint64_t random = seed;
 	size_t sizes[LARGEST_COUNT + 1];
 
+	session->rig->view = verification->view;
+	ct_for_each_route(route)
+		if (verification->view.entry)
+			session->rig->staging[route] = verification->view.entry->staging[route];
 	for (verification->count = 0; share < 1 && !session->rig->failure; verification->count++) {
 		struct ct_trial trial = draw_trial(&random, session->rig, sizes);
 

@@ -4,7 +4,7 @@ from typing import Literal, get_args
 
 Route = Literal["d2d", "h2d", "d2h", "pageable-h2d", "pageable-d2h"]
 Goal = Literal["latency", "throughput", "busy"]
-Strategy = Literal["loop", "batch", "overlap", "kernel"]
+Strategy = Literal["loop", "batch", "overlap", "kernel", "staged"]
 Source = Literal["default", "measured", "same-model", "set", "environment"]
 
 ROUTES: tuple[Route, ...] = get_args(Route)

@@ -13,7 +13,7 @@ static const char usage[] =
 	"             [--force STRATEGY] [--against LIBRARY]\n"
 	"  --only     the rows whose names contain NAME\n"
 	"  --seconds  spent on each row, beyond its first nine rounds (0.12)\n"
-	"  --force    loop, batch, overlap or kernel, in place of the policy in force\n"
+	"  --force    a strategy, in place of the policy in force\n"
 	"  --against  another release's libcopytune-cuda, to run in the same rounds\n";
 
 struct Options {
@@ -81,7 +81,7 @@ static std::vector<Workload> select_workloads(const Options &options)
 	std::vector<Workload> selected;
 
 	for (const Workload &workload : read_workloads(options.path, options.seed))
-		if (is_selected(workload.name, options.names))
+		if (is_selected(workload.name, options.names) && !workload.route.is_pageable())
 			selected.push_back(workload);
 	if (selected.empty())
 		throw std::runtime_error(options.path + ": no row to run");

@@ -95,19 +95,29 @@ static Contestant of_other_release(copytune_goal goal)
 		} };
 }
 
-std::vector<Contestant> make_contestants(size_t count, bool busy)
+static std::vector<Contestant> with_the_driver(copytune_goal goal)
 {
-	copytune_goal goal = busy ? COPYTUNE_GOAL_BUSY : COPYTUNE_GOAL_DEFAULT;
-	std::vector<Contestant> contestants = {
+	return {
 		{ "copytune",
 		  [=](Batch &batch, cudaStream_t on) { return copytune_batch(batch, on, goal); } },
 		{ "loop", copy_in_loop },
 		with_flags("batch", 0),
 		with_flags("overlap", cudaMemcpyFlagPreferOverlapWithCompute),
 		{ "rule", copy_by_fixed_rule },
-		make_cub(count),
 	};
+}
 
+std::vector<Contestant> make_pageable_contestants()
+{
+	return with_the_driver(COPYTUNE_GOAL_DEFAULT);
+}
+
+std::vector<Contestant> make_contestants(size_t count, bool busy)
+{
+	copytune_goal goal = busy ? COPYTUNE_GOAL_BUSY : COPYTUNE_GOAL_DEFAULT;
+	std::vector<Contestant> contestants = with_the_driver(goal);
+
+	contestants.push_back(make_cub(count));
 	if (!busy)
 		contestants.push_back({ "flags", copy_by_tuned_flags });
 	if (other_release)

@@ -17,6 +17,9 @@ enum {
 // In the order above, for batches of `count`. FLAGS knows no goal, so `busy` leaves it out.
 std::vector<Contestant> make_contestants(size_t count, bool busy);
 
+// The same as far as FIXED_RULE: those that can copy pageable memory.
+std::vector<Contestant> make_pageable_contestants();
+
 int copy_in_loop(Batch &batch, cudaStream_t stream);
 int copy_by_fixed_rule(Batch &batch, cudaStream_t stream);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <thread>
 
 #include "tests/gpu/kernels.hpp"
 
@@ -45,6 +46,22 @@ Timer::Timer(const std::vector<Workload> &workloads) : arena(workloads)
 {
 }
 
+// No kernel can read pageable memory.
+static size_t compare_on_host(const Batch &batch)
+{
+	std::vector<unsigned char> left, right;
+
+	for (size_t i = 0; i < batch.sizes.size(); i++) {
+		left.resize(batch.sizes[i]);
+		right.resize(batch.sizes[i]);
+		CHECK(cudaMemcpy(left.data(), batch.dsts[i], left.size(), cudaMemcpyDefault));
+		CHECK(cudaMemcpy(right.data(), batch.srcs[i], right.size(), cudaMemcpyDefault));
+		if (left != right)
+			return i + 1;
+	}
+	return 0;
+}
+
 void Timer::verify(const Workload &workload, const Contestant &contestant)
 {
 	Batch batch = arena.next(workload);
@@ -61,8 +78,12 @@ void Timer::verify(const Workload &workload, const Contestant &contestant)
 	CHECK(cudaMemcpyAsync(table.get(), pairs.data(), table_bytes, cudaMemcpyDefault, stream));
 	arena.poison(workload, stream);
 	check_status(contestant.submit(batch, stream), contestant.name, __FILE__, __LINE__);
-	CHECK(launch_compare(reinterpret_cast<Comparison *>(table.get()), count, differs, stream));
+	if (!workload.route.is_pageable())
+		CHECK(launch_compare(reinterpret_cast<Comparison *>(table.get()), count, differs,
+				     stream));
 	CHECK(cudaStreamSynchronize(stream));
+	if (workload.route.is_pageable())
+		*differs = compare_on_host(batch);
 	if (*differs)
 		throw std::runtime_error(format("%s copied entry %zu, of %zu bytes, wrongly",
 						contestant.name, *differs - 1,
@@ -87,6 +108,8 @@ Timing Timer::time_once(const Workload &workload, const Contestant &contestant, 
 {
 	Batch batch = arena.next(workload);
 
+	if (contestant.prepare)
+		contestant.prepare(batch);
 	if (busy)
 		start_load();
 
@@ -138,4 +161,32 @@ double Timer::empty_launch_us()
 	for (int round = 0; round < most_rounds; round++)
 		latency_us.push_back(time_once(single_copy(d2d, 1), empty, false).latency_us);
 	return median(latency_us);
+}
+
+static double process_cpu_us()
+{
+	timespec spent;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &spent);
+	return spent.tv_sec * 1e6 + spent.tv_nsec / 1e3;
+}
+
+double Timer::cpu_us(const Workload &workload, const Contestant &contestant, int rounds)
+{
+	const auto rest = [] { std::this_thread::sleep_for(std::chrono::microseconds(500)); };
+	double spent_us = 0;
+
+	for (int round = 0; round < rounds; round++) {
+		Batch batch = arena.next(workload);
+		double before_us = process_cpu_us(), start_us;
+
+		// Sleeping has a cost of its own.
+		rest();
+		start_us = process_cpu_us();
+		CHECK(contestant.submit(batch, stream));
+		CHECK(cudaStreamSynchronize(stream));
+		rest();
+		spent_us += process_cpu_us() - start_us - (start_us - before_us);
+	}
+	return spent_us / rounds;
 }

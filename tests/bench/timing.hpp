@@ -8,6 +8,7 @@
 struct Contestant {
 	const char *name;
 	std::function<int(Batch &, cudaStream_t)> submit;
+	std::function<void(Batch &)> prepare = nullptr; // before the clock starts
 };
 
 // Medians of wall time from the call: to its return, and to that of the stream's synchronisation.
@@ -34,6 +35,9 @@ class Timer
 				 bool busy = false);
 
 	double empty_launch_us();
+
+	// The mean for a batch, of all the process's threads, from the call until they are at rest.
+	double cpu_us(const Workload &workload, const Contestant &contestant, int rounds);
 
 	const Stream stream;
 

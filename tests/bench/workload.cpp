@@ -58,7 +58,7 @@ static bool parse_row(const std::string &line, unsigned seed, Workload &workload
 	    (strcmp(aligned, "yes") != 0 && strcmp(aligned, "no") != 0))
 		return false;
 	workload.name = name;
-	for (const Route &route : direct_routes)
+	for (const Route &route : all_routes)
 		if (strcmp(route.name(), route_name) == 0)
 			workload.route = route;
 
@@ -86,6 +86,16 @@ Workload even_batch(Route route, size_t count, size_t bytes)
 	return workload;
 }
 
+Workload ragged_batch(Route route, size_t count, size_t least_bytes, size_t most_bytes)
+{
+	Workload workload = {};
+
+	parse_row(
+		format("ragged,%s,%zu,%zu,%zu,0,no", route.name(), count, least_bytes, most_bytes),
+		1, workload);
+	return workload;
+}
+
 std::vector<Workload> read_workloads(const std::string &path, unsigned seed)
 {
 	const std::string columns = "name,route,count,min_bytes,max_bytes,plus_bytes,aligned";
@@ -99,27 +109,39 @@ std::vector<Workload> read_workloads(const std::string &path, unsigned seed)
 		if (line.empty() || line[0] == '#' || line[0] == '\r')
 			continue;
 		if (!parse_row(line, seed, workloads.emplace_back()))
-			throw std::runtime_error(
-				format("%s: line %d: write a name, d2d, h2d or d2h, "
-				       "four numbers, and yes or no",
-				       path.c_str(), number));
+			throw std::runtime_error(format("%s: line %d: write a name, a route, "
+							"four numbers, and yes or no",
+							path.c_str(), number));
 	}
 	return workloads;
 }
 
+static void fill(Kind kind, unsigned char *start, size_t bytes, unsigned seed, cudaStream_t stream)
+{
+	if (kind != Kind::pageable)
+		return CHECK(launch_fill(start, bytes, seed, stream));
+	for (uint64_t i = 0, word = seed; i + sizeof(word) <= bytes; i += sizeof(word)) {
+		word = word * 6364136223846793005 + 1442695040888963407;
+		memcpy(start + i, &word, sizeof(word));
+	}
+}
+
 Arena::Arena(const std::vector<Workload> &workloads)
 {
-	for (Ring *rings : { srcs, dsts }) {
-		for (bool pinned : { false, true }) {
-			Kind kind = pinned ? Kind::pinned : Kind::device;
-			size_t bytes = (pinned ? 4 : 8) * device_attribute(cudaDevAttrL2CacheSize);
+	for (const Workload &workload : workloads) {
+		for (auto [rings, kind] :
+		     { std::pair(&srcs, workload.route.src), { &dsts, workload.route.dst } }) {
+			size_t &bytes = (*rings)[kind].bytes;
+			size_t least_bytes = (kind == Kind::pinned ? 4 : 8) *
+					     size_t(device_attribute(cudaDevAttrL2CacheSize));
 
-			for (const Workload &workload : workloads)
-				if ((rings == srcs ? workload.route.src : workload.route.dst) ==
-				    kind)
-					bytes = std::max(bytes, workload.span_bytes);
-			rings[pinned] = { allocate(kind, bytes), bytes, 0 };
-			CHECK(launch_fill(rings[pinned].memory.get(), bytes, ++seed, nullptr));
+			bytes = std::max({ bytes, least_bytes, workload.span_bytes });
+		}
+	}
+	for (auto *rings : { &srcs, &dsts }) {
+		for (auto &[kind, ring] : *rings) {
+			ring.memory = allocate(kind, ring.bytes);
+			fill(kind, ring.memory.get(), ring.bytes, ++seed, nullptr);
 		}
 	}
 	CHECK(cudaDeviceSynchronize());
@@ -135,10 +157,10 @@ unsigned char *Arena::Ring::take(size_t span_bytes)
 
 Batch Arena::next(const Workload &workload)
 {
-	unsigned char *src = srcs[workload.route.src == Kind::pinned].take(workload.span_bytes);
+	unsigned char *src = srcs.at(workload.route.src).take(workload.span_bytes);
 	Batch batch;
 
-	last_dst = dsts[workload.route.dst == Kind::pinned].take(workload.span_bytes);
+	last_dst = dsts.at(workload.route.dst).take(workload.span_bytes);
 	for (const Workload::Entry &entry : workload.entries)
 		batch.add(last_dst + entry.dst_offset, src + entry.src_offset, entry.bytes);
 	return batch;
@@ -146,5 +168,5 @@ Batch Arena::next(const Workload &workload)
 
 void Arena::poison(const Workload &workload, cudaStream_t stream)
 {
-	CHECK(launch_fill(last_dst, workload.span_bytes, ++seed, stream));
+	fill(workload.route.dst, last_dst, workload.span_bytes, ++seed, stream);
 }

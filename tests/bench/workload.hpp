@@ -1,6 +1,8 @@
 // The batches to time, and the memory that they move through.
 #pragma once
 
+#include <map>
+
 #include "tests/gpu/client.hpp"
 
 struct Workload {
@@ -20,10 +22,13 @@ struct Workload {
 Workload single_copy(Route route, size_t bytes, size_t dst_offset = 0, size_t src_offset = 0);
 Workload even_batch(Route route, size_t count, size_t bytes);
 
+// Sizes are log-uniform, and both ends unaligned.
+Workload ragged_batch(Route route, size_t count, size_t least_bytes, size_t most_bytes);
+
 // A row's sizes and places depend only on `seed` and its name. See workloads.csv for the columns.
 std::vector<Workload> read_workloads(const std::string &path, unsigned seed);
 
-// Hands each batch the memory after the last one's, so that none finds its bytes in the L2 cache.
+// Hands each batch the memory after the last one's, so that none finds its bytes in a cache.
 class Arena
 {
       public:
@@ -42,7 +47,7 @@ class Arena
 		unsigned char *take(size_t span_bytes);
 	};
 
-	Ring srcs[2], dsts[2]; // indexed by whether they are pinned
+	std::map<Kind, Ring> srcs, dsts;
 	unsigned char *last_dst = nullptr;
 	unsigned seed = 0;
 };

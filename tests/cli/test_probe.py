@@ -44,7 +44,7 @@ def test_from_a_probe_to_a_clients_copy(standin, start_client, policy_path):
     assert entry["flag_works"] and entry["time"] and entry["method"]
     assert entry["engines"]["ce"]["gb_s"] == pytest.approx(94, rel=0.1)
     assert query("d2d", 1, "4KiB", "--goal", "busy") == "overlap"
-    assert query("pageable-d2h", 1, "1MiB") == "loop"
+    assert query("pageable-d2h", 1, "1MiB") == "staged"
 
     standin.play(log=True)
     client = start_client()
@@ -107,8 +107,10 @@ def test_the_default_sweep_and_its_memory(standin, tmp_path):
             cells = [row for row in rows if (row["route"], row["strategy"]) == (route, strategy)]
             sizes, counts = ([int(row[key]) for row in cells] for key in ("bytes", "count"))
             assert min(sizes) <= 64 and max(sizes) >= 64 * MIB, (route, strategy)
-            assert min(counts) == 1 and max(counts) > 1024, (route, strategy)
-    for column in "submit_us", "pipelined_us", "device_us", "busy_us":
+            # The driver's time for a pageable batch is in proportion to its count from far fewer.
+            most = 128 if route.startswith("pageable") else 1025
+            assert min(counts) == 1 and max(counts) >= most, (route, strategy)
+    for column in "submit_us", "pipelined_us", "device_us", "busy_us", "cached_us":
         assert any(row[column] for row in rows), column
     engines = {(row["strategy"], row["engine"]) for row in rows if row["route"] == "d2d"}
     assert {("overlap", "ce"), ("batch", "sm")} <= engines

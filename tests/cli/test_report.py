@@ -155,7 +155,7 @@ def test_strategies_differ_by_more_than_colour(report):
     page = report(recording())
     lines = series(picture(page, "Time: 1 copy, device to device")).values()
     assert len({line.get("stroke-dasharray") for line in lines}) == 4
-    assert len({hatch.get("d") for hatch in page.findall(".//pattern/path")}) == 4
+    assert len({hatch.get("d") for hatch in page.findall(".//pattern/path")}) == 5
 
 
 def test_the_map_names_the_winners(report):

@@ -197,13 +197,14 @@ def test_52000_entries_go_in_bounded_pieces(standin, start, strategy):
     assert max(counts) <= 8192
 
 
-@pytest.mark.parametrize("route", ["pageable-h2d", "pageable-d2h"])
-def test_pageable_memory_gets_a_loop_only_if_it_may_block(standin, start, route):
+def test_a_pageable_download_gets_a_loop_only_if_idle_or_it_may_block(standin, start):
     client, stream = start(always("loop"))
-    batch = Batch(client, SIZES, route)
-    assert copy(standin, stream, batch) == {"batch"}
-    assert copy(standin, stream, batch, flags=MAY_BLOCK) == {"loop"}
-    assert copy(standin, stream, batch, flags=MAY_BLOCK | NO_LOOP) == {"batch"}
+    batch = Batch(client, SIZES, "pageable-d2h")
+    for flags, behind_work in (0, "batch"), (MAY_BLOCK, "loop"), (MAY_BLOCK | NO_LOOP, "batch"):
+        client.cuda("cuStreamSynchronize", stream)
+        assert copy(standin, stream, batch, flags=flags) == {"batch" if flags & NO_LOOP else "loop"}
+        client.cuda("standin_compute", stream, 1, 100_000, 1000)
+        assert copy(standin, stream, batch, flags=flags) == {behind_work}
 
 
 @needs_kernels

@@ -1,5 +1,4 @@
-/* Each takes any bytes, and aborts if a reader breaks its contract. They return 0, for libFuzzer.
- */
+/* Each takes any bytes, aborts if a reader breaks its contract, and returns 0 for libFuzzer. */
 #pragma once
 
 #include <stddef.h>

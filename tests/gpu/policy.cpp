@@ -52,7 +52,8 @@ void force_strategy_unloaded(copytune_strategy strategy)
 	use_policy(format("    threshold: %s\n", overlap ? "always" : "never") + "    best:\n" +
 		   everywhere(is_flag ? "flag" : name) + "    flag:\n" +
 		   everywhere(overlap ? "overlap" : "batch"));
-	if (copytune_choose(0, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT, 2, 1, 0) != strategy)
+	if (strategy != COPYTUNE_STRATEGY_STAGED &&
+	    copytune_choose(0, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT, 2, 1, 0) != strategy)
 		throw std::runtime_error(format("the policy does not force %s", name));
 }
 
@@ -60,6 +61,16 @@ void force_strategy(copytune_strategy strategy)
 {
 	force_strategy_unloaded(strategy);
 	if (strategy == COPYTUNE_STRATEGY_KERNEL)
+		CHECK(copytune_load_kernel(nullptr));
+}
+
+void force_staging(const std::string &row, copytune_strategy link)
+{
+	use_policy("    preferred:\n" + everywhere("staged") + "    best:\n" +
+		   everywhere(copytune_strategy_name(link)) +
+		   format("    staging: {pageable-h2d: \"%s\", pageable-d2h: \"%s\"}\n",
+			  row.c_str(), row.c_str()));
+	if (link == COPYTUNE_STRATEGY_KERNEL)
 		CHECK(copytune_load_kernel(nullptr));
 }
 

@@ -6,6 +6,7 @@
 #   run sanitize           the same in brief, under compute-sanitizer
 #   run bench [OPTION]...  the benchmark, under the policy in force; options as for ./bench
 #   run beside [NAME]...   its part beside other work, or only the neighbours with a NAME
+#   run pageable [NAME]... its part on pageable memory, or only the rows with a NAME
 #   run lookup [SAMPLES]   the cost of a lookup, with eight GPUs fitted from SAMPLES; needs no GPU
 set -u
 here=$(dirname "$0")
@@ -33,18 +34,22 @@ test)
 sanitize)
 	# The library learns what a pointer is from queries that may fail, which is no fault.
 	compute-sanitizer --error-exitcode 1 --report-api-errors no --padding 256 \
-		"$here/copy-tests" exact a_long_batch || status=$?
+		"$here/copy-tests" exact a_long_batch staged_random || status=$?
 	;;
 bench)
 	"$here/bench" "$here/workloads.csv" "$@" || status=$?
 	if [ $# -eq 0 ]; then
 		"$here/beside" "$here/beside.csv" || status=$?
+		"$here/pageable" "$here/workloads-pageable.csv" || status=$?
 		"$here/targets" || status=$?
 		lookup "$here/recording.csv" || status=$?
 	fi
 	;;
 beside)
 	"$here/beside" "$here/beside.csv" "$@" || status=$?
+	;;
+pageable)
+	"$here/pageable" "$here/workloads-pageable.csv" "$@" || status=$?
 	;;
 lookup)
 	lookup "${1:-$here/recording.csv}" || status=$?

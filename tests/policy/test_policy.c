@@ -85,8 +85,8 @@ static void add_random_entry(struct ct_policy *policy)
 		ct_for_each_strategy(s)
 			entry.has_times |= random_times(&entry.times[route][s]);
 		ct_for_each_goal(goal) {
-			random_ranges(&entry.best[route][goal]);
-			random_ranges(&entry.flag[route][goal]);
+			random_ranges(&entry.ranges[CT_BEST_LAYER][route][goal]);
+			random_ranges(&entry.ranges[CT_FLAG_LAYER][route][goal]);
 		}
 	}
 	assert_ok(ct_policy_merge(policy, &entry, &problem));
@@ -212,9 +212,11 @@ TEST(a_later_release_may_add_keys_and_words)
 			       &policy));
 	assert_int_equal(policy.entries[0].threshold, 7);
 	assert_int_equal(policy.configured.goal, COPYTUNE_GOAL_DEFAULT);
-	assert_int_equal(
-		policy.entries[0].flag[COPYTUNE_ROUTE_D2D][COPYTUNE_GOAL_LATENCY].items[0].strategy,
-		CT_BY_FLAG);
+	assert_int_equal(policy.entries[0]
+				 .ranges[CT_FLAG_LAYER][COPYTUNE_ROUTE_D2D][COPYTUNE_GOAL_LATENCY]
+				 .items[0]
+				 .strategy,
+			 CT_AS_BELOW);
 	ct_policy_free(&policy);
 }
 

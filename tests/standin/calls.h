@@ -42,11 +42,12 @@ CUresult cuStreamBeginCapture(CUstream stream, int mode);
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);
 CUresult cuGraphLaunch(CUgraph graph, CUstream stream);
 
-/* Ours alone: compute that fills the GPU, time on the host (it returns the clock), a green context.
- */
+/* Ours alone; see README.md. */
 CUresult standin_compute(CUstream stream, unsigned kernels, unsigned kernel_us, unsigned block_us);
 uint64_t standin_pass_us(unsigned duration_us);
 CUresult standin_green_context(CUcontext *green);
+void standin_move(void *move);
+int standin_fork(void);
 
 /* For the stand-in NVML. */
 bool standin_has_context(int gpu);

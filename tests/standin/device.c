@@ -21,6 +21,7 @@ static void add_gpu(int index)
 		.noise = (double)setting_number("noise_percent", index, 1) / 100,
 		.flag_works = cuda_version() >= 13010,
 		.time_sliced = setting_number("time_sliced", index, 0),
+		.moves_late = setting_number("late", index, 0),
 		.wrong = setting("wrong", index, NULL),
 	};
 	visible_count++;

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/standin/standin.h"
@@ -56,6 +57,17 @@ bool is_starved(const char *what)
 static void note_fork(void)
 {
 	forked = true;
+}
+
+int standin_fork(void)
+{
+	pid_t child = fork();
+	int status = -1;
+
+	if (child == 0)
+		_exit(0);
+	waitpid(child, &status, 0);
+	return status;
 }
 
 CUresult cuInit(unsigned flags)

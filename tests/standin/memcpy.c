@@ -6,6 +6,13 @@ static bool is_valid(const void *dst, const void *src, size_t bytes)
 	return dst && src && bytes && is_whole(dst, bytes) && is_whole(src, bytes);
 }
 
+static bool is_to_fail(void)
+{
+	static long calls;
+
+	return ++calls == setting_number("failing_copy", WHOLE_HOST, 0);
+}
+
 static struct traffic copy_all(CUstream stream, const char *strategy, void *const *dsts,
 			       const void *const *srcs, const size_t *sizes, size_t count)
 {
@@ -39,6 +46,7 @@ CUresult cuMemcpyAsync(void *dst, const void *src, size_t bytes, CUstream stream
 	if (bytes == 0)
 		return CUDA_SUCCESS;
 	REQUIRE(is_valid(dst, src, bytes), CUDA_ERROR_INVALID_VALUE);
+	REQUIRE(!is_to_fail(), CUDA_ERROR_ILLEGAL_ADDRESS);
 	traffic = copy_all(stream, "loop", &dst, &src, &bytes, 1);
 	charge_single(stream, &traffic);
 	return CUDA_SUCCESS;
@@ -69,6 +77,7 @@ CUresult cuMemcpyBatchAsync_v2(void *const *dsts, const void *const *srcs, const
 		CUDA_ERROR_INVALID_VALUE);
 	for (size_t i = 0; i < count; i++)
 		REQUIRE(is_valid(dsts[i], srcs[i], sizes[i]), CUDA_ERROR_INVALID_VALUE);
+	REQUIRE(!is_to_fail(), CUDA_ERROR_ILLEGAL_ADDRESS);
 
 	for (size_t i = 0; i < attribute_count; i++) {
 		size_t first = firsts[i], end = i + 1 < attribute_count ? firsts[i + 1] : count;

@@ -8,6 +8,9 @@
 /* What sets a device address apart from its host address, where they differ. */
 #define ALIAS_BIT ((uintptr_t)1 << 60)
 
+/* As the driver does, it keeps other memory out of the aligned blocks that an allocation is in. */
+#define BLOCK_BYTES (2 * CT_MIB)
+
 struct allocation {
 	enum memory_kind kind;
 	char *start;
@@ -44,6 +47,13 @@ enum memory_kind kind_of(const void *address)
 	const struct allocation *allocation = find((uintptr_t)address);
 
 	return allocation ? allocation->kind : PAGEABLE;
+}
+
+bool is_staging_slot(const void *address)
+{
+	const struct allocation *allocation = find((uintptr_t)address);
+
+	return allocation && allocation->kind == PINNED && allocation->bytes <= BLOCK_BYTES;
 }
 
 bool is_whole(const void *address, size_t bytes)
@@ -100,7 +110,9 @@ static CUresult add(enum memory_kind kind, void **memory, size_t bytes)
 	REQUIRE(bytes, CUDA_ERROR_INVALID_VALUE);
 	REQUIRE(allocation_count < CT_LENGTH(allocations), CUDA_ERROR_OUT_OF_MEMORY);
 	if (kind != REGISTERED) {
-		*memory = keep(bytes);
+		char *start = keep(bytes + 2 * BLOCK_BYTES);
+
+		*memory = start + -(uintptr_t)start % BLOCK_BYTES;
 		madvise(*memory, bytes, MADV_HUGEPAGE);
 	}
 	allocations[allocation_count++] = (struct allocation){

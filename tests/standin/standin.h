@@ -53,7 +53,7 @@ struct gpu {
 	CUdevice ordinal;
 	size_t free_bytes;
 	double sm_gb_s, link_gb_s, crossover_bytes, noise;
-	bool flag_works, time_sliced;
+	bool flag_works, time_sliced, moves_late;
 	const char *wrong;
 
 	const struct work *load; /* the ct_load that fills the SMs now */
@@ -73,6 +73,7 @@ enum work_kind {
 	GATE,
 	LOAD,
 	EVENT,
+	HOST_FUNCTION,
 	WAIT
 };
 
@@ -84,6 +85,8 @@ struct work {
 	CUevent event;
 	unsigned records; /* of the event that is waited for */
 	bool is_upload;
+	void (*function)(void *);
+	void *argument;
 
 	bool begun;
 	uint64_t ready_ns, start_ns, end_ns;
@@ -99,6 +102,7 @@ struct CUevent_st {
 struct CUstream_st {
 	CUcontext context;
 	const char *name;
+	unsigned flags;
 	CUgraph capture;
 
 	struct work queue[QUEUE_LENGTH];
@@ -112,6 +116,7 @@ void spend_ns(double host_ns);
 /* Blocks the caller while the stream's queue is full. */
 void enqueue(CUstream stream, struct work work);
 void wait_for_stream(CUstream stream);
+void wait_for_event(CUevent event);
 void wait_for_context(CUcontext context);
 
 /* context.c */
@@ -146,7 +151,8 @@ CUresult find_stream(CUstream *stream);
 
 /*
  * Moves the bytes at once, which keeps the stream's order, or adds the move to the graph that is
- * being captured. The time that it takes is a matter for enqueue().
+ * being captured. The time that it takes is a matter for enqueue(). Under `late` the move waits
+ * for its turn on the stream.
  */
 void move_bytes(CUstream stream, const char *strategy, void *dst, const void *src, size_t bytes);
 
@@ -166,6 +172,8 @@ enum memory_kind {
 /* Zeroed memory that is never freed. */
 void *keep(size_t bytes);
 enum memory_kind kind_of(const void *address);
+/* Pinned, and too small to be one of the probe's own buffers. */
+bool is_staging_slot(const void *address);
 /* False for a range that starts in one of the driver's allocations and runs out of it. */
 bool is_whole(const void *address, size_t bytes);
 /* Where the bytes are that a kernel finds at `address`; NULL if it may not touch them all. */

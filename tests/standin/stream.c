@@ -38,6 +38,19 @@ CUresult find_stream(CUstream *stream)
 	return CUDA_ERROR_INVALID_HANDLE;
 }
 
+void standin_move(void *move)
+{
+	const struct move *it = move;
+
+	memmove(it->dst, it->src, it->bytes);
+}
+
+static void move_late(void *move)
+{
+	standin_move(move);
+	free(move);
+}
+
 void move_bytes(CUstream stream, const char *strategy, void *dst, const void *src, size_t bytes)
 {
 	const char *wrong = stream->context->gpu->wrong;
@@ -47,7 +60,14 @@ void move_bytes(CUstream stream, const char *strategy, void *dst, const void *sr
 		if (stream->capture->count == MOST_MOVES)
 			abort();
 		stream->capture->moves[stream->capture->count++] = move;
-	} else if (!only_into_zeros || !move.dst[0] || !move.dst[bytes - 1]) {
+	} else if (stream->context->gpu->moves_late &&
+		   (strcmp(strategy, "loop") != 0 || kind_of(src) != PAGEABLE)) {
+		enqueue(stream, (struct work){ .kind = HOST_FUNCTION,
+					       .function = move_late,
+					       .argument = memcpy(malloc(sizeof(move)), &move,
+								  sizeof(move)) });
+	} else if (!only_into_zeros || !move.dst[0] || !move.dst[bytes - 1] ||
+		   is_staging_slot(dst)) {
 		memmove(dst, src, bytes);
 		if (wrong && strstr(wrong, strategy))
 			move.dst[bytes / 2] ^= 0x10;
@@ -56,12 +76,19 @@ void move_bytes(CUstream stream, const char *strategy, void *dst, const void *sr
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
-	(void)flags;
 	ENTER_CONTEXT();
 	REQUIRE(stream_count < CT_LENGTH(streams), CUDA_ERROR_OUT_OF_MEMORY);
 	*stream = streams[stream_count++] = keep(sizeof(**stream));
 	(*stream)->context = current_context();
 	(*stream)->name = "created";
+	(*stream)->flags = flags;
+	return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags)
+{
+	ENTER_STREAM(stream);
+	*flags = stream->flags;
 	return CUDA_SUCCESS;
 }
 
@@ -106,6 +133,11 @@ CUresult cuEventCreate(CUevent *event, unsigned flags)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuEventDestroy(CUevent event)
+{
+	return event ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult cuEventRecord(CUevent event, CUstream stream)
 {
 	ENTER_STREAM(stream);
@@ -131,6 +163,26 @@ CUresult cuEventQuery(CUevent event)
 	ENTER();
 	spend_ns(300);
 	return event->completed < event->records ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
+}
+
+CUresult cuEventSynchronize(CUevent event)
+{
+	ENTER();
+	wait_for_event(event);
+	spend_ns(2000);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, void (*function)(void *), void *argument)
+{
+	ENTER_STREAM(stream);
+	log_call("host_function");
+	spend_ns(2000);
+	enqueue(stream, (struct work){ .kind = HOST_FUNCTION,
+				       .duration_ns = 20000,
+				       .function = function,
+				       .argument = argument });
+	return CUDA_SUCCESS;
 }
 
 CUresult cuEventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)

@@ -33,7 +33,7 @@ static uint64_t next_step_ns(CUstream stream)
 		return work->event->completed < work->records
 			       ? UINT64_MAX
 			       : CT_MAX(ready_ns, work->event->time_ns);
-	if (work->kind == EVENT)
+	if (work->kind == EVENT || work->kind == HOST_FUNCTION)
 		return ready_ns;
 	if (work->kind == CE_WORK)
 		return CT_MAX(ready_ns, gpu->ce_free_ns[work->is_upload]);
@@ -80,6 +80,9 @@ static void finish(CUstream stream)
 	} else if (work->kind == EVENT) {
 		work->event->completed++;
 		work->event->time_ns = work->end_ns;
+	} else if (work->kind == HOST_FUNCTION) {
+		/* Under the driver's lock, so that one which calls the driver hangs. */
+		work->function(work->argument);
 	}
 	stream->free_ns = work->end_ns;
 	stream->first = (stream->first + 1) % QUEUE_LENGTH;
@@ -167,6 +170,12 @@ void enqueue(CUstream stream, struct work work)
 void wait_for_stream(CUstream stream)
 {
 	while (stream->count)
+		step(UINT64_MAX);
+}
+
+void wait_for_event(CUevent event)
+{
+	while (event->completed < event->records)
 		step(UINT64_MAX);
 }
 

@@ -14,7 +14,7 @@ from support import BUILD, SANITIZED, SOURCE, needs_kernels, run
 
 pytestmark = [needs_kernels, pytest.mark.skipif(SANITIZED, reason="it builds its own programs")]
 
-ROW = "X(5, fifth, .routes = CT_ON(PAGEABLE_D2H))"
+ROW = "X(6, newest, .routes = CT_ON(PAGEABLE_D2H))"
 
 # The stand-in's loop is faster than its batch call on this route.
 FILE = """
@@ -26,7 +26,7 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 	return ct_loop_calls.run(batch, target);
 }
 
-const struct ct_strategy_calls ct_fifth_calls = { .run = run };
+const struct ct_strategy_calls ct_newest_calls = { .run = run };
 """
 
 
@@ -39,10 +39,11 @@ def tree(tmp_path_factory):
     table = tree / "policy/strategies.h"
     end = "\n/* clang-format on */"
     text = table.read_text().replace(end, f" {ROW}{end}")
-    # It can win only where the loop, which it equals, stays out.
+    # It can win only where the loop, which it equals, and staging stay out.
+    text = text.replace("staged, .routes = CT_ON_PAGEABLE", "staged, .routes = CT_ON(PAGEABLE_H2D)")
     table.write_text(text.replace("loop, .routes = CT_ON_ANY", "loop, .routes = CT_ON(D2D)"))
     (tree / "copy/strategies").chmod(0o755)
-    (tree / "copy/strategies/fifth.c").write_text(FILE)
+    (tree / "copy/strategies/newest.c").write_text(FILE)
 
     cc = shlex.split(os.environ.get("CC", "cc"))
     options = "-fPIC", "-I.", "-Ipolicy", "-include", BUILD / "config.h", '-DCT_SYSCONFDIR="/none"'
@@ -68,11 +69,11 @@ def test_it_is_measured_chosen_shown_and_run(tree, standin, start_client, tmp_pa
     samples, page = tmp_path / "samples.csv", tmp_path / "page.html"
     standin.configure(routes="pageable-d2h")
     copytune("probe", "--config", standin.config, "--samples", samples)
-    assert re.search(r"^pageable-d2h,1,\d+,fifth,", samples.read_text(), re.MULTILINE)
-    assert copytune("query", "--route=pageable-d2h", "--count=1", "--bytes=1M") == "fifth\n"
-    assert "fifth" in copytune("show", "--config", standin.config)
+    assert re.search(r"^pageable-d2h,1,\d+,newest,", samples.read_text(), re.MULTILINE)
+    assert copytune("query", "--route=pageable-d2h", "--count=1", "--bytes=1M") == "newest\n"
+    assert "newest" in copytune("show", "--config", standin.config)
     copytune("report", samples, "--output", page)
-    assert ": fifth</title>" in page.read_text()
+    assert ": newest</title>" in page.read_text()
     (verified,) = json.loads(copytune("verify", "--config", standin.config, "--format=json"))[
         "gpus"
     ]

@@ -1,0 +1,27 @@
+/* The CPU's part of a staged copy. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* memcpy() that neither reads the destination nor leaves it in the cache, where the CPU can. */
+void ct_copy_past_cache(void *dst, const void *src, size_t bytes);
+
+/* Orders this thread's copies before its later stores. */
+void ct_copy_fence(void);
+
+/* Whether the page at `address` has yet to be given memory. */
+bool ct_page_is_untouched(const void *address);
+
+/* Has the pages of a range made in one call, which is quicker than a fault for each. */
+void ct_pages_populate(void *start, size_t bytes);
+
+/* One turn of a busy wait. */
+static inline void ct_cpu_pause(void)
+{
+#if defined(__x86_64__)
+	__builtin_ia32_pause();
+#elif defined(__aarch64__)
+	__asm__ volatile("yield");
+#endif
+}

@@ -1,0 +1,196 @@
+#include "copy/strategies/staged/crew.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <time.h>
+
+#include "copy/strategies/staged/cpu_copy.h"
+
+/* A helper looks for more work this long before it sleeps, which is what waking it would take. */
+#define LINGER_US 100
+
+/* After this many pieces a helper chooses its job again, if there are several. */
+#define TURN_PIECES 8
+
+static struct crew {
+	pthread_mutex_t lock; /* never held across a driver call, since host functions take it */
+	struct ct_job *jobs;
+	unsigned seated;
+	atomic_uint job_count, seats, threads, asleep;
+	atomic_uint openings; /* counts the times that there has been more to do */
+	sem_t alarm;
+} crew;
+
+/* A forked child has none of the threads, and none of their jobs. */
+static void start_afresh(void)
+{
+	crew = (struct crew){ .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+	sem_init(&crew.alarm, 0, 0);
+}
+
+static void start_once(void)
+{
+	start_afresh();
+	pthread_atfork(NULL, NULL, start_afresh);
+}
+
+/* Joins the job with the fewest helpers, of those that have work and a seat. */
+static struct ct_job *sit_down(void)
+{
+	struct ct_job *chosen = NULL;
+
+	pthread_mutex_lock(&crew.lock);
+	for (struct ct_job *job = crew.jobs; job; job = job->next)
+		if (job->helpers < job->seats && crew.seated + crew.job_count < job->most_threads &&
+		    ct_job_has_work(job) && (!chosen || job->helpers < chosen->helpers))
+			chosen = job;
+	if (chosen) {
+		chosen->references++;
+		chosen->helpers++;
+		crew.seated++;
+	}
+	pthread_mutex_unlock(&crew.lock);
+	return chosen;
+}
+
+static void get_up(struct ct_job *job)
+{
+	pthread_mutex_lock(&crew.lock);
+	job->helpers--;
+	crew.seated--;
+	pthread_mutex_unlock(&crew.lock);
+	ct_job_drop(job);
+}
+
+/* `cpus` is this thread's affinity, which becomes that of the job's caller. */
+static void help(struct ct_job *job, cpu_set_t *cpus)
+{
+	if (!CPU_EQUAL(cpus, &job->cpus) && sched_setaffinity(0, sizeof(*cpus), &job->cpus) == 0)
+		*cpus = job->cpus;
+	for (int pieces = 0;
+	     (pieces < TURN_PIECES || crew.job_count == 1) && ct_job_work(job, false);)
+		pieces += pieces < TURN_PIECES;
+}
+
+static double now_us(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+}
+
+/* Helps until there has been nothing to do for a while. */
+static void stay_awake(cpu_set_t *cpus)
+{
+	for (double until_us = now_us() + LINGER_US; now_us() < until_us;) {
+		unsigned openings = crew.openings;
+		struct ct_job *job = sit_down();
+
+		if (job) {
+			help(job, cpus);
+			get_up(job);
+			until_us = now_us() + LINGER_US;
+		}
+		while (!job && crew.openings == openings && now_us() < until_us)
+			ct_cpu_pause();
+	}
+}
+
+static void *serve(void *unused)
+{
+	cpu_set_t cpus = { 0 };
+
+	pthread_setname_np(pthread_self(), "copytune");
+	for (;;) {
+		stay_awake(&cpus);
+		crew.asleep++;
+		while (sem_wait(&crew.alarm) != 0)
+			continue;
+	}
+	return unused;
+}
+
+/* A fault in the program's memory must still reach the program's handler. */
+static bool hire(void)
+{
+	sigset_t blocked, before;
+	pthread_t thread;
+	bool is_hired;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	is_hired = pthread_create(&thread, NULL, serve, NULL) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (is_hired)
+		pthread_detach(thread);
+	return is_hired;
+}
+
+static unsigned helpers_wanted(const struct ct_job *job)
+{
+	unsigned seats = crew.seats, owners = crew.job_count;
+
+	return CT_MIN(seats, job->most_threads - CT_MIN(owners, job->most_threads));
+}
+
+/* A helper that is just falling asleep is missed until the next time. */
+static void wake(const struct ct_job *job)
+{
+	unsigned wanted = helpers_wanted(job), asleep;
+
+	while ((asleep = crew.asleep) && crew.threads - asleep < wanted)
+		if (atomic_compare_exchange_strong(&crew.asleep, &asleep, asleep - 1))
+			sem_post(&crew.alarm);
+}
+
+void ct_crew_offer(struct ct_job *job)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (!job->seats)
+		return;
+	pthread_once(&once, start_once);
+	pthread_mutex_lock(&crew.lock);
+	job->next = crew.jobs;
+	crew.jobs = job;
+	crew.job_count++;
+	crew.seats += job->seats;
+	while (crew.threads < helpers_wanted(job) && hire())
+		crew.threads++;
+	pthread_mutex_unlock(&crew.lock);
+	wake(job);
+}
+
+void ct_crew_withdraw(struct ct_job *job)
+{
+	struct ct_job **link = &crew.jobs;
+
+	if (!job->seats)
+		return;
+	pthread_mutex_lock(&crew.lock);
+	while (*link != job)
+		link = &(*link)->next;
+	*link = job->next;
+	crew.job_count--;
+	crew.seats -= job->seats;
+	pthread_mutex_unlock(&crew.lock);
+}
+
+void ct_crew_open(struct ct_job *job, size_t position)
+{
+	job->opened = position;
+	if (!job->seats)
+		return;
+	crew.openings++;
+	wake(job);
+}
+
+void ct_crew_await_rest(void)
+{
+	for (unsigned turns = 0; crew.asleep < crew.threads;)
+		ct_job_bide(&turns);
+}

@@ -1,0 +1,113 @@
+#include "copy/strategies/staged/job.h"
+
+#include <stdlib.h>
+
+#include "copy/strategies/staged/cpu_copy.h"
+#include "copy/strategies/staged/cpus.h"
+
+/* Short enough that the owner, which takes pieces too, comes back to the link every 10 us. */
+#define PIECE_BYTES (64 * CT_KIB)
+
+/* Threads that make neighbouring pages contend for one page table. */
+#define UNTOUCHED_PIECE_BYTES (512 * CT_KIB)
+
+/* Making pages is slower than copying, and scales further. */
+#define UNTOUCHED_THREAD_RATIO 2
+
+/* Far longer than a piece takes, so its thread has lost its CPU, perhaps to the owner. */
+#define PATIENT_TURNS 2000
+
+struct ct_job *ct_job_new(const struct ct_batch *batch, bool is_upload, unsigned threads)
+{
+	struct ct_job *job = malloc(sizeof(*job) + batch->count * CT_LAYOUT_ENTRY_BYTES);
+
+	if (!job)
+		return NULL;
+	*job = (struct ct_job){ .references = 1 };
+	for (int i = 0; i < CT_JOB_CHUNKS; i++)
+		atomic_init(&job->chunks[i].start, SIZE_MAX);
+	ct_layout_init(&job->layout, job + 1, batch, is_upload);
+	if (job->layout.is_untouched)
+		threads *= UNTOUCHED_THREAD_RATIO;
+	threads = (unsigned)CT_MIN(threads, (job->layout.line_bytes - 1) / PIECE_BYTES + 1);
+	if (threads > 1) {
+		job->most_threads = ct_cpus_allowed(&job->cpus);
+		job->seats = CT_MIN(threads, job->most_threads) - 1;
+	}
+	return job;
+}
+
+void ct_job_drop(struct ct_job *job)
+{
+	if (--job->references == 0)
+		free(job);
+}
+
+struct ct_chunk *ct_job_add_chunk(struct ct_job *job, size_t start, size_t end,
+				  struct ct_slot *slot)
+{
+	struct ct_chunk *chunk = job->chunks;
+
+	while (chunk->slot)
+		chunk++;
+	chunk->slot = slot;
+	chunk->unmoved_bytes = end - start;
+	chunk->end = end;
+	chunk->start = start;
+	return chunk;
+}
+
+void ct_chunk_end(struct ct_chunk *chunk, bool is_in_flight)
+{
+	ct_slot_return(chunk->slot, is_in_flight);
+	chunk->slot = NULL;
+}
+
+/*
+ * The one that starts last at or before `position`. The owner may be reusing the others meanwhile,
+ * but only for stretches further on. The answer is right as long as `position` is unclaimed.
+ */
+static struct ct_chunk *chunk_at(struct ct_job *job, size_t position)
+{
+	struct ct_chunk *found = job->chunks;
+	size_t latest = 0;
+
+	for (struct ct_chunk *chunk = job->chunks; chunk < job->chunks + CT_JOB_CHUNKS; chunk++) {
+		size_t start = chunk->start;
+
+		if (latest <= start && start <= position) {
+			latest = start;
+			found = chunk;
+		}
+	}
+	return found;
+}
+
+bool ct_job_work(struct ct_job *job, bool is_owner)
+{
+	size_t piece_bytes = job->layout.is_untouched && !(is_owner && job->seats)
+				     ? UNTOUCHED_PIECE_BYTES
+				     : PIECE_BYTES;
+	struct ct_stretch piece = { .start = job->claimed };
+	struct ct_chunk *chunk;
+
+	do {
+		if (piece.start >= job->opened)
+			return false;
+		chunk = chunk_at(job, piece.start);
+		piece.end = chunk->end;
+		piece.end = CT_MIN(piece.end, piece.start + piece_bytes);
+	} while (!atomic_compare_exchange_weak(&job->claimed, &piece.start, piece.end));
+	piece.pinned = chunk->slot->memory + (piece.start - chunk->start);
+	ct_layout_move(&job->layout, piece);
+	chunk->unmoved_bytes -= piece.end - piece.start;
+	return true;
+}
+
+void ct_job_bide(unsigned *turns)
+{
+	if (++*turns < PATIENT_TURNS)
+		ct_cpu_pause();
+	else
+		sched_yield();
+}

@@ -1,0 +1,47 @@
+/*
+ * A batch's entries laid end to end on a line. Any stretch of the line can lie in a pinned buffer,
+ * so cutting large entries and packing small ones are one thing. No driver calls.
+ */
+#pragma once
+
+#include "copy/strategies/batch.h"
+
+struct ct_place {
+	char *host, *device;
+	size_t start, bytes; /* on the line */
+};
+
+struct ct_layout {
+	struct ct_place *places;
+	size_t count, line_bytes;
+	bool is_upload;
+	bool skips_cache;  /* the CPU's stores do */
+	bool is_untouched; /* the destination has no pages yet */
+
+	/* Room for ct_layout_batch(). */
+	void **dsts;
+	const void **srcs;
+	size_t *sizes;
+};
+
+/* A stretch of the line, and where its first byte lies in pinned memory. */
+struct ct_stretch {
+	size_t start, end;
+	char *pinned;
+};
+
+/* The room that a layout needs for each entry. */
+#define CT_LAYOUT_ENTRY_BYTES (sizeof(struct ct_place) + 2 * sizeof(void *) + sizeof(size_t))
+
+/* The layout keeps no pointer to the batch's arrays. */
+void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch *batch,
+		    bool is_upload);
+
+/* Copies a stretch between the host's entries and pinned memory. Any thread may. */
+void ct_layout_move(const struct ct_layout *layout, struct ct_stretch stretch);
+
+/*
+ * The scanned batch that copies a stretch between pinned memory and the device; with no pinned
+ * memory, between the entries themselves. It may be empty, and lasts until the next call.
+ */
+struct ct_batch ct_layout_batch(const struct ct_layout *layout, struct ct_stretch stretch);

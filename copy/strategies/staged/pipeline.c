@@ -1,0 +1,193 @@
+#include "copy/strategies/staged/pipeline.h"
+
+#include "copy/driver/driver.h"
+#include "copy/strategies/staged/crew.h"
+
+/* One for the link and one for the CPU. */
+#define LEAST_CHUNKS 2
+
+static void note(struct ct_pipeline *pipeline, CUresult result)
+{
+	if (!pipeline->result)
+		pipeline->result = result;
+}
+
+static void end_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk, bool is_in_flight)
+{
+	ct_chunk_end(chunk, is_in_flight);
+	pipeline->held--;
+	pipeline->lacks_slots = false;
+}
+
+static void open_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
+{
+	pipeline->on_cpu |= 1U << (chunk - pipeline->job->chunks);
+	ct_crew_open(pipeline->job, chunk->end);
+}
+
+static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
+{
+	const struct ct_layout *layout = &pipeline->job->layout;
+	const struct ct_target *target = pipeline->target;
+	struct ct_batch batch = ct_layout_batch(
+		layout, (struct ct_stretch){ chunk->start, chunk->end, chunk->slot->memory });
+	CUresult recorded;
+
+	if (batch.count)
+		note(pipeline, target->delegate->run(target->delegate, &batch,
+						     layout->is_upload ? COPYTUNE_ROUTE_H2D
+								       : COPYTUNE_ROUTE_D2H,
+						     CT_ALL_STRATEGIES));
+	/* After a failure too, since some of the copies may be enqueued. */
+	recorded = ct_cuda.cuEventRecord(chunk->slot->done, target->stream);
+	note(pipeline, recorded);
+	/* Without the event there is no telling when the slot is free, so it stays taken. */
+	if (recorded == CUDA_SUCCESS)
+		pipeline->on_link[pipeline->sent++ % CT_JOB_CHUNKS] = chunk;
+}
+
+static bool has_more_to_cut(const struct ct_pipeline *pipeline)
+{
+	return pipeline->cut < pipeline->job->layout.line_bytes && !pipeline->result;
+}
+
+/* A job that would otherwise stand still makes do with a smaller slot. */
+static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
+{
+	struct ct_slot *slot;
+
+	while (!(slot = ct_slot_take(pipeline->slots, *bytes, &pipeline->growth_bytes)) &&
+	       pipeline->held<LEAST_CHUNKS && * bytes> CT_LEAST_CHUNK_BYTES)
+		*bytes = (size_t)1 << (63 - __builtin_clzll(*bytes - 1));
+	return slot;
+}
+
+static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
+{
+	struct ct_job *job = pipeline->job;
+
+	while (has_more_to_cut(pipeline) && pipeline->held < most && !pipeline->lacks_slots) {
+		size_t bytes =
+			CT_MIN(pipeline->chunk_bytes, job->layout.line_bytes - pipeline->cut);
+		struct ct_slot *slot = take_slot(pipeline, &bytes);
+		struct ct_chunk *chunk;
+
+		pipeline->lacks_slots = !slot;
+		if (!slot)
+			return;
+		chunk = ct_job_add_chunk(job, pipeline->cut, pipeline->cut + bytes, slot);
+		pipeline->cut += bytes;
+		pipeline->held++;
+		(job->layout.is_upload ? open_chunk : send_chunk)(pipeline, chunk);
+	}
+}
+
+static void pass_on_moved(struct ct_pipeline *pipeline)
+{
+	for (unsigned rest = pipeline->on_cpu; rest; rest &= rest - 1) {
+		struct ct_chunk *chunk = &pipeline->job->chunks[__builtin_ctz(rest)];
+
+		if (chunk->unmoved_bytes)
+			continue;
+		pipeline->on_cpu &= ~(1U << __builtin_ctz(rest));
+		if (pipeline->job->layout.is_upload && !pipeline->result)
+			send_chunk(pipeline, chunk);
+		else
+			end_chunk(pipeline, chunk, false);
+	}
+}
+
+/* An upload need not see its last chunks arrive. */
+static bool awaits_link(const struct ct_pipeline *pipeline)
+{
+	return pipeline->arrived != pipeline->sent && !pipeline->result &&
+	       (!pipeline->job->layout.is_upload || has_more_to_cut(pipeline));
+}
+
+/* It waits for the first only if the CPU has nothing in hand. */
+static void pass_on_arrived(struct ct_pipeline *pipeline)
+{
+	for (bool may_wait = !pipeline->on_cpu; awaits_link(pipeline); may_wait = false) {
+		struct ct_chunk *chunk = pipeline->on_link[pipeline->arrived % CT_JOB_CHUNKS];
+		CUresult result = may_wait ? ct_cuda.cuEventSynchronize(chunk->slot->done)
+					   : ct_cuda.cuEventQuery(chunk->slot->done);
+
+		if (result) {
+			note(pipeline, result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result);
+			return;
+		}
+		pipeline->arrived++;
+		if (pipeline->job->layout.is_upload)
+			end_chunk(pipeline, chunk, false);
+		else
+			open_chunk(pipeline, chunk);
+	}
+}
+
+static void leave_in_flight(struct ct_pipeline *pipeline)
+{
+	while (pipeline->arrived != pipeline->sent)
+		end_chunk(pipeline, pipeline->on_link[pipeline->arrived++ % CT_JOB_CHUNKS], true);
+}
+
+/* After a failure it still finishes what is open, since helpers may be in the caller's memory. */
+void ct_pipeline_run(struct ct_pipeline *pipeline)
+{
+	unsigned turns = 0;
+
+	pipeline->slots->callers++;
+	ct_crew_offer(pipeline->job);
+	for (;;) {
+		unsigned share = CT_JOB_CHUNKS / pipeline->slots->callers;
+
+		begin_chunks(pipeline, CT_MAX(share, LEAST_CHUNKS));
+		if (!pipeline->on_cpu && !awaits_link(pipeline))
+			break;
+		pass_on_arrived(pipeline);
+		if (ct_job_work(pipeline->job, true))
+			turns = 0;
+		else
+			ct_job_bide(&turns);
+		pass_on_moved(pipeline);
+	}
+	leave_in_flight(pipeline);
+	ct_crew_withdraw(pipeline->job);
+	pipeline->slots->callers--;
+}
+
+/* A host function: every chunk has arrived, and no driver call is allowed. */
+static void empty_chunks(void *argument)
+{
+	struct ct_job *job = argument;
+	size_t end = 0;
+
+	for (int i = 0; i < CT_JOB_CHUNKS && job->chunks[i].slot; i++)
+		end = job->chunks[i].end;
+	ct_crew_offer(job);
+	ct_crew_open(job, end);
+	while (ct_job_work(job, false))
+		continue;
+	for (int i = 0; i < CT_JOB_CHUNKS && job->chunks[i].slot; i++) {
+		for (unsigned turns = 0; job->chunks[i].unmoved_bytes;)
+			ct_job_bide(&turns);
+		ct_chunk_end(&job->chunks[i], false);
+	}
+	ct_crew_withdraw(job);
+	ct_job_drop(job);
+}
+
+void ct_pipeline_enqueue(struct ct_pipeline *pipeline)
+{
+	struct ct_job *job = pipeline->job;
+
+	begin_chunks(pipeline, CT_JOB_CHUNKS);
+	if (pipeline->held && !pipeline->result) {
+		job->references++;
+		note(pipeline,
+		     ct_cuda.cuLaunchHostFunc(pipeline->target->stream, empty_chunks, job));
+		if (!pipeline->result)
+			return;
+		job->references--;
+	}
+	leave_in_flight(pipeline);
+}

@@ -1,0 +1,33 @@
+"""The slots and the helper threads under ThreadSanitizer."""
+
+import os
+import shlex
+
+import pytest
+from copying import staged
+from support import BUILD, SANITIZED, SOURCE, STANDIN, run, write_policy
+
+pytestmark = pytest.mark.skipif(SANITIZED, reason="it builds with a sanitizer of its own")
+
+
+def test_many_callers_share_slots_and_helpers(standin, policy_path, tmp_path):
+    sources = [*SOURCE.glob("base/*.c"), *SOURCE.glob("policy/*.c"), *SOURCE.glob("copy/**/*.c")]
+    run(
+        *shlex.split(os.environ.get("CC", "cc")),
+        *("-O1", "-g", "-fsanitize=thread", "-pthread", "-o", tmp_path / "stress"),
+        *(f"-I{SOURCE}", f"-I{SOURCE}/policy", "-include", BUILD / "config.h"),
+        '-DCT_SYSCONFDIR="/none"',
+        SOURCE / "tests/copy/strategies/staged/stress.c",
+        *(path for path in sources if not path.match("cpus.c") and not path.match("*.image.c")),
+        BUILD / "copy/strategies/kernel/copy_kernel.image.c",
+        *(STANDIN / "libcuda.so.1", f"-Wl,-rpath-link,{STANDIN}", "-ldl"),
+        *run("pkg-config", "--libs", "yaml-0.1").stdout.split(),
+    )
+    write_policy(policy_path, staged())
+    standin.play(log=True, late=1)
+    # With randomised addresses, older sanitizers do not start on newer kernels.
+    unrandomised = ["setarch", "-R"]
+    if run(*unrandomised, "true", status=None).returncode:
+        unrandomised = []
+    assert standin.run(*unrandomised, tmp_path / "stress").stderr == ""
+    assert standin.calls("host_function")
