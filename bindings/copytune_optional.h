@@ -52,7 +52,10 @@ struct copytune_optional_options {
 #define COPYTUNE_OPTIONAL_NO_KERNEL 0x1U
 #define COPYTUNE_OPTIONAL_NO_LOOP 0x2U
 #define COPYTUNE_OPTIONAL_MAY_BLOCK 0x100U
-#define COPYTUNE_OPTIONAL_NO_LOAD 0x200U /* libcopytune-cuda 1.0 refuses it, with 1 */
+
+/* libcopytune-cuda 1.0 refuses these, with 1. */
+#define COPYTUNE_OPTIONAL_NO_LOAD 0x200U
+#define COPYTUNE_OPTIONAL_READ_NOW 0x400U
 
 struct copytune_optional_state_v2 {
 	pthread_once_t policy_once, copy_once;

@@ -99,8 +99,7 @@ unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_bat
 
 	if (call->target.is_captured || call->target.reads_now)
 		return 0;
-	/* Measured routes hardly ever agree on several copies, and a loop has to know its sources.
-	 */
+	/* Measured routes hardly agree on several copies, and a loop has to know its sources. */
 	if (batch->count > 1 &&
 	    (!(call->strategies & CT_FLAGS) ||
 	     copytune_threshold_source(call->target.context->device) != COPYTUNE_SOURCE_DEFAULT))

@@ -56,8 +56,7 @@ struct ct_entry {
 	double kernel_load_us; /* or 0 */
 	size_t link_blocks;    /* of the copy kernel: enough to fill the link, or 0 */
 	bool has_times;        /* on any route */
-	/* Where there is no row, a layer says CT_AS_BELOW, and below the lowest is the fixed rule.
-	 */
+	/* With no row a layer says CT_AS_BELOW, and below the lowest is the fixed rule. */
 	struct ct_ranges ranges[CT_LAYER_END][CT_ROUTE_END][CT_GOAL_END];
 	struct ct_staging staging[CT_ROUTE_END];
 	struct ct_times times[CT_ROUTE_END][CT_STRATEGY_END];

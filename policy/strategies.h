@@ -7,9 +7,8 @@ struct ct_strategy {
 	const char *name;
 	unsigned routes;       /* that it serves */
 	unsigned needs_sms_on; /* routes, given that the flag works */
-	unsigned waits_on; /* routes on which the caller waits, though for the batch call it would
-			      not */
-	bool is_urgent;    /* it goes before other kernels that wait for an SM */
+	unsigned waits_on;     /* routes on which it makes the caller wait, unlike the batch call */
+	bool is_urgent;        /* it goes before other kernels that wait for an SM */
 	bool under_capture;
 	/* The COPYTUNE_NO_* bit that rules it out. Only 1.0's strategies have one, or are flags. */
 	unsigned restriction;

@@ -29,8 +29,7 @@ static CUresult check_by_event(const struct ct_context *context, CUstream stream
 	CUevent event;
 	CUresult result;
 
-	/* Before CUDA 12 the legacy stream stands in, which follows every stream that follows it.
-	 */
+	/* Before CUDA 12 the legacy stream stands in, since it waits for every blocking stream. */
 	if (!spare)
 		return (waits ? ct_cuda.cuStreamSynchronize
 			      : ct_cuda.cuStreamQuery)(CU_STREAM_LEGACY);

@@ -7,12 +7,9 @@
 
 static const char preamble[] =
 	"# How this host copies fastest; see copytune-policy(5).\n"
-	"# Under 'preferred', 'best' and 'flag', each row holds from its batch count up to the "
-	"next\n"
-	"# row's, and names the strategy for each range of sizes, or the key at which to look "
-	"instead.\n"
-	"# Under 'staging' are a batch's size, and the threads and chunk that apply from there "
-	"up.\n"
+	"# Under 'preferred', 'best' and 'flag', each row holds from its batch count up to the\n"
+	"# next row's, and names the strategy for each range of sizes, or a key to look at.\n"
+	"# Under 'staging' are batch sizes, and the threads and chunk that apply from there up.\n"
 	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n";
 
 /* A failure sticks, so that it need be checked only at the end. */

@@ -219,8 +219,7 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 	for (job.layer = CT_FLAG_LAYER; job.layer < CT_LAYER_END && !job.failed; job.layer++) {
 		job.stored = stored ? &stored->ranges[job.layer][route][goal] : NULL;
 		job.ranges = &entry->ranges[job.layer][route][goal];
-		/* Clients of 1.0 know nothing of what was dropped, so the other flag is spelt out.
-		 */
+		/* Clients of 1.0 do not know what was dropped, so the other flag is spelt out. */
 		if (job.layer == CT_FLAG_LAYER && entry->dropped & CT_FLAGS)
 			job.failed = !ct_ranges_append(job.ranges, 1, SIZE_MAX,
 						       ct_flag_by_threshold(1, entry->threshold));

@@ -47,8 +47,7 @@ static struct ct_task whole_task(int route, size_t count, size_t bytes, double r
 				{ [CT_LATENCY] = ALL, [CT_PIPELINED] = ALL, [CT_DEVICE] = ALL },
 				rank };
 
-	/* What a pageable copy costs is the host's, so the cache matters there, and compute little.
-	 */
+	/* A pageable copy's cost is the host's: the cache matters there, and compute little. */
 	task.strategies[ct_route_is_pageable(route) ? CT_CACHED : CT_BUSY] = ALL;
 	return task;
 }

@@ -32,6 +32,18 @@ static const char *pick_for(const Workload &workload)
 	return copytune_strategy_name(answer.strategy);
 }
 
+// A call pins only a few buffers, so it takes several to have them all.
+static void print_first_calls(Timer &timer)
+{
+	const Workload workload = single_copy(pageable_h2d, 256 * MiB);
+	const Contestant product = make_pageable_contestants()[PRODUCT];
+
+	printf("The process's first uploads of 256 MiB, in us:");
+	for (int call = 0; call < 3; call++)
+		printf(" %.0f", timer.time_once(workload, product, false).latency_us);
+	puts("\n");
+}
+
 static void print_table(Timer &timer, const std::vector<Workload> &workloads)
 {
 	const std::vector<Contestant> contestants = make_pageable_contestants();
@@ -98,6 +110,7 @@ static int bench(const std::vector<std::string> &arguments)
 
 	if (int status = copytune_load_kernel(timer.stream))
 		printf("Warning: the copy kernel did not load (CUDA error %d)\n", status);
+	print_first_calls(timer);
 	if (!workloads.empty())
 		print_table(timer, workloads);
 	print_hardships(timer, names);

@@ -34,6 +34,7 @@ class Timer
 				 const std::vector<Contestant> &contestants, double seconds,
 				 bool busy = false);
 
+	Timing time_once(const Workload &workload, const Contestant &contestant, bool busy);
 	double empty_launch_us();
 
 	// The mean for a batch, of all the process's threads, from the call until they are at rest.
@@ -44,7 +45,6 @@ class Timer
       private:
 	void verify(const Workload &workload, const Contestant &contestant);
 	void start_load();
-	Timing time_once(const Workload &workload, const Contestant &contestant, bool busy);
 
 	const Stream load_stream;
 	const Memory flag = allocate(Kind::pinned, sizeof(size_t));

@@ -95,7 +95,8 @@ def test_stream_0_is_the_default_stream_of_the_callers_build(
 
 
 def test_its_options_are_the_librarys(cc, installed):
-    names = "GOAL_LATENCY GOAL_THROUGHPUT GOAL_BUSY NO_KERNEL NO_LOOP MAY_BLOCK NO_LOAD".split()
+    names = "GOAL_LATENCY GOAL_THROUGHPUT GOAL_BUSY NO_KERNEL NO_LOOP MAY_BLOCK".split()
+    names += ["NO_LOAD", "READ_NOW"]
     facts = [f"COPYTUNE_{name} == COPYTUNE_OPTIONAL_{name}" for name in names]
     for fact in "sizeof(%s)", "offsetof(%s, goal)", "offsetof(%s, route)", "offsetof(%s, flags)":
         facts.append(f"{fact % 'struct copytune_options'} == {fact % MIRROR}")

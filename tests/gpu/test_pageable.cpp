@@ -1,10 +1,12 @@
 // Pageable memory: the staged strategy, and the order in which every strategy uses it.
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <cstring>
+#include <filesystem>
 #include <future>
 #include <thread>
 
@@ -255,6 +257,28 @@ FRESH_CASE(growing_waits_for_no_stream_and_spoils_no_capture)
 	EXPECT(gate.is_holding());
 	up.check();
 	down.check();
+}
+
+static long thread_count()
+{
+	return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+// No two threads fill a link.
+FRESH_CASE(staged_copies_take_more_threads_while_the_link_runs_dry)
+{
+	Trial trial(pageable_h2d, { { 128 * MiB, 0, 0 } }, random);
+	Stream stream;
+	cpu_set_t cpus;
+
+	CHECK(sched_getaffinity(0, sizeof(cpus), &cpus));
+	force_staging("1KiB 2 x 1MiB", COPYTUNE_STRATEGY_BATCH);
+
+	long before = thread_count();
+
+	trial.run(stream);
+	EXPECT(thread_count() - before >= std::min(CPU_COUNT(&cpus) - 1, 2));
+	EXPECT(thread_count() - before < std::min(CPU_COUNT(&cpus), 16));
 }
 
 FRESH_CASE(staging_survives_a_reset_and_a_fork)

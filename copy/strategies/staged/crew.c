@@ -13,6 +13,9 @@
 /* After this many pieces a helper chooses its job again, if there are several. */
 #define TURN_PIECES 8
 
+/* If this many cannot fill the link, memory is the limit, and more would only take CPUs. */
+#define MOST_WIDENED_THREADS 16
+
 static struct crew {
 	pthread_mutex_t lock; /* never held across a driver call, since host functions take it */
 	struct ct_job *jobs;
@@ -147,6 +150,13 @@ static void wake(const struct ct_job *job)
 			sem_post(&crew.alarm);
 }
 
+static void add_seats(const struct ct_job *job, unsigned seats)
+{
+	crew.seats += seats;
+	while (crew.threads < helpers_wanted(job) && hire())
+		crew.threads++;
+}
+
 void ct_crew_offer(struct ct_job *job)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -158,11 +168,19 @@ void ct_crew_offer(struct ct_job *job)
 	job->next = crew.jobs;
 	crew.jobs = job;
 	crew.job_count++;
-	crew.seats += job->seats;
-	while (crew.threads < helpers_wanted(job) && hire())
-		crew.threads++;
+	add_seats(job, job->seats);
 	pthread_mutex_unlock(&crew.lock);
 	wake(job);
+}
+
+void ct_crew_widen(struct ct_job *job)
+{
+	if (!job->seats || job->seats + 1 >= CT_MIN(job->most_threads, MOST_WIDENED_THREADS))
+		return;
+	pthread_mutex_lock(&crew.lock);
+	job->seats++;
+	add_seats(job, 1);
+	pthread_mutex_unlock(&crew.lock);
 }
 
 void ct_crew_withdraw(struct ct_job *job)

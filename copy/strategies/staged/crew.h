@@ -10,6 +10,9 @@
 void ct_crew_offer(struct ct_job *job);
 void ct_crew_withdraw(struct ct_job *job);
 
+/* Gives a job that has helpers one more, if the CPUs allow. The next opening wakes it. */
+void ct_crew_widen(struct ct_job *job);
+
 /* Opens the job's line up to `position`, and tells the helpers. */
 void ct_crew_open(struct ct_job *job, size_t position);
 

@@ -8,14 +8,26 @@
 /* Short enough that the owner, which takes pieces too, comes back to the link every 10 us. */
 #define PIECE_BYTES (64 * CT_KIB)
 
-/* Threads that make neighbouring pages contend for one page table. */
-#define UNTOUCHED_PIECE_BYTES (512 * CT_KIB)
+/* In a long job, helpers take more at a time. A whole chunk spares them each other's page tables.
+ */
+#define LONG_PIECE_BYTES (256 * CT_KIB)
+#define LONG_PIECES 256
+#define UNTOUCHED_PIECES 16
 
 /* Making pages is slower than copying, and scales further. */
 #define UNTOUCHED_THREAD_RATIO 2
 
 /* Far longer than a piece takes, so its thread has lost its CPU, perhaps to the owner. */
 #define PATIENT_TURNS 2000
+
+static size_t helper_piece_bytes(const struct ct_layout *layout)
+{
+	size_t bytes = layout->is_untouched
+			       ? layout->line_bytes / UNTOUCHED_PIECES
+			       : CT_MIN(layout->line_bytes / LONG_PIECES, LONG_PIECE_BYTES);
+
+	return CT_MAX(bytes - bytes % PIECE_BYTES, PIECE_BYTES);
+}
 
 struct ct_job *ct_job_new(const struct ct_batch *batch, bool is_upload, unsigned threads)
 {
@@ -85,9 +97,8 @@ static struct ct_chunk *chunk_at(struct ct_job *job, size_t position)
 
 bool ct_job_work(struct ct_job *job, bool is_owner)
 {
-	size_t piece_bytes = job->layout.is_untouched && !(is_owner && job->seats)
-				     ? UNTOUCHED_PIECE_BYTES
-				     : PIECE_BYTES;
+	size_t piece_bytes =
+		is_owner && job->seats ? PIECE_BYTES : helper_piece_bytes(&job->layout);
 	struct ct_stretch piece = { .start = job->claimed };
 	struct ct_chunk *chunk;
 

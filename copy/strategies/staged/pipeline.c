@@ -6,6 +6,9 @@
 /* One for the link and one for the CPU. */
 #define LEAST_CHUNKS 2
 
+/* A shorter job is over before a further helper has made up for its waking. */
+#define LEAST_WIDENED_BYTES (32 * CT_MIB)
+
 static void note(struct ct_pipeline *pipeline, CUresult result)
 {
 	if (!pipeline->result)
@@ -25,6 +28,19 @@ static void open_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 	ct_crew_open(pipeline->job, chunk->end);
 }
 
+static bool has_more_to_cut(const struct ct_pipeline *pipeline)
+{
+	return pipeline->cut < pipeline->job->layout.line_bytes && !pipeline->result;
+}
+
+/* The link has run dry, though not for want of slots: CPUs are busier or slower than measured. */
+static bool lacks_helpers(const struct ct_pipeline *pipeline)
+{
+	return pipeline->sent && pipeline->arrived == pipeline->sent &&
+	       pipeline->held > CT_JOB_CHUNKS / 2 && has_more_to_cut(pipeline) &&
+	       pipeline->job->layout.line_bytes >= LEAST_WIDENED_BYTES;
+}
+
 static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 {
 	const struct ct_layout *layout = &pipeline->job->layout;
@@ -41,25 +57,24 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 	/* After a failure too, since some of the copies may be enqueued. */
 	recorded = ct_cuda.cuEventRecord(chunk->slot->done, target->stream);
 	note(pipeline, recorded);
+	if (lacks_helpers(pipeline))
+		ct_crew_widen(pipeline->job);
 	/* Without the event there is no telling when the slot is free, so it stays taken. */
 	if (recorded == CUDA_SUCCESS)
 		pipeline->on_link[pipeline->sent++ % CT_JOB_CHUNKS] = chunk;
 }
 
-static bool has_more_to_cut(const struct ct_pipeline *pipeline)
-{
-	return pipeline->cut < pipeline->job->layout.line_bytes && !pipeline->result;
-}
-
 /* A job that would otherwise stand still makes do with a smaller slot. */
 static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 {
-	struct ct_slot *slot;
+	for (;;) {
+		struct ct_slot *slot =
+			ct_slot_take(pipeline->slots, *bytes, &pipeline->growth_bytes);
 
-	while (!(slot = ct_slot_take(pipeline->slots, *bytes, &pipeline->growth_bytes)) &&
-	       pipeline->held<LEAST_CHUNKS && * bytes> CT_LEAST_CHUNK_BYTES)
+		if (slot || pipeline->held >= LEAST_CHUNKS || *bytes <= CT_LEAST_CHUNK_BYTES)
+			return slot;
 		*bytes = (size_t)1 << (63 - __builtin_clzll(*bytes - 1));
-	return slot;
+	}
 }
 
 static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)

@@ -6,8 +6,7 @@
 /* From here the driver's batch call makes a download wait for the stream, so this may too. */
 #define WAITING_DOWNLOAD_BYTES (64 * CT_MIB)
 
-/* Pinning a byte costs about what staging gains on this many, so no call pins more than it gains.
- */
+/* Pinning a byte costs about what staging gains on this many: no call pins more than it gains. */
 #define GROWTH_RATIO 8
 
 /* For a policy that names the strategy and no more. */
