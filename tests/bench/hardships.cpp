@@ -131,11 +131,23 @@ static double read_back_us(const Contestant &contestant)
 	return (now_us() - start_us) / reads;
 }
 
-static Result from_eight_threads(Timer &)
+static int submit_blocking(Batch &batch, cudaStream_t stream)
 {
-	const std::vector<Contestant> contestants = make_pageable_contestants();
+	copytune_options options = COPYTUNE_OPTIONS_INIT;
+
+	options.flags = COPYTUNE_MAY_BLOCK;
+	return copytune_memcpy_batch_async_ex(batch.dsts.data(), batch.srcs.data(),
+					      batch.sizes.data(), batch.sizes.size(), stream,
+					      &options);
+}
+
+static Result from_eight_threads(bool may_block)
+{
+	std::vector<Contestant> contestants = make_pageable_contestants();
 	std::vector<double> product_us, loop_us;
 
+	if (may_block)
+		contestants[PRODUCT].submit = submit_blocking;
 	for (int round = 0; round < 5; round++) {
 		product_us.push_back(read_back_us(contestants[PRODUCT]));
 		loop_us.push_back(read_back_us(contestants[LOOP]));
@@ -177,7 +189,10 @@ void print_hardships(Timer &timer, const std::vector<std::string> &names)
 		{ "256 MiB up with every CPU busy", with_every_cpu_busy },
 		{ "2,000 unaligned pieces up", ragged(pageable_h2d) },
 		{ "2,000 unaligned pieces down", ragged(pageable_d2h) },
-		{ "4 bytes down from eight threads", from_eight_threads },
+		{ "4 bytes down from eight threads",
+		  [](Timer &) { return from_eight_threads(false); } },
+		{ "4 bytes, eight threads, may block",
+		  [](Timer &) { return from_eight_threads(true); } },
 		{ "256 x 4 KiB down behind a kernel", queued(256, 4 * KiB) },
 		{ "1 MiB down behind a kernel", queued(1, MiB) },
 		{ "4 MiB down behind a kernel", queued(1, 4 * MiB) },

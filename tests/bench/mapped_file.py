@@ -27,11 +27,12 @@ def ways(file, target, stream):
     }
     if importlib.util.find_spec("kvikio"):
         kvikio = importlib.import_module("kvikio")
+        defaults = importlib.import_module("kvikio.defaults")
         handle = kvikio.Mmap(file.name)
 
         def read_with(threads):
-            if kvikio.defaults.get("num_threads") != threads:
-                kvikio.defaults.set("num_threads", threads)
+            if defaults.get("num_threads") != threads:
+                defaults.set("num_threads", threads)
             handle.pread(target).get()
 
         found["KvikIO, 1 thread"] = lambda: read_with(1)

@@ -158,11 +158,12 @@ void ct_pipeline_run(struct ct_pipeline *pipeline)
 		begin_chunks(pipeline, CT_MAX(share, LEAST_CHUNKS));
 		if (!pipeline->on_cpu && !awaits_link(pipeline))
 			break;
-		pass_on_arrived(pipeline);
 		if (ct_job_work(pipeline->job, true))
 			turns = 0;
 		else
 			ct_job_bide(&turns);
+		/* Just before more is sent, so that lacks_helpers() sees the link as it is. */
+		pass_on_arrived(pipeline);
 		pass_on_moved(pipeline);
 	}
 	leave_in_flight(pipeline);
