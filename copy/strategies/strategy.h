@@ -26,6 +26,7 @@ struct ct_target {
 	/* See struct copytune_answer. */
 	unsigned link_blocks, threads;
 	size_t chunk_bytes;
+	bool keeps_threads; /* to that number, for the probe to compare numbers */
 
 	struct ct_module *module; /* filled in by the kernel's `prepare` */
 };

@@ -107,11 +107,13 @@ void ct_measure_staging(struct ct_rig *rig, int route)
 
 	while (ct_footprint_bytes(last_bytes) > ct_route_room_bytes(rig, route))
 		last_bytes /= SIZE_STEP;
+	rig->target.keeps_threads = true;
 	for (int run = 0; run < WARM_UP_RUNS; run++)
 		time_once(rig, &(struct ct_trial){ route, 1, &last_bytes }, widest);
 	for (size_t bytes = FIRST_BYTES; bytes <= last_bytes && !rig->failure; bytes *= SIZE_STEP) {
 		step = measure_step(rig, &(struct ct_trial){ route, 1, &bytes }, step);
 		found.steps[found.step_count++] = step;
 	}
+	rig->target.keeps_threads = false;
 	rig->staging[route] = found;
 }

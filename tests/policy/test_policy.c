@@ -7,6 +7,7 @@
 #define ENTRY "gpus:\n- uuid: " UUID_A "\n  cuda: 13.2\n"
 #define ROWS ENTRY "  flag:\n    d2d:\n      latency:\n        "
 
+#define STAGING ENTRY "  staging:\n    pageable-h2d: "
 #define TIMES ENTRY "  times:\n    d2d:\n      loop: "
 
 static void random_text(char *text, size_t capacity)
@@ -62,6 +63,19 @@ static bool random_times(struct ct_times *times)
 	return true;
 }
 
+static void random_staging(struct ct_staging *staging)
+{
+	size_t bytes = 0;
+
+	staging->step_count = (unsigned)random_below(CT_MAX_STAGING_STEPS + 1);
+	for (unsigned i = 0; i < staging->step_count; i++) {
+		bytes += 1 + random_size(40);
+		staging->steps[i] =
+			(struct ct_staging_step){ bytes, 1 + random_below(CT_MOST_THREADS),
+						  CT_LEAST_CHUNK_BYTES << random_below(5) };
+	}
+}
+
 static void add_random_entry(struct ct_policy *policy)
 {
 	struct ct_entry entry = { .flag_works = random_below(2), .threshold = random_threshold() };
@@ -84,10 +98,10 @@ static void add_random_entry(struct ct_policy *policy)
 		entry.peak_gb_s[route] = (double)random_below(20000) / 10;
 		ct_for_each_strategy(s)
 			entry.has_times |= random_times(&entry.times[route][s]);
-		ct_for_each_goal(goal) {
-			random_ranges(&entry.ranges[CT_BEST_LAYER][route][goal]);
-			random_ranges(&entry.ranges[CT_FLAG_LAYER][route][goal]);
-		}
+		ct_for_each_layer(layer)
+			ct_for_each_goal(goal)
+				random_ranges(&entry.ranges[layer][route][goal]);
+		random_staging(&entry.staging[route]);
 	}
 	assert_ok(ct_policy_merge(policy, &entry, &problem));
 }
@@ -187,6 +201,10 @@ TEST(faults_are_refused_with_their_line)
 		{ ROWS "0: batch\n", "line 7: the count is 0" },
 		{ ROWS "1: overlap <= 2K < batch <= 1K < loop\n", "line 7: 'overlap <= 2K" },
 		{ ROWS "1: overlap <= 2K\n", "is not a row of ranges" },
+		{ STAGING "1MiB 4\n", "line 5: '1MiB 4' is not a row of staging" },
+		{ STAGING "1MiB 0 x 1MiB\n", "is not a row of staging" },
+		{ STAGING "4 x 1MiB\n", "is not a row of staging" },
+		{ STAGING "2MiB 4 x 1MiB, 1MiB 2 x 1MiB\n", "rising sizes" },
 		{ ROWS "1: overlp\n", "did you mean 'overlap'?" },
 		{ TIMES "start 6.5\n", "line 6: 'start 6.5' is not a row of times" },
 		{ TIMES "2K 1, 1K 2\n", "is not a row of times" },

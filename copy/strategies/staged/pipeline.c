@@ -38,7 +38,8 @@ static bool lacks_helpers(const struct ct_pipeline *pipeline)
 {
 	return pipeline->sent && pipeline->arrived == pipeline->sent &&
 	       pipeline->held > CT_JOB_CHUNKS / 2 && has_more_to_cut(pipeline) &&
-	       pipeline->job->layout.line_bytes >= LEAST_WIDENED_BYTES;
+	       pipeline->job->layout.line_bytes >= LEAST_WIDENED_BYTES &&
+	       !pipeline->target->keeps_threads;
 }
 
 static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)

@@ -1,0 +1,101 @@
+"""What the commands make of samples of the staged strategy."""
+
+import json
+import re
+
+import pytest
+from support import KIB, MIB, RECORDINGS, copytune, query, read_entries, standin_uuid
+
+RECORDING = RECORDINGS / "h100-staged-cuda-13.2.csv"
+PAGEABLE = "pageable-h2d", "pageable-d2h"
+STAGING = "128KiB 2 x 128KiB, 8MiB 6 x 1MiB"
+
+
+@pytest.fixture
+def samples(tmp_path):
+    """Single uploads. Cold, staged takes half the driver's time; cached, `cached_ratio` of it."""
+
+    def samples(cached_ratio=0.5, note=f"# staging: pageable-h2d: {STAGING}"):
+        lines = ["# gpu: Model", f"# uuid: {standin_uuid(0)}", "# cuda: 13.2", note]
+        lines.append("route,count,bytes,strategy,latency_us,cached_us")
+        for size in (64 * KIB << step for step in range(10)):
+            cold_us = size / 5e3
+            cached_us = cold_us / 4 if size <= MIB else 0
+            for strategy in "batch", "overlap":
+                lines.append(f"pageable-h2d,1,{size},{strategy},{cold_us},{cached_us}")
+            lines.append(f"pageable-h2d,1,{size},staged,{cold_us / 2},{cached_us * cached_ratio}")
+        path = tmp_path / "samples.csv"
+        path.write_text("\n".join(lines) + "\n")
+        return path
+
+    return samples
+
+
+@pytest.fixture
+def fit(policy_path):
+    def fit(samples):
+        copytune("fit", samples, "--output", policy_path)
+        (entry,) = read_entries(policy_path).values()
+        return entry
+
+    return fit
+
+
+@pytest.mark.parametrize("route", PAGEABLE)
+def test_an_h100_stages_large_copies_and_long_batches(fit, route):
+    fit(RECORDING)
+    assert query(route, 1, "64MiB") == query(route, 4096, "256") == "staged"
+    assert query(route, 1, "8") != "staged"
+
+
+def test_only_a_key_that_old_clients_skip_names_it(fit):
+    entry = fit(RECORDING)
+    assert set(entry["preferred"]) == set(PAGEABLE)
+    assert "staged" not in str([entry["best"], entry["flag"]])
+    assert entry["best"]["pageable-d2h"]["latency"][1].startswith("loop")
+
+
+@pytest.mark.parametrize(("cached_ratio", "is_staged"), [(0.9, True), (1.2, False)])
+def test_it_must_not_lose_on_cached_memory(fit, samples, cached_ratio, is_staged):
+    fit(samples(cached_ratio))
+    assert (query("pageable-h2d", 1, "512KiB") == "staged") == is_staged
+    assert query("pageable-h2d", 1, "16MiB") == "staged"
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        f"# staging: pageable-h2d: {STAGING}",
+        f'"# staging: pageable-h2d: {STAGING}",,,,,',
+        f"# staging: pageable-h2d: {STAGING},,,,",
+        "# Staging: Pageable_H2D: 128 KiB 2x128k; 8 MB 6 X 1 MiB;;;;",
+    ],
+)
+def test_the_note_reaches_the_policy_as_a_spreadsheet_saves_it(fit, samples, note):
+    assert fit(samples(note=note))["staging"] == {"pageable-h2d": STAGING}
+
+
+def test_a_bad_note_is_named(samples):
+    result = copytune("fit", samples(note="# staging: pageable-h2d: 6 threads"), status=65)
+    assert "line 4" in result.stderr and "is not a row of staging" in result.stderr
+
+
+def test_show_and_explain_give_the_threads_and_the_chunk(fit, samples):
+    fit(samples())
+    assert re.search(f"pageable-h2d +{STAGING}", copytune("show").stdout)
+    (gpu,) = json.loads(copytune("show", "--format", "json").stdout)["gpus"]
+    assert gpu["entry"]["staging"]["pageable-h2d"][1] == {
+        "from_bytes": 8 * MIB,
+        "threads": 6,
+        "chunk_bytes": MIB,
+    }
+    assert "6 threads, in chunks of 1 MiB" in query("pageable-h2d", 1, "8MiB", "--explain")
+    assert "2 threads, in chunks of 128 KiB" in query("pageable-h2d", 1, "7MiB", "--explain")
+
+
+def test_the_report_draws_it(tmp_path):
+    pages = {}
+    for recording in RECORDING, RECORDINGS / "h100-cuda-13.2.csv":
+        copytune("report", recording, "--output", tmp_path / "page.html")
+        pages[recording] = (tmp_path / "page.html").read_text().count("staged")
+    assert pages[RECORDING] > 10 + pages[RECORDINGS / "h100-cuda-13.2.csv"]
