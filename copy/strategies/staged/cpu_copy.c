@@ -2,14 +2,10 @@
 
 #include <stdint.h>
 #include <string.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/macros.h"
-
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23 /* Linux 5.14; earlier kernels refuse it, and pages then fault */
-#endif
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -79,21 +75,26 @@ void ct_copy_fence(void)
 }
 #endif
 
-static size_t offset_in_page(const void *address)
-{
-	return (uintptr_t)address & (size_t)(getpagesize() - 1);
-}
-
-bool ct_page_is_untouched(const void *address)
-{
-	unsigned char state;
-
-	return mincore((char *)address - offset_in_page(address), 1, &state) == 0 && !(state & 1);
-}
-
 void ct_pages_populate(void *start, size_t bytes)
 {
-	size_t offset = offset_in_page(start);
+	size_t offset = (uintptr_t)start & (size_t)(getpagesize() - 1);
 
 	madvise((char *)start - offset, offset + bytes, MADV_POPULATE_WRITE);
+}
+
+static long faults_so_far(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_minflt + usage.ru_majflt;
+}
+
+/* Not by mincore(), for which systemd's usual filter of system calls kills a service. */
+bool ct_page_was_untouched(void *address)
+{
+	long before = faults_so_far();
+
+	ct_pages_populate(address, 1);
+	return faults_so_far() != before;
 }

@@ -3,6 +3,11 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/mman.h>
+
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23 /* Linux 5.14; earlier kernels refuse it, and pages then fault */
+#endif
 
 /* memcpy() that neither reads the destination nor leaves it in the cache, where the CPU can. */
 void ct_copy_past_cache(void *dst, const void *src, size_t bytes);
@@ -10,11 +15,11 @@ void ct_copy_past_cache(void *dst, const void *src, size_t bytes);
 /* Orders this thread's copies before its later stores. */
 void ct_copy_fence(void);
 
-/* Whether the page at `address` has yet to be given memory. */
-bool ct_page_is_untouched(const void *address);
-
 /* Has the pages of a range made in one call, which is quicker than a fault for each. */
 void ct_pages_populate(void *start, size_t bytes);
+
+/* Does that for the page at `address`, and tells whether it had to be made. */
+bool ct_page_was_untouched(void *address);
 
 /* One turn of a busy wait. */
 static inline void ct_cpu_pause(void)

@@ -105,6 +105,7 @@ static void *serve(void *unused)
 {
 	cpu_set_t cpus = { 0 };
 
+	sched_getaffinity(0, sizeof(cpus), &cpus);
 	pthread_setname_np(pthread_self(), "copytune");
 	for (;;) {
 		stay_awake(&cpus);

@@ -49,7 +49,7 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 	layout->line_bytes = position;
 	layout->is_untouched = !is_upload && layout->skips_cache &&
 			       batch->largest_bytes >= LEAST_POPULATED_BYTES &&
-			       ct_page_is_untouched(largest->host + batch->largest_bytes / 2);
+			       ct_page_was_untouched(largest->host + batch->largest_bytes / 2);
 }
 
 /* The first entry that ends after `position`. */
