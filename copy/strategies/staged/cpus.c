@@ -65,11 +65,14 @@ unsigned ct_cgroup_cpus(const char *membership, const char *root)
 		return least;
 	/* A line is "0::/path" under version 2, and like "4:cpu,cpuacct:/path" under version 1. */
 	while (getline(&line, &capacity, stream) > 0) {
-		char *rest = line, *controllers = strsep(&rest, ":") ? strsep(&rest, ":") : NULL;
-		unsigned quota = rest && (!*controllers || strstr(controllers, "cpu"))
-					 ? least_quota(root, controllers, strsep(&rest, "\n"))
-					 : UINT_MAX;
+		char *rest = line, *controllers;
+		unsigned quota;
 
+		strsep(&rest, ":");
+		controllers = strsep(&rest, ":");
+		if (!rest || (*controllers && !strstr(controllers, "cpu")))
+			continue;
+		quota = least_quota(root, controllers, strsep(&rest, "\n"));
 		least = CT_MIN(least, quota);
 	}
 	free(line);
