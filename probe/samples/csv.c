@@ -137,7 +137,9 @@ struct ct_csv_number ct_csv_undress(const char *text)
 	if ((*rest == '.' || *rest == ',') && (rest == first || *rest != *first))
 		number.mark = *rest++;
 	number.is_doubtful = is_lone && !first[4];
-	snprintf(number.plain + length, sizeof(number.plain) - (size_t)length, "%s%s",
-		 number.mark ? "." : "", rest);
+	if (number.mark)
+		number.plain[length++] = '.';
+	memcpy(number.plain + length, rest,
+	       strnlen(rest, sizeof(number.plain) - 1 - (size_t)length));
 	return number;
 }
