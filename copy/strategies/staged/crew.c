@@ -76,6 +76,7 @@ static void help(struct ct_job *job, cpu_set_t *cpus)
 		pieces += pieces < TURN_PIECES;
 }
 
+/* Not ct_now_us(): tests make that clock virtual, and a helper would then never go to sleep. */
 static double now_us(void)
 {
 	struct timespec now;

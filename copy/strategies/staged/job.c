@@ -8,8 +8,7 @@
 /* Short enough that the owner, which takes pieces too, comes back to the link every 10 us. */
 #define PIECE_BYTES (64 * CT_KIB)
 
-/* In a long job, helpers take more at a time. A whole chunk spares them each other's page tables.
- */
+/* In a long job helpers take more at a time. Whole chunks spare them each other's page tables. */
 #define LONG_PIECE_BYTES (256 * CT_KIB)
 #define LONG_PIECES 256
 #define UNTOUCHED_PIECES 16
