@@ -3,11 +3,13 @@ EXTRA_DIST += copy/libcopytune-cuda.sym copy/strategies/kernel/copy_kernel.cu
 
 # DIR/NAME.cu becomes DIR/NAME.image.c, which holds its fatbin as ct_NAME_image.
 SUFFIXES = .cu .fatbin .image.c
+# From glibc 2.42, GNU's math.h declares an rsqrt that clashes with that of CUDA 13.0 and 13.1.
+device_cppflags = -U_GNU_SOURCE -D_DEFAULT_SOURCE -I$(top_srcdir)
 .cu.fatbin:
 	@$(MKDIR_P) $(@D)
 if HAVE_NVCC
 	$(AM_V_GEN)$(NVCC) -fatbin -O3 -Xfatbin -compress-all $(NVCC_ARCHS) $(NVCCFLAGS) \
-		-I$(top_srcdir) -o $@ $<
+		$(device_cppflags) -o $@ $<
 else
 	$(AM_V_GEN): >$@
 endif

@@ -13,6 +13,8 @@ AS_IF([test "$NVCC" = no], [
 ], [
 	cuda_release=`"$NVCC" --version | sed -n 's/.*release \([[0-9.]]*\).*/\1/p'`
 	AS_IF([test -z "$cuda_release"], [AC_MSG_ERROR([$NVCC does not run; set NVCC to nvcc or to no])])
+	AS_IF([test "${cuda_release%%.*}" -lt 12], [AC_MSG_ERROR([$NVCC is from CUDA $cuda_release,
+and the kernels need 12.0 or later; set NVCC to a newer one, or to no])])
 	cuda_archs=$with_cuda_archs
 	AS_IF([test -z "$cuda_archs"],
 		[cuda_archs=`"$NVCC" --list-gpu-code | sed -n 's/^sm_\([[0-9]]*\)$/\1/p' | sort -n |

@@ -1,0 +1,13 @@
+"""What configure refuses."""
+
+import pytest
+from support import SOURCE, run
+
+
+@pytest.mark.skipif((SOURCE / "config.status").exists(), reason="the source is configured in place")
+def test_too_old_an_nvcc_is_refused_with_the_version_needed(tmp_path):
+    nvcc = tmp_path / "nvcc"
+    nvcc.write_text("#!/bin/sh\necho 'Cuda compilation tools, release 11.8, V11.8.89'\n")
+    nvcc.chmod(0o755)
+    result = run(SOURCE / "configure", f"NVCC={nvcc}", "CFLAGS=", cwd=tmp_path, status=1)
+    assert "CUDA 11.8" in result.stderr and "12.0 or later" in result.stderr
