@@ -102,6 +102,12 @@ int ct_draft_commit(struct ct_draft *draft, struct ct_error *error)
 	return status;
 }
 
+void ct_draft_abandon(struct ct_draft *draft)
+{
+	unlink(draft->path.text);
+	fclose(draft->stream);
+}
+
 /* The file if there is one, else its folder, and in `*name` what is left to compare. */
 static bool identify(const char *path, struct stat *info, const char **name)
 {

@@ -23,6 +23,8 @@ int ct_draft_begin(struct ct_draft *draft, const char *path, bool is_locked,
 /* Puts the draft in place, atomically and durably, readable by all; or removes it and fails. */
 int ct_draft_commit(struct ct_draft *draft, struct ct_error *error);
 
+void ct_draft_abandon(struct ct_draft *draft);
+
 /* Fails as ct_draft_begin() would for want of a folder or of permission, but writes nothing. */
 int ct_output_check(const char *path, struct ct_error *error);
 

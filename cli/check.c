@@ -6,11 +6,13 @@
 #include "cli/command.h"
 #include "cli/json.h"
 #include "cli/selection.h"
+#include "cli/summary.h"
 #include "cli/survey.h"
+#include "policy/store/health.h"
 
-#define STATUS_STALE 1
+#define STATUS_NEEDS_CARE 1
 
-static const char *policy_path, *config_path, *format, *files_only;
+static const char *policy_path, *config_path, *format, *files_only, *health;
 static bool json;
 
 static void print_file(const char *what, const char *path, bool exists, int status,
@@ -62,8 +64,15 @@ static void print_subject(const struct ct_subject *subject)
 
 	if (!json) {
 		printf("%s (%s, CUDA %s): %s%s\n", gpu->uuid, gpu->name,
-		       ct_cuda_text(gpu->cuda).text, subject->is_stale ? "stale: " : "current",
+		       ct_cuda_text(gpu->cuda).text,
+		       subject->is_stale  ? "stale: "
+		       : subject->is_held ? CT_HELD
+					  : "current",
 		       subject->why_stale.message);
+		if (health && !subject->entry)
+			printf("  %-13s %s\n", "no entry", subject->mismatch.message);
+		if (health)
+			ct_summary_print_health(subject->own);
 		return;
 	}
 	ct_json_begin_object(NULL);
@@ -71,7 +80,38 @@ static void print_subject(const struct ct_subject *subject)
 	ct_json_bool("present", subject->ordinal >= 0);
 	ct_json_bool("stale", subject->is_stale);
 	ct_json_string("reason", subject->why_stale.message);
+	ct_json_bool("held", subject->is_held);
+	ct_json_bool("entry_applies", subject->entry);
+	ct_summary_json_health(subject->own);
 	ct_json_end_object();
+}
+
+/* With no GPU, only a policy that was named stands for another host. */
+static int check_health(const struct ct_survey *survey, struct ct_error *error)
+{
+	size_t judged = 0, bare = 0, unwell = 0;
+
+	for (const struct ct_subject *each = survey->subjects;
+	     each < survey->subjects + survey->count; each++) {
+		judged += each->is_judged;
+		bare += each->is_judged && !each->entry;
+		unwell += each->is_judged && ct_health_unwell_routes(each->own);
+	}
+	if (unwell)
+		return ct_fail(error, STATUS_NEEDS_CARE,
+			       "%zu GPU%s unwell; after a repair run 'copytune probe', or else "
+			       "'copytune accept'",
+			       unwell, unwell == 1 ? " is" : "s are");
+	if (survey->gpu_status == EX_TEMPFAIL)
+		return 0;
+	if (!survey->present_count && !policy_path && !ct_environment_policy())
+		return ct_fail(error, STATUS_NEEDS_CARE, "no entry applies: %s",
+			       survey->why_no_gpu.message);
+	if (bare || !judged)
+		return ct_fail(
+			error, STATUS_NEEDS_CARE,
+			"no entry applies, so programs get the fixed rule; run 'copytune probe'");
+	return 0;
 }
 
 /* A pending configuration is not staleness: it is usually checked before it is put in force. */
@@ -87,6 +127,8 @@ static int check_entries(const struct ct_survey *survey, struct ct_error *error)
 	if (!json && survey->config_is_pending)
 		puts("the policy does not carry the configuration's thresholds and goal: "
 		     "reload the service, or run 'copytune probe --if-stale'");
+	if (!json && survey->whole->configured.is_disabled)
+		puts("the policy is switched off, so programs get the fixed rule");
 	if (!json && survey->gpu_status)
 		printf("entries are judged by their age and settings alone: %s\n",
 		       survey->why_no_gpu.message);
@@ -97,8 +139,10 @@ static int check_entries(const struct ct_survey *survey, struct ct_error *error)
 	}
 	if (json)
 		ct_json_end_array();
+	if (health && check_health(survey, error))
+		return STATUS_NEEDS_CARE;
 	if (is_stale)
-		return ct_fail(error, STATUS_STALE,
+		return ct_fail(error, STATUS_NEEDS_CARE,
 			       "the policy is stale; run 'copytune probe --if-stale'");
 	*error = survey->why_no_gpu;
 	return survey->gpu_status == EX_TEMPFAIL ? EX_TEMPFAIL : 0;
@@ -109,6 +153,9 @@ static int run(struct ct_error *error)
 	struct ct_survey survey = { 0 };
 	int status = ct_parse_format(format, &json, error);
 
+	if (status == 0 && health && files_only)
+		status = ct_fail(error, EX_USAGE,
+				 "--health judges entries, and --files-only none; give one");
 	if (status)
 		return status;
 	if (json)
@@ -135,6 +182,8 @@ const struct ct_command ct_check_command = {
 			{ "config", "FILE", CT_CONFIG_HELP, &config_path, false },
 			{ "files-only", NULL, "validate the files, and judge no entry", &files_only,
 			  false },
+			{ "health", NULL, "fail also if a GPU is unwell, or no entry applies",
+			  &health, false },
 			{ "format", "FORMAT", "text or json", &format, false },
 			{ 0 },
 		},

@@ -1,31 +1,32 @@
 /* copytune fit */
-#include "base/output.h"
-#include "base/quantity.h"
+#include <stdlib.h>
+
 #include "cli/command.h"
 #include "cli/summary.h"
-
-#define LOCK_WAIT_US CT_MINUTE
+#include "policy/store/rollback.h"
 
 static const char *output_path;
 
-static int fit_recording(struct ct_recording *recording, struct ct_policy *policy,
+static int fit_recording(struct ct_recording *recording, struct ct_store *store,
 			 struct ct_error *error)
 {
-	const struct ct_entry *entry;
-	struct ct_change change;
+	struct ct_news news;
 	int status;
 
 	if (!*recording->origin.method)
 		ct_text_copy(recording->origin.method, sizeof(recording->origin.method),
 			     "fitted from a recording");
-	status = ct_fit_into(policy, recording, &change, error);
-	if (status)
-		return status;
-	entry = ct_policy_find(policy, &recording->origin.gpu);
-	printf("From a recording: ");
-	ct_summary_print(entry, recording, &change);
-	ct_summary_warn(entry, recording);
-	return 0;
+	status = ct_fit_into(store, recording, NULL, &news, error);
+	if (status == 0) {
+		const struct ct_entry *entry =
+			ct_policy_find(&store->policy, &recording->origin.gpu);
+
+		printf("From a recording: ");
+		ct_summary_print(entry, &news);
+		ct_summary_warn(entry);
+	}
+	free(news.changes.items);
+	return status;
 }
 
 static int run(struct ct_error *error)
@@ -35,19 +36,21 @@ static int run(struct ct_error *error)
 	int status = 0;
 
 	for (int i = 0; ct_operands[i] && !status; i++)
-		status = ct_output_spare(output_path, ct_operands[i], error);
+		status = ct_store_spare(output_path, ct_operands[i], error);
 	if (status == 0 && output_path)
-		status = ct_store_open(&store, output_path, LOCK_WAIT_US, error);
+		status = ct_store_open(&store, output_path, CT_LOCK_WAIT_US, error);
 	for (int i = 0; ct_operands[i] && !status; i++)
 		status = ct_samples_read(ct_operands[i], &samples, error);
 	for (size_t i = 0; i < samples.count && !status; i++)
-		status = fit_recording(&samples.recordings[i], &store.policy, error);
+		status = fit_recording(&samples.recordings[i], &store, error);
 	if (status == 0 && output_path)
 		status = ct_store_commit(&store, error);
-	if (status == 0 && output_path)
+	if (status == 0 && output_path) {
+		ct_hold_end(output_path);
 		ct_notice("wrote %s", output_path);
-	else if (status == 0)
+	} else if (status == 0) {
 		ct_notice("nothing is written without --output");
+	}
 	ct_samples_free(&samples);
 	ct_store_close(&store);
 	return status;

@@ -5,15 +5,20 @@
 
 #include "base/format.h"
 
+bool ct_in_force_path(const char *named, struct ct_path *path)
+{
+	if (!named)
+		return ct_locate_policy(path);
+	snprintf(path->text, sizeof(path->text), "%s", named);
+	return true;
+}
+
 int ct_in_force_load(const char *named, struct ct_in_force *in_force, struct ct_error *error)
 {
 	int status;
 
-	*in_force = (struct ct_in_force){ .exists = true };
-	if (named)
-		snprintf(in_force->path.text, sizeof(in_force->path.text), "%s", named);
-	else
-		in_force->exists = ct_locate_policy(&in_force->path);
+	*in_force = (struct ct_in_force){ 0 };
+	in_force->exists = ct_in_force_path(named, &in_force->path);
 	status = ct_environment_threshold(&in_force->environment, error);
 	if (status == 0 && in_force->exists)
 		status = ct_policy_read(in_force->path.text, &in_force->policy, error);

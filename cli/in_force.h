@@ -17,8 +17,14 @@ struct ct_in_force {
  */
 int ct_in_force_load(const char *named, struct ct_in_force *in_force, struct ct_error *error);
 
+/* The path alone, for a command that changes the policy. False if clients would find none. */
+bool ct_in_force_path(const char *named, struct ct_path *path);
+
 /* For the commands' option tables. */
 #define CT_POLICY_HELP "read this policy, not the one in force"
+#define CT_CHANGED_POLICY_HELP "change this policy, not the one in force"
+#define CT_RELOAD_ADVICE                                                                           \
+	"where the service runs, reload it to bring its status and metrics up to date"
 #define CT_CONFIG_HELP "read this configuration, not the installed one"
 
 /* Where a probe keeps the samples behind a GPU's entry in the host's policy. */

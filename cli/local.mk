@@ -1,13 +1,25 @@
 bin_PROGRAMS += cli/copytune
 cli_copytune_SOURCES = \
+	cli/accept.c \
 	cli/check.c \
 	cli/command.c cli/command.h \
+	cli/diff/changes.c cli/diff/changes.h \
+	cli/diff/diff.c \
+	cli/diff/ranges.c \
+	cli/diff/values.c \
 	cli/fit.c \
+	cli/fleet/fleet.c cli/fleet/fleet.h \
+	cli/fleet/figures.c \
+	cli/fleet/judge.c \
+	cli/fleet/read.c \
 	cli/in_force.c cli/in_force.h \
 	cli/json.c cli/json.h \
 	cli/main.c \
 	cli/phrase.c cli/phrase.h \
-	cli/probe.c \
+	cli/probe/probe.c cli/probe/probe.h \
+	cli/probe/gpu.c \
+	cli/probe/print.c \
+	cli/rollback.c \
 	cli/worker.c cli/worker.h \
 	cli/query/query.c cli/query/query.h \
 	cli/query/beside.c \
@@ -18,6 +30,7 @@ cli_copytune_SOURCES = \
 	cli/report/comparison.c \
 	cli/report/conclusion.c \
 	cli/report/curves.c \
+	cli/report/fleet.c \
 	cli/report/map.c \
 	cli/report/markup.c cli/report/markup.h \
 	cli/report/overview.c \

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/format.h"
 #include "base/quantity.h"
@@ -75,4 +76,58 @@ const char *ct_source_phrase(enum copytune_source source)
 	};
 
 	return phrases[source];
+}
+
+const char *ct_engine_phrase(int engine)
+{
+	return engine == CT_ENGINE_CE ? "the copy engine" : "the SMs";
+}
+
+struct ct_short_text ct_link_phrase(const struct ct_origin *origin)
+{
+	struct ct_short_text label = { "" };
+
+	if (origin->link_generation && origin->link_width)
+		snprintf(label.text, sizeof(label.text), "generation %u, x%u",
+			 (unsigned)origin->link_generation, (unsigned)origin->link_width);
+	return label;
+}
+
+struct ct_phrase ct_gpu_phrase(const struct ct_gpu *gpu)
+{
+	struct ct_phrase phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text), "%s, CUDA %s, %s",
+		 *gpu->name ? gpu->name : "GPU", ct_cuda_text(gpu->cuda).text, gpu->uuid);
+	return phrase;
+}
+
+struct ct_phrase ct_set_phrase(const struct ct_words *words, unsigned set)
+{
+	struct ct_phrase phrase = { "" };
+	char *end = phrase.text;
+
+	for (int word = 1; word < words->end; word++)
+		if (set & 1U << word)
+			end = stpcpy(stpcpy(end, end == phrase.text ? "" : ", "),
+				     ct_word_name(words, word));
+	return phrase;
+}
+
+struct ct_phrase ct_allowed_phrase(const struct ct_configured *configured)
+{
+	return configured->barred ? ct_set_phrase(&ct_strategies, ~configured->barred)
+				  : (struct ct_phrase){ "all" };
+}
+
+struct ct_phrase ct_sizes_phrase(size_t above_bytes, size_t up_to_bytes)
+{
+	struct ct_phrase phrase = { " of any size" };
+	char *end = phrase.text;
+
+	if (above_bytes)
+		end = stpcpy(stpcpy(end, " above "), ct_bytes_phrase(above_bytes).text);
+	if (up_to_bytes < SIZE_MAX)
+		stpcpy(stpcpy(end, " up to "), ct_bytes_phrase(up_to_bytes).text);
+	return phrase;
 }

@@ -3,8 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/macros.h"
-#include "policy/copytune.h"
+#include "policy/policy.h"
 
 struct ct_short_text ct_figure_phrase(double value);    /* "7.13", "94.2", "1491" */
 struct ct_short_text ct_bytes_phrase(size_t bytes);     /* "184 KiB", "1.25 MiB" */
@@ -14,3 +13,20 @@ struct ct_short_text ct_age_phrase(int64_t age_s);      /* "3 days ago" */
 
 /* Where a threshold comes from, to follow its value: "measured on this GPU". */
 const char *ct_source_phrase(enum copytune_source source);
+
+const char *ct_engine_phrase(int engine); /* "the copy engine" */
+
+/* "generation 5, x16", or "". */
+struct ct_short_text ct_link_phrase(const struct ct_origin *origin);
+
+struct ct_phrase {
+	char text[384];
+};
+
+struct ct_phrase ct_gpu_phrase(const struct ct_gpu *gpu); /* "NAME, CUDA 13.2, UUID" */
+struct ct_phrase ct_set_phrase(const struct ct_words *words, unsigned set); /* "h2d, d2h", or "" */
+struct ct_phrase
+ct_allowed_phrase(const struct ct_configured *configured); /* strategies, or "all" */
+
+/* To follow "copies": " above 4 KiB up to 1 MiB", or " of any size". */
+struct ct_phrase ct_sizes_phrase(size_t above_bytes, size_t up_to_bytes);

@@ -3,92 +3,59 @@
 #include "base/format.h"
 #include "base/warning.h"
 #include "cli/json.h"
+#include "cli/phrase.h"
+#include "policy/store/health.h"
+#include "policy/store/retire.h"
 #include "probe/fit/fit.h"
+#include "probe/fit/renew.h"
 
-/* A healthy GPU reaches 80 to 90% of its memory's rate, and 65 to 90% of its link's. */
-#define PLAUSIBLE_SHARE 0.5
+#define MOST_CHANGES_LISTED 8
 
-static bool ranges_differ(const struct ct_ranges *a, const struct ct_ranges *b)
+int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
+		const struct ct_entry *basis, struct ct_news *news, struct ct_error *error)
 {
-	for (size_t i = 0; i < a->count && i < b->count; i++)
-		if (a->items[i].from_count != b->items[i].from_count ||
-		    a->items[i].up_to_bytes != b->items[i].up_to_bytes ||
-		    a->items[i].strategy != b->items[i].strategy)
-			return true;
-	return a->count != b->count;
-}
-
-static struct ct_change compare(const struct ct_entry *old, const struct ct_entry *entry)
-{
-	struct ct_change change = { .replaced = true, .old_threshold = old->threshold };
-
-	ct_for_each_route(route) {
-		ct_for_each_goal(goal) {
-			bool differs = false;
-
-			ct_for_each_layer(layer)
-				differs |= ranges_differ(&old->ranges[layer][route][goal],
-							 &entry->ranges[layer][route][goal]);
-			change.tables += differs;
-		}
-	}
-	return change;
-}
-
-int ct_fit_into(struct ct_policy *policy, const struct ct_recording *recording,
-		struct ct_change *change, struct ct_error *error)
-{
-	const struct ct_entry *stored = ct_policy_find(policy, &recording->origin.gpu);
+	const struct ct_entry *stored = ct_policy_find(&store->policy, &recording->origin.gpu);
 	struct ct_entry entry;
-	int status = ct_fit(recording, stored, &entry, error);
+	int status = basis ? ct_fit_renewed(recording, basis, &entry, error)
+			   : ct_fit(recording, stored, &entry, error);
 
+	*news = (struct ct_news){ .replaced = stored,
+				  .old_threshold = stored ? stored->threshold : 0 };
 	if (status)
 		return status;
-	*change = stored ? compare(stored, &entry) : (struct ct_change){ 0 };
-	status = ct_policy_merge(policy, &entry, error);
+	if (basis)
+		ct_text_copy(news->basis, sizeof(news->basis), basis->origin.gpu.uuid);
+	ct_health_inherit(&entry, &store->policy);
+	if (stored)
+		ct_compare_entries(stored, &entry, &news->changes);
+	store->is_measured = true;
+	store->is_changed |= !stored || news->changes.count;
+	status = news->changes.failed ? ct_fail_memory(error)
+				      : ct_policy_merge(&store->policy, &entry, error);
 	ct_entry_free(&entry);
+	ct_policy_retire_superseded(&store->policy, recording->origin.gpu.uuid);
 	return status;
 }
 
-void ct_summary_warn(const struct ct_entry *entry, const struct ct_recording *recording)
+void ct_summary_warn(const struct ct_entry *entry)
 {
 	const char *uuid = entry->origin.gpu.uuid;
 
-	ct_for_each_in(strategy, recording->dropped)
+	ct_for_each_in(strategy, entry->dropped)
 		ct_warn("warning: %s: '%s' copied wrongly and is dropped; check the GPU "
 			"and its driver",
 			uuid, ct_word_name(&ct_strategies, strategy));
-	ct_for_each_route(route) {
-		double peak = entry->peak_gb_s[route],
-		       ceiling = ct_recording_ceiling_gb_s(recording, route);
-
-		if (!ct_route_is_pageable(route) && peak > 0 && peak < PLAUSIBLE_SHARE * ceiling)
-			ct_warn("warning: %s: %s peaks at %.0f of the hardware's %.0f GB/s, "
-				"which is implausibly low; check %s",
-				uuid, ct_word_name(&ct_routes, route), peak, ceiling,
-				route == COPYTUNE_ROUTE_D2D ? "the GPU's clocks and other users"
-							    : "the PCIe link and the NUMA node");
-	}
+	ct_for_each_route_in(route, ct_health_unwell_routes(entry))
+		ct_warn("warning: %s: %s", uuid, ct_health_complaint(entry, route).message);
 }
 
-static void print_change(const struct ct_entry *entry, const struct ct_change *change)
+void ct_summary_print_health(const struct ct_entry *entry)
 {
-	printf("  %-13s ", "changed");
-	if (!change->replaced) {
-		puts("a new entry");
-		return;
-	}
-	if (change->old_threshold != entry->threshold)
-		printf("the threshold, from %s%s", ct_threshold_text(change->old_threshold).text,
-		       change->tables ? ", and " : "");
-	if (change->tables)
-		printf("the ranges of %u route and goal pair%s", change->tables,
-		       change->tables == 1 ? "" : "s");
-	puts(change->tables || change->old_threshold != entry->threshold ? "" : "nothing");
+	ct_for_each_route_in(route, ct_health_unwell_routes(entry))
+		printf("  %-13s %s\n", "unwell", ct_health_complaint(entry, route).message);
 }
 
-void ct_summary_print(const struct ct_entry *entry, const struct ct_recording *recording,
-		      const struct ct_change *change)
+void ct_summary_print(const struct ct_entry *entry, const struct ct_news *news)
 {
 	static const char *const engines[CT_ENGINE_END] = {
 		[CT_ENGINE_CE] = "copy engine", [CT_ENGINE_SM] = "SMs"
@@ -100,8 +67,7 @@ void ct_summary_print(const struct ct_entry *entry, const struct ct_recording *r
 		note = ", the default: d2d was not measured";
 	else if (!entry->flag_works)
 		note = ", the default: the overlap flag changes nothing under this driver";
-	printf("%s, CUDA %s, %s\n", *gpu->name ? gpu->name : "GPU", ct_cuda_text(gpu->cuda).text,
-	       gpu->uuid);
+	puts(ct_gpu_phrase(gpu).text);
 	printf("  %-13s %s%s\n", "threshold", ct_threshold_text(entry->threshold).text, note);
 	for (int engine = 1; engine < CT_ENGINE_END; engine++)
 		if (entry->engines[engine].gb_s > 0)
@@ -109,7 +75,7 @@ void ct_summary_print(const struct ct_entry *entry, const struct ct_recording *r
 			       entry->engines[engine].gb_s, entry->engines[engine].latency_us);
 	ct_for_each_route(route) {
 		double peak = entry->peak_gb_s[route],
-		       ceiling = ct_recording_ceiling_gb_s(recording, route);
+		       ceiling = ct_ceiling_gb_s(&entry->origin, route);
 
 		if (peak == 0)
 			continue;
@@ -119,12 +85,42 @@ void ct_summary_print(const struct ct_entry *entry, const struct ct_recording *r
 			       route == COPYTUNE_ROUTE_D2D ? "memory's" : "link's", ceiling);
 		putchar('\n');
 	}
-	print_change(entry, change);
+	ct_summary_print_health(entry);
+	if (*news->basis)
+		printf("  %-13s the choices of %s hold; --full measures them afresh\n", "checked",
+		       ct_uuid_compare(news->basis, gpu->uuid) == 0 ? "its entry" : news->basis);
+	if (news->replaced)
+		ct_changes_print(&news->changes, MOST_CHANGES_LISTED);
+	else
+		printf("  %-13s a new entry\n", "changed");
 }
 
-void ct_summary_json(const struct ct_entry *entry, const struct ct_recording *recording,
-		     const struct ct_change *change)
+static void json_by_route(const char *key, const double gb_s[CT_ROUTE_END])
 {
+	ct_json_begin_object(key);
+	ct_for_each_route(route)
+		ct_json_number(ct_word_name(&ct_routes, route), ct_known(gb_s[route]));
+	ct_json_end_object();
+}
+
+void ct_summary_json_health(const struct ct_entry *entry)
+{
+	ct_json_begin_array("unwell");
+	ct_for_each_route_in(route, ct_health_unwell_routes(entry)) {
+		ct_json_begin_object(NULL);
+		ct_json_string("route", ct_word_name(&ct_routes, route));
+		ct_json_number("gb_s", entry->peak_gb_s[route]);
+		ct_json_string("message", ct_health_complaint(entry, route).message);
+		ct_json_end_object();
+	}
+	ct_json_end_array();
+}
+
+void ct_summary_json(const struct ct_entry *entry, const struct ct_news *news)
+{
+	const struct ct_origin *origin = &entry->origin;
+	double best_gb_s[CT_ROUTE_END];
+
 	ct_json_size("threshold_bytes", entry->threshold);
 	ct_json_bool("flag_works", entry->flag_works);
 	ct_json_begin_object("engines");
@@ -135,22 +131,28 @@ void ct_summary_json(const struct ct_entry *entry, const struct ct_recording *re
 		ct_json_end_object();
 	}
 	ct_json_end_object();
-	ct_json_begin_object("peak_gb_s");
 	ct_for_each_route(route)
-		ct_json_number(ct_word_name(&ct_routes, route), ct_known(entry->peak_gb_s[route]));
-	ct_json_end_object();
-	if (!recording || !change)
-		return;
-
-	ct_json_number("memory_ceiling_gb_s", ct_known(recording->memory_ceiling_gb_s));
-	ct_json_number("link_ceiling_gb_s", ct_known(recording->link_ceiling_gb_s));
+		best_gb_s[route] = ct_best_gb_s(entry, route);
+	json_by_route("peak_gb_s", entry->peak_gb_s);
+	json_by_route("best_gb_s", best_gb_s);
+	json_by_route("accepted_gb_s", entry->accepted_gb_s);
+	ct_json_string("host", origin->host);
+	ct_json_number("memory_ceiling_gb_s", ct_known(origin->memory_ceiling_gb_s));
+	ct_json_number("link_ceiling_gb_s", ct_known(origin->link_ceiling_gb_s));
+	ct_json_number("link_generation", ct_known((double)origin->link_generation));
+	ct_json_number("link_width", ct_known((double)origin->link_width));
 	ct_json_begin_array("dropped");
-	ct_for_each_in(strategy, recording->dropped)
+	ct_for_each_in(strategy, entry->dropped)
 		ct_json_string(NULL, ct_word_name(&ct_strategies, strategy));
 	ct_json_end_array();
-	if (change->replaced)
-		ct_json_size("previous_threshold_bytes", change->old_threshold);
+	if (!news)
+		return;
+
+	if (news->replaced)
+		ct_json_size("previous_threshold_bytes", news->old_threshold);
 	else
 		ct_json_string("previous_threshold_bytes", NULL);
-	ct_json_bool("ranges_changed", !change->replaced || change->tables);
+	ct_json_bool("ranges_changed", !news->replaced || ct_changed_tables(&news->changes));
+	ct_changes_json(&news->changes);
+	ct_json_string("basis", news->basis);
 }

@@ -3,14 +3,16 @@
 
 #include <math.h>
 
+#include "cli/diff/changes.h"
 #include "policy/store/store.h"
 #include "probe/samples/samples.h"
 
-/* How a new entry differs from the one that it replaced. */
-struct ct_change {
+/* How a new entry differs from the one that it replaced. Free `changes.items`. */
+struct ct_news {
 	bool replaced;
 	size_t old_threshold;
-	unsigned tables; /* how many tables of ranges differ */
+	struct ct_changes changes;
+	char basis[CT_UUID_BYTES]; /* the GPU whose entry was checked and taken over, or "" */
 };
 
 /* In an entry, 0 stands for a figure that is not known. */
@@ -19,16 +21,19 @@ static inline double ct_known(double figure)
 	return figure > 0 ? figure : NAN;
 }
 
-/* Fits a recording, and merges the entry into the policy. */
-int ct_fit_into(struct ct_policy *policy, const struct ct_recording *recording,
-		struct ct_change *change, struct ct_error *error);
+/* Fits a recording, and merges the entry into the store's policy. `basis` is NULL but for a check.
+ */
+int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
+		const struct ct_entry *basis, struct ct_news *news, struct ct_error *error);
 
-/* Warns on standard error of dropped strategies and implausible rates. */
-void ct_summary_warn(const struct ct_entry *entry, const struct ct_recording *recording);
+/* Warns on standard error of dropped strategies and low peaks. */
+void ct_summary_warn(const struct ct_entry *entry);
 
-void ct_summary_print(const struct ct_entry *entry, const struct ct_recording *recording,
-		      const struct ct_change *change);
+void ct_summary_print(const struct ct_entry *entry, const struct ct_news *news);
 
-/* Adds members to the open JSON object. `recording` and `change` are NULL for a stored entry. */
-void ct_summary_json(const struct ct_entry *entry, const struct ct_recording *recording,
-		     const struct ct_change *change);
+/* Prints a line under "unwell" for each low peak. `entry` may be NULL. */
+void ct_summary_print_health(const struct ct_entry *entry);
+
+/* These add members to the open JSON object. `news` is NULL for a stored entry. */
+void ct_summary_json(const struct ct_entry *entry, const struct ct_news *news);
+void ct_summary_json_health(const struct ct_entry *entry);

@@ -6,8 +6,8 @@
 
 #include "base/format.h"
 #include "cli/worker.h"
+#include "policy/store/serve.h"
 #include "policy/store/stale.h"
-#include "policy/store/store.h"
 
 /* How nearly an entry fits a GPU. The more that is alike, the more telling what is not. */
 enum likeness {
@@ -67,7 +67,7 @@ static void explain_disuse(const struct ct_survey *survey, struct ct_subject *su
 	for (size_t i = 0; i < survey->present_count; i++) {
 		const struct ct_subject *present = &survey->subjects[i];
 
-		if (present->view.entry == subject->view.entry)
+		if (present->entry == subject->entry)
 			return;
 		if (!nearest || likeness(stored, &present->gpu) > likeness(stored, nearest))
 			nearest = &present->gpu;
@@ -79,7 +79,8 @@ static void explain_disuse(const struct ct_survey *survey, struct ct_subject *su
 /* A GPU that is present has an ordinal. One that has a subject already gets no second. */
 static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int ordinal)
 {
-	const struct ct_policy *policy = &survey->in_force.policy;
+	const struct ct_policy *policy = survey->whole;
+	const struct ct_entry *own = ct_policy_find(policy, gpu);
 	struct ct_subject *subject = survey->subjects;
 	bool is_present = ordinal >= 0;
 
@@ -90,31 +91,42 @@ static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int 
 	survey->present_count += is_present;
 	subject->gpu = *gpu;
 	subject->ordinal = ordinal;
-	subject->view = ct_policy_view(policy, gpu, survey->in_force.environment);
-	if (!is_present)
+	subject->view = ct_policy_view(&survey->in_force.policy, gpu, survey->in_force.environment);
+	subject->entry = ct_policy_view(policy, gpu, survey->in_force.environment).entry;
+	subject->own = own && (is_present || !own->retired_s) ? own : NULL;
+	if (own && !subject->own)
+		ct_error_set(&subject->mismatch,
+			     "retired on %.10s, since its GPU or driver is gone",
+			     ct_time_text(own->retired_s).text);
+	else if (!is_present)
 		explain_disuse(survey, subject);
-	else if (!subject->view.entry)
+	else if (!subject->entry)
 		explain_lack_of_entry(policy, subject);
 	/* No probe here would renew the entry of a GPU that is elsewhere. */
 	subject->is_judged = is_present ? ct_selection_has(&survey->config.gpus, ordinal, gpu->uuid)
-					: !survey->present_count;
-	subject->is_stale = subject->is_judged &&
-			    ct_entry_is_stale(ct_policy_find(policy, gpu), is_present ? gpu : NULL,
-					      &survey->config, survey->now_s, &subject->why_stale);
+					: !survey->present_count && subject->own;
+	subject->is_held =
+		subject->is_judged && ct_hold_covers(&survey->hold, is_present ? gpu : NULL);
+	subject->is_stale = subject->is_judged && !subject->is_held &&
+			    ct_entry_is_stale(own, is_present ? gpu : NULL, &survey->config,
+					      survey->now_s, &subject->why_stale);
 }
 
 int ct_survey_take(struct ct_survey *survey, struct ct_error *error)
 {
-	const struct ct_policy *policy = &survey->in_force.policy;
+	const struct ct_policy *policy = ct_policy_whole(&survey->in_force.policy);
 	static struct ct_inventory inventory;
 
 	survey->subjects = calloc(CT_MAX_GPUS + policy->entry_count, sizeof(*survey->subjects));
 	if (!survey->subjects)
 		return ct_fail_memory(error);
+	survey->whole = policy;
+	ct_hold_read(&survey->hold, survey->in_force.path.text,
+		     survey->in_force.exists ? policy : NULL);
 	survey->now_s = time(NULL);
 	survey->config_is_pending =
 		!ct_configured_equal(&policy->configured, &survey->config.configured);
-	survey->host = ct_policy_view(policy, NULL, survey->in_force.environment);
+	survey->host = ct_policy_view(&survey->in_force.policy, NULL, survey->in_force.environment);
 	survey->gpu_status = ct_find_gpus(&survey->config, &inventory, &survey->why_no_gpu);
 	for (int ordinal = 0; ordinal < inventory.count; ordinal++)
 		add_subject(survey, &inventory.gpus[ordinal], ordinal);
@@ -126,6 +138,7 @@ int ct_survey_take(struct ct_survey *survey, struct ct_error *error)
 void ct_survey_free(struct ct_survey *survey)
 {
 	ct_policy_free(&survey->in_force.policy);
+	ct_policy_free(&survey->hold.rejected);
 	ct_config_free(&survey->config);
 	free(survey->subjects);
 }

@@ -14,6 +14,8 @@
 #define WORST_SHOWN 5
 #define NO_LONGER_GOOD 1
 
+#define LONGEST_US (3 * CT_SECOND)
+
 static struct {
 	const char *policy, *device, *goal, *seed, *force, *config, *format;
 } options;
@@ -112,7 +114,7 @@ static void print_json(const struct ct_verification *verification, const struct 
 	ct_json_end_array();
 }
 
-static int measure_gpu(const void *context, struct ct_session *session, FILE *output,
+static int measure_gpu(void *context, struct ct_session *session, FILE *output,
 		       struct ct_error *message)
 {
 	static struct ct_verification verification;
@@ -124,7 +126,7 @@ static int measure_gpu(const void *context, struct ct_session *session, FILE *ou
 		ct_policy_view(&plan->in_force.policy, session->gpu, plan->in_force.environment);
 	verification.goal = plan->goal ? plan->goal : verification.view.goal;
 	if (status == 0)
-		status = ct_verify(session, plan->seed, &verification, message);
+		status = ct_verify(session, plan->seed, LONGEST_US, &verification, message);
 	fwrite(&verification, sizeof(verification), 1, output);
 	return status;
 }

@@ -15,9 +15,9 @@ struct ct_job {
 	int private_fd; /* the child closes it, unless it is 0 */
 
 	/* Runs in the child for each selected GPU. The session is not open yet. */
-	int (*work)(const void *context, struct ct_session *session, FILE *output,
+	int (*work)(void *context, struct ct_session *session, FILE *output,
 		    struct ct_error *message);
-	const void *context;
+	void *context;
 };
 
 struct ct_gpu_result {

@@ -2,7 +2,6 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "base/text.h"
 #include "copy/captures.h"
 #include "copy/dispatch.h"
 #include "copy/driver/driver.h"
@@ -17,7 +16,7 @@
 #define LEAST_OPTIONS_BYTES 24
 
 static bool has_driver;
-static unsigned switched_off; /* strategies */
+static unsigned switched_on; /* strategies */
 
 static void start_once(void)
 {
@@ -26,8 +25,7 @@ static void start_once(void)
 	if (failure)
 		ct_log("no usable CUDA driver: %s", failure);
 	has_driver = !failure;
-	switched_off = !ct_environment_switch("COPYTUNE_KERNEL", true) << COPYTUNE_STRATEGY_KERNEL |
-		       !ct_environment_switch("COPYTUNE_STAGED", true) << COPYTUNE_STRATEGY_STAGED;
+	switched_on = ct_strategies_switched_on();
 }
 
 static bool start(void)
@@ -57,7 +55,7 @@ static CUresult copy_scanned(struct ct_request *request, const struct ct_batch *
 
 	if (!start())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	request->strategies = ct_strategies_left_by(request->options.flags, true) & ~switched_off;
+	request->strategies = ct_strategies_left_by(request->options.flags, true) & switched_on;
 	result = ct_context_enter(&request->context, request->stream, batch->dsts[0],
 				  batch->srcs[0]);
 	if (result)
@@ -116,7 +114,7 @@ int copytune_load_kernel(struct CUstream_st *stream)
 
 	if (!start())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	if (switched_off & 1U << COPYTUNE_STRATEGY_KERNEL)
+	if (!(switched_on & 1U << COPYTUNE_STRATEGY_KERNEL))
 		return CUDA_SUCCESS;
 	result = ct_context_enter(&context, stream, NULL, NULL);
 	if (result)

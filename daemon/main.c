@@ -15,6 +15,7 @@ static const char help[] =
 	"  --config FILE         read this configuration, not " CT_CONFIG_PATH "\n"
 	"  --copytune PROGRAM    run this copytune, not the one installed with copytuned\n"
 	"  --exit-if-locked-out  exit with 75 on losing access to the policy\n"
+	"  --exit-without-gpu    exit with 69 on finding no usable driver or GPU\n"
 	"  --help                show this help\n"
 	"  --version             print the release\n";
 
@@ -42,6 +43,7 @@ static int run(int argc, char **argv, struct ct_error *error)
 		{ "config", required_argument, NULL, 'c' },
 		{ "copytune", required_argument, NULL, 'p' },
 		{ "exit-if-locked-out", no_argument, NULL, 'x' },
+		{ "exit-without-gpu", no_argument, NULL, 'g' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'V' },
 		{ 0 },
@@ -60,6 +62,9 @@ static int run(int argc, char **argv, struct ct_error *error)
 			break;
 		case 'x':
 			options.exit_if_locked_out = true;
+			break;
+		case 'g':
+			options.exit_without_gpu = true;
 			break;
 		case 'h':
 			fputs(help, stdout);

@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "base/yaml_tree.h"
+#include "policy/store/rollback.h"
 
 /* "" for what is missing or null. */
 static const char *field(const struct ct_node *object, const char *key)
@@ -15,10 +16,15 @@ static const char *field(const struct ct_node *object, const char *key)
 	return node && strcmp(node->text, "null") != 0 ? node->text : "";
 }
 
+static bool is_held(const struct ct_node *gpu)
+{
+	return ct_name_is(field(gpu, "outcome"), "held");
+}
+
 static bool is_served(const struct ct_node *gpu)
 {
 	return ct_name_is(field(gpu, "outcome"), "measured") ||
-	       ct_name_is(field(gpu, "outcome"), "current");
+	       ct_name_is(field(gpu, "outcome"), "current") || is_held(gpu);
 }
 
 static const struct ct_node *first_in(const struct ct_node *answer, const char *key)
@@ -41,17 +47,38 @@ static void report_gpu(const struct ct_node *gpu, struct ct_topic *topic)
 		 ct_parse_threshold(field(gpu, "threshold_bytes"), &threshold, &unused) == 0)
 		ct_say(LOG_NOTICE, "GPU %s (%s): measured, threshold %s; it was stale: %s", ordinal,
 		       name, ct_threshold_text(threshold).text, field(gpu, "message"));
+	for (const struct ct_node *low = first_in(gpu, "unwell"); low; low = low->next)
+		ct_say_once(topic, LOG_WARNING, "GPU %s (%s) is unwell: %s", ordinal, name,
+			    field(low, "message"));
+}
+
+/* What needs a person's care comes first, where a status that is cut short still shows it. */
+static void add_health(const struct ct_node *answer, struct ct_error *summary)
+{
+	const struct ct_node *first = NULL;
+	unsigned unwell = 0;
+
+	for (const struct ct_node *gpu = first_in(answer, "gpus"); gpu; gpu = gpu->next)
+		if (first_in(gpu, "unwell") && unwell++ == 0)
+			first = gpu;
+	if (ct_name_is(field(answer, "enabled"), "false"))
+		ct_error_prefix(summary, "switched off, so clients get the fixed rule; ");
+	if (first)
+		ct_error_prefix(summary, "%u GPU%s unwell (GPU %s: %s); ", unwell,
+				unwell == 1 ? " is" : "s are", field(first, "ordinal"),
+				field(first_in(first, "unwell"), "message"));
 }
 
 static void summarise(const struct ct_child_result *result, const struct ct_node *answer,
 		      struct ct_error *summary)
 {
 	const struct ct_node *waiting = NULL;
-	unsigned served = 0, total = 0;
+	unsigned served = 0, held = 0, total = 0;
 
 	for (const struct ct_node *gpu = first_in(answer, "gpus"); gpu; gpu = gpu->next) {
 		total++;
 		served += is_served(gpu);
+		held += is_held(gpu);
 		if (!waiting && !is_served(gpu))
 			waiting = gpu;
 	}
@@ -64,6 +91,8 @@ static void summarise(const struct ct_child_result *result, const struct ct_node
 			     total, field(waiting, "ordinal"), field(waiting, "message"));
 	else if (result->status)
 		ct_error_set(summary, "the probe failed with status %d", result->status);
+	else if (held)
+		ct_error_set(summary, "the policy is " CT_HELD);
 	else
 		ct_error_set(summary, "the policy is current for %u GPU%s", served,
 			     served == 1 ? "" : "s");
@@ -79,13 +108,14 @@ static int priority_of(const struct ct_child_result *result)
 										 : LOG_ERR;
 }
 
-void ct_outcome_report(const struct ct_child_result *result, struct ct_topic *topic,
+bool ct_outcome_report(const struct ct_child_result *result, struct ct_topic *topic,
 		       struct ct_error *summary)
 {
 	static const struct ct_node nothing = { .type = CT_NODE_MAPPING, .text = "" };
 	const struct ct_node *answer = &nothing;
 	struct ct_yaml_tree tree = { 0 };
 	struct ct_error unused;
+	bool has_gpus;
 
 	if (result->out.text && ct_yaml_parse(&result->out, &tree, &unused) == 0)
 		answer = tree.root;
@@ -100,5 +130,8 @@ void ct_outcome_report(const struct ct_child_result *result, struct ct_topic *to
 	summarise(result, answer, summary);
 	ct_say_once(topic, priority_of(result), "%s", summary->message);
 	ct_topic_end_round(topic);
+	add_health(answer, summary);
+	has_gpus = first_in(answer, "gpus");
 	ct_yaml_free(&tree);
+	return has_gpus;
 }

@@ -4,6 +4,6 @@
 #include "daemon/child.h"
 #include "daemon/log.h"
 
-/* Logs what is new about the attempt, and sums it up in one line. */
-void ct_outcome_report(const struct ct_child_result *result, struct ct_topic *topic,
+/* Logs what is new about the attempt, and sums it up in one line. False if it saw no GPU. */
+bool ct_outcome_report(const struct ct_child_result *result, struct ct_topic *topic,
 		       struct ct_error *summary);

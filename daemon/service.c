@@ -116,8 +116,13 @@ static void on_probed(const struct ct_child_result *result, void *context)
 	struct service *service = context;
 	uint64_t delay_us = next_delay_us(service, result->status);
 	struct ct_error summary;
+	bool has_gpus = ct_outcome_report(result, &service->attempts, &summary);
 
-	ct_outcome_report(result, &service->attempts, &summary);
+	/* A container keeps the driver and the devices that it was started with. */
+	if (!has_gpus && result->status == EX_UNAVAILABLE && service->options->exit_without_gpu) {
+		sd_event_exit(service->loop, EX_UNAVAILABLE);
+		return;
+	}
 	ct_error_set(&service->state, "%s (%s %s)", summary.message,
 		     service->retry_us ? "retrying after" : "checking every",
 		     ct_duration_text(delay_us).text);

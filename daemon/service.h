@@ -8,7 +8,7 @@
 struct ct_service_options {
 	const char *program;     /* copytune */
 	const char *config_path; /* or NULL */
-	bool exit_if_locked_out;
+	bool exit_if_locked_out, exit_without_gpu;
 };
 
 /* Runs until SIGTERM or SIGINT. */

@@ -29,7 +29,7 @@ _copytune() {
 			takes_files=yes
 		elif [[ ${value_name-} ]]; then
 			words=$(_copytune_words "$value_name" "$text")
-		elif [[ $current != -* && ${help%%$'\n'*} == *SAMPLES* ]]; then
+		elif [[ $current != -* && ${help%%$'\n'*} =~ SAMPLES|FILE|OLD ]]; then
 			takes_files=yes
 		else
 			words=$(sed -n 's/^  \(--[a-z-]*\) .*/\1/p' <<<"$help")

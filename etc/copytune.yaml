@@ -5,6 +5,12 @@
 
 # ---- What clients get. These need no measurement and no GPU.
 
+# With false, every client gets the fixed rule. The measurements are kept.
+#enabled: true
+
+# all, or a list from loop, batch, overlap, kernel and staged that has batch or overlap.
+#strategies: all
+
 # What to optimise for a client that does not say: latency, throughput or busy. Not set by default,
 # and then each copy is chosen by what the GPU is doing. To choose as on an idle GPU, always:
 #   goal: latency
@@ -49,7 +55,7 @@
 # The longest that one attempt may take, for all GPUs together.
 #probe_time_limit: 10min
 
-# How often to look for stale entries.
+# How often to look for stale entries, and to measure an unwell GPU again.
 #check_interval: 6h
 
 # A GPU that is not ready or is in use is tried again after a pause that doubles between these.

@@ -22,6 +22,10 @@ policy_liblookup_la_LIBADD = base/libbase.la
 noinst_LTLIBRARIES += policy/libstore.la
 policy_libstore_la_SOURCES = \
 	policy/store/config.c policy/store/config.h \
+	policy/store/health.c policy/store/health.h \
+	policy/store/retire.c policy/store/retire.h \
+	policy/store/rollback.c policy/store/rollback.h \
+	policy/store/serve.c policy/store/serve.h \
 	policy/store/stale.c policy/store/stale.h \
 	policy/store/store.c policy/store/store.h \
 	policy/store/write.c policy/store/write.h

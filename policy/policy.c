@@ -13,9 +13,12 @@ const struct ct_field ct_entry_fields[] = {
 	[CT_ENTRY_DROPPED] = { .name = "dropped" },
 	[CT_ENTRY_ENGINES] = { .name = "engines" },
 	[CT_ENTRY_PEAKS] = { .name = "peak_gb_s" },
+	[CT_ENTRY_BEST_PEAKS] = { .name = "best_gb_s" },
+	[CT_ENTRY_ACCEPTED_PEAKS] = { .name = "accepted_gb_s" },
 	[CT_ENTRY_TIMES] = { .name = "times" },
 	[CT_ENTRY_STAGING] = { .name = "staging" },
 	CT_ORIGIN_FIELDS(ct_entry, "name"),
+	CT_FIELD("retired", TIME, ct_entry, retired_s),
 	CT_FIELD("flag_works", SWITCH, ct_entry, flag_works),
 	CT_FIELD("threshold", THRESHOLD, ct_entry, threshold),
 	CT_FIELD("kernel_load_us", FIGURE, ct_entry, kernel_load_us),
@@ -40,12 +43,20 @@ void ct_entry_free(struct ct_entry *entry)
 	memset(entry, 0, sizeof(*entry));
 }
 
-void ct_policy_free(struct ct_policy *policy)
+static void free_values(struct ct_policy *policy)
 {
 	for (size_t i = 0; i < policy->entry_count; i++)
 		ct_entry_free(&policy->entries[i]);
 	free(policy->entries);
 	free(policy->configured.gpus);
+}
+
+void ct_policy_free(struct ct_policy *policy)
+{
+	if (policy->whole)
+		free_values(policy->whole);
+	free(policy->whole);
+	free_values(policy);
 	*policy = (struct ct_policy){ .format = policy->format };
 }
 

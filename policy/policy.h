@@ -25,6 +25,9 @@ struct ct_gpu {
 /* Of what, when and how a measurement was made. */
 struct ct_origin {
 	struct ct_gpu gpu;
+	char host[256];
+	double memory_ceiling_gb_s, link_ceiling_gb_s; /* what the hardware could copy, or 0 */
+	size_t link_generation, link_width;            /* of PCIe, as it ran; or 0 */
 	int64_t time_s;
 	char method[96];
 	char settings[192]; /* see ct_config_describe_probe() */
@@ -39,7 +42,18 @@ struct ct_origin {
 		CT_FIELD("cpu", TEXT, owner, origin.gpu.cpu),                                      \
 		CT_FIELD("time", TIME, owner, origin.time_s),                                      \
 		CT_FIELD("method", TEXT, owner, origin.method),                                    \
-		CT_FIELD("settings", TEXT, owner, origin.settings)
+		CT_FIELD("settings", TEXT, owner, origin.settings),                                \
+		CT_FIELD("host", TEXT, owner, origin.host),                                        \
+		CT_FIELD("memory_ceiling_gb_s", FIGURE, owner, origin.memory_ceiling_gb_s),        \
+		CT_FIELD("link_ceiling_gb_s", FIGURE, owner, origin.link_ceiling_gb_s),            \
+		CT_FIELD("link_generation", COUNT, owner, origin.link_generation),                 \
+		CT_FIELD("link_width", COUNT, owner, origin.link_width)
+
+static inline double ct_ceiling_gb_s(const struct ct_origin *origin, int route)
+{
+	return route == COPYTUNE_ROUTE_D2D ? origin->memory_ceiling_gb_s
+					   : origin->link_ceiling_gb_s;
+}
 
 struct ct_engine_figures {
 	double latency_us; /* of the smallest single device-to-device copy */
@@ -53,9 +67,12 @@ struct ct_entry {
 	unsigned dropped; /* the strategies that copied wrongly, as bits */
 	struct ct_engine_figures engines[CT_ENGINE_END];
 	double peak_gb_s[CT_ROUTE_END];
-	double kernel_load_us; /* or 0 */
-	size_t link_blocks;    /* of the copy kernel: enough to fill the link, or 0 */
-	bool has_times;        /* on any route */
+	double best_gb_s[CT_ROUTE_END];     /* the highest peaks that this GPU has had, or 0 */
+	double accepted_gb_s[CT_ROUTE_END]; /* low peaks that a person has let pass, or 0 */
+	int64_t retired_s;                  /* since when its GPU or driver is gone, or 0 */
+	double kernel_load_us;              /* or 0 */
+	size_t link_blocks;                 /* of the copy kernel: enough to fill the link, or 0 */
+	bool has_times;                     /* on any route */
 	/* With no row a layer says CT_AS_BELOW, and below the lowest is the fixed rule. */
 	struct ct_ranges ranges[CT_LAYER_END][CT_ROUTE_END][CT_GOAL_END];
 	struct ct_staging staging[CT_ROUTE_END];
@@ -67,6 +84,8 @@ enum ct_entry_key {
 	CT_ENTRY_DROPPED = CT_LAYER_END, /* after one for each layer */
 	CT_ENTRY_ENGINES,
 	CT_ENTRY_PEAKS,
+	CT_ENTRY_BEST_PEAKS,
+	CT_ENTRY_ACCEPTED_PEAKS,
 	CT_ENTRY_TIMES,
 	CT_ENTRY_STAGING,
 };
@@ -93,6 +112,10 @@ struct ct_configured {
 	struct ct_gpu_override *gpus; /* in the order of ct_uuid_compare() */
 	size_t gpu_count;
 	int goal; /* or COPYTUNE_GOAL_DEFAULT */
+
+	/* No client acts on these: the writer does, by what it withholds from them. */
+	bool is_disabled;
+	unsigned barred; /* strategies, as bits */
 };
 
 struct ct_policy {
@@ -101,6 +124,7 @@ struct ct_policy {
 	struct ct_configured configured;
 	struct ct_entry *entries;
 	size_t entry_count;
+	struct ct_policy *whole; /* if something is withheld from clients: all of it; else NULL */
 
 	struct ct_error ignored; /* the first word in a written policy that is not known, or "" */
 	bool is_from_later_release;
@@ -113,6 +137,12 @@ int ct_policy_read(const char *path, struct ct_policy *policy, struct ct_error *
 /* Reads the mapping of UUIDs to thresholds that policies and configurations share. */
 int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *mapping,
 			   struct ct_configured *configured, struct ct_error *error);
+
+/* The policy with what is withheld from clients. */
+static inline const struct ct_policy *ct_policy_whole(const struct ct_policy *policy)
+{
+	return policy->whole ? policy->whole : policy;
+}
 
 void ct_policy_free(struct ct_policy *policy);
 void ct_entry_free(struct ct_entry *entry);

@@ -139,39 +139,85 @@ static int read_configured_member(const struct ct_reader *reader, const struct c
 	}
 }
 
+/* The top of the file and the `withheld` mapping in it have the same values. */
 enum {
-	TOP_FORMAT = 1,
+	KEY_THRESHOLD = 1,
+	KEY_CONFIGURED,
+	KEY_GPUS,
+	VALUES_END,
+
+	TOP_FORMAT = VALUES_END,
 	TOP_WRITTEN_BY,
-	TOP_THRESHOLD,
-	TOP_CONFIGURED,
-	TOP_GPUS,
-	TOP_COMPLETE
+	TOP_WITHHELD,
+	TOP_COMPLETE,
+
+	WITHHELD_DISABLED = VALUES_END,
+	WITHHELD_BARRED,
 };
 
+#define VALUE_NAMES                                                                                \
+	[KEY_THRESHOLD] = "threshold", [KEY_CONFIGURED] = "configured", [KEY_GPUS] = "gpus"
+
 static const char *const top_names[] = {
-	[TOP_FORMAT] = "format",       [TOP_WRITTEN_BY] = "written_by",
-	[TOP_THRESHOLD] = "threshold", [TOP_CONFIGURED] = "configured",
-	[TOP_GPUS] = "gpus",           [TOP_COMPLETE] = "complete",
+	VALUE_NAMES,
+	[TOP_FORMAT] = "format",
+	[TOP_WRITTEN_BY] = "written_by",
+	[TOP_WITHHELD] = "withheld",
+	[TOP_COMPLETE] = "complete",
 };
+
+static const char *const withheld_names[] = {
+	VALUE_NAMES,
+	[WITHHELD_DISABLED] = "disabled",
+	[WITHHELD_BARRED] = "barred",
+};
+
+static int read_value(const struct ct_reader *reader, const struct ct_node *node, int key,
+		      struct ct_policy *policy)
+{
+	static const struct ct_words configured_keys = CT_WORDS("key", configured_names);
+
+	switch (key) {
+	case KEY_THRESHOLD:
+		policy->typed.is_set = true;
+		return ct_read_value(reader, node, THRESHOLD, &policy->typed.bytes);
+	case KEY_CONFIGURED:
+		return ct_read_mapping(reader, node, &configured_keys, read_configured_member,
+				       &policy->configured);
+	default:
+		return read_entries(reader, node, policy);
+	}
+}
+
+static int read_withheld_member(const struct ct_reader *reader, const struct ct_node *node, int key,
+				void *target)
+{
+	struct ct_policy *whole = target;
+
+	switch (key) {
+	case WITHHELD_DISABLED:
+		return ct_read_value(reader, node, SWITCH, &whole->configured.is_disabled);
+	case WITHHELD_BARRED:
+		return ct_read_strategies(reader, node, &whole->configured.barred);
+	default:
+		return read_value(reader, node, key, whole);
+	}
+}
 
 static int read_top_member(const struct ct_reader *reader, const struct ct_node *node, int key,
 			   void *target)
 {
-	static const struct ct_words configured_keys = CT_WORDS("key", configured_names);
+	static const struct ct_words withheld_keys = CT_WORDS("key", withheld_names);
 	struct ct_policy *policy = target;
 
-	switch (key) {
-	case TOP_THRESHOLD:
-		policy->typed.is_set = true;
-		return ct_read_value(reader, node, THRESHOLD, &policy->typed.bytes);
-	case TOP_CONFIGURED:
-		return ct_read_mapping(reader, node, &configured_keys, read_configured_member,
-				       &policy->configured);
-	case TOP_GPUS:
-		return read_entries(reader, node, policy);
-	default: /* the others have been seen to */
+	if (key < VALUES_END)
+		return read_value(reader, node, key, policy);
+	if (key != TOP_WITHHELD) /* the others have been seen to */
 		return 0;
-	}
+	policy->whole = calloc(1, sizeof(*policy->whole));
+	if (!policy->whole)
+		return ct_fail_memory(reader->error);
+	return ct_read_mapping(reader, node, &withheld_keys, read_withheld_member, policy->whole);
 }
 
 /* A later format may pass this one's limits, or use more of YAML, and must still be recognised. */
@@ -239,6 +285,8 @@ int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, stru
 		status = read_root(&reader, &tree, policy);
 	if (status)
 		ct_policy_free(policy);
+	else if (policy->whole && policy->typed.is_set)
+		policy->whole->typed = policy->typed;
 	ct_yaml_free(&tree);
 	return status;
 }

@@ -197,18 +197,6 @@ static int read_engine(const struct ct_reader *reader, const struct ct_node *nod
 	return ct_read_mapping(reader, node, &ct_engine_keys, read_figure, &engines[engine]);
 }
 
-static int read_dropped(const struct ct_reader *reader, const struct ct_node *list,
-			unsigned *dropped)
-{
-	int status = ct_reader_expect(reader, list, CT_NODE_LIST), strategy;
-
-	for (const struct ct_node *node = list->children; node && !status; node = node->next) {
-		status = ct_read_word(reader, node, &ct_strategies, node->text, &strategy);
-		*dropped |= 1U << strategy;
-	}
-	return status;
-}
-
 static int read_entry_member(const struct ct_reader *reader, const struct ct_node *node, int key,
 			     void *target)
 {
@@ -218,11 +206,15 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 		return ct_read_mapping(reader, node, &ct_routes, read_route, entry->ranges[key]);
 	switch (key) {
 	case CT_ENTRY_DROPPED:
-		return read_dropped(reader, node, &entry->dropped);
+		return ct_read_strategies(reader, node, &entry->dropped);
 	case CT_ENTRY_ENGINES:
 		return ct_read_mapping(reader, node, &ct_engines, read_engine, entry->engines);
 	case CT_ENTRY_PEAKS:
 		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->peak_gb_s);
+	case CT_ENTRY_BEST_PEAKS:
+		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->best_gb_s);
+	case CT_ENTRY_ACCEPTED_PEAKS:
+		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->accepted_gb_s);
 	case CT_ENTRY_TIMES:
 		return ct_read_mapping(reader, node, &ct_routes, read_route_times, entry);
 	case CT_ENTRY_STAGING:

@@ -45,3 +45,14 @@ int ct_read_field(const struct ct_reader *reader, const struct ct_node *node,
 		status = ct_field_parse(field, owner, node->text, reader->error);
 	return ct_reader_blame(reader, node, status);
 }
+
+int ct_read_strategies(const struct ct_reader *reader, const struct ct_node *list, unsigned *set)
+{
+	int status = ct_reader_expect(reader, list, CT_NODE_LIST), strategy;
+
+	for (const struct ct_node *node = list->children; node && !status; node = node->next) {
+		status = ct_read_word(reader, node, &ct_strategies, node->text, &strategy);
+		*set |= 1U << strategy;
+	}
+	return status;
+}

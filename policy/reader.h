@@ -40,6 +40,9 @@ int ct_read_field(const struct ct_reader *reader, const struct ct_node *node,
 #define ct_read_value(reader, node, type_, value)                                                  \
 	ct_read_field(reader, node, &(struct ct_field){ .type = CT_FIELD_##type_ }, value)
 
+/* Adds a list of strategies to a set. */
+int ct_read_strategies(const struct ct_reader *reader, const struct ct_node *list, unsigned *set);
+
 /* Free `entry` whether or not this succeeds. */
 int ct_read_entry(const struct ct_reader *reader, const struct ct_node *mapping,
 		  struct ct_entry *entry);

@@ -22,6 +22,9 @@ struct ct_route {
 
 /* Sets of routes, as bits. */
 #define CT_ON(route) (1U << COPYTUNE_ROUTE_##route)
+#define ct_for_each_route_in(r, set)                                                               \
+	ct_for_each_route(r)                                                                       \
+		if ((set)&1U << r)
 #define CT_ON_PINNED (CT_ON(H2D) | CT_ON(D2H))
 #define CT_ON_PAGEABLE (CT_ON(PAGEABLE_H2D) | CT_ON(PAGEABLE_D2H))
 #define CT_ON_ANY ((1U << CT_ROUTE_END) - 1)

@@ -30,7 +30,11 @@ static const char *reason_for(const struct ct_snapshot *snapshot, const struct c
 {
 	if (*snapshot->problem.message)
 		return snapshot->problem.message;
-	return view->source == COPYTUNE_SOURCE_DEFAULT ? no_entry : NULL;
+	if (view->source != COPYTUNE_SOURCE_DEFAULT)
+		return NULL;
+	return ct_policy_whole(&snapshot->policy)->configured.is_disabled
+		       ? "the host's configuration says 'enabled: false'"
+		       : no_entry;
 }
 
 static void fill(struct ct_snapshot *snapshot)

@@ -88,6 +88,9 @@ static inline unsigned ct_strategies_under_capture(void)
 	return set;
 }
 
+/* Those that $COPYTUNE_KERNEL and $COPYTUNE_STAGED leave. */
+unsigned ct_strategies_switched_on(void);
+
 static inline bool ct_is_flag(int strategy)
 {
 	return CT_FLAGS & 1U << strategy;

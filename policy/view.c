@@ -80,7 +80,7 @@ static struct ct_view view_of_host(const struct ct_policy *policy)
 		const struct ct_entry *entry = &policy->entries[i];
 		struct ct_view candidate = view_of(policy, entry, entry->origin.gpu.uuid);
 
-		if (speaks_for_host(&candidate, &host))
+		if (!entry->retired_s && speaks_for_host(&candidate, &host))
 			host = candidate;
 	}
 	return host;

@@ -5,6 +5,7 @@ probe_libfit_la_SOURCES = \
 	probe/samples/csv.c probe/samples/csv.h \
 	probe/fit/fit.c probe/fit/fit.h \
 	probe/fit/ranges.c \
+	probe/fit/renew.c probe/fit/renew.h \
 	probe/fit/times.c \
 	probe/fit/threshold.c \
 	probe/fit/grid.c probe/fit/grid.h \
@@ -17,6 +18,7 @@ probe_libfit_la_LIBADD = -lm
 noinst_LTLIBRARIES += probe/libmeasure.la
 probe_libmeasure_la_SOURCES = \
 	probe/measure/agenda.c probe/measure/agenda.h \
+	probe/verify/recheck.c probe/verify/recheck.h \
 	probe/verify/verify.c probe/verify/verify.h \
 	probe/measure/host.c probe/measure/host.h \
 	probe/measure/inventory.c probe/measure/inventory.h \

@@ -77,13 +77,8 @@ static void print_range(const struct ct_query *query)
 {
 	struct ct_size_range range = ct_line_range(&query->line, query->bytes);
 
-	begin("range");
-	printf("%s for copies", ct_word_name(&ct_strategies, range.strategy));
-	if (range.above_bytes)
-		printf(" above %s", ct_bytes_phrase(range.above_bytes).text);
-	if (range.up_to_bytes < SIZE_MAX)
-		printf(" up to %s", ct_bytes_phrase(range.up_to_bytes).text);
-	puts(range.above_bytes || range.up_to_bytes < SIZE_MAX ? "" : " of any size");
+	say("range", "%s for copies%s", ct_word_name(&ct_strategies, range.strategy),
+	    ct_sizes_phrase(range.above_bytes, range.up_to_bytes).text);
 }
 
 static void print_staging(const struct ct_query *query)
@@ -95,8 +90,19 @@ static void print_staging(const struct ct_query *query)
 		    answer.threads == 1 ? "" : "s", ct_bytes_phrase(answer.chunk_bytes).text);
 }
 
+static const char *what_rules_out(const struct ct_query *query, int strategy)
+{
+	if (query->line.usable == CT_FLAGS)
+		return "--flags-only";
+	if (!(query->line.usable & 1U << strategy))
+		return "the environment";
+	return ct_view_is_set(&query->view) ? "the set threshold" : "the entry";
+}
+
 static void print_notes(const struct ct_query *query)
 {
+	const struct ct_configured *configured =
+		&ct_policy_whole(&query->in_force.policy)->configured;
 	const struct ct_choice *choice = &query->choice;
 	const struct ct_strategy *chosen = &ct_strategy_table[choice->strategy];
 	const struct ct_line *line = &query->line;
@@ -114,28 +120,25 @@ static void print_notes(const struct ct_query *query)
 		    chosen->name);
 	if (best && best != (int)choice->strategy)
 		say("note", "%s measured best, but %s rules it out",
-		    ct_word_name(&ct_strategies, best),
-		    query->line.usable == CT_FLAGS ? "--flags-only"
-		    : ct_view_is_set(&query->view) ? "the set threshold"
-						   : "the entry");
+		    ct_word_name(&ct_strategies, best), what_rules_out(query, best));
+	if (configured->is_disabled)
+		say("note", "the host's configuration says 'enabled: false'");
+	else if (configured->barred)
+		say("note", "the host's configuration allows only %s",
+		    ct_allowed_phrase(configured).text);
 	if (query->view.entry && !query->view.entry->flag_works)
 		say("note", "the flag changes nothing on this GPU under this CUDA version");
 }
 
 static void print_engines(const struct ct_entry *entry)
 {
-	static const char *const names[CT_ENGINE_END] = {
-		[CT_ENGINE_CE] = "the copy engine",
-		[CT_ENGINE_SM] = "the SMs",
-	};
-
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
 		const struct ct_engine_figures *figures = &entry->engines[engine];
 
 		if (!(figures->latency_us > 0))
 			continue;
 		say("measured", "d2d on %s: %s us for the smallest copy, %s GB/s at most",
-		    names[engine], ct_figure_phrase(figures->latency_us).text,
+		    ct_engine_phrase(engine), ct_figure_phrase(figures->latency_us).text,
 		    ct_figure_phrase(figures->gb_s).text);
 	}
 }
@@ -227,7 +230,9 @@ static bool print_times(const struct ct_query *query, struct evidence *evidence)
 	return true;
 }
 
-static int read_grid(const struct ct_gpu *gpu, struct evidence *evidence, struct ct_error *error)
+/* A recording from after `latest_s` is passed over. */
+static int read_grid(const struct ct_gpu *gpu, int64_t latest_s, struct evidence *evidence,
+		     struct ct_error *error)
 {
 	const struct ct_recording *found = NULL;
 	struct ct_samples samples = { 0 };
@@ -236,9 +241,9 @@ static int read_grid(const struct ct_gpu *gpu, struct evidence *evidence, struct
 	if (status == 0)
 		found = *gpu->uuid ? ct_samples_find(&samples, gpu)
 				   : &samples.recordings[samples.count - 1];
-	if (found)
+	if (found && found->origin.time_s <= latest_s)
 		status = ct_grid_build(found, &evidence->grid, error);
-	else if (status == 0)
+	else if (!found && status == 0)
 		status = ct_fail(error, EX_DATAERR,
 				 "%s has no samples of %s under CUDA %s; name the file that the "
 				 "entry came from",
@@ -255,11 +260,15 @@ static int gather(const struct ct_query *query, const char *named, struct eviden
 
 	if (named) {
 		snprintf(evidence->path.text, sizeof(evidence->path.text), "%s", named);
-		return read_grid(gpu, evidence, error);
+		return read_grid(gpu, INT64_MAX, evidence, error);
 	}
 	ct_kept_samples_path(query->in_force.path.text, gpu, &evidence->path);
-	/* The answer does not depend on the kept samples, so their loss is no failure. */
-	if (entry && access(evidence->path.text, F_OK) == 0 && read_grid(gpu, evidence, error))
+	/*
+	 * The answer does not depend on the kept samples, so their loss is no failure.
+	 * After a rollback they are the rejected policy's, and later than the entry.
+	 */
+	if (entry && access(evidence->path.text, F_OK) == 0 &&
+	    read_grid(gpu, entry->origin.time_s, evidence, error))
 		ct_notice("%s", error->message);
 	return 0;
 }

@@ -69,11 +69,8 @@ void ct_report_comparison(FILE *out, const struct ct_report *report)
 	bool is_first = true;
 
 	fputs("<h2>The recordings compared</h2>\n<p>A plot for each strategy, and a line for each "
-	      "recording",
+	      "recording.</p>\n",
 	      out);
-	if (report->count > CT_PLOT_MAX_SERIES)
-		fprintf(out, " up to the first %d", CT_PLOT_MAX_SERIES);
-	fputs(".</p>\n", out);
 	ct_for_each_route(route) {
 		size_t least, most;
 

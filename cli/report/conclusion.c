@@ -10,7 +10,7 @@ static void print_threshold_of_one(FILE *out, const struct ct_study *study)
 	size_t threshold = study->entry.threshold;
 
 	fputs("On ", out);
-	ct_markup_gpu(out, study);
+	ct_markup_gpu(out, &study->recording.origin.gpu);
 	if (threshold == CT_NEVER || threshold == CT_ALWAYS)
 		fprintf(out,
 			", a single device-to-device copy should <b>%s</b> carry the overlap flag.",

@@ -19,10 +19,24 @@ void ct_markup_text(FILE *out, const char *text)
 	}
 }
 
-void ct_markup_gpu(FILE *out, const struct ct_study *study)
+void ct_markup_gpu(FILE *out, const struct ct_gpu *gpu)
 {
-	const struct ct_gpu *gpu = &study->recording.origin.gpu;
-
 	ct_markup_text(out, *gpu->name ? gpu->name : gpu->uuid);
 	fprintf(out, " under CUDA %s", ct_cuda_text(gpu->cuda).text);
+}
+
+void ct_page_begin(FILE *out)
+{
+	fputs("<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'/>\n"
+	      "<meta name='viewport' content='width=device-width,initial-scale=1'/>\n"
+	      "<meta http-equiv='Content-Security-Policy' "
+	      "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n"
+	      "<meta name='generator' content='" PACKAGE_STRING "'/>\n<title>copytune: ",
+	      out);
+}
+
+void ct_page_begin_body(FILE *out)
+{
+	fprintf(out, "</title>\n<style>\n%s%s</style>\n</head>\n<body>\n<h1>copytune report</h1>\n",
+		ct_plot_css, ct_page_css);
 }

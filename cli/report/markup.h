@@ -9,7 +9,11 @@
 void ct_markup_text(FILE *out, const char *text);
 
 /* "NVIDIA H100 under CUDA 13.2" */
-void ct_markup_gpu(FILE *out, const struct ct_study *study);
+void ct_markup_gpu(FILE *out, const struct ct_gpu *gpu);
+
+/* The page's title goes between these two. */
+void ct_page_begin(FILE *out);
+void ct_page_begin_body(FILE *out);
 
 /* Rules for plots, with the colours of both schemes; and those for the page around them. */
 extern const char ct_plot_css[], ct_page_css[];

@@ -69,8 +69,7 @@ static void print_peaks(FILE *out, const struct ct_report *report, int route)
 	fprintf(out, "<tr><th>Peak, %s</th>", ct_word_name(&ct_routes, route));
 	for (size_t i = 0; i < report->count; i++) {
 		double peak_gb_s = report->studies[i].entry.peak_gb_s[route];
-		double ceiling_gb_s =
-			ct_recording_ceiling_gb_s(&report->studies[i].recording, route);
+		double ceiling_gb_s = ct_ceiling_gb_s(&report->studies[i].recording.origin, route);
 
 		fputs("<td>", out);
 		if (peak_gb_s > 0)

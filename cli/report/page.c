@@ -6,7 +6,7 @@ static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
 	fprintf(out, "<h2 id='recording-%zu'>", study->number);
 	if (!is_alone)
 		fprintf(out, "Recording %zu: ", study->number);
-	ct_markup_gpu(out, study);
+	ct_markup_gpu(out, &study->recording.origin.gpu);
 	fputs("</h2>\n", out);
 	ct_for_each_in(strategy, study->recording.dropped)
 		fprintf(out, "<p><b>The probe dropped %s, which copied wrongly.</b></p>\n",
@@ -22,18 +22,12 @@ static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
 
 void ct_report_page(FILE *out, const struct ct_report *report)
 {
-	fputs("<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'/>\n"
-	      "<meta name='viewport' content='width=device-width,initial-scale=1'/>\n"
-	      "<meta http-equiv='Content-Security-Policy' "
-	      "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n"
-	      "<meta name='generator' content='" PACKAGE_STRING "'/>\n<title>copytune: ",
-	      out);
+	ct_page_begin(out);
 	if (report->count == 1)
-		ct_markup_gpu(out, report->studies);
+		ct_markup_gpu(out, &report->studies->recording.origin.gpu);
 	else
 		fprintf(out, "%zu recordings", report->count);
-	fprintf(out, "</title>\n<style>\n%s%s</style>\n</head>\n<body>\n<h1>copytune report</h1>\n",
-		ct_plot_css, ct_page_css);
+	ct_page_begin_body(out);
 	ct_report_conclusion(out, report);
 	ct_report_overview(out, report);
 	ct_map_patterns(out);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "cli/choices.h"
+#include "cli/fleet/fleet.h"
 #include "probe/fit/grid.h"
 
 /* How many times as fast as the fixed rule a policy is, over the shapes that were measured. */
@@ -41,6 +42,7 @@ bool ct_study_has_crossover(const struct ct_study *study);
 bool ct_grid_has_metric(struct ct_grid grid, int metric);
 
 void ct_report_page(FILE *out, const struct ct_report *report);
+void ct_report_fleet(FILE *out, const struct ct_fleet *fleet);
 void ct_report_conclusion(FILE *out, const struct ct_report *report);
 void ct_report_overview(FILE *out, const struct ct_report *report);
 void ct_report_comparison(FILE *out, const struct ct_report *report);

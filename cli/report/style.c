@@ -44,4 +44,6 @@ const char ct_page_css[] =
 	"th,td{padding:3px 18px 3px 0;text-align:right;white-space:nowrap;"
 	"border-bottom:1px solid var(--rule)}\n"
 	"th{font-weight:600}.words th,.words td{text-align:left}\n"
-	".words tbody th{font-weight:400;color:var(--faint)}\n";
+	".words tbody th{font-weight:400;color:var(--faint)}\n"
+	"#outliers th,#outliers td{vertical-align:top;color:var(--ink)}\n"
+	"#outliers .reasons{white-space:normal;min-width:300px}.gpu{color:var(--faint)}\n";

@@ -90,7 +90,8 @@ static void print_entry(const struct ct_entry *entry, int64_t now_s)
 	ct_json_number("age_s", origin->time_s ? (double)(now_s - origin->time_s) : NAN);
 	ct_json_string("method", origin->method);
 	ct_json_string("settings", origin->settings);
-	ct_summary_json(entry, NULL, NULL);
+	ct_json_string("retired", ct_time_text(entry->retired_s).text);
+	ct_summary_json(entry, NULL);
 	print_staging(entry);
 	ct_json_end_object();
 }
@@ -103,11 +104,13 @@ static void print_subject(const struct ct_subject *subject, int64_t now_s)
 	ct_json_bool("stale", subject->is_stale);
 	ct_json_string("why_stale", subject->is_stale ? subject->why_stale.message : NULL);
 	ct_json_string("mismatch", subject->mismatch.message);
-	if (subject->view.entry)
-		print_entry(subject->view.entry, now_s);
+	ct_json_bool("held", subject->is_held);
+	ct_summary_json_health(subject->own);
+	if (subject->entry)
+		print_entry(subject->entry, now_s);
 	else
 		print_null("entry");
-	print_ranges("best", &subject->view, CT_ALL_STRATEGIES);
+	print_ranges("best", &subject->view, ct_strategies_switched_on());
 	print_ranges("flag", &subject->view, CT_FLAGS);
 	ct_json_end_object();
 }
@@ -119,6 +122,11 @@ void ct_show_json(const struct ct_survey *survey)
 	ct_json_bool("exists", survey->in_force.exists);
 	print_threshold(&survey->host);
 	ct_json_string("goal", ct_word_name(&ct_goals, survey->host.goal));
+	ct_json_bool("enabled", !survey->whole->configured.is_disabled);
+	ct_json_begin_array("strategies");
+	ct_for_each_in(strategy, ct_strategies_switched_on() & ~survey->whole->configured.barred)
+		ct_json_string(NULL, ct_word_name(&ct_strategies, strategy));
+	ct_json_end_array();
 	ct_json_bool("config_pending", survey->config_is_pending);
 	ct_json_string("why_no_gpu", survey->present_count ? NULL : survey->why_no_gpu.message);
 	ct_json_begin_array("gpus");

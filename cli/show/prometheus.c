@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/show/show.h"
 #include "cli/summary.h"
+#include "policy/store/health.h"
 
 /* Each has a series for each subject, or for each subject and each word of a vocabulary. */
 enum gauge {
@@ -18,7 +19,14 @@ enum gauge {
 	TIME,
 	PEAK,
 	ENGINE_RATE,
-	ENGINE_LATENCY
+	ENGINE_LATENCY,
+	APPLIES,
+	UNWELL,
+	BEST,
+	CEILING,
+	LINK_GENERATION,
+	LINK_WIDTH,
+	DROPPED,
 };
 
 static const struct family {
@@ -38,6 +46,18 @@ static const struct family {
 			  &ct_engines },
 	[ENGINE_LATENCY] = { "engine_latency_seconds",
 			     "The latency of the smallest d2d copy on the engine.", &ct_engines },
+	[APPLIES] = { "entry_applies", "Whether the policy has an entry that serves the GPU.",
+		      NULL },
+	[UNWELL] = { "unwell", "Whether the route's peak is far below its best or its ceiling.",
+		     &ct_routes },
+	[BEST] = { "best_bytes_per_second", "The highest peak that the GPU has had on the route.",
+		   &ct_routes },
+	[CEILING] = { "ceiling_bytes_per_second",
+		      "The most that the hardware could copy on the route.", &ct_routes },
+	[LINK_GENERATION] = { "link_generation", "The PCIe generation at which the link ran.",
+			      NULL },
+	[LINK_WIDTH] = { "link_width", "The lanes with which the link ran.", NULL },
+	[DROPPED] = { "dropped", "Whether the strategy copied wrongly.", &ct_strategies },
 };
 
 static double threshold_value(size_t bytes)
@@ -49,7 +69,8 @@ static double threshold_value(size_t bytes)
 static double value_of(enum gauge gauge, const struct ct_subject *subject, int word)
 {
 	static const struct ct_entry nothing_known;
-	const struct ct_entry *entry = subject->view.entry ? subject->view.entry : &nothing_known;
+	const struct ct_entry *entry = subject->entry ? subject->entry : &nothing_known;
+	const struct ct_entry *own = subject->own ? subject->own : &nothing_known;
 
 	switch (gauge) {
 	case PRESENT:
@@ -61,15 +82,30 @@ static double value_of(enum gauge gauge, const struct ct_subject *subject, int w
 	case STALE:
 		return subject->is_stale;
 	case FLAG_WORKS:
-		return subject->view.entry ? (double)entry->flag_works : NAN;
+		return subject->entry ? (double)entry->flag_works : NAN;
 	case TIME:
 		return ct_known((double)entry->origin.time_s);
 	case PEAK:
 		return ct_known(entry->peak_gb_s[word] * 1e9);
 	case ENGINE_RATE:
 		return ct_known(entry->engines[word].gb_s * 1e9);
-	default:
+	case ENGINE_LATENCY:
 		return ct_known(entry->engines[word].latency_us / 1e6);
+	case APPLIES:
+		return subject->ordinal >= 0 ? (double)(subject->entry != NULL) : NAN;
+	case UNWELL:
+		return own->peak_gb_s[word] > 0 ? (double)(ct_health_unwell_routes(own) >> word & 1)
+						: NAN;
+	case BEST:
+		return ct_known(ct_best_gb_s(own, word) * 1e9);
+	case CEILING:
+		return ct_known(ct_ceiling_gb_s(&own->origin, word) * 1e9);
+	case LINK_GENERATION:
+		return ct_known((double)own->origin.link_generation);
+	case LINK_WIDTH:
+		return ct_known((double)own->origin.link_width);
+	default:
+		return subject->own ? (double)(own->dropped >> word & 1) : NAN;
 	}
 }
 
@@ -132,6 +168,11 @@ void ct_show_prometheus(const struct ct_survey *survey)
 			 survey->in_force.exists);
 	print_host_gauge("host_threshold_bytes", "The threshold for a caller that names no GPU.",
 			 threshold_value(survey->host.threshold));
+	print_host_gauge("enabled", "Whether clients get the policy, and not the fixed rule.",
+			 !survey->whole->configured.is_disabled);
+	print_host_gauge("held", "Whether the policy is held since a rollback.",
+			 survey->hold.policy != NULL);
+	print_host_gauge("gpus", "How many GPUs are present.", (double)survey->present_count);
 	for (size_t i = 0; i < CT_LENGTH(families); i++)
 		print_family(&families[i], survey);
 }

@@ -9,6 +9,7 @@
 #include "cli/choices.h"
 #include "cli/phrase.h"
 #include "cli/show/show.h"
+#include "policy/store/health.h"
 
 #define BOLD "\033[1m"
 #define YELLOW "\033[33m"
@@ -59,6 +60,51 @@ static void print_threshold(const struct ct_view *view)
 	putchar('\n');
 }
 
+static void print_limits(const struct ct_survey *survey)
+{
+	const struct ct_configured *configured = &survey->whole->configured;
+	struct ct_error line;
+
+	if (configured->is_disabled)
+		warn("disabled",
+		     "by the configuration: clients get the fixed rule, and the entries are kept");
+	ct_error_set(&line, "%s, by the configuration", ct_allowed_phrase(configured).text);
+	if (configured->barred)
+		warn("strategies", line.message);
+	ct_error_set(&line, "%s, in this environment",
+		     ct_set_phrase(&ct_strategies, ~ct_strategies_switched_on()).text);
+	if (ct_strategies_switched_on() != CT_ALL_STRATEGIES)
+		warn("turned off", line.message);
+	if (survey->hold.policy)
+		warn("rollback", CT_HELD);
+}
+
+/* The least CUDA version above `after` that has an entry in use, or 0. */
+static int next_cuda(const struct ct_policy *policy, int after)
+{
+	int least = 0;
+
+	for (size_t i = 0; i < policy->entry_count; i++) {
+		int cuda = policy->entries[i].origin.gpu.cuda;
+
+		if (!policy->entries[i].retired_s && cuda > after && (!least || cuda < least))
+			least = cuda;
+	}
+	return least;
+}
+
+static void print_coverage(const struct ct_policy *policy)
+{
+	int first = next_cuda(policy, 0);
+
+	if (!first)
+		return;
+	begin("covers");
+	for (int cuda = first; cuda; cuda = next_cuda(policy, cuda))
+		printf("%s%s", cuda == first ? "CUDA " : ", ", ct_cuda_text(cuda).text);
+	puts("; an image that brings another driver gets the fixed rule");
+}
+
 static void print_host(const struct ct_survey *survey)
 {
 	struct ct_path path;
@@ -74,19 +120,21 @@ static void print_host(const struct ct_survey *survey)
 	       survey->host.set_goal
 		       ? ct_source_phrase(COPYTUNE_SOURCE_SET)
 		       : "the built-in default; beside other work the waits count too");
+	print_coverage(survey->whole);
+	print_limits(survey);
 	if (!survey->present_count) {
 		begin("no GPU");
 		puts(survey->why_no_gpu.message);
 	}
 	if (survey->config_is_pending)
 		warn("pending",
-		     "the configured threshold or goal is not the policy's; run 'copytune "
+		     "what is configured for clients is not in the policy; run 'copytune "
 		     "probe --if-stale'");
 }
 
 static void print_origin(const struct ct_survey *survey, const struct ct_subject *subject)
 {
-	const struct ct_origin *origin = &subject->view.entry->origin;
+	const struct ct_origin *origin = &subject->entry->origin;
 
 	begin("measured");
 	if (origin->time_s)
@@ -99,6 +147,29 @@ static void print_origin(const struct ct_survey *survey, const struct ct_subject
 	if (ct_uuid_compare(origin->gpu.uuid, subject->gpu.uuid) != 0)
 		printf(", on %s", origin->gpu.uuid);
 	putchar('\n');
+	if (*origin->host) {
+		begin("host");
+		puts(origin->host);
+	}
+	if (*ct_link_phrase(origin).text) {
+		begin("link");
+		puts(ct_link_phrase(origin).text);
+	}
+}
+
+static void print_health(const struct ct_entry *entry)
+{
+	unsigned unwell = ct_health_unwell_routes(entry);
+
+	ct_for_each_route(route) {
+		if (unwell & 1U << route) {
+			warn("unwell", ct_health_complaint(entry, route).message);
+		} else if (entry->accepted_gb_s[route] > 0) {
+			begin("accepted");
+			printf("%s at %s GB/s\n", ct_word_name(&ct_routes, route),
+			       ct_figure_phrase(entry->accepted_gb_s[route]).text);
+		}
+	}
 }
 
 static void print_figures(const struct ct_entry *entry)
@@ -241,7 +312,7 @@ static void print_ranges(struct printer *printer, const struct ct_view *view, in
 		printf("\n  The entry has no ranges for %s.\n", ct_word_name(&ct_goals, goal));
 		return;
 	}
-	print_goal(printer, view, goal, CT_ALL_STRATEGIES);
+	print_goal(printer, view, goal, ct_strategies_switched_on());
 	print_goal(printer, view, goal, CT_FLAGS);
 }
 
@@ -271,8 +342,10 @@ static void print_subject(const struct ct_survey *survey, const struct ct_subjec
 	begin("uuid");
 	puts(subject->gpu.uuid);
 	print_threshold(&subject->view);
-	if (subject->view.entry)
+	if (subject->entry)
 		print_origin(survey, subject);
+	if (subject->own)
+		print_health(subject->own);
 	if (*subject->mismatch.message)
 		warn(is_present ? "no entry" : "not in use", subject->mismatch.message);
 	else if (subject->is_stale)
@@ -290,6 +363,8 @@ void ct_show_text(const struct ct_survey *survey, int goal, bool all)
 		const struct ct_subject *subject = &survey->subjects[i];
 
 		print_subject(survey, subject);
+		if (subject->entry && !subject->view.entry)
+			print_figures(subject->entry);
 		if (!subject->view.entry)
 			continue;
 		if (!all && !is_first_of_its_kind(survey, subject)) {

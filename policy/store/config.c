@@ -17,10 +17,12 @@ enum type {
 	FORMAT,
 	GPUS,
 	ROUTES,
+	STRATEGIES,
 	DURATION,
 	AGE,
 	SIZE,
 	SWITCH,
+	NEGATED_SWITCH,
 	GOAL,
 	THRESHOLD,
 	GPU_THRESHOLDS,
@@ -50,6 +52,8 @@ static const struct setting settings[] = {
 	{ "probe_exclusive", SWITCH, AT(probe_exclusive), "false", 0, 0 },
 	{ "gpu_time_limit", DURATION, AT(gpu_time_limit_us), "60s", 100 * CT_MS, CT_HOUR },
 	{ "max_age", AGE, AT(max_age_us), "30d", CT_SECOND, 100 * YEAR },
+	{ "enabled", NEGATED_SWITCH, AT(configured.is_disabled), "true", 0, 0 },
+	{ "strategies", STRATEGIES, AT(configured.barred), "all", 0, 0 },
 	{ "goal", GOAL, AT(configured.goal), NULL, 0, 0 },
 	{ "threshold", THRESHOLD, AT(configured.threshold), NULL, 0, 0 },
 	{ "gpu_thresholds", GPU_THRESHOLDS, AT(configured), NULL, 0, 0 },
@@ -94,6 +98,27 @@ static int add_route(unsigned *routes, const char *text, struct ct_error *error)
 	else
 		*routes |= 1U << route;
 	return 0;
+}
+
+static int allow_strategy(unsigned *barred, const char *text, struct ct_error *error)
+{
+	int strategy;
+
+	if (ct_name_is(text, "all"))
+		*barred = 0;
+	else if (ct_word_parse(&ct_strategies, text, &strategy, error))
+		return EX_DATAERR;
+	else
+		*barred &= ~(1U << strategy);
+	return 0;
+}
+
+static int set_negated(bool *value, const char *text, struct ct_error *error)
+{
+	int status = ct_parse_bool(text, value, error);
+
+	*value = !*value;
+	return status;
 }
 
 static int set_quantity(const struct setting *setting, const char *text, uint64_t *value,
@@ -148,6 +173,8 @@ static int set(struct ct_config *config, const struct setting *setting, const ch
 		return add_gpu(field, text, error);
 	case ROUTES:
 		return add_route(field, text, error);
+	case STRATEGIES:
+		return allow_strategy(field, text, error);
 	case AGE:
 		*(uint64_t *)field = 0;
 		return ct_name_is(text, "never") ? 0 : set_quantity(setting, text, field, error);
@@ -156,6 +183,8 @@ static int set(struct ct_config *config, const struct setting *setting, const ch
 		return set_quantity(setting, text, field, error);
 	case SWITCH:
 		return ct_parse_bool(text, field, error);
+	case NEGATED_SWITCH:
+		return set_negated(field, text, error);
 	case GOAL:
 		return ct_word_parse(&ct_goals, text, field, error);
 	case THRESHOLD:
@@ -169,13 +198,18 @@ static int set(struct ct_config *config, const struct setting *setting, const ch
 	return ct_fail(error, EX_DATAERR, "'%s' can be set only in the file", setting->key);
 }
 
+static bool is_list(const struct setting *setting)
+{
+	return setting->type == GPUS || setting->type == ROUTES || setting->type == STRATEGIES;
+}
+
 /* A list may also be one line with commas or spaces between its items. */
 static int set_items(struct ct_config *config, const struct setting *setting, const char *text,
 		     struct ct_error *error)
 {
 	int status;
 
-	if (setting->type != GPUS && setting->type != ROUTES)
+	if (!is_list(setting))
 		return set(config, setting, text, error);
 	text = ct_skip_blanks(text);
 	do {
@@ -206,11 +240,27 @@ static int read_value(const struct ct_input *input, const struct ct_node *node,
 	return ct_input_blame(input, node->line, status, error);
 }
 
+static int read_values(const struct ct_input *input, const struct ct_node *node,
+		       const struct setting *setting, struct ct_config *config,
+		       struct ct_error *error)
+{
+	int status = 0;
+
+	if (node->type != CT_NODE_LIST || !is_list(setting))
+		return read_value(input, node, setting, config, error);
+	if (!node->children)
+		return ct_input_refuse(input, node->line, error,
+				       "the list is empty; name at least one, or write all");
+	for (const struct ct_node *item = node->children; item && !status; item = item->next)
+		status = read_value(input, item, setting, config, error);
+	return status;
+}
+
 static int read_setting(const struct ct_input *input, const struct ct_node *node,
 			struct ct_config *config, struct ct_error *error)
 {
 	const struct setting *setting;
-	int status = 0, key;
+	int status, key;
 
 	if (ct_word_parse(&keys, node->key, &key, error))
 		return ct_input_blame(input, node->line, EX_DATAERR, error);
@@ -219,13 +269,13 @@ static int read_setting(const struct ct_input *input, const struct ct_node *node
 		return ct_gpu_overrides_parse(input, node, &config->configured, error);
 	if (setting->type == ROUTES)
 		config->routes = 0;
-	if (node->type != CT_NODE_LIST || (setting->type != GPUS && setting->type != ROUTES))
-		return read_value(input, node, setting, config, error);
-	if (!node->children)
+	if (setting->type == STRATEGIES)
+		config->configured.barred = CT_ALL_STRATEGIES;
+	status = read_values(input, node, setting, config, error);
+	if (status == 0 && (config->configured.barred & CT_FLAGS) == CT_FLAGS)
 		return ct_input_refuse(input, node->line, error,
-				       "the list is empty; name at least one, or write all");
-	for (const struct ct_node *item = node->children; item && !status; item = item->next)
-		status = read_value(input, item, setting, config, error);
+				       "programs that make the batch call themselves need a flag "
+				       "for it; add batch or overlap");
 	return status;
 }
 

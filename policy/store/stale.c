@@ -14,6 +14,15 @@ static bool differs(const char *field, const char *stored, const char *current,
 	return true;
 }
 
+bool ct_gpu_differs(const struct ct_gpu *stored, const struct ct_gpu *gpu, struct ct_error *why)
+{
+	return differs("GPU name", stored->name, gpu->name, why) ||
+	       differs("CUDA version", ct_cuda_text(stored->cuda).text,
+		       ct_cuda_text(gpu->cuda).text, why) ||
+	       differs("kernel driver", stored->driver, gpu->driver, why) ||
+	       differs("CPU", stored->cpu, gpu->cpu, why);
+}
+
 bool ct_entry_is_stale(const struct ct_entry *entry, const struct ct_gpu *gpu,
 		       const struct ct_config *config, int64_t now_s, struct ct_error *why)
 {
@@ -25,11 +34,7 @@ bool ct_entry_is_stale(const struct ct_entry *entry, const struct ct_gpu *gpu,
 		return true;
 	}
 	stored = &entry->origin;
-	if (gpu && (differs("GPU name", stored->gpu.name, gpu->name, why) ||
-		    differs("CUDA version", ct_cuda_text(stored->gpu.cuda).text,
-			    ct_cuda_text(gpu->cuda).text, why) ||
-		    differs("kernel driver", stored->gpu.driver, gpu->driver, why) ||
-		    differs("CPU", stored->gpu.cpu, gpu->cpu, why)))
+	if (gpu && ct_gpu_differs(&stored->gpu, gpu, why))
 		return true;
 	if (gpu && !*stored->settings) {
 		ct_error_set(why,

@@ -9,3 +9,6 @@
  */
 bool ct_entry_is_stale(const struct ct_entry *entry, const struct ct_gpu *gpu,
 		       const struct ct_config *config, int64_t now_s, struct ct_error *why);
+
+/* The same for the hardware and the drivers alone. */
+bool ct_gpu_differs(const struct ct_gpu *stored, const struct ct_gpu *gpu, struct ct_error *why);

@@ -11,6 +11,7 @@
 #include "base/output.h"
 #include "base/quantity.h"
 #include "base/warning.h"
+#include "policy/store/serve.h"
 #include "policy/store/write.h"
 
 #define LOCK_PAUSE_US (10 * CT_MS)
@@ -23,6 +24,25 @@ void ct_store_default_path(struct ct_path *path)
 
 	if (named || eaccess(system_folder, W_OK) == 0 || !ct_user_policy(path))
 		snprintf(path->text, sizeof(path->text), "%s", named ? named : CT_SYSTEM_POLICY);
+}
+
+struct ct_path ct_path_beside(const char *policy_path, const char *ending)
+{
+	struct ct_path path;
+
+	snprintf(path.text, sizeof(path.text), "%s%s", policy_path, ending);
+	return path;
+}
+
+int ct_store_spare(const char *policy_path, const char *spared, struct ct_error *error)
+{
+	static const char *const endings[] = { "", CT_PREVIOUS, CT_REJECTED, CT_UNREADABLE };
+	int status = 0;
+
+	for (size_t i = 0; policy_path && i < CT_LENGTH(endings) && !status; i++)
+		status = ct_output_spare(ct_path_beside(policy_path, endings[i]).text, spared,
+					 error);
+	return status;
 }
 
 /* The lock is on the folder: a lock file that root made could shut the service's user out. */
@@ -50,12 +70,15 @@ static int read_stored(struct ct_store *store, struct ct_error *error)
 
 	if (access(store->path, F_OK) != 0)
 		return 0;
-	status = ct_policy_read(store->path, &store->policy, &store->problem);
+	status = ct_input_read(store->path, CT_POLICY_MAX_BYTES, &store->stored, &store->problem);
+	if (status == 0)
+		status = ct_policy_parse(&store->stored, &store->policy, &store->problem);
 	if (status == EX_OSERR || store->policy.format > CT_POLICY_FORMAT) {
 		*error = store->problem;
 		return status;
 	}
 	store->unreadable = status != 0;
+	ct_policy_unwrap(&store->policy);
 	return 0;
 }
 
@@ -78,9 +101,8 @@ int ct_store_open(struct ct_store *store, const char *path, uint64_t wait_us,
 /* There is one such name, so that they do not pile up. */
 static int keep_aside(struct ct_store *store, struct ct_error *error)
 {
-	struct ct_path aside;
+	struct ct_path aside = ct_path_beside(store->path, CT_UNREADABLE);
 
-	snprintf(aside.text, sizeof(aside.text), "%s.unreadable", store->path);
 	unlink(aside.text);
 	/* A link leaves no moment without a file, but the kernel refuses one to another's file. */
 	if (link(store->path, aside.text) != 0 && rename(store->path, aside.text) != 0)
@@ -90,18 +112,18 @@ static int keep_aside(struct ct_store *store, struct ct_error *error)
 	ct_warn("%s", store->problem.message);
 	ct_warn("that file is kept aside as %s", aside.text);
 	store->unreadable = false;
+	ct_input_free(&store->stored);
 	return 0;
 }
 
 /* What clients would refuse, such as a policy beyond the limits, is never written. */
-static int check_readable(const char *path, const char *text, struct ct_error *error)
+static int check_readable(const struct ct_input *input, struct ct_error *error)
 {
-	struct ct_input input = { .name = path, .text = (char *)text, .length = strlen(text) };
 	struct ct_policy policy = { 0 };
-	int status = input.length > CT_POLICY_MAX_BYTES
+	int status = input->length > CT_POLICY_MAX_BYTES
 			     ? ct_fail(error, EX_DATAERR,
-				       "%s: too large; keep fewer GPUs in one file", path)
-			     : ct_policy_parse(&input, &policy, error);
+				       "%s: too large; keep fewer GPUs in one file", input->name)
+			     : ct_policy_parse(input, &policy, error);
 
 	if (status)
 		ct_error_prefix(error,
@@ -110,27 +132,77 @@ static int check_readable(const char *path, const char *text, struct ct_error *e
 	return status;
 }
 
+int ct_store_text(const struct ct_store *store, const struct ct_policy *policy,
+		  struct ct_input *input, struct ct_error *error)
+{
+	*input = (struct ct_input){ .name = store->path, .text = ct_policy_text(policy) };
+	if (!input->text)
+		return ct_fail_memory(error);
+	input->length = strlen(input->text);
+	return check_readable(input, error);
+}
+
+static int begin_with(struct ct_draft *draft, const char *path, const struct ct_input *input,
+		      struct ct_error *error)
+{
+	int status = ct_draft_begin(draft, path, true, error);
+
+	if (status == 0 && input->length)
+		fwrite(input->text, 1, input->length, draft->stream);
+	return status;
+}
+
+static int keep_stored(const struct ct_store *store, const char *ending, struct ct_error *error)
+{
+	struct ct_path path = ct_path_beside(store->path, ending);
+	struct ct_draft draft;
+	int status = begin_with(&draft, path.text, &store->stored, error);
+
+	return status ? status : ct_draft_commit(&draft, error);
+}
+
+int ct_store_replace(const struct ct_store *store, const struct ct_input *input, const char *ending,
+		     struct ct_error *error)
+{
+	struct ct_draft draft;
+	int status = begin_with(&draft, store->path, input, error);
+
+	if (status)
+		return status;
+	/* A draft that could not be written fails in its commit, and must displace nothing. */
+	if (ending && fflush(draft.stream) == 0 && !ferror(draft.stream))
+		status = keep_stored(store, ending, error);
+	if (status == 0)
+		return ct_draft_commit(&draft, error);
+	ct_draft_abandon(&draft);
+	return status;
+}
+
+static bool keeps_previous(const struct ct_store *store)
+{
+	return store->stored.text && store->is_measured &&
+	       (store->is_changed ||
+		access(ct_path_beside(store->path, CT_PREVIOUS).text, F_OK) != 0);
+}
+
 int ct_store_commit(struct ct_store *store, struct ct_error *error)
 {
-	char *text = ct_policy_text(&store->policy);
-	int status = text ? check_readable(store->path, text, error) : ct_fail_memory(error);
-	struct ct_draft draft;
+	struct ct_input fresh;
+	int status = ct_store_text(store, &store->policy, &fresh, error);
 
 	if (status == 0 && store->unreadable)
 		status = keep_aside(store, error);
 	if (status == 0)
-		status = ct_draft_begin(&draft, store->path, true, error);
-	if (status == 0) {
-		fputs(text, draft.stream);
-		status = ct_draft_commit(&draft, error);
-	}
-	free(text);
+		status = ct_store_replace(store, &fresh, keeps_previous(store) ? CT_PREVIOUS : NULL,
+					  error);
+	ct_input_free(&fresh);
 	return status;
 }
 
 void ct_store_close(struct ct_store *store)
 {
 	ct_policy_free(&store->policy);
+	ct_input_free(&store->stored);
 	if (store->lock_fd >= 0)
 		close(store->lock_fd);
 	store->lock_fd = -1;
@@ -151,36 +223,5 @@ int ct_policy_merge(struct ct_policy *policy, struct ct_entry *entry, struct ct_
 	}
 	*place = *entry;
 	memset(entry, 0, sizeof(*entry));
-	return 0;
-}
-
-bool ct_configured_equal(const struct ct_configured *a, const struct ct_configured *b)
-{
-	if (a->goal != b->goal || a->gpu_count != b->gpu_count ||
-	    a->threshold.is_set != b->threshold.is_set || a->threshold.bytes != b->threshold.bytes)
-		return false;
-	for (size_t i = 0; i < a->gpu_count; i++)
-		if (strcmp(a->gpus[i].uuid, b->gpus[i].uuid) != 0 ||
-		    a->gpus[i].bytes != b->gpus[i].bytes)
-			return false;
-	return true;
-}
-
-int ct_policy_configure(struct ct_policy *policy, const struct ct_configured *configured,
-			bool *changed, struct ct_error *error)
-{
-	struct ct_gpu_override *gpus;
-
-	if (ct_configured_equal(&policy->configured, configured))
-		return 0;
-	gpus = calloc(configured->gpu_count + 1, sizeof(*gpus));
-	if (!gpus)
-		return ct_fail_memory(error);
-	for (size_t i = 0; i < configured->gpu_count; i++)
-		gpus[i] = configured->gpus[i];
-	free(policy->configured.gpus);
-	policy->configured = *configured;
-	policy->configured.gpus = gpus;
-	*changed = true;
 	return 0;
 }

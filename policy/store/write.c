@@ -4,6 +4,7 @@
 #include <yaml.h>
 
 #include "base/format.h"
+#include "policy/store/serve.h"
 
 static const char preamble[] =
 	"# How this host copies fastest; see copytune-policy(5).\n"
@@ -11,6 +12,11 @@ static const char preamble[] =
 	"# next row's, and names the strategy for each range of sizes, or a key to look at.\n"
 	"# Under 'staging' are batch sizes, and the threads and chunk that apply from there up.\n"
 	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n";
+
+static const char withholding_note[] =
+	"# The configuration limits what clients get. That is derived from 'withheld', which "
+	"keeps\n"
+	"# all that was measured, so make any change to an entry there.\n";
 
 /* A failure sticks, so that it need be checked only at the end. */
 struct writer {
@@ -177,17 +183,38 @@ static void write_times(struct writer *writer, const struct ct_entry *entry)
 	end_mapping(writer);
 }
 
+/* Left out when the set is empty. */
+static void write_strategies(struct writer *writer, const char *key, unsigned set)
+{
+	if (!set)
+		return;
+	begin_list(writer, key, YAML_FLOW_SEQUENCE_STYLE);
+	ct_for_each_in(strategy, set)
+		scalar(writer, ct_word_name(&ct_strategies, strategy), YAML_PLAIN_SCALAR_STYLE);
+	end_list(writer);
+}
+
+/* But for the peaks themselves, left out when none is known. */
+static void write_peaks(struct writer *writer, enum ct_entry_key key,
+			const double gb_s[CT_ROUTE_END])
+{
+	bool is_wanted = key == CT_ENTRY_PEAKS;
+
+	ct_for_each_route(route)
+		is_wanted |= gb_s[route] > 0;
+	if (!is_wanted)
+		return;
+	begin_mapping(writer, ct_entry_fields[key].name, YAML_FLOW_MAPPING_STYLE);
+	ct_for_each_route(route)
+		pair(writer, ct_word_name(&ct_routes, route), ct_figure_text(gb_s[route]).text);
+	end_mapping(writer);
+}
+
 static void write_entry(struct writer *writer, const struct ct_entry *entry)
 {
 	begin_mapping(writer, NULL, YAML_BLOCK_MAPPING_STYLE);
 	write_fields(writer, &ct_entry_keys, entry);
-	if (entry->dropped) {
-		begin_list(writer, "dropped", YAML_FLOW_SEQUENCE_STYLE);
-		ct_for_each_in(strategy, entry->dropped)
-			scalar(writer, ct_word_name(&ct_strategies, strategy),
-			       YAML_PLAIN_SCALAR_STYLE);
-		end_list(writer);
-	}
+	write_strategies(writer, "dropped", entry->dropped);
 
 	begin_mapping(writer, "engines", YAML_FLOW_MAPPING_STYLE);
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
@@ -196,11 +223,9 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 		end_mapping(writer);
 	}
 	end_mapping(writer);
-	begin_mapping(writer, "peak_gb_s", YAML_FLOW_MAPPING_STYLE);
-	ct_for_each_route(route)
-		pair(writer, ct_word_name(&ct_routes, route),
-		     ct_figure_text(entry->peak_gb_s[route]).text);
-	end_mapping(writer);
+	write_peaks(writer, CT_ENTRY_PEAKS, entry->peak_gb_s);
+	write_peaks(writer, CT_ENTRY_BEST_PEAKS, entry->best_gb_s);
+	write_peaks(writer, CT_ENTRY_ACCEPTED_PEAKS, entry->accepted_gb_s);
 
 	if (entry->has_times)
 		write_times(writer, entry);
@@ -235,6 +260,38 @@ static void write_configured(struct writer *writer, const struct ct_configured *
 	end_mapping(writer);
 }
 
+/* A GPU with no entry takes the first of its model, so the retired ones come last. */
+static void write_values(struct writer *writer, const struct ct_policy *policy, bool with_typed)
+{
+	if (with_typed && policy->typed.is_set)
+		pair(writer, "threshold", ct_threshold_text(policy->typed.bytes).text);
+	write_configured(writer, &policy->configured);
+	begin_list(writer, "gpus", YAML_BLOCK_SEQUENCE_STYLE);
+	for (int is_retired = 0; is_retired <= 1; is_retired++)
+		for (size_t i = 0; i < policy->entry_count; i++)
+			if ((policy->entries[i].retired_s != 0) == is_retired)
+				write_entry(writer, &policy->entries[i]);
+	end_list(writer);
+}
+
+static void write_served_and_withheld(struct writer *writer, const struct ct_policy *whole)
+{
+	bool is_disabled = whole->configured.is_disabled;
+	struct ct_policy served;
+
+	writer->failed |= !ct_policy_serve(whole, &served);
+	if (!writer->failed)
+		write_values(writer, &served, true);
+	ct_policy_free(&served);
+
+	begin_mapping(writer, "withheld", YAML_BLOCK_MAPPING_STYLE);
+	pair(writer, "disabled", is_disabled ? "true" : "");
+	write_strategies(writer, "barred", whole->configured.barred);
+	/* A typed threshold stands in one place, so that it can be taken out again. */
+	write_values(writer, whole, is_disabled);
+	end_mapping(writer);
+}
+
 static void write_policy(struct writer *writer, const struct ct_policy *policy)
 {
 	char format[8];
@@ -246,15 +303,10 @@ static void write_policy(struct writer *writer, const struct ct_policy *policy)
 	pair(writer, "format", format);
 	/* With `complete`, this brackets the values: the reader tells a cut file by it. */
 	styled_pair(writer, "written_by", PACKAGE_STRING, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
-	if (policy->typed.is_set)
-		pair(writer, "threshold", ct_threshold_text(policy->typed.bytes).text);
-	write_configured(writer, &policy->configured);
-
-	begin_list(writer, "gpus", YAML_BLOCK_SEQUENCE_STYLE);
-	for (size_t i = 0; i < policy->entry_count; i++)
-		write_entry(writer, &policy->entries[i]);
-	end_list(writer);
-
+	if (ct_policy_withholds(policy))
+		write_served_and_withheld(writer, policy);
+	else
+		write_values(writer, policy, true);
 	pair(writer, "complete", "true");
 	end_mapping(writer);
 	emit(writer, yaml_document_end_event_initialize(&writer->event, 1));
@@ -271,7 +323,8 @@ char *ct_policy_text(const struct ct_policy *policy)
 	if (!stream)
 		return NULL;
 	if (yaml_emitter_initialize(&writer.emitter)) {
-		writer.failed = fputs(preamble, stream) == EOF;
+		writer.failed = fprintf(stream, "%s%s", preamble,
+					ct_policy_withholds(policy) ? withholding_note : "") < 0;
 		yaml_emitter_set_output_file(&writer.emitter, stream);
 		yaml_emitter_set_unicode(&writer.emitter, 1);
 		yaml_emitter_set_width(&writer.emitter, -1);

@@ -71,16 +71,32 @@ static void describe_engine(struct ct_grid grid, int flag, struct ct_entry *entr
 	}
 }
 
-static bool decide(struct ct_grid grid, const struct ct_entry *stored, struct ct_entry *entry)
+static void fit_figures(struct ct_grid grid, const struct ct_recording *recording,
+			const struct ct_entry *stored, struct ct_entry *entry)
 {
-	bool fitted = true;
-
+	*entry = (struct ct_entry){ .origin = recording->origin,
+				    .dropped = recording->dropped,
+				    .kernel_load_us = recording->kernel_load_us,
+				    .link_blocks = recording->link_blocks,
+				    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
+	ct_for_each_route(route) {
+		entry->peak_gb_s[route] = peak_gb_s(ct_grid_route(grid, route));
+		entry->staging[route] = recording->staging[route];
+	}
+	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
+	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
 	entry->flag_works = entry->dropped & CT_FLAGS || ct_flag_matters(grid, COPYTUNE_ROUTE_D2D);
 	if (entry->dropped & CT_FLAGS)
 		entry->threshold =
 			entry->dropped & 1U << COPYTUNE_STRATEGY_OVERLAP ? CT_NEVER : CT_ALWAYS;
 	else if (entry->flag_works)
 		entry->threshold = ct_fit_threshold(grid, stored);
+}
+
+static bool fit_choices(struct ct_grid grid, const struct ct_entry *stored, struct ct_entry *entry)
+{
+	bool fitted = true;
+
 	ct_for_each_route(route) {
 		fitted &= ct_fit_times(grid, route, entry);
 		ct_for_each_goal(goal)
@@ -89,30 +105,34 @@ static bool decide(struct ct_grid grid, const struct ct_entry *stored, struct ct
 	return fitted;
 }
 
-int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
-	   struct ct_entry *entry, struct ct_error *error)
+static int fit(const struct ct_recording *recording, const struct ct_entry *stored,
+	       bool with_choices, struct ct_entry *entry, struct ct_error *error)
 {
 	struct ct_grid grid;
 	int status = ct_grid_build(recording, &grid, error);
 
-	*entry = (struct ct_entry){ .origin = recording->origin,
-				    .dropped = recording->dropped,
-				    .kernel_load_us = recording->kernel_load_us,
-				    .link_blocks = recording->link_blocks,
-				    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
+	*entry = (struct ct_entry){ 0 };
 	if (status)
 		return status;
-	ct_for_each_route(route) {
-		entry->peak_gb_s[route] = peak_gb_s(ct_grid_route(grid, route));
-		entry->staging[route] = recording->staging[route];
-	}
-	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
-	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
 	/* A stored entry may use what has now been dropped. */
-	if (!decide(grid, recording->dropped ? NULL : stored, entry)) {
+	stored = recording->dropped ? NULL : stored;
+	fit_figures(grid, recording, stored, entry);
+	if (with_choices && !fit_choices(grid, stored, entry)) {
 		ct_entry_free(entry);
 		status = ct_fail_memory(error);
 	}
 	free(grid.cells);
 	return status;
+}
+
+int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
+	   struct ct_entry *entry, struct ct_error *error)
+{
+	return fit(recording, stored, true, entry, error);
+}
+
+int ct_fit_figures(const struct ct_recording *recording, const struct ct_entry *stored,
+		   struct ct_entry *entry, struct ct_error *error)
+{
+	return fit(recording, stored, false, entry, error);
 }

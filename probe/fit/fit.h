@@ -10,6 +10,10 @@
 int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
 	   struct ct_entry *entry, struct ct_error *error);
 
+/* The same without ranges or times, which is far quicker, and leaves nothing to free. */
+int ct_fit_figures(const struct ct_recording *recording, const struct ct_entry *stored,
+		   struct ct_entry *entry, struct ct_error *error);
+
 /* Whether the overlap flag changes anything on a route. */
 bool ct_flag_matters(struct ct_grid grid, int route);
 

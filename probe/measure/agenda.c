@@ -102,6 +102,34 @@ void ct_agenda_add_coarse(struct ct_agenda *agenda, int route, size_t room_bytes
 	}
 }
 
+void ct_agenda_add_figures(struct ct_agenda *agenda, int route, size_t room_bytes,
+			   const struct ct_view *view)
+{
+	struct ct_agenda coarse = { 0 };
+
+	ct_agenda_add_coarse(&coarse, route, room_bytes);
+	for (size_t i = 0; i < coarse.count && coarse.tasks[i].count == 1; i++) {
+		struct ct_task task = {
+			route, 1, coarse.tasks[i].bytes, { [CT_LATENCY] = ALL }, 0
+		};
+		bool is_largest = i + 1 == coarse.count || coarse.tasks[i + 1].count > 1;
+
+		if (is_largest)
+			task.strategies[CT_PIPELINED] = task.strategies[CT_DEVICE] = ALL;
+		/* Through the host, the losers would take most of the time. */
+		if (is_largest && route != COPYTUNE_ROUTE_D2D)
+			task.strategies[CT_LATENCY] =
+				1U
+				<< ct_view_choose(view, route, COPYTUNE_GOAL_LATENCY,
+						  ct_shape_even(1, task.bytes), CT_ALL_STRATEGIES)
+					   .strategy;
+		if (is_largest || route == COPYTUNE_ROUTE_D2D || task.bytes < CT_FLAT_BYTES)
+			add(agenda, task);
+	}
+	agenda->failed |= coarse.failed;
+	free(coarse.tasks);
+}
+
 /* All that is known of one shape. */
 struct standing {
 	size_t bytes, repeats;

@@ -1,6 +1,7 @@
 /* Which shapes to measure next. Pure. */
 #pragma once
 
+#include "policy/view.h"
 #include "probe/fit/grid.h"
 
 /* Above 1,024, so that the kernel's way with long tables is timed and checked too. */
@@ -22,6 +23,10 @@ struct ct_agenda {
 
 /* Adds a route's coarse grid, as far as batches fit in `room_bytes`. */
 void ct_agenda_add_coarse(struct ct_agenda *agenda, int route, size_t room_bytes);
+
+/* Adds the single copies of that grid from which an entry's figures come. */
+void ct_agenda_add_figures(struct ct_agenda *agenda, int route, size_t room_bytes,
+			   const struct ct_view *view);
 
 /* Adds new sizes where the winner changes, and repeats where the race is close. */
 void ct_agenda_add_contested(struct ct_agenda *agenda, struct ct_grid grid, int route);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 
 #include "base/text.h"
 
@@ -27,6 +28,17 @@ static bool read_field(const char *path, const char *key, char *value, size_t ca
 	if (stream)
 		fclose(stream);
 	return found;
+}
+
+void ct_host_name(char *name, size_t capacity)
+{
+	const char *given = getenv("COPYTUNE_HOST");
+	struct utsname system;
+
+	if (given && *given)
+		ct_text_copy(name, capacity, given);
+	else if (uname(&system) == 0)
+		ct_text_copy(name, capacity, system.nodename);
 }
 
 void ct_host_cpu(char *model, size_t capacity)

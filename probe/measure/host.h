@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* $COPYTUNE_HOST, since a container has a name of its own; else the kernel's. */
+void ct_host_name(char *name, size_t capacity);
+
 void ct_host_cpu(char *model, size_t capacity);
 void ct_host_driver_version(char *version, size_t capacity);
 

@@ -91,3 +91,11 @@ double ct_nvml_link_gb_s(const char *uuid)
 		return 0;
 	return lane_gb_s[generation] * lanes;
 }
+
+void ct_nvml_link_now(const char *uuid, size_t *generation, size_t *width)
+{
+	unsigned value;
+
+	*generation = ask("nvmlDeviceGetCurrPcieLinkGeneration", uuid, &value) ? value : 0;
+	*width = ask("nvmlDeviceGetCurrPcieLinkWidth", uuid, &value) ? value : 0;
+}

@@ -14,3 +14,6 @@ bool ct_nvml_is_throttled(const char *uuid);
 
 /* What the GPU's PCIe link can carry one way, before the overhead of packets. */
 double ct_nvml_link_gb_s(const char *uuid);
+
+/* The link as it runs, or zeros. An idle one slows down, so ask just after using it. */
+void ct_nvml_link_now(const char *uuid, size_t *generation, size_t *width);

@@ -226,3 +226,11 @@ void ct_rig_close(struct ct_rig *rig)
 	free(rig->sources[CT_PAGEABLE_MEMORY].base);
 	free(rig);
 }
+
+void ct_rig_follow(struct ct_rig *rig, struct ct_view view)
+{
+	rig->view = view;
+	ct_for_each_route(route)
+		if (view.entry)
+			rig->staging[route] = view.entry->staging[route];
+}

@@ -66,6 +66,9 @@ int ct_rig_open(struct ct_rig **opened, int ordinal, const struct ct_config *con
 		struct ct_error *error);
 void ct_rig_close(struct ct_rig *rig);
 
+/* Has staged batches go as a client with this view would send them. */
+void ct_rig_follow(struct ct_rig *rig, struct ct_view view);
+
 /* Notes a call's result, and returns whether all is still well. */
 bool ct_rig_note(struct ct_rig *rig, const char *call, CUresult result);
 #define ct_rig_call(rig, call, ...) ct_rig_note(rig, #call, ct_cuda.call(__VA_ARGS__))

@@ -97,19 +97,35 @@ static struct ct_staging_step measure_step(struct ct_rig *rig, const struct ct_t
 	return race(rig, trial, settings, count);
 }
 
+static size_t last_size(struct ct_rig *rig, int route)
+{
+	size_t bytes = LAST_BYTES;
+
+	while (ct_footprint_bytes(bytes) > ct_route_room_bytes(rig, route))
+		bytes /= SIZE_STEP;
+	return bytes;
+}
+
+void ct_warm_up_staging(struct ct_rig *rig, int route)
+{
+	const struct ct_staging_step widest = { 0, thread_counts[CT_LENGTH(thread_counts) - 1],
+						CT_MOST_CHUNK_BYTES };
+	const struct ct_staging staging = rig->staging[route];
+	size_t bytes = last_size(rig, route);
+
+	for (int run = 0; run < WARM_UP_RUNS; run++)
+		time_once(rig, &(struct ct_trial){ route, 1, &bytes }, widest);
+	rig->staging[route] = staging;
+}
+
 void ct_measure_staging(struct ct_rig *rig, int route)
 {
 	struct ct_staging_step step = { .threads = 2 };
-	const struct ct_staging_step widest = { 0, thread_counts[CT_LENGTH(thread_counts) - 1],
-						CT_MOST_CHUNK_BYTES };
 	struct ct_staging found = { 0 };
-	size_t last_bytes = LAST_BYTES;
+	size_t last_bytes = last_size(rig, route);
 
-	while (ct_footprint_bytes(last_bytes) > ct_route_room_bytes(rig, route))
-		last_bytes /= SIZE_STEP;
 	rig->target.keeps_threads = true;
-	for (int run = 0; run < WARM_UP_RUNS; run++)
-		time_once(rig, &(struct ct_trial){ route, 1, &last_bytes }, widest);
+	ct_warm_up_staging(rig, route);
 	for (size_t bytes = FIRST_BYTES; bytes <= last_bytes && !rig->failure; bytes *= SIZE_STEP) {
 		step = measure_step(rig, &(struct ct_trial){ route, 1, &bytes }, step);
 		found.steps[found.step_count++] = step;

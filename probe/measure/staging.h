@@ -3,5 +3,8 @@
 
 #include "probe/measure/rig.h"
 
+/* Starts the threads and pins the buffers that large copies need. */
+void ct_warm_up_staging(struct ct_rig *rig, int route);
+
 /* Fills in the rig's staging for a pageable route. */
 void ct_measure_staging(struct ct_rig *rig, int route);

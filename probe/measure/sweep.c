@@ -5,7 +5,9 @@
 #include <time.h>
 
 #include "probe/fit/fit.h"
+#include "probe/fit/renew.h"
 #include "probe/measure/agenda.h"
+#include "probe/measure/host.h"
 #include "probe/measure/nvml.h"
 #include "probe/measure/observe.h"
 #include "probe/measure/staging.h"
@@ -21,6 +23,9 @@
  * of a launch drifts, and the threshold with it, so its samples are spread over the whole time.
  */
 #define CHECKPOINTS 16
+
+/* The median of so many is safe from one disturbed run. */
+#define FIGURE_PASSES 3
 
 /* Checking bytes through the host is slow, so only batches up to this size are checked there. */
 #define LARGEST_CHECKED_BYTES (4 * CT_MIB)
@@ -161,10 +166,9 @@ static void sweep_coarse(struct sweep *sweep)
 {
 	struct ct_agenda agenda = { 0 };
 
-	ct_for_each_route(route)
-		if (sweep->session->config->routes & 1U << route)
-			ct_agenda_add_coarse(&agenda, route,
-					     ct_route_room_bytes(sweep->session->rig, route));
+	ct_for_each_route_in(route, sweep->session->config->routes)
+		ct_agenda_add_coarse(&agenda, route,
+				     ct_route_room_bytes(sweep->session->rig, route));
 	ct_agenda_sort(&agenda);
 	for (size_t i = 0; i < agenda.count && may_go_on(sweep); i++) {
 		/* Tasks of one rank are one row, which is measured whole or not at all. */
@@ -196,46 +200,85 @@ static void sweep_contested(struct sweep *sweep)
 	finish_agenda(sweep, &agenda);
 }
 
-static void describe(const struct ct_session *session, struct ct_recording *recording)
+struct ct_origin ct_sweep_origin(const struct ct_session *session, const char *method)
+{
+	struct ct_origin origin = { .gpu = *session->gpu, .time_s = time(NULL) };
+
+	snprintf(origin.method, sizeof(origin.method), "%s%s", method,
+		 session->force ? " --force" : "");
+	ct_host_name(origin.host, sizeof(origin.host));
+	ct_config_describe_probe(session->config, &origin);
+	return origin;
+}
+
+static struct sweep begin(struct ct_session *session, const char *method,
+			  struct ct_recording *recording, struct ct_error *error)
 {
 	struct ct_origin *origin = &recording->origin;
 	int clock_khz = 0, bus_bits = 0;
 
-	*origin = (struct ct_origin){ .gpu = *session->gpu, .time_s = time(NULL) };
-	snprintf(origin->method, sizeof(origin->method), "%s probe%s", PACKAGE_STRING,
-		 session->force ? " --force" : "");
-	ct_config_describe_probe(session->config, origin);
-
+	*recording = (struct ct_recording){ .origin = ct_sweep_origin(session, method) };
 	/* Memory moves two words a clock, and a copy takes a read and a write. */
 	ct_cuda.cuDeviceGetAttribute(&clock_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
 				     session->rig->device);
 	ct_cuda.cuDeviceGetAttribute(&bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
 				     session->rig->device);
-	recording->memory_ceiling_gb_s = clock_khz / 1e6 * bus_bits / 8;
+	origin->memory_ceiling_gb_s = clock_khz / 1e6 * bus_bits / 8;
 	recording->kernel_load_us = session->rig->kernel_load_us;
 	recording->link_blocks = session->rig->link_blocks;
-	recording->link_ceiling_gb_s = ct_nvml_link_gb_s(session->gpu->uuid);
-}
-
-int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct ct_error *error)
-{
-	struct sweep sweep = { .session = session,
+	origin->link_ceiling_gb_s = ct_nvml_link_gb_s(session->gpu->uuid);
+	return (struct sweep){ .session = session,
 			       .recording = recording,
 			       .start_us = ct_now_us(),
 			       .budget_us = (double)session->config->time_budget_us,
 			       .error = error };
+}
 
-	*recording = (struct ct_recording){ 0 };
-	describe(session, recording);
+static int end(struct sweep *sweep)
+{
+	struct ct_origin *origin = &sweep->recording->origin;
+
+	checkpoint(sweep);
+	ct_nvml_link_now(origin->gpu.uuid, &origin->link_generation, &origin->link_width);
+	sweep->recording->dropped = sweep->session->dropped;
+	sweep->session->rig->view.entry = NULL;
+	ct_entry_free(&sweep->so_far);
+	return sweep->status;
+}
+
+int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct ct_error *error)
+{
+	struct sweep sweep = begin(session, PACKAGE_STRING " probe", recording, error);
+
 	sweep_coarse(&sweep);
 	while (may_go_on(&sweep) && share_spent(&sweep) < 1) {
 		sweep_contested(&sweep);
 		if (ct_now_us() > sweep.checkpoint_us)
 			checkpoint(&sweep);
 	}
-	checkpoint(&sweep);
-	recording->dropped = session->dropped;
-	session->rig->view.entry = NULL;
-	ct_entry_free(&sweep.so_far);
-	return sweep.status;
+	return end(&sweep);
+}
+
+int ct_sweep_figures(struct ct_session *session, const struct ct_entry *basis,
+		     struct ct_recording *recording, struct ct_error *error)
+{
+	struct sweep sweep = begin(session, CT_CHECK_METHOD, recording, error);
+	struct ct_view view = ct_view_of_entry(basis);
+	struct ct_agenda agenda = { 0 };
+
+	ct_rig_follow(session->rig, view);
+	ct_for_each_route_in(route, session->config->routes) {
+		ct_agenda_add_figures(&agenda, route, ct_route_room_bytes(session->rig, route),
+				      &view);
+		if (ct_route_is_pageable(route))
+			ct_warm_up_staging(session->rig, route);
+	}
+	for (int pass = 0; pass < FIGURE_PASSES; pass++) {
+		if (pass > 0 && may_go_on(&sweep))
+			checkpoint(&sweep);
+		for (size_t i = 0; i < agenda.count && may_go_on(&sweep); i++)
+			run_task(&sweep, &agenda.tasks[i], ROUNDS, pass == 0);
+	}
+	finish_agenda(&sweep, &agenda);
+	return end(&sweep);
 }

@@ -6,7 +6,7 @@
 #include "probe/samples/row.h"
 
 #define MAX_TITLE_LINES 100
-#define MAX_NOTES 16
+#define MAX_NOTES 24
 #define PADDING CT_CSV_SEPARATORS " "
 
 struct reader {

@@ -14,8 +14,6 @@ static const char *const column_names[CT_COLUMN_END] = {
 static const struct ct_field note_fields[] = {
 	{ 0 },
 	CT_ORIGIN_FIELDS(ct_recording, "gpu"),
-	CT_FIELD("memory_ceiling_gb_s", FIGURE, ct_recording, memory_ceiling_gb_s),
-	CT_FIELD("link_ceiling_gb_s", FIGURE, ct_recording, link_ceiling_gb_s),
 	CT_FIELD("kernel_load_us", FIGURE, ct_recording, kernel_load_us),
 	CT_FIELD("link_blocks", COUNT, ct_recording, link_blocks),
 	{ .name = "staging" },

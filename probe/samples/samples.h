@@ -43,8 +43,7 @@ struct ct_sample {
 /* One GPU's part of a file. */
 struct ct_recording {
 	struct ct_origin origin;
-	double memory_ceiling_gb_s, link_ceiling_gb_s; /* what the hardware could copy, or 0 */
-	double kernel_load_us;                         /* see struct ct_entry */
+	double kernel_load_us; /* see struct ct_entry */
 	size_t link_blocks;
 	struct ct_staging staging[CT_ROUTE_END];
 	unsigned dropped; /* the strategies that copied wrongly, as bits; their samples are void */
@@ -74,9 +73,3 @@ bool ct_recording_add(struct ct_recording *recording, const struct ct_sample *sa
 
 /* Prints one GPU's part. A file is these, one after another. */
 void ct_recording_print(FILE *stream, const struct ct_recording *recording);
-
-static inline double ct_recording_ceiling_gb_s(const struct ct_recording *recording, int route)
-{
-	return route == COPYTUNE_ROUTE_D2D ? recording->memory_ceiling_gb_s
-					   : recording->link_ceiling_gb_s;
-}

@@ -9,7 +9,6 @@
 #define LARGEST_COUNT 3000
 #define SMALLEST_BYTES 9
 #define BESIDE_EVERY 4
-#define LONGEST_US (3 * 1e6)
 
 /* A case that looks bad is timed again with more care before it counts. */
 #define SUSPECT_LOSS 0.08
@@ -136,18 +135,15 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 		time_case(rig, trial, verification->goal, second_look, tried);
 }
 
-int ct_verify(struct ct_session *session, uint64_t seed, struct ct_verification *verification,
-	      struct ct_error *error)
+int ct_verify(struct ct_session *session, uint64_t seed, uint64_t longest_us,
+	      struct ct_verification *verification, struct ct_error *error)
 {
 	double start_us = ct_now_us(), share = 0;
-	double budget_us = fmin((double)session->config->time_budget_us, LONGEST_US);
+	double budget_us = (double)CT_MIN(session->config->time_budget_us, longest_us);
 	uint64_t random = seed;
 	size_t sizes[LARGEST_COUNT + 1];
 
-	session->rig->view = verification->view;
-	ct_for_each_route(route)
-		if (verification->view.entry)
-			session->rig->staging[route] = verification->view.entry->staging[route];
+	ct_rig_follow(session->rig, verification->view);
 	for (verification->count = 0; share < 1 && !session->rig->failure; verification->count++) {
 		struct ct_trial trial = draw_trial(&random, session->rig, sizes);
 

@@ -21,6 +21,6 @@ struct ct_verification {
 	} beside;
 };
 
-/* Fills in the rest from `view` and `goal`. The session is open. */
-int ct_verify(struct ct_session *session, uint64_t seed, struct ct_verification *verification,
-	      struct ct_error *error);
+/* Fills in the rest from `view` and `goal`. The session is open, and has a budget too. */
+int ct_verify(struct ct_session *session, uint64_t seed, uint64_t longest_us,
+	      struct ct_verification *verification, struct ct_error *error);

@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support import COPYTUNE, SOURCE, copytune, run
+from support import COPYTUNE, SOURCE, copytune, run, standin_entry, write_policy
 
 MANUAL = (SOURCE / "docs/copytune.1").read_text()
 COMMANDS = re.findall(r"^  ([a-z]+) ", copytune("--help").stdout, re.MULTILINE)
@@ -34,11 +34,16 @@ def test_the_manual_has_exactly_the_options_in_help(command):
     assert documented | {"--help"} == options_of(command)
 
 
-def test_the_manual_has_every_json_field_and_metric(standin):
+def test_the_manual_has_every_json_field_and_metric(standin, policy_path, tmp_path):
+    other = tmp_path / "other.yaml"
+    write_policy(other, standin_entry(peak_gb_s={"h2d": 1}, link_ceiling_gb_s=63))
+    write_policy(policy_path, standin_entry())
     common = words(section("JSON")) | words(section("Words"))
     for command in COMMANDS:
         if "--format" in options_of(command):
-            result = copytune(command, "--config", standin.config, "--format", "json", status=None)
+            operands = {"diff": [other, policy_path], "fleet": [policy_path, other, "missing"]}
+            arguments = operands.get(command, ["--config", standin.config])
+            result = copytune(command, *arguments, "--format", "json", status=None)
             fields = keys_of(json.loads(result.stdout))
             assert fields - common - words(section(f"{command} --format json")) == set()
     metrics = re.findall(r"# TYPE copytune_(\w+)", copytune("show", "--format=prometheus").stdout)
@@ -76,6 +81,7 @@ def test_every_option_completes(command):
 def test_values_complete_to_the_words_that_the_program_takes(command, option):
     shape = {"--route": "d2d", "--count": 1, "--bytes": 1} if command == "query" else {}
     arguments = [f"{key}={value}" for key, value in {**shape, option: "?"}.items()]
+    arguments += {"diff": ["old", "new"], "fleet": ["file"]}.get(command, [])
     message = copytune(command, *arguments, status=64).stderr
     taken = set(message.strip().split("use one of ")[1].split(", "))
     assert complete(command, option, "") == complete(command, option, "=") == taken

@@ -217,9 +217,8 @@ def test_several_recordings_are_compared(report):
     assert {len(row) for row in page.find(".//table[@id='overview']").iter("tr")} == {4}
 
 
-def test_a_fleet_says_how_many_lines_are_drawn(report):
-    page = report(*[recording()] * 13)
-    assert "up to the first 12" in text_of(page)
+def test_twelve_recordings_get_a_line_each(report):
+    page = report(*[recording()] * 12)
     assert len(series(picture(page, "Time of batch: 1 copy, device to device"))) == 12
 
 

@@ -58,7 +58,13 @@ def test_with_no_gpu_and_no_policy(show, policy_path):
     shown = as_json(show)
     assert (shown["exists"], shown["source"], shown["gpus"]) == (False, "default", [])
     assert "no GPU" in shown["why_no_gpu"]
-    assert as_metrics(show) == {("policy_present",): 0, ("host_threshold_bytes",): 131072}
+    assert as_metrics(show) == {
+        ("policy_present",): 0,
+        ("host_threshold_bytes",): 131072,
+        ("enabled",): 1,
+        ("held",): 0,
+        ("gpus",): 0,
+    }
 
 
 def test_ranges_are_resolved_and_merged(show, policy_path):

@@ -273,3 +273,47 @@ def test_node_exporter_serves_the_metrics(start, standin, tmp_path):
         line.startswith("copytune_") and "threshold" in line and line.endswith(f" {threshold()}")
         for line in served
     )
+
+
+def test_an_unwell_gpu_is_in_the_status_until_it_is_accepted(start, standin):
+    standin.configure(routes="h2d", time_budget="100ms")
+    standin.play(link_gb_s=13)
+    daemon = start().wait_ready()
+    assert daemon.status.startswith("1 GPU is unwell (GPU 0: h2d peaks at 13")
+    copytune("accept")
+    daemon.reload()
+    daemon.wait(lambda: daemon.status.startswith(CURRENT))
+
+
+def test_a_reload_switches_it_off_and_on_with_no_probe(start, standin):
+    daemon = start().wait_ready()
+    measured = threshold()
+    standin.play(log=True)
+    standin.configure(enabled="false")
+    daemon.reload()
+    daemon.wait(lambda: daemon.status.startswith("switched off"))
+    assert threshold() == 128 * KIB != measured
+    standin.configure()
+    daemon.reload()
+    daemon.wait(lambda: daemon.status.startswith(CURRENT))
+    assert threshold() == measured and not standin.calls("context")
+
+
+def test_it_does_not_measure_over_a_rollback(start, standin, policy_path):
+    policy_path.write_text("threshold: 1MiB\n")
+    daemon = start().wait_ready()
+    copytune("rollback")
+    daemon.reload()
+    daemon.wait(lambda: "held since a rollback" in daemon.status)
+    assert policy_path.read_text() == "threshold: 1MiB\n"
+
+
+def test_in_a_container_it_exits_to_get_the_new_driver(probing, standin):
+    standin.play(init_error=803)
+    result = run(DAEMON, "--config", standin.config, "--exit-without-gpu", status=69)
+    assert "803" in result.stderr
+
+
+def test_but_not_for_a_gpu_that_is_there_and_fails(start, standin):
+    standin.play(wrong="batch overlap")
+    assert "copy wrongly" in start("--exit-without-gpu").wait_ready().status

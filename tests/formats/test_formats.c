@@ -55,7 +55,8 @@ TEST(samples_of_format_1)
 	assert_int_equal(samples.count, 2);
 	assert_int_equal(first->count, 11);
 	assert_string_equal(first->origin.method, "made up, to show the format");
-	assert_true(first->link_ceiling_gb_s == 63 && first->samples[0].time_us[CT_BUSY] == 2699);
+	assert_true(first->origin.link_ceiling_gb_s == 63 &&
+		    first->samples[0].time_us[CT_BUSY] == 2699);
 	assert_int_equal(first->samples[1].engine, CT_ENGINE_CE);
 	assert_int_equal(samples.recordings[1].origin.gpu.cuda, 13000);
 	ct_samples_free(&samples);

@@ -1,5 +1,6 @@
 /* The policy's file: reading, writing, and the one undoing the other. */
 #include "base/text.h"
+#include "policy/store/serve.h"
 #include "policy/store/store.h"
 #include "policy/store/write.h"
 #include "tests/support.h"

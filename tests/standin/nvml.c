@@ -77,3 +77,14 @@ EXPORT(nvmlDeviceGetMaxPcieLinkWidth, (const int *device, unsigned *lanes))
 	*lanes = 16;
 	return NVML_SUCCESS;
 }
+
+EXPORT(nvmlDeviceGetCurrPcieLinkGeneration, (const int *device, unsigned *generation))
+{
+	return nvmlDeviceGetMaxPcieLinkGeneration(device, generation);
+}
+
+EXPORT(nvmlDeviceGetCurrPcieLinkWidth, (const int *device, unsigned *lanes))
+{
+	*lanes = setting_number("link_width", *device, 16);
+	return NVML_SUCCESS;
+}

@@ -14,6 +14,7 @@ from files import CLIENT, LIBRARY, samples_crossing_at, threshold
 from support import COPYTUNE, KIB, MIB, SANITIZED, copytune, run
 
 OLD, NEW = 256 * KIB, MIB
+PREVIOUS = "policy.yaml.previous"
 DRAFT = ".policy.yaml.new"
 
 
@@ -57,6 +58,7 @@ def test_a_thousand_kills_while_readers_run(samples, policy_path, record_propert
     draft = policy_path.with_name(DRAFT)
     rng = random.Random(1)
     kills = drafts = 0
+    previous = policy_path.with_name(PREVIOUS)
     while kills < (100 if SANITIZED else 1000):
         had_draft = draft.exists()
         writer = start_writer(samples[rng.choice((OLD, NEW))], policy_path)
@@ -71,12 +73,14 @@ def test_a_thousand_kills_while_readers_run(samples, policy_path, record_propert
         kills += writer.returncode != 0
         drafts += draft.exists() and not had_draft
         assert policy_path.read_bytes() in whole
-        assert names(policy_path) <= {policy_path.name, DRAFT}
+        assert not previous.exists() or previous.read_bytes() in whole
+        assert names(policy_path) <= {policy_path.name, DRAFT, PREVIOUS, f".{PREVIOUS}.new"}
     reloads = [int(reader.communicate()[0]) for reader in readers]
     record_property("kills that left a draft, reloads", (drafts, reloads))
     assert min(reloads) > 0
-    copytune("fit", samples[NEW], "--output", policy_path)
-    assert names(policy_path) == {policy_path.name}
+    for size in OLD, NEW:
+        copytune("fit", samples[size], "--output", policy_path)
+    assert names(policy_path) == {policy_path.name, PREVIOUS}
 
 
 def test_writers_at_once_lose_no_entry(tmp_path, policy_path):
@@ -86,7 +90,7 @@ def test_writers_at_once_lose_no_entry(tmp_path, policy_path):
     writers = [start_writer(tmp_path / uuid, policy_path) for uuid in uuids]
     assert {writer.wait() for writer in writers} == {0}
     assert {gpu["uuid"] for gpu in yaml.safe_load(policy_path.read_text())["gpus"]} == uuids
-    assert names(policy_path) == {policy_path.name}
+    assert names(policy_path) == {policy_path.name, PREVIOUS}
 
 
 def test_a_writer_waits_for_the_lock_and_a_reader_does_not(samples, policy_path):

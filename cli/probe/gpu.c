@@ -1,0 +1,84 @@
+/* What a probe does on one GPU: nothing, a check, or the whole sweep. */
+#include <stdlib.h>
+#include <time.h>
+
+#include "cli/probe/probe.h"
+#include "policy/store/health.h"
+#include "policy/store/stale.h"
+#include "probe/fit/renew.h"
+#include "probe/measure/sweep.h"
+#include "probe/verify/recheck.h"
+
+static bool is_due(const struct ct_probe *probe, const struct ct_gpu *gpu, struct ct_error *why)
+{
+	const struct ct_entry *stored = ct_policy_find(&probe->store.policy, gpu);
+	int64_t now_s = time(NULL);
+
+	if (ct_hold_covers(&probe->hold, gpu))
+		return false;
+	if (ct_entry_is_stale(stored, gpu, &probe->config, now_s, why))
+		return true;
+	/* Nothing else would notice a repair. */
+	if (!ct_health_unwell_routes(stored) ||
+	    now_s - stored->origin.time_s < (int64_t)(probe->config.check_interval_us / CT_SECOND))
+		return false;
+	ct_error_set(why, "it was unwell, and may have recovered");
+	return true;
+}
+
+static int record(const struct ct_probe *probe, struct ct_session *session,
+		  struct ct_recording *recording, struct ct_error *message)
+{
+	const struct ct_origin origin = ct_sweep_origin(session, "");
+	const struct ct_entry *basis = probe->options->full || probe->options->samples
+					       ? NULL
+					       : ct_find_basis(&probe->store.policy, &origin);
+	struct ct_error doubt;
+	int status;
+
+	if (basis) {
+		status = ct_recheck(session, basis, recording, &doubt, message);
+		if (status || !*doubt.message)
+			return status;
+		if (!*message->message)
+			ct_error_set(message, "a check failed: %s", doubt.message);
+	}
+	return ct_sweep(session, recording, message);
+}
+
+int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording, struct ct_news *news,
+		 struct ct_error *error)
+{
+	bool is_check = ct_recording_is_check(recording);
+	const struct ct_entry *basis =
+		is_check ? ct_find_basis(&probe->store.policy, &recording->origin) : NULL;
+
+	if (is_check && !basis)
+		return ct_fail(error, EX_TEMPFAIL,
+			       "the entry that %s was checked against is gone; probe again",
+			       recording->origin.gpu.uuid);
+	return ct_fit_into(&probe->store, recording, basis, news, error);
+}
+
+/* The samples travel as the text of a samples file, so a probe equals its own replay. */
+int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct ct_error *message)
+{
+	struct ct_probe *probe = context;
+	struct ct_recording recording = { 0 };
+	struct ct_news news = { 0 };
+	int status;
+
+	if (probe->options->if_stale && !is_due(probe, session->gpu, message))
+		return 0;
+	status = ct_session_open(session, message);
+	if (status == 0)
+		status = record(probe, session, &recording, message);
+	if (status == 0) {
+		ct_recording_print(output, &recording);
+		/* The next GPU may be like this one. */
+		status = ct_probe_fit(probe, &recording, &news, message);
+	}
+	free(news.changes.items);
+	free(recording.samples);
+	return status;
+}

@@ -1,0 +1,22 @@
+/* Whether a GPU copies as fast as it should, by its entry. Not part of the shared library. */
+#pragma once
+
+#include "policy/policy.h"
+
+/* The routes on which the GPU is unwell, as bits. `entry` may be NULL. */
+unsigned ct_health_unwell_routes(const struct ct_entry *entry);
+
+/* The highest peak that the GPU has had. Entries of 1.0 know only the present one. */
+static inline double ct_best_gb_s(const struct ct_entry *entry, int route)
+{
+	return CT_MAX(entry->best_gb_s[route], entry->peak_gb_s[route]);
+}
+
+/* What is wrong on an unwell route, and what to look at. */
+struct ct_error ct_health_complaint(const struct ct_entry *entry, int route);
+
+/* Gives a new entry what the policy remembers of its GPU, under any CUDA version. */
+void ct_health_inherit(struct ct_entry *entry, const struct ct_policy *policy);
+
+/* Lets the low peaks pass until they fall further. Returns their routes, as bits. */
+unsigned ct_health_accept(struct ct_entry *entry);

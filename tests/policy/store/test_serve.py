@@ -1,0 +1,116 @@
+"""`enabled:` and `strategies:` in the configuration, and the switches in the environment."""
+
+import json
+
+import pytest
+import yaml
+from files import ask_library
+from support import KIB, RECORDINGS, copytune, query, threshold
+
+ALL = {"loop", "batch", "overlap", "kernel", "staged"}
+
+
+@pytest.fixture
+def apply(standin, policy_path):
+    """Does what a reload does, on a measured host with no GPU."""
+    copytune("fit", RECORDINGS / "h100-staged-cuda-13.2.csv", "--output", policy_path)
+    standin.play(gpus=0)
+
+    def configure(**settings):
+        standin.configure(**settings)
+        standin.probe("--if-stale", status=69)
+
+    return configure
+
+
+def named(value):
+    if isinstance(value, dict):
+        return {value["strategy"]} if "strategy" in value else named(list(value.values()))
+    return set().union(*map(named, value)) if isinstance(value, list) else set()
+
+
+def picked(*arguments, **options):
+    """Every strategy that `show` has for any batch."""
+    return named(json.loads(copytune("show", "--format=json", *arguments, **options).stdout))
+
+
+def as_the_first_release_reads_it(path):
+    """It skips the keys that it does not know."""
+    policy = yaml.safe_load(path.read_text())
+    del policy["withheld"]
+    for entry in policy["gpus"]:
+        del entry["preferred"]
+    old = path.with_name("old.yaml")
+    old.write_text(json.dumps(policy))
+    return old
+
+
+@pytest.mark.parametrize("barred", sorted(ALL))
+def test_a_barred_strategy_is_picked_by_no_release(apply, policy_path, barred):
+    assert picked() == ALL
+    apply(strategies=", ".join(ALL - {barred}))
+    assert picked() == ALL - {barred}
+    old = as_the_first_release_reads_it(policy_path)
+    assert picked("--policy", old) == ALL - {barred, "staged"}
+    assert barred not in yaml.safe_load(policy_path.read_text())["gpus"][0]["times"]["d2d"]
+    copytune("check", "--files-only")
+
+
+def test_one_flag_alone_beats_a_set_threshold(apply):
+    apply(strategies="[batch, kernel]", threshold="1MiB")
+    assert threshold() == 0 and query("d2d", 1, 8, "--flags-only") == "batch"
+
+
+def test_disabled_is_the_fixed_rule_whatever_was_set(apply, policy_path):
+    policy_path.write_text("threshold: 4MiB\n" + policy_path.read_text())
+    apply(enabled="false", threshold="1MiB", goal="busy")
+    policy = yaml.safe_load(policy_path.read_text())
+    assert policy["gpus"] == [] and not {"threshold", "configured"} & set(policy)
+    assert ask_library()[1:] == (128 * KIB, "the host's configuration says 'enabled: false'")
+    assert picked() == {"batch", "overlap"} and query("d2d", 64, 4096) == "overlap"
+    assert "copytune_peak_bytes_per_second{" in copytune("show", "--format=prometheus").stdout
+    apply()
+    assert threshold() == 4096 * KIB
+
+
+def test_nothing_is_lost(apply, policy_path):
+    before = policy_path.read_bytes()
+    for settings in {"strategies": "batch"}, {"enabled": "no"}, {"strategies": "all"}:
+        apply(**settings)
+    assert policy_path.read_bytes() == before
+
+
+def test_what_is_measured_meanwhile_is_withheld_too(apply, policy_path):
+    apply(enabled="false")
+    copytune("fit", RECORDINGS / "h100-cuda-13.2.csv", "--output", policy_path)
+    policy = yaml.safe_load(policy_path.read_text())
+    assert (len(policy["gpus"]), len(policy["withheld"]["gpus"])) == (0, 2)
+
+
+def test_a_typed_threshold_can_come_and_go_meanwhile(apply, policy_path):
+    apply(strategies="batch overlap")
+    policy_path.write_text("threshold: 4MiB\n" + policy_path.read_text())
+    apply(strategies="batch overlap loop")
+    assert threshold() == 4096 * KIB
+    policy_path.write_text(policy_path.read_text().replace("\nthreshold: 4MiB", ""))
+    apply()
+    assert threshold() == 184 * KIB
+
+
+@pytest.mark.parametrize(
+    ("value", "said"),
+    [("[kernel, loop]", "add batch or overlap"), ("[]", "empty"), ("batch kernal", "'kernel'")],
+)
+def test_a_wrong_list_is_refused(standin, value, said):
+    standin.configure(strategies=value)
+    assert said in copytune("check", "--config", standin.config, status=65).stderr
+
+
+def test_query_and_show_follow_the_environment(apply, monkeypatch):
+    assert query("d2d", 64, 4096) == "kernel"
+    monkeypatch.setenv("COPYTUNE_KERNEL", "0")
+    monkeypatch.setenv("COPYTUNE_STAGED", "0")
+    assert picked() == ALL - {"kernel", "staged"}
+    explained = query("d2d", 64, 4096, "--explain")
+    assert explained.startswith("overlap") and "the environment rules it out" in explained
+    assert "kernel <=" not in copytune("show").stdout
