@@ -15,6 +15,8 @@ spec:
         app.kubernetes.io/name: copytune
     spec:
       runtimeClassName: nvidia
+      # Without it NVML hides other pods' processes, and a probe would allocate on a GPU in use.
+      hostPID: true
       nodeSelector:
         nvidia.com/gpu.present: "true"
       tolerations:
@@ -26,6 +28,14 @@ spec:
         - name: copytuned
           # Built from etc/fleet/Containerfile: name your registry here.
           image: localhost/copytune:1.1.0
+          # A container keeps the libcuda that it started with. After a driver upgrade the daemon
+          # exits, and the kubelet starts it again with the new one.
+          command: [/usr/sbin/copytuned, --exit-without-gpu]
+          env:
+            - name: COPYTUNE_HOST
+              valueFrom:
+                fieldRef:
+                  fieldPath: spec.nodeName
           # It asks for no nvidia.com/gpu, which would keep that GPU from jobs for good. The image
           # sets NVIDIA_VISIBLE_DEVICES=all instead.
           resources:
