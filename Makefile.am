@@ -8,7 +8,7 @@ AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) \
 AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) -ffunction-sections -fdata-sections
 AM_LDFLAGS = -Wl,--gc-sections -Wl,--as-needed
 
-# Both libraries keep state that other threads may be reading, so dlclose leaves them loaded.
+# The libraries keep state that other threads may be reading, so dlclose leaves them loaded.
 library_ldflags = $(AM_LDFLAGS) -Wl,-z,nodelete
 
 bin_PROGRAMS =
@@ -27,6 +27,7 @@ EXTRA_DIST = LICENSE bootstrap build-aux/find-nvcc build-aux/need-packages debia
 include base/local.mk
 include policy/local.mk
 include copy/local.mk
+include run/local.mk
 include probe/local.mk
 include cli/local.mk
 include daemon/local.mk
@@ -35,4 +36,5 @@ include bindings/local.mk
 include docs/local.mk
 include tests/local.mk
 include tests/standin/local.mk
+include tests/run/local.mk
 include tests/gpu/local.mk

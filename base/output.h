@@ -1,4 +1,4 @@
-/* The one way out for files: whole or not at all. Not part of the shared library. */
+/* The one way out for files: whole or not at all. Not part of libcopytune. */
 #pragma once
 
 #include <stdio.h>

@@ -84,7 +84,9 @@ int ct_command_run(const struct ct_command *command, int argc, char **argv, stru
 									       : no_argument,
 						NULL, FIRST_OPTION + i };
 	opterr = 0;
-	while (status == 0 && (found = getopt_long(argc, argv, ":hV", table, NULL)) != -1) {
+	while (status == 0 &&
+	       (found = getopt_long(argc, argv, command->takes_program ? "+:hV" : ":hV", table,
+				    NULL)) != -1) {
 		switch (found) {
 		case OPTION_HELP:
 			print_help(command);

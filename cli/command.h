@@ -16,6 +16,7 @@ struct ct_option {
 struct ct_command {
 	const char *name;
 	const char *operands; /* for the usage line, or NULL when there are none */
+	bool takes_program;   /* options end at the first operand */
 	const char *summary;
 	const struct ct_option *options;
 	/* Returns the exit status; main() prints the message in `error`, if there is one. */
@@ -24,7 +25,7 @@ struct ct_command {
 
 extern const struct ct_command ct_probe_command, ct_fit_command, ct_threshold_command,
 	ct_query_command, ct_show_command, ct_check_command, ct_verify_command, ct_report_command,
-	ct_accept_command, ct_diff_command, ct_fleet_command, ct_rollback_command;
+	ct_accept_command, ct_diff_command, ct_fleet_command, ct_rollback_command, ct_run_command;
 
 /* The running command's operands, and then NULL. */
 extern char *const *ct_operands;

@@ -40,6 +40,12 @@ cli_copytune_SOURCES = \
 	cli/report/study.c \
 	cli/report/style.c \
 	cli/report/tables.c \
+	cli/report/trace.c cli/report/trace_file.c \
+	cli/run/run.c cli/run/run.h \
+	cli/run/child.c \
+	cli/run/estimate.c \
+	cli/run/policy.c \
+	cli/run/preload.c \
 	cli/selection.c cli/selection.h \
 	cli/show/show.c cli/show/show.h \
 	cli/show/json.c \
@@ -50,7 +56,9 @@ cli_copytune_SOURCES = \
 	cli/summary.c cli/summary.h \
 	cli/threshold.c \
 	cli/verify.c
-cli_copytune_LDADD = probe/libmeasure.la probe/libfit.la policy/libstore.la
+libdir_from_bindir := $(shell realpath --canonicalize-missing --no-symlinks --relative-to="$(bindir)" "$(libdir)")
+cli_copytune_CPPFLAGS = $(AM_CPPFLAGS) -DCT_LIBDIR_FROM_BINDIR='"$(libdir_from_bindir)"'
+cli_copytune_LDADD = copy/libtrace.la probe/libmeasure.la probe/libfit.la policy/libstore.la
 
 dist_man_MANS += docs/copytune.1
 

@@ -6,9 +6,10 @@
 #include "cli/command.h"
 
 static const struct ct_command *const commands[] = {
-	&ct_probe_command, &ct_fit_command,   &ct_threshold_command, &ct_query_command,
-	&ct_show_command,  &ct_check_command, &ct_verify_command,    &ct_report_command,
-	&ct_diff_command,  &ct_fleet_command, &ct_rollback_command,  &ct_accept_command,
+	&ct_run_command,    &ct_probe_command, &ct_fit_command,   &ct_threshold_command,
+	&ct_query_command,  &ct_show_command,  &ct_check_command, &ct_verify_command,
+	&ct_report_command, &ct_diff_command,  &ct_fleet_command, &ct_rollback_command,
+	&ct_accept_command,
 };
 
 static void print_help(FILE *stream)
@@ -48,12 +49,19 @@ static int dispatch(int argc, char **argv, struct ct_error *error)
 	return ct_command_run(commands[number - 1], argc - 1, argv + 1, error);
 }
 
+static void do_nothing(int number)
+{
+	(void)number;
+}
+
 int main(int argc, char **argv)
 {
 	struct ct_error error = { "" };
 	int status;
 
-	signal(SIGXFSZ, SIG_IGN); /* a write beyond the limit is reported like a full disk */
+	/* A write beyond the limit is reported like a full disk. A handler is not inherited. */
+	if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+		signal(SIGXFSZ, SIG_IGN);
 	status = dispatch(argc, argv, &error);
 	if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
 		status = ct_fail(&error, EX_CANTCREAT, "cannot write to standard output: %m");

@@ -85,6 +85,8 @@ void ct_call_begin(struct ct_call *call, const struct ct_request *request)
 					   .may_block = options->flags & COPYTUNE_MAY_BLOCK,
 					   .reads_now = options->flags & COPYTUNE_READ_NOW,
 					   .delegate = &call->delegate };
+	call->request = request;
+	call->is_delegated = false;
 	call->goal = is_busy ? COPYTUNE_GOAL_BUSY : options->goal;
 	call->strategies = usable_strategies(request, is_captured);
 	call->may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD);
@@ -142,6 +144,16 @@ struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batc
 		ct_strategy_prepare(pick.answer.strategy, &pick.target, false);
 	}
 	return pick;
+}
+
+struct copytune_answer ct_choose_in_theory(const struct ct_call *call, const struct ct_batch *batch,
+					   int route)
+{
+	struct copytune_question question = question_for(call, batch, route);
+	struct copytune_answer answer = { .size = sizeof(answer) };
+
+	copytune_ask(&question, &answer);
+	return answer;
 }
 
 bool ct_choose_avoided(const struct ct_call *call, const struct ct_batch *batch,

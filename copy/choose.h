@@ -8,9 +8,11 @@
 struct ct_call {
 	struct ct_delegate delegate; /* first, so that its function can find the call */
 	struct ct_target target;     /* without a route */
+	const struct ct_request *request;
 	enum copytune_goal goal;
 	unsigned strategies; /* that can run */
 	bool may_load;
+	bool is_delegated;      /* a strategy is having a part of its work run */
 	struct ct_watch *watch; /* NULL where the call rules out following the waits */
 };
 
@@ -29,6 +31,10 @@ unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_bat
 /* Picks within the set `allowed`. It may load a strategy, if that has paid. */
 struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,
 			 unsigned allowed);
+
+/* The policy's answer if every strategy were ready. It prepares and changes nothing. */
+struct copytune_answer ct_choose_in_theory(const struct ct_call *call, const struct ct_batch *batch,
+					   int route);
 
 /* Looks for what would be picked in place of `taken` if one of the waits had gone. */
 bool ct_choose_avoided(const struct ct_call *call, const struct ct_batch *batch,

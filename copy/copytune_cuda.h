@@ -26,7 +26,8 @@
  * threads of the library's own. Neither exists until a copy needs it.
  *
  * In the environment, COPYTUNE_KERNEL=0 turns the copy kernel off and COPYTUNE_STAGED=0 staging.
- * COPYTUNE_THREADS=N limits the threads that copy, the callers included.
+ * COPYTUNE_THREADS=N limits the threads that copy, the callers included. COPYTUNE_SUMMARY=1 prints
+ * a table of the copies at exit.
  */
 #ifndef COPYTUNE_CUDA_H
 #define COPYTUNE_CUDA_H

@@ -2,8 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "copy/choose.h"
+#include "copy/driver/stream.h"
+#include "copy/marks.h"
 #include "copy/route.h"
+#include "copy/tally/tally.h"
+#include "policy/view.h"
 
 static void scout_for_avoided(const struct ct_call *call, const struct ct_batch *batch,
 			      const struct ct_pick *taken)
@@ -32,11 +37,59 @@ static bool begin_sample(const struct ct_call *call, const struct ct_pick *pick,
 	       ct_watch_begin(call->watch, pick->target.stream);
 }
 
+/* The strategy as which a pick runs. One that comes to a program's own call is left to that. */
+static int in_effect(const struct ct_original *original, const struct copytune_answer *answer,
+		     int route)
+{
+	bool moves_engine = route == COPYTUNE_ROUTE_D2D;
+
+	if (!original)
+		return answer->strategy;
+	/* A loop stands in for the batch call where that would read its sources too late. */
+	if (answer->strategy == COPYTUNE_STRATEGY_LOOP && original->contract > CT_IN_STREAM_ORDER)
+		return original->strategy;
+	if (!ct_is_flag(original->strategy))
+		moves_engine &= answer->strategy == COPYTUNE_STRATEGY_OVERLAP &&
+				(answer->queue == COPYTUNE_QUEUE_CE || answer->time_us == 0);
+	return ct_is_flag(answer->strategy) && !moves_engine ? original->strategy
+							     : (int)answer->strategy;
+}
+
+/* Runs all or a part of what the caller asked for, and not a part of a strategy's work. */
+static CUresult carry_out(const struct ct_request *request, const struct ct_batch *batch,
+			  const struct ct_pick *pick)
+{
+	const struct ct_original *original = request->original;
+	int strategy = in_effect(original, &pick->answer, pick->target.route);
+	double start_us = ct_tally_is_on ? ct_now_us() : 0;
+	CUresult result;
+
+	if (!original) {
+		result = ct_strategy_run(strategy, batch, &pick->target);
+	} else if (strategy == original->strategy) {
+		result = original->run(original);
+	} else {
+		ct_mark_begin(strategy);
+		result = ct_strategy_run(strategy, batch, &pick->target);
+		if (result == CUDA_SUCCESS && request->ends_waited_for)
+			result = ct_stream_await(&request->context, request->stream);
+		ct_mark_end();
+	}
+	if (ct_tally_is_on && result == CUDA_SUCCESS)
+		ct_tally_call(batch, pick->target.route,
+			      original ? original->strategy
+				       : (int)ct_fixed_rule(batch->largest_bytes),
+			      strategy, start_us);
+	return result;
+}
+
 static CUresult run(const struct ct_call *call, const struct ct_batch *batch,
 		    const struct ct_pick *pick, bool is_due)
 {
 	bool is_sampled = begin_sample(call, pick, is_due);
-	CUresult result = ct_strategy_run(pick->answer.strategy, batch, &pick->target);
+	CUresult result = call->is_delegated
+				  ? ct_strategy_run(pick->answer.strategy, batch, &pick->target)
+				  : carry_out(call->request, batch, pick);
 
 	if (is_sampled && result == CUDA_SUCCESS) {
 		ct_watch_time_copy(call->watch, &pick->target, &pick->answer);
@@ -54,10 +107,14 @@ static CUresult run_for_strategy(struct ct_delegate *delegate, const struct ct_b
 {
 	struct ct_call *call = (struct ct_call *)delegate;
 	struct ct_pick pick = ct_choose(call, batch, route, allowed);
+	CUresult result;
 
 	/* Towards loading the kernel, all the parts count as one batch. */
 	call->may_load = false;
-	return run(call, batch, &pick, false);
+	call->is_delegated = true;
+	result = run(call, batch, &pick, false);
+	call->is_delegated = false;
+	return result;
 }
 
 /* Runs one route's entries, unless they had better share a call with the rest: `*flag` then. */
@@ -142,7 +199,8 @@ CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *ba
 	ct_call_begin(&call, request);
 	call.delegate.run = run_for_strategy;
 	ct_router_init(&router, request->context.device, call.target.reads_now);
-	if (!route &&
+	/* What is counted has to have its route. */
+	if (!route && !ct_tally_is_on &&
 	    ct_route_is_among(&router, batch, ct_choose_for_any_route(&call, batch, &pick))) {
 		/* A sample has to know its route. */
 		is_due = is_watched(&call, &pick) &&
@@ -156,4 +214,14 @@ CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *ba
 		return run_mixed(&call, batch, &router);
 	pick = ct_choose(&call, batch, route, CT_ALL_STRATEGIES);
 	return run(&call, batch, &pick, is_due);
+}
+
+int ct_dispatch_foresee(const struct ct_request *request, const struct ct_batch *batch)
+{
+	struct copytune_answer answer;
+	struct ct_call call;
+
+	ct_call_begin(&call, request);
+	answer = ct_choose_in_theory(&call, batch, request->options.route);
+	return in_effect(request->original, &answer, request->options.route);
 }

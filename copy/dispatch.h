@@ -3,14 +3,21 @@
 
 #include "copy/copytune_cuda.h"
 #include "copy/driver/context.h"
-#include "copy/strategies/batch.h"
+#include "copy/original.h"
 
 struct ct_request {
 	struct ct_context context; /* entered */
 	CUstream stream;
 	struct copytune_options options;
 	unsigned strategies; /* that the options and the environment leave */
+
+	/* For a program's own call, which is made wherever the pick comes to the same. */
+	const struct ct_original *original; /* else NULL */
+	bool ends_waited_for;               /* anything else must be over when it returns */
 };
 
 /* Enqueues a scanned batch that has at least one copy. */
 CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch);
+
+/* What that would run for a program's own call, on an idle GPU with the kernel loaded. */
+int ct_dispatch_foresee(const struct ct_request *request, const struct ct_batch *batch);

@@ -1,10 +1,10 @@
 /* The functions of copytune_cuda.h. */
-#include <pthread.h>
 #include <string.h>
 
 #include "copy/captures.h"
 #include "copy/dispatch.h"
 #include "copy/driver/driver.h"
+#include "copy/start.h"
 #include "copy/strategies/kernel/module.h"
 #include "policy/vocabulary.h"
 
@@ -14,27 +14,6 @@
 
 /* The size of struct copytune_options in the first release. */
 #define LEAST_OPTIONS_BYTES 24
-
-static bool has_driver;
-static unsigned switched_on; /* strategies */
-
-static void start_once(void)
-{
-	const char *failure = ct_driver_load();
-
-	if (failure)
-		ct_log("no usable CUDA driver: %s", failure);
-	has_driver = !failure;
-	switched_on = ct_strategies_switched_on();
-}
-
-static bool start(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, start_once);
-	return has_driver;
-}
 
 /* A caller built against a later release is served, as long as it asks for nothing new. */
 static bool read_options(const struct copytune_options *given, struct copytune_options *options)
@@ -53,9 +32,10 @@ static CUresult copy_scanned(struct ct_request *request, const struct ct_batch *
 {
 	CUresult result;
 
-	if (!start())
+	if (!ct_start())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	request->strategies = ct_strategies_left_by(request->options.flags, true) & switched_on;
+	request->strategies =
+		ct_strategies_left_by(request->options.flags, true) & ct_environment.strategies;
 	result = ct_context_enter(&request->context, request->stream, batch->dsts[0],
 				  batch->srcs[0]);
 	if (result)
@@ -112,9 +92,9 @@ int copytune_load_kernel(struct CUstream_st *stream)
 	struct ct_context context;
 	CUresult result;
 
-	if (!start())
+	if (!ct_start())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	if (!(switched_on & 1U << COPYTUNE_STRATEGY_KERNEL))
+	if (!(ct_environment.strategies & 1U << COPYTUNE_STRATEGY_KERNEL))
 		return CUDA_SUCCESS;
 	result = ct_context_enter(&context, stream, NULL, NULL);
 	if (result)

@@ -52,18 +52,28 @@ copy_libstrategies_la_SOURCES = \
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.c
 
+# What was counted, which the shared library and the command both print.
+noinst_LTLIBRARIES += copy/libtrace.la
+copy_libtrace_la_SOURCES = copy/tally/trace.c copy/tally/trace.h
+
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
+	copy/adopt.c copy/original.h \
 	copy/captures.c copy/captures.h \
 	copy/choose.c copy/choose.h \
 	copy/dispatch.c copy/dispatch.h \
 	copy/libcopytune_cuda.c \
 	copy/loading.c copy/loading.h \
+	copy/marks.c copy/marks.h \
 	copy/route.c copy/route.h \
+	copy/start.c copy/start.h \
+	copy/tally/tally.c copy/tally/tally.h \
 	copy/waits/belief.c copy/waits/belief.h \
 	copy/waits/scout.c copy/waits/scout.h \
 	copy/waits/watch.c copy/waits/watch.h
-copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la policy/liblookup.la policy/libcopytune.la
+copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
+copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la copy/libtrace.la \
+	policy/liblookup.la policy/libcopytune.la
 copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:1:0 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
 EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym

@@ -10,9 +10,18 @@ _copytune_words() {
 	esac
 }
 
+# Where the program is among the words of `copytune run`, once the cursor has reached it.
+_copytune_program_place() {
+	local place
+	for ((place = 2; place <= COMP_CWORD; place++)); do
+		[[ ${COMP_WORDS[place]} == [-=]* || ${COMP_WORDS[place - 1]} =~ ^(--trace|=)$ ]] || break
+	done
+	[[ ${COMP_WORDS[1]} == run ]] && ((place <= COMP_CWORD)) && echo "$place"
+}
+
 _copytune() {
 	local program=${1/#\~\//$HOME/} current=$2 previous=$3
-	local help value_name text words='' takes_files=''
+	local help place value_name text words='' takes_files=''
 
 	# Bash splits --option=value into three words.
 	[[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}
@@ -20,6 +29,12 @@ _copytune() {
 
 	if ((COMP_CWORD == 1)); then
 		words="$("$program" --help 2>/dev/null | sed -n 's/^  \([a-z]*\) .*/\1/p') --help --version"
+	elif place=$(_copytune_program_place); then
+		if ((place == COMP_CWORD)); then
+			mapfile -t COMPREPLY < <(compgen -c -- "$current")
+			return
+		fi
+		takes_files=yes
 	else
 		help=$("$program" "${COMP_WORDS[1]}" --help 2>/dev/null)
 		if [[ $previous =~ ^--[a-z-]+$ ]]; then

@@ -25,9 +25,12 @@ and the kernels need 12.0 or later; set NVCC to a newer one, or to no])])
 	# PTX for the first, which every later architecture can compile.
 	arch=${cuda_archs%% *}
 	NVCC_ARCHS="$NVCC_ARCHS -gencode arch=compute_$arch,code=compute_$arch"
+	cuda_home=$(dirname "$(realpath "$(command -v "$NVCC")")")/..
+	NVTX_CPPFLAGS="-idirafter $cuda_home/include"
 	AC_DEFINE_UNQUOTED([CT_TOOLKIT], ["$cuda_release"], [The CUDA release that compiled the kernels.])
 	kernels_summary="CUDA $cuda_release, for $cuda_archs"
 ])
 AC_SUBST([NVCC_ARCHS])
+AC_SUBST([NVTX_CPPFLAGS])
 AM_CONDITIONAL([HAVE_NVCC], [test "$NVCC" != no])
 ])

@@ -89,6 +89,27 @@ static int draw_fleet(struct ct_fleet *fleet, struct ct_error *error)
 	return status ? ct_fail(error, status, "wrote %s, from the other files", output_path) : 0;
 }
 
+/* Those of several processes add up. */
+static int draw_traces(bool is_picture, struct ct_error *error)
+{
+	int status = is_picture ? ct_fail(error, EX_USAGE,
+					  "an .svg file shows samples; for a trace write .html")
+				: 0;
+	struct ct_trace trace = { 0 };
+	struct ct_draft draft;
+
+	for (int i = 0; status == 0 && ct_operands[i]; i++)
+		status = ct_trace_read(ct_operands[i], &trace, error);
+	if (status == 0)
+		status = ct_draft_begin(&draft, output_path, false, error);
+	if (status == 0) {
+		ct_report_trace(draft.stream, &trace);
+		status = ct_draft_commit(&draft, error);
+	}
+	free(trace.rows);
+	return status;
+}
+
 /* A policy has no curves to draw, and a plot has room for only so many. */
 static bool is_fleet(const struct ct_fleet *fleet)
 {
@@ -110,6 +131,8 @@ static int run(struct ct_error *error)
 			       "--output is missing; see 'copytune report --help'");
 	for (int i = 0; status == 0 && ct_operands[i]; i++)
 		status = ct_output_spare(output_path, ct_operands[i], error);
+	if (status == 0 && ct_file_is_trace(*ct_operands))
+		return draw_traces(is_picture, error);
 	if (status == 0 && !is_picture)
 		status = ct_fleet_read(ct_operands, &fleet, error);
 	if (status == 0)
@@ -122,7 +145,7 @@ static int run(struct ct_error *error)
 const struct ct_command ct_report_command = {
 	.name = "report",
 	.operands = "FILE...",
-	.summary = "Draw samples, or many hosts side by side, in one HTML file",
+	.summary = "Draw samples, many hosts or a trace in one HTML file",
 	.options =
 		(const struct ct_option[]){
 			{ "output", "FILE", "the page to write; or, ending in .svg, its first plot",

@@ -5,6 +5,7 @@
 
 #include "cli/choices.h"
 #include "cli/fleet/fleet.h"
+#include "copy/tally/trace.h"
 #include "probe/fit/grid.h"
 
 /* How many times as fast as the fixed rule a policy is, over the shapes that were measured. */
@@ -41,6 +42,12 @@ bool ct_study_has_crossover(const struct ct_study *study);
 /* Whether any cell has this metric. */
 bool ct_grid_has_metric(struct ct_grid grid, int metric);
 
+bool ct_file_is_trace(const char *path);
+
+/* Adds a file's rows to `trace`. */
+int ct_trace_read(const char *path, struct ct_trace *trace, struct ct_error *error);
+
+void ct_report_trace(FILE *out, const struct ct_trace *trace);
 void ct_report_page(FILE *out, const struct ct_report *report);
 void ct_report_fleet(FILE *out, const struct ct_fleet *fleet);
 void ct_report_conclusion(FILE *out, const struct ct_report *report);

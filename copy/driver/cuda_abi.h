@@ -58,6 +58,7 @@ enum {
 	CU_COMPUTEMODE_DEFAULT = 0,
 	CU_MEMORYTYPE_HOST = 1,
 	CU_MEMORYTYPE_DEVICE = 2,
+	CU_MEMORYTYPE_UNIFIED = 4,
 	CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ = 1,
 	CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE = 3,
 	CU_STREAM_NON_BLOCKING = 1,
@@ -65,6 +66,8 @@ enum {
 	CU_STREAM_CAPTURE_MODE_RELAXED = 2,
 	CU_MEMHOSTALLOC_DEVICEMAP = 2,
 	CU_MEMCPY_SRC_ACCESS_ORDER_STREAM = 1,
+	CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL = 2,
+	CU_MEMCPY_SRC_ACCESS_ORDER_ANY = 3,
 	CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE = 1,
 	CU_LAUNCH_ATTRIBUTE_PRIORITY = 8,
 };
@@ -76,6 +79,19 @@ typedef struct {
 	} srcLocHint, dstLocHint;
 	unsigned flags;
 } CUmemcpyAttributes;
+
+typedef struct {
+	size_t srcXInBytes, srcY;
+	int srcMemoryType;
+	const void *srcHost, *srcDevice;
+	void *srcArray;
+	size_t srcPitch;
+	size_t dstXInBytes, dstY;
+	int dstMemoryType;
+	void *dstHost, *dstDevice, *dstArray;
+	size_t dstPitch;
+	size_t WidthInBytes, Height;
+} CUDA_MEMCPY2D;
 
 typedef struct {
 	int id;

@@ -31,6 +31,17 @@ static void *resolve(struct resolver *resolver, const char *name, int version, b
 	return address;
 }
 
+/* Under libcopytune-preload, dlsym gives a wrapper, by which our copies would come back to us. */
+static void *unwrapped(void *address)
+{
+	void *(*unwrap)(void *address) = dlsym(RTLD_DEFAULT, "copytune_preload_unwrap");
+
+	if (unwrap)
+		return unwrap(address);
+	dlerror(); /* it is not the program's error */
+	return address;
+}
+
 static void load(void)
 {
 	void *library = dlopen("libcuda.so.1", RTLD_NOW);
@@ -41,7 +52,7 @@ static void load(void)
 		return;
 	}
 	ct_cuda.cuDriverGetVersion = dlsym(library, "cuDriverGetVersion");
-	resolver.get_address = dlsym(library, "cuGetProcAddress");
+	resolver.get_address = unwrapped(dlsym(library, "cuGetProcAddress"));
 	if (!ct_cuda.cuDriverGetVersion || !resolver.get_address ||
 	    ct_cuda.cuDriverGetVersion(&ct_cuda.version) != CUDA_SUCCESS) {
 		snprintf(failure, sizeof(failure),

@@ -19,7 +19,8 @@ spec:
             - |
               mkdir -p /opt/copytune/bin /opt/copytune/lib
               cp /usr/bin/copytune /opt/copytune/bin
-              cp -P /usr/lib/*/libcopytune*.so.* /usr/lib/*/libyaml-0.so.* /opt/copytune/lib
+              cp -P /usr/lib/*/libcopytune*.so* /usr/lib/*/libyaml-0.so.* /opt/copytune/lib
+              ln -s . "/opt/copytune/lib/$(uname -m)-linux-gnu"  # where `copytune run` looks
           securityContext:
             runAsNonRoot: true
             runAsUser: 65534

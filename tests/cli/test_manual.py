@@ -93,3 +93,11 @@ def test_files_complete_where_a_file_is_wanted(tmp_path):
         assert complete(*typed, cwd=tmp_path) == {"my samples.csv"}
     assert complete("query", "--count", "", cwd=tmp_path) == set()
     assert complete("query", "--explain", "--fl", cwd=tmp_path) == {"--flags-only"}
+
+
+def test_run_completes_a_program_and_then_files(tmp_path):
+    (tmp_path / "printed.py").touch()
+    assert "printenv" in complete("run", "--trace", "job.csv", "printe", cwd=tmp_path)
+    for typed in (["--trace"], ["--observe", "python"]):
+        assert complete("run", *typed, "printe", cwd=tmp_path) == {"printed.py"}
+    assert complete("run", "python", "--ob", cwd=tmp_path) == set()

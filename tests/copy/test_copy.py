@@ -287,7 +287,7 @@ class TestContexts:
         if make == "primary":
             client.enter(1)
         else:
-            client.make("cuCtxCreate", 0, 1)
+            client.make("cuCtxCreate_v2", 0, 1)
         stream, batch = client.stream(), Batch(client, SIZES)
         client.make("cuCtxPopCurrent")
         client.call("copytune_load_kernel", stream)

@@ -69,7 +69,8 @@ $(gpu_bin)/lookup: tests/bench/lookup.c | policy/libcopytune.la
 		-Lpolicy/.libs -lcopytune
 
 if HAVE_CUDA_RUNTIME
-gpu-tests: $(gpu_programs) $(gpu_bin)/lookup
+gpu-tests: $(gpu_programs) $(gpu_bin)/lookup tests/run/program
+	$(AM_V_at)$(INSTALL_PROGRAM) tests/run/program $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(gpu_data:%=$(srcdir)/%) $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(srcdir)/$(gpu_recording) $(gpu_bin)/recording.csv
 	$(AM_V_at)$(INSTALL_SCRIPT) $(srcdir)/tests/gpu/run.sh $(gpu_bin)/run

@@ -3,6 +3,7 @@
 # libraries where the loader finds them.
 #
 #   run test [NAME]...     the GPU tests, or those whose names contain a NAME
+#   run unchanged          the driver's copy calls, which must seem the same under `copytune run`
 #   run sanitize           the same in brief, under compute-sanitizer
 #   run bench [OPTION]...  the benchmark, under the policy in force; options as for ./bench
 #   run beside [NAME]...   its part beside other work, or only the neighbours with a NAME
@@ -24,12 +25,26 @@ lookup() (
 	COPYTUNE_POLICY=$work/policy.yaml "$here/lookup"
 )
 
+unchanged() (
+	plain=$(mktemp) || exit
+	trap 'rm -f "$plain"' EXIT
+	for way in linked dlsym address address_v2; do
+		for stream in legacy per-thread; do
+			set -- "$here/program" $way $stream forms refusals capture fork
+			"$@" >"$plain" && copytune run "$@" | diff "$plain" - || exit
+		done
+	done
+)
+
 command=${1:-}
 [ $# -eq 0 ] || shift
 case $command in
 test)
 	"$here/copy-tests" "$@" || status=$?
 	"$here/flags-client" || status=$?
+	;;
+unchanged)
+	unchanged || status=$?
 	;;
 sanitize)
 	# The library learns what a pointer is from queries that may fail, which is no fault.

@@ -64,3 +64,7 @@ def test_copies_under_compute_sanitizer(client):
 def test_the_benchmark_checks_and_times_a_row(client):
     table = client("bench", SOURCE / "tests/bench/workloads.csv", "--only", "table-sliced")
     assert table.count("\ntable-sliced ") == 2
+
+
+def test_a_program_cannot_tell_that_it_is_tuned(client):
+    assert client("run", "unchanged") == ""

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "copy/driver/driver.h"
+#include "tests/standin/forms.h"
 
 typedef struct CUgraph_st *CUgraph;
 
@@ -24,22 +25,20 @@ CT_REQUIRED_CALLS(DECLARE_CALL)
 CT_OPTIONAL_CALLS(DECLARE_CALL)
 
 CUresult cuGetProcAddress(const char *name, void **address, int version, unsigned long long flags);
+CUresult cuGetProcAddress_v2(const char *name, void **address, int version,
+			     unsigned long long flags, int *status);
 CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, void **green);
 CUresult cuDeviceGetUuid_v2(unsigned char *bytes, CUdevice device);
-CUresult cuMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes,
-			    size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
-			    size_t attribute_count, size_t *failed, CUstream stream);
-CUresult cuMemcpyBatchAsync_v2(void *const *dsts, const void *const *srcs, const size_t *sizes,
-			       size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
-			       size_t attribute_count, CUstream stream);
 
-/* For the tests' own clients. A graph is launched as it was captured, with no instantiation. */
-CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device);
+/* For the tests' own clients. A graph can also be launched as it was captured. */
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
+CUresult cuCtxSynchronize(void);
 CUresult cuDevicePrimaryCtxReset(CUdevice device);
 CUresult cuMemAllocManaged(void **memory, size_t bytes, unsigned flags);
 CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags);
 CUresult cuStreamBeginCapture(CUstream stream, int mode);
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);
+CUresult cuGraphInstantiateWithFlags(CUgraph *instance, CUgraph graph, unsigned long long flags);
 CUresult cuGraphLaunch(CUgraph graph, CUstream stream);
 
 /* Ours alone; see README.md. */

@@ -91,7 +91,7 @@ static CUresult push(CUcontext context)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuCtxCreate(CUcontext *context, unsigned flags, CUdevice device)
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
 {
 	CUresult result;
 
@@ -108,6 +108,13 @@ CUresult standin_green_context(CUcontext *green)
 	*green = keep(sizeof(**green));
 	(*green)->primary = owner_of(current_context());
 	return activate(*green, current_context()->gpu);
+}
+
+CUresult cuCtxSynchronize(void)
+{
+	ENTER_CONTEXT();
+	wait_for_context(current_context());
+	return current_context()->fault;
 }
 
 CUresult cuCtxGetCurrent(CUcontext *context)

@@ -122,17 +122,34 @@ CUresult cuGetProcAddress(const char *name, void **address, int version, unsigne
 		const char *name;
 		int since;
 		void *address;
-	} calls[] = { { "cuMemcpyBatchAsync", CT_CUDA_WITH_BATCH, (void *)cuMemcpyBatchAsync },
-		      { "cuMemcpyBatchAsync", 13000, (void *)cuMemcpyBatchAsync_v2 },
-		      CT_REQUIRED_CALLS(ROW) CT_OPTIONAL_CALLS(ROW){ "cuStreamGetCtx", 12050,
-								     (void *)cuStreamGetCtx_v2 } };
+	} calls[] = { { "cuGetProcAddress", 11030, (void *)cuGetProcAddress },
+		      { "cuGetProcAddress", 12000, (void *)cuGetProcAddress_v2 },
+		      CT_REQUIRED_CALLS(ROW) CT_OPTIONAL_CALLS(ROW) ROW(cuCtxSynchronize, 2000, )
+			      ROW(cuStreamBeginCapture, 10010, ) ROW(cuStreamEndCapture, 10000, )
+				      ROW(cuGraphInstantiateWithFlags, 11040, )
+					      ROW(cuGraphLaunch,
+						  10000, ){ "cuStreamGetCtx", 12050,
+							    (void *)cuStreamGetCtx_v2 } };
+	void *form = find_form(name, version, flags == PER_THREAD_DEFAULT_STREAM);
 
 	*address = NULL;
-	REQUIRE(flags == 0 && version <= cuda_version(), CUDA_ERROR_INVALID_VALUE);
+	REQUIRE((flags == 0 || form) && version <= cuda_version(), CUDA_ERROR_INVALID_VALUE);
 	if (setting_is("missing", WHOLE_HOST, name))
 		return CUDA_SUCCESS;
 	for (size_t i = 0; i < CT_LENGTH(calls); i++)
 		if (strcmp(calls[i].name, name) == 0 && calls[i].since <= version)
 			*address = calls[i].address;
+	if (form)
+		*address = form;
 	return *address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuGetProcAddress_v2(const char *name, void **address, int version,
+			     unsigned long long flags, int *status)
+{
+	CUresult result = cuGetProcAddress(name, address, version, flags);
+
+	if (status)
+		*status = !*address;
+	return result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result;
 }

@@ -58,7 +58,8 @@ static bool are_valid_attributes(const CUmemcpyAttributes *attributes, const siz
 	if (!attribute_count || firsts[0] != 0 || firsts[attribute_count - 1] >= count)
 		return false;
 	for (size_t i = 0; i < attribute_count; i++)
-		if (attributes[i].srcAccessOrder != CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ||
+		if (attributes[i].srcAccessOrder < CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ||
+		    attributes[i].srcAccessOrder > CU_MEMCPY_SRC_ACCESS_ORDER_ANY ||
 		    attributes[i].flags > CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE ||
 		    (i && firsts[i] <= firsts[i - 1]))
 			return false;
@@ -86,6 +87,8 @@ CUresult cuMemcpyBatchAsync_v2(void *const *dsts, const void *const *srcs, const
 				 srcs + first, sizes + first, end - first);
 
 		charge_batch(stream, &traffic, attributes[i].flags);
+		if (attributes[i].srcAccessOrder == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL)
+			wait_for_stream(stream);
 	}
 	return CUDA_SUCCESS;
 }

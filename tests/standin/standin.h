@@ -190,6 +190,11 @@ struct traffic {
 /* Logs a copy; the first in a context is a moment at which to misbehave. */
 void note_copy(CUstream stream, const char *strategy, const struct traffic *traffic);
 
+/* forms.c */
+
+/* What cuGetProcAddress gives for a copy call, or NULL. */
+void *find_form(const char *wanted, int cuda, bool is_per_thread);
+
 /* cost.c */
 
 /* Each spends the host's time and enqueues the device's. */

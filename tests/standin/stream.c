@@ -231,6 +231,13 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 	return CUDA_SUCCESS;
 }
 
+CUresult cuGraphInstantiateWithFlags(CUgraph *instance, CUgraph graph, unsigned long long flags)
+{
+	(void)flags;
+	*instance = graph;
+	return CUDA_SUCCESS;
+}
+
 CUresult cuGraphLaunch(CUgraph graph, CUstream stream)
 {
 	ENTER_STREAM(stream);

@@ -19,6 +19,22 @@ MEMBER(CUmemcpyAttributes, srcLocHint, 4, 8);
 MEMBER(CUmemcpyAttributes, dstLocHint, 12, 8);
 MEMBER(CUmemcpyAttributes, flags, 20, 4);
 
+HOLDS(sizeof(CUDA_MEMCPY2D) == 128);
+MEMBER(CUDA_MEMCPY2D, srcXInBytes, 0, 8);
+MEMBER(CUDA_MEMCPY2D, srcY, 8, 8);
+MEMBER(CUDA_MEMCPY2D, srcMemoryType, 16, 4);
+MEMBER(CUDA_MEMCPY2D, srcHost, 24, 8);
+MEMBER(CUDA_MEMCPY2D, srcDevice, 32, 8);
+MEMBER(CUDA_MEMCPY2D, srcPitch, 48, 8);
+MEMBER(CUDA_MEMCPY2D, dstXInBytes, 56, 8);
+MEMBER(CUDA_MEMCPY2D, dstY, 64, 8);
+MEMBER(CUDA_MEMCPY2D, dstMemoryType, 72, 4);
+MEMBER(CUDA_MEMCPY2D, dstHost, 80, 8);
+MEMBER(CUDA_MEMCPY2D, dstDevice, 88, 8);
+MEMBER(CUDA_MEMCPY2D, dstPitch, 104, 8);
+MEMBER(CUDA_MEMCPY2D, WidthInBytes, 112, 8);
+MEMBER(CUDA_MEMCPY2D, Height, 120, 8);
+
 HOLDS(sizeof(CUlaunchAttribute) == 72);
 MEMBER(CUlaunchAttribute, id, 0, 4);
 MEMBER(CUlaunchAttribute, value.priority, 8, 4);

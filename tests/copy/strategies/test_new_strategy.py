@@ -47,6 +47,7 @@ def tree(tmp_path_factory):
 
     cc = shlex.split(os.environ.get("CC", "cc"))
     options = "-fPIC", "-I.", "-Ipolicy", "-include", BUILD / "config.h", '-DCT_SYSCONFDIR="/none"'
+    options += ('-DCT_LIBDIR_FROM_BINDIR="."',)
     images = [*BUILD.glob("copy/**/*.image.c"), *BUILD.glob("probe/**/*.image.c")]
     sources = {*tree.rglob("*.c"), *images}
     sources -= {path for path in tree.rglob("*.image.c")}

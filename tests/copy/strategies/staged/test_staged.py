@@ -192,7 +192,7 @@ def test_slots_in_flight_are_not_reused_and_pinned_memory_is_bounded(standin, be
 
     # Another context of the GPU has no allowance of its own, until the first has ended.
     before = pinned_bytes(standin)
-    client.make("cuCtxCreate", 0, 0)
+    client.make("cuCtxCreate_v2", 0, 0)
     finish(client.stream(), Batch(client, [MIB], UP))
     assert pinned_bytes(standin) <= 64 * MIB
     client.cuda("cuDevicePrimaryCtxReset", 0)

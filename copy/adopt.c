@@ -1,0 +1,142 @@
+/* The functions of original.h: which of a program's own calls the dispatcher may take. */
+#include "base/clock.h"
+#include "copy/dispatch.h"
+#include "copy/driver/driver.h"
+#include "copy/original.h"
+#include "copy/route.h"
+#include "copy/start.h"
+#include "copy/tally/tally.h"
+
+static CUresult pass_on(const struct ct_original *original, const struct ct_batch *batch, int route,
+			int counted_as)
+{
+	double start_us = ct_tally_is_on ? ct_now_us() : 0;
+	CUresult result = original->run(original);
+
+	if (ct_tally_is_on && result == CUDA_SUCCESS)
+		ct_tally_call(batch, route, original->strategy, counted_as, start_us);
+	return result;
+}
+
+/*
+ * The driver keeps a call that it may refuse, and one under capture. The legacy stream cannot be
+ * captured, but gives an error while a stream that it waits for is.
+ */
+static bool enter(struct ct_request *request, const struct ct_batch *batch)
+{
+	CUcontext current = NULL;
+	int capture = 0;
+
+	if (ct_cuda.cuCtxGetCurrent(&current) || !current ||
+	    ct_cuda.cuStreamIsCapturing(request->stream, &capture) || capture ||
+	    ct_context_enter(&request->context, request->stream, batch->dsts[0], batch->srcs[0]))
+		return false;
+	/* It has no more to undo than a push. */
+	ct_context_leave(&request->context);
+	return request->context.handle == current;
+}
+
+static int route_of(const struct ct_request *request, const struct ct_batch *batch)
+{
+	struct ct_router router;
+	int route;
+
+	/* What a copy onto itself leaves is not defined, but a program may rely on it. */
+	if (batch->count == 1 && batch->dst_span.low < batch->src_span.high &&
+	    batch->src_span.low < batch->dst_span.high)
+		return COPYTUNE_ROUTE_UNKNOWN;
+	ct_router_init(&router, request->context.device,
+		       request->original->contract != CT_IN_STREAM_ORDER);
+	route = ct_route_of_batch(&router, batch);
+	return route != CT_MIXED_ROUTES && request->original->routes & 1U << route
+		       ? route
+		       : COPYTUNE_ROUTE_UNKNOWN;
+}
+
+/* Sets what keeps the call's contract on this route. False if nothing does. */
+static bool set_terms(struct ct_request *request, int route)
+{
+	bool is_upload = route == COPYTUNE_ROUTE_PAGEABLE_H2D,
+	     is_download = route == COPYTUNE_ROUTE_PAGEABLE_D2H;
+	unsigned *flags = &request->options.flags;
+
+	request->options.route = route;
+	*flags = COPYTUNE_NO_LOAD;
+	switch (request->original->contract) {
+	case CT_SYNCHRONOUS:
+		/* Elsewhere an attribute of the memory says whether the call waits. */
+		*flags |= COPYTUNE_MAY_BLOCK;
+		request->ends_waited_for = true;
+		return is_upload || is_download;
+	case CT_ASYNCHRONOUS:
+		*flags |= is_upload ? COPYTUNE_READ_NOW : COPYTUNE_MAY_BLOCK;
+		request->ends_waited_for = is_download;
+		return true;
+	case CT_DURING_CALL:
+	case CT_IN_ANY_ORDER:
+		*flags |= is_upload ? COPYTUNE_READ_NOW : 0;
+		return is_upload || request->original->contract == CT_IN_ANY_ORDER;
+	default:
+		return true;
+	}
+}
+
+/* With no policy the program's own choice holds, and not the fixed rule. */
+static bool has_policy(CUdevice device)
+{
+	const char *reason;
+
+	if (copytune_threshold_source(device) != COPYTUNE_SOURCE_DEFAULT)
+		return true;
+	reason = ct_tally_is_on ? copytune_reason(device) : NULL;
+	if (reason)
+		ct_tally_reason(reason);
+	return false;
+}
+
+CUresult copytune_private_adopt(const struct ct_original *original)
+{
+	struct ct_request request = { .stream = original->stream, .original = original };
+	struct ct_batch batch = original->batch;
+	bool is_tuned;
+	int route;
+
+	if (!ct_start())
+		return original->run(original);
+	if (!batch.sizes || !ct_batch_scan(&batch) || !original->contract ||
+	    !enter(&request, &batch))
+		return pass_on(original, &batch, COPYTUNE_ROUTE_UNKNOWN, original->strategy);
+	is_tuned = has_policy(request.context.device);
+	route = is_tuned || ct_tally_is_on ? route_of(&request, &batch) : COPYTUNE_ROUTE_UNKNOWN;
+	if (!is_tuned || !route || !set_terms(&request, route))
+		return pass_on(original, &batch, route, original->strategy);
+	request.strategies = ct_environment.strategies;
+	if (ct_environment.only_observes)
+		return pass_on(original, &batch, route, ct_dispatch_foresee(&request, &batch));
+	return ct_dispatch(&request, &batch);
+}
+
+static bool would_use_kernel(CUdevice device)
+{
+	ct_for_each_route_in(route, ct_strategy_table[COPYTUNE_STRATEGY_KERNEL].routes)
+		if (copytune_choose(device, route, COPYTUNE_GOAL_DEFAULT, SIZE_MAX, CT_KIB, 0) ==
+		    COPYTUNE_STRATEGY_KERNEL)
+			return true;
+	return false;
+}
+
+void copytune_private_context_is_idle(CUcontext handle, bool is_new)
+{
+	CUdevice device;
+
+	if (!ct_start() || (handle && ct_cuda.cuCtxPushCurrent(handle)))
+		return;
+	if (ct_cuda.cuCtxGetDevice(&device) == CUDA_SUCCESS) {
+		if (is_new)
+			ct_tally_context(device);
+		if (has_policy(device) && !ct_environment.only_observes && would_use_kernel(device))
+			copytune_load_kernel(CU_STREAM_LEGACY);
+	}
+	if (handle)
+		ct_cuda.cuCtxPopCurrent(&handle);
+}

@@ -1,0 +1,32 @@
+#include "copy/start.h"
+
+#include <pthread.h>
+
+#include "copy/driver/driver.h"
+#include "copy/tally/trace.h"
+
+struct ct_environment ct_environment;
+
+static bool has_driver;
+
+static void start_once(void)
+{
+	const char *failure = ct_driver_load();
+
+	has_driver = !failure;
+	if (failure) {
+		ct_log("no usable CUDA driver: %s", failure);
+		return;
+	}
+	ct_environment.strategies = ct_strategies_switched_on();
+	ct_environment.only_observes = ct_environment_switch(CT_OBSERVE_VARIABLE, false);
+	ct_tally_start();
+}
+
+bool ct_start(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_once);
+	return has_driver;
+}

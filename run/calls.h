@@ -1,0 +1,139 @@
+/* The driver's entry points that are wrapped. Each symbol has one signature for good. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "copy/original.h"
+#include "policy/routes.h"
+
+#define CT_UPLOADS (CT_ON(H2D) | CT_ON(PAGEABLE_H2D))
+#define CT_DOWNLOADS (CT_ON(D2H) | CT_ON(PAGEABLE_D2H))
+
+/* X(symbol, form, routes, what stream 0 means) */
+/* clang-format off */
+#define CT_BOTH(X, symbol, ending, form, routes) \
+	X(symbol, form, routes, CU_STREAM_LEGACY) \
+	X(symbol##ending, form, routes, CU_STREAM_PER_THREAD)
+
+#define CT_COPY_CALLS(X) \
+	CT_BOTH(X, cuMemcpy, _ptds, copy, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpyHtoD_v2, _ptds, copy, CT_UPLOADS) \
+	CT_BOTH(X, cuMemcpyDtoH_v2, _ptds, copy, CT_DOWNLOADS) \
+	CT_BOTH(X, cuMemcpyDtoD_v2, _ptds, copy, CT_ON(D2D)) \
+	CT_BOTH(X, cuMemcpyAsync, _ptsz, copy_async, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpyHtoDAsync_v2, _ptsz, copy_async, CT_UPLOADS) \
+	CT_BOTH(X, cuMemcpyDtoHAsync_v2, _ptsz, copy_async, CT_DOWNLOADS) \
+	CT_BOTH(X, cuMemcpyDtoDAsync_v2, _ptsz, copy_async, CT_ON(D2D)) \
+	CT_BOTH(X, cuMemcpy2D_v2, _ptds, copy_2d, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy2DUnaligned_v2, _ptds, copy_2d, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy2DAsync_v2, _ptsz, copy_2d_async, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpyBatchAsync, _ptsz, batch_12, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpyBatchAsync_v2, _ptsz, batch_13, CT_ON_ANY)
+
+#define CT_WRAPPED_CALLS(X) \
+	CT_COPY_CALLS(X) \
+	X(cuGetProcAddress, get_address, 0, NULL) \
+	X(cuGetProcAddress_v2, get_address_2, 0, NULL) \
+	X(cuDevicePrimaryCtxRetain, retain, 0, NULL) \
+	X(cuCtxCreate_v2, create_2, 0, NULL) \
+	X(cuCtxCreate_v3, create_3, 0, NULL) \
+	X(cuCtxCreate_v4, create_4, 0, NULL) \
+	X(cuCtxSynchronize, synchronize, 0, NULL) \
+	X(cuCtxSynchronize_v2, synchronize_2, 0, NULL)
+
+/* F(parameters, arguments) for each form. A device address is passed as a pointer is. */
+#define CT_FORM_copy(F) F((void *dst, const void *src, size_t bytes), (dst, src, bytes))
+#define CT_FORM_copy_async(F) \
+	F((void *dst, const void *src, size_t bytes, CUstream stream), (dst, src, bytes, stream))
+#define CT_FORM_copy_2d(F) F((const CUDA_MEMCPY2D *copy), (copy))
+#define CT_FORM_copy_2d_async(F) F((const CUDA_MEMCPY2D *copy, CUstream stream), (copy, stream))
+#define CT_FORM_batch_12(F) \
+	F((void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, \
+	   CUmemcpyAttributes *attributes, size_t *firsts, size_t attribute_count, size_t *failed, \
+	   CUstream stream), \
+	  (dsts, srcs, sizes, count, attributes, firsts, attribute_count, failed, stream))
+#define CT_FORM_batch_13(F) \
+	F((void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, \
+	   CUmemcpyAttributes *attributes, size_t *firsts, size_t attribute_count, CUstream stream), \
+	  (dsts, srcs, sizes, count, attributes, firsts, attribute_count, stream))
+#define CT_FORM_get_address(F) \
+	F((const char *name, void **address, int version, unsigned long long flags), \
+	  (name, address, version, flags))
+#define CT_FORM_get_address_2(F) \
+	F((const char *name, void **address, int version, unsigned long long flags, int *status), \
+	  (name, address, version, flags, status))
+#define CT_FORM_retain(F) F((CUcontext *context, CUdevice device), (context, device))
+#define CT_FORM_create_2(F) \
+	F((CUcontext *context, unsigned flags, CUdevice device), (context, flags, device))
+#define CT_FORM_create_3(F) \
+	F((CUcontext *context, void *affinities, int count, unsigned flags, CUdevice device), \
+	  (context, affinities, count, flags, device))
+#define CT_FORM_create_4(F) \
+	F((CUcontext *context, void *parameters, unsigned flags, CUdevice device), \
+	  (context, parameters, flags, device))
+#define CT_FORM_synchronize(F) F((void), ())
+#define CT_FORM_synchronize_2(F) F((CUcontext context), (context))
+/* clang-format on */
+
+#define CT_FIRST(first, second) first
+#define CT_SECOND_OF(first, second) second
+#define CT_PARAMETERS(form) CT_FORM_##form(CT_FIRST)
+#define CT_ARGUMENTS(form) CT_FORM_##form(CT_SECOND_OF)
+
+/* An address as a function of that form. */
+#define CT_AS(form, address) ((CUresult(*) CT_PARAMETERS(form))(address))
+
+struct ct_entry_point {
+	const char *name;
+	void *wrapper;
+	unsigned routes;
+	CUstream default_stream;
+
+	_Atomic(void *) driver; /* the driver's own, once that is loaded; the wrapper calls this */
+	_Atomic(void *) linked; /* where a call goes that was linked against the symbol */
+};
+
+#define CT_NUMBER_CALL(symbol, ...) CT_AT_##symbol,
+enum {
+	CT_WRAPPED_CALLS(CT_NUMBER_CALL) CT_ENTRY_POINT_END
+};
+
+#pragma GCC visibility push(hidden)
+
+extern struct ct_entry_point ct_entry_points[CT_ENTRY_POINT_END];
+
+/* lookup.c: the wrapper of a driver's function, or `address` itself if it has none. */
+void *ct_wrap(void *address);
+
+/* lookup.c: fills in `linked`, and returns it. NULL if there is no such function. */
+void *ct_link(struct ct_entry_point *entry);
+
+/* lookup.c: a symbol of the driver, if that is loaded. */
+void *ct_driver_symbol(const char *name);
+
+/* library.c: the functions of copy/original.h, which do without the library if it cannot be had. */
+CUresult ct_adopt(const struct ct_original *original);
+void ct_context_is_idle(CUcontext handle, bool is_new);
+
+/* copies.c. `stream` NULL is the default one. */
+CUresult ct_on_copy(const struct ct_entry_point *entry, enum ct_contract contract, void *dst,
+		    const void *src, size_t bytes, CUstream stream);
+CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract contract,
+		       const CUDA_MEMCPY2D *copy, CUstream stream);
+
+struct ct_batch_arguments {
+	void *const *dsts;
+	const void *const *srcs;
+	const size_t *sizes;
+	size_t count;
+	CUmemcpyAttributes *attributes;
+	size_t *firsts, attribute_count;
+	CUstream stream;
+	bool is_from_12;
+	size_t *failed;
+};
+
+CUresult ct_on_batch(const struct ct_entry_point *entry,
+		     const struct ct_batch_arguments *arguments);
+
+#pragma GCC visibility pop

@@ -1,0 +1,157 @@
+/* From each form of copy call to a struct ct_original. */
+#include <stdint.h>
+
+#include "run/calls.h"
+
+/* The driver refuses a pitch from here. */
+#define PITCH_LIMIT_BYTES ((size_t)INT32_MAX)
+
+struct call {
+	struct ct_original original; /* first, so that its function can find the call */
+	void *driver;
+	bool is_synchronous;
+	CUstream stream; /* as it was given */
+	const void *arguments;
+};
+
+static struct call begin(const struct ct_entry_point *entry, enum ct_contract contract,
+			 CUstream stream, CUresult (*run)(const struct ct_original *original),
+			 const void *arguments)
+{
+	return (struct call){
+		.original = { .run = run,
+			      .contract = contract,
+			      .strategy = COPYTUNE_STRATEGY_LOOP,
+			      .routes = entry->routes,
+			      .stream = stream ? stream : entry->default_stream },
+		.driver = entry->driver,
+		.is_synchronous = contract == CT_SYNCHRONOUS,
+		.stream = stream,
+		.arguments = arguments,
+	};
+}
+
+static CUresult run_single(const struct ct_original *original)
+{
+	const struct call *call = (const struct call *)original;
+	const struct ct_batch *it = &original->batch;
+
+	if (call->is_synchronous)
+		return CT_AS(copy, call->driver)(*it->dsts, *it->srcs, *it->sizes);
+	return CT_AS(copy_async, call->driver)(*it->dsts, *it->srcs, *it->sizes, call->stream);
+}
+
+CUresult ct_on_copy(const struct ct_entry_point *entry, enum ct_contract contract, void *dst,
+		    const void *src, size_t bytes, CUstream stream)
+{
+	struct call call = begin(entry, contract, stream, run_single, NULL);
+
+	call.original.batch =
+		(struct ct_batch){ .dsts = &dst, .srcs = &src, .sizes = &bytes, .count = 1 };
+	return ct_adopt(&call.original);
+}
+
+static CUresult run_2d(const struct ct_original *original)
+{
+	const struct call *call = (const struct call *)original;
+
+	if (call->is_synchronous)
+		return CT_AS(copy_2d, call->driver)(call->arguments);
+	return CT_AS(copy_2d_async, call->driver)(call->arguments, call->stream);
+}
+
+/* Whether one side's rows follow each other with no gap, in memory that has addresses. */
+static bool is_flat(int type, size_t x_bytes, size_t y, size_t pitch, const CUDA_MEMCPY2D *copy)
+{
+	return (type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE ||
+		type == CU_MEMORYTYPE_UNIFIED) &&
+	       x_bytes == 0 && y == 0 && pitch == copy->WidthInBytes && pitch < PITCH_LIMIT_BYTES;
+}
+
+CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract contract,
+		       const CUDA_MEMCPY2D *copy, CUstream stream)
+{
+	static const unsigned by_source[] = { [CU_MEMORYTYPE_HOST] = CT_UPLOADS,
+					      [CU_MEMORYTYPE_DEVICE] = CT_DOWNLOADS | CT_ON(D2D),
+					      [CU_MEMORYTYPE_UNIFIED] = CT_ON_ANY };
+	static const unsigned by_destination[] = { [CU_MEMORYTYPE_HOST] = CT_DOWNLOADS,
+						   [CU_MEMORYTYPE_DEVICE] = CT_UPLOADS | CT_ON(D2D),
+						   [CU_MEMORYTYPE_UNIFIED] = CT_ON_ANY };
+	struct call call = begin(entry, contract, stream, run_2d, copy);
+	const void *src;
+	size_t bytes;
+	void *dst;
+
+	if (!copy || __builtin_mul_overflow(copy->WidthInBytes, copy->Height, &bytes))
+		return run_2d(&call.original);
+	call.original.batch = (struct ct_batch){ .count = 1, .total_bytes = bytes };
+	if (is_flat(copy->srcMemoryType, copy->srcXInBytes, copy->srcY, copy->srcPitch, copy) &&
+	    is_flat(copy->dstMemoryType, copy->dstXInBytes, copy->dstY, copy->dstPitch, copy)) {
+		src = copy->srcMemoryType == CU_MEMORYTYPE_HOST ? copy->srcHost : copy->srcDevice;
+		dst = copy->dstMemoryType == CU_MEMORYTYPE_HOST ? copy->dstHost : copy->dstDevice;
+		call.original.routes =
+			by_source[copy->srcMemoryType] & by_destination[copy->dstMemoryType];
+		call.original.batch = (struct ct_batch){
+			.dsts = &dst, .srcs = &src, .sizes = &bytes, .count = 1
+		};
+	}
+	return ct_adopt(&call.original);
+}
+
+static CUresult run_batch(const struct ct_original *original)
+{
+	const struct call *call = (const struct call *)original;
+	const struct ct_batch_arguments *it = call->arguments;
+
+	if (it->is_from_12)
+		return CT_AS(batch_12, call->driver)(it->dsts, it->srcs, it->sizes, it->count,
+						     it->attributes, it->firsts,
+						     it->attribute_count, it->failed, it->stream);
+	return CT_AS(batch_13, call->driver)(it->dsts, it->srcs, it->sizes, it->count,
+					     it->attributes, it->firsts, it->attribute_count,
+					     it->stream);
+}
+
+/* Only for attributes that are valid, hint at no location, and agree on the order. */
+static enum ct_contract contract_of(const struct ct_batch_arguments *it)
+{
+	for (size_t i = 0; i < it->attribute_count; i++) {
+		const CUmemcpyAttributes *each = &it->attributes[i];
+
+		if (each->srcAccessOrder != it->attributes->srcAccessOrder ||
+		    each->srcLocHint.type || each->dstLocHint.type ||
+		    each->flags & ~CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE ||
+		    it->firsts[i] >= it->count ||
+		    (i ? it->firsts[i] <= it->firsts[i - 1] : it->firsts[i] != 0))
+			return CT_NOT_UNDERSTOOD;
+	}
+	switch (it->attributes->srcAccessOrder) {
+	case CU_MEMCPY_SRC_ACCESS_ORDER_STREAM:
+		return CT_IN_STREAM_ORDER;
+	case CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL:
+		return CT_DURING_CALL;
+	case CU_MEMCPY_SRC_ACCESS_ORDER_ANY:
+		return CT_IN_ANY_ORDER;
+	default:
+		return CT_NOT_UNDERSTOOD;
+	}
+}
+
+CUresult ct_on_batch(const struct ct_entry_point *entry, const struct ct_batch_arguments *arguments)
+{
+	struct call call = begin(entry, CT_NOT_UNDERSTOOD, arguments->stream, run_batch, arguments);
+
+	if (!arguments->dsts || !arguments->srcs || !arguments->sizes || !arguments->attributes ||
+	    !arguments->firsts || !arguments->attribute_count ||
+	    arguments->attribute_count > arguments->count ||
+	    call.original.stream == CU_STREAM_LEGACY)
+		return run_batch(&call.original);
+	call.original.contract = contract_of(arguments);
+	call.original.strategy =
+		arguments->attributes->flags ? COPYTUNE_STRATEGY_OVERLAP : COPYTUNE_STRATEGY_BATCH;
+	call.original.batch = (struct ct_batch){ .dsts = arguments->dsts,
+						 .srcs = arguments->srcs,
+						 .sizes = arguments->sizes,
+						 .count = arguments->count };
+	return ct_adopt(&call.original);
+}

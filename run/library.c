@@ -1,0 +1,61 @@
+/* libcopytune-cuda, which is loaded only once a program uses CUDA. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "run/calls.h"
+
+#define LIBRARY "libcopytune-cuda.so.1"
+
+static _Atomic(CUresult (*)(const struct ct_original *original)) adopt;
+static _Atomic(void (*)(CUcontext handle, bool is_new)) context_is_idle;
+static atomic_bool was_tried;
+
+/* The program's own, since a process has room for one. Else ours: installed, or in a build tree. */
+static void *open_library(void)
+{
+	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
+	struct ct_path path;
+	Dl_info self;
+
+	if (library || !dladdr(&was_tried, &self))
+		return library;
+	snprintf(path.text, sizeof(path.text), "%.*s%s" LIBRARY,
+		 (int)(basename(self.dli_fname) - self.dli_fname), self.dli_fname,
+		 strstr(self.dli_fname, "/run/.libs/") ? "../../copy/.libs/" : "");
+	return dlopen(path.text, RTLD_NOW);
+}
+
+/* As in lookup.c, threads may race. */
+static bool load(void)
+{
+	void *library;
+	const char *failure;
+
+	if (was_tried)
+		return adopt;
+	library = open_library();
+	if (library) {
+		context_is_idle =
+			dlvsym(library, "copytune_private_context_is_idle", CT_PRIVATE_VERSION);
+		adopt = dlvsym(library, "copytune_private_adopt", CT_PRIVATE_VERSION);
+	}
+	failure = dlerror();
+	if (!atomic_exchange(&was_tried, true) && !adopt)
+		fprintf(stderr,
+			"copytune: copies are not tuned, for want of the " LIBRARY
+			" of " PACKAGE_STRING ": %s\n",
+			failure);
+	return adopt;
+}
+
+CUresult ct_adopt(const struct ct_original *original)
+{
+	return load() ? adopt(original) : original->run(original);
+}
+
+void ct_context_is_idle(CUcontext handle, bool is_new)
+{
+	if (load())
+		context_is_idle(handle, is_new);
+}

@@ -1,0 +1,167 @@
+/*
+ * dlsym, and finding the driver's own functions. A function is known by its address, whatever name
+ * and version it was asked for by, so one with a new signature is left alone.
+ *
+ * Nothing here takes a lock, since the caller may hold the loader's. Threads that race store the
+ * same values.
+ */
+#include <dlfcn.h>
+#include <string.h>
+
+#include "run/calls.h"
+
+/* A sanitizer looks up the C library's functions before it can run any code of its own. */
+#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
+
+typedef void *lookup(void *handle, const char *name);
+
+/*
+ * The real dlsym takes RTLD_NEXT and RTLD_DEFAULT to be relative to its return address. So this one
+ * only asks ct_pick_lookup() which function is to answer, and jumps there.
+ */
+#if defined(__x86_64__)
+#define FIRST_GLIBC "GLIBC_2.2.5"
+#define ASK_AND_JUMP                                                                               \
+	"endbr64\n"                                                                                \
+	"push %rdi; .cfi_adjust_cfa_offset 8\n"                                                    \
+	"push %rsi; .cfi_adjust_cfa_offset 8\n"                                                    \
+	"push %rsi; .cfi_adjust_cfa_offset 8\n" /* aligns the stack */                             \
+	"call ct_pick_lookup\n"                                                                    \
+	"pop %rsi; .cfi_adjust_cfa_offset -8\n"                                                    \
+	"pop %rsi; .cfi_adjust_cfa_offset -8\n"                                                    \
+	"pop %rdi; .cfi_adjust_cfa_offset -8\n"                                                    \
+	"jmp *%rax\n"
+#elif defined(__aarch64__)
+#define FIRST_GLIBC "GLIBC_2.17"
+#define ASK_AND_JUMP                                                                               \
+	"hint 34\n" /* bti c */                                                                    \
+	"stp x29, x30, [sp, -32]!\n"                                                               \
+	".cfi_def_cfa_offset 32; .cfi_offset 29, -32; .cfi_offset 30, -24\n"                       \
+	"stp x0, x1, [sp, 16]\n"                                                                   \
+	"bl ct_pick_lookup\n"                                                                      \
+	"mov x16, x0\n"                                                                            \
+	"ldp x0, x1, [sp, 16]\n"                                                                   \
+	"ldp x29, x30, [sp], 32; .cfi_def_cfa_offset 0; .cfi_restore 29; .cfi_restore 30\n"        \
+	"br x16\n"
+#else
+#error "CUDA hosts are x86-64 or arm64"
+#endif
+
+__asm__(".pushsection .text\n.p2align 4\n.globl dlsym\n.type dlsym, %function\ndlsym:\n"
+	".cfi_startproc\n" ASK_AND_JUMP ".cfi_endproc\n.size dlsym, . - dlsym\n.popsection\n");
+
+EARLY static lookup *libc_dlsym(void)
+{
+	static _Atomic(lookup *) found;
+
+	if (!found)
+		found = (lookup *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC);
+	return found;
+}
+
+/* Another preloaded library's, or else the C library's. */
+EARLY static lookup *next_dlsym(void)
+{
+	static _Atomic(lookup *) found;
+
+	if (!found)
+		found = (lookup *)libc_dlsym()(RTLD_NEXT, "dlsym");
+	return found;
+}
+
+/* It never loads the driver, but keeps it loaded. A failure here is not the program's. */
+static void *find_driver(void)
+{
+	static _Atomic(void *) found;
+	void *driver = found;
+
+	if (driver)
+		return driver;
+	driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	for (int i = 0; driver && i < CT_ENTRY_POINT_END; i++)
+		ct_entry_points[i].driver = libc_dlsym()(driver, ct_entry_points[i].name);
+	dlerror();
+	if (driver)
+		found = driver;
+	return driver;
+}
+
+void *ct_driver_symbol(const char *name)
+{
+	return find_driver() ? libc_dlsym()(find_driver(), name) : NULL;
+}
+
+void *ct_wrap(void *address)
+{
+	for (int i = 0; address && i < CT_ENTRY_POINT_END; i++)
+		if (ct_entry_points[i].driver == address)
+			return ct_entry_points[i].wrapper;
+	return address;
+}
+
+/* For copy/driver/driver.c. */
+void *copytune_preload_unwrap(void *address);
+void *copytune_preload_unwrap(void *address)
+{
+	for (int i = 0; i < CT_ENTRY_POINT_END; i++)
+		if (ct_entry_points[i].wrapper == address)
+			return ct_entry_points[i].driver;
+	return address;
+}
+
+/* Another library's function of that name comes first, as it would have. */
+void *ct_link(struct ct_entry_point *entry)
+{
+	void *next = libc_dlsym()(RTLD_NEXT, entry->name);
+
+	dlerror();
+	find_driver();
+	/* A driver that came in with a plug-in is not in the global scope. */
+	next = ct_wrap(next ? next : atomic_load(&entry->driver));
+	entry->linked = next;
+	return next;
+}
+
+/* With no driver that has the name, our own symbol must not pass for one. */
+static void *look_past_us(void *handle, const char *name)
+{
+	/* Volatile, since a jump would look from the caller's place. */
+	void *volatile address = libc_dlsym()(RTLD_NEXT, name);
+
+	(void)handle;
+	return address;
+}
+
+static bool is_ours(const void *address)
+{
+	Dl_info its, ours;
+
+	return dladdr(address, &its) && dladdr(ct_entry_points, &ours) &&
+	       its.dli_fbase == ours.dli_fbase;
+}
+
+/* For a handle, with which the caller's place does not matter. The program's own covers us too. */
+static void *look_up_and_wrap(void *handle, const char *name)
+{
+	void *address;
+
+	find_driver();
+	address = next_dlsym()(handle, name);
+	return ct_wrap(address && is_ours(address) ? look_past_us(handle, name) : address);
+}
+
+__attribute__((visibility("hidden"), used)) lookup *ct_pick_lookup(const void *handle,
+								   const char *name);
+
+EARLY lookup *ct_pick_lookup(const void *handle, const char *name)
+{
+	for (int i = 0; name[0] == 'c' && name[1] == 'u' && i < CT_ENTRY_POINT_END; i++) {
+		if (strcmp(name, ct_entry_points[i].name) != 0)
+			continue;
+		if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
+			return look_up_and_wrap;
+		if (handle == RTLD_DEFAULT && !(find_driver() && ct_entry_points[i].driver))
+			return look_past_us;
+	}
+	return next_dlsym();
+}

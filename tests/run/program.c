@@ -1,0 +1,359 @@
+/*
+ * A program that has never heard of copytune. It makes the driver's copy calls and prints what it
+ * can tell of each, which must not change under `copytune run`. It runs on a GPU or on the
+ * stand-in.
+ *
+ *   program linked|dlsym|address|address_v2 legacy|per-thread SCENE...
+ */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/macros.h"
+#include "tests/standin/calls.h"
+
+#define BYTES ((size_t)6 << 20)
+#define ROWS 4
+
+#define MUST(call)                                                                                 \
+	do {                                                                                       \
+		if (call)                                                                          \
+			exit(fprintf(stderr, "program: %s failed\n", #call) > 0);                  \
+	} while (0)
+
+enum type {
+	copy,
+	copy_async,
+	rows,
+	rows_async,
+	batch_12,
+	batch_13
+};
+
+static struct form {
+	const char *name, *symbols[2];
+	void *linked[2];
+	int since;
+	enum type type;
+	void *call;
+} forms[] = {
+#define FORM(name, version, ending, since, type)                                                   \
+	{ #name,                                                                                   \
+	  { #name #version, #name #version #ending },                                              \
+	  { (void *)name##version, (void *)name##version##ending },                                \
+	  since,                                                                                   \
+	  type,                                                                                    \
+	  NULL },
+	FORMS(FORM)
+};
+
+#define for_each_form(form)                                                                        \
+	for (struct form *form = forms; form < forms + CT_LENGTH(forms); form++)                   \
+		if (form->call)
+
+static struct memory {
+	const char *name;
+	char *base;
+} device = { "device", NULL }, pinned = { "pinned", NULL }, pageable = { "pageable", NULL },
+  other = { "device", NULL };
+
+static char *values; /* pinned: a block of ones, one of twos, and one to read back into */
+static CUstream default_stream, created;
+static CUcontext context;
+static void *driver;
+
+static void *by_address(const char *name, int version, unsigned long long flags)
+{
+	__typeof__(cuGetProcAddress) *get = dlsym(driver, "cuGetProcAddress");
+	void *address = NULL;
+
+	get(name, &address, version, flags);
+	return address;
+}
+
+#define CALL(name) ((__typeof__(name) *)by_address(#name, 11040, 0))
+
+static void *find(const struct form *form, const char *way, bool is_per_thread)
+{
+	unsigned long long flags = is_per_thread ? PER_THREAD_DEFAULT_STREAM : 0;
+	__typeof__(cuGetProcAddress_v2) *get = by_address("cuGetProcAddress", 12000, 0);
+	void *address = NULL;
+
+	if (strcmp(way, "linked") == 0)
+		return form->linked[is_per_thread];
+	if (strcmp(way, "dlsym") == 0)
+		return dlsym(driver, form->symbols[is_per_thread]);
+	if (strcmp(way, "address") == 0)
+		return by_address(form->name, form->since, flags);
+	get(form->name, &address, form->since, flags, NULL);
+	return address;
+}
+
+/* `gap` is left out of the end of each row, or of each entry. */
+static CUresult call(const struct form *form, char *dst, const char *src, size_t bytes,
+		     CUstream stream, size_t gap, int order)
+{
+	size_t pitch = bytes / ROWS, sizes[ROWS], first = 0, failed;
+	CUDA_MEMCPY2D area = {
+		.srcMemoryType = src == pageable.base ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
+		.srcHost = src,
+		.srcDevice = src,
+		.srcPitch = pitch,
+		.dstMemoryType = dst == pageable.base ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
+		.dstHost = dst,
+		.dstDevice = dst,
+		.dstPitch = pitch,
+		.WidthInBytes = pitch - gap,
+		.Height = ROWS
+	};
+	CUmemcpyAttributes attributes = { .srcAccessOrder = order };
+	const void *srcs[ROWS];
+	void *dsts[ROWS];
+
+	for (size_t i = 0; i < ROWS; i++) {
+		dsts[i] = dst + i * pitch;
+		srcs[i] = src + i * pitch;
+		sizes[i] = pitch - gap;
+	}
+	switch (form->type) {
+	case copy:
+		return ((copy_call *)form->call)(dst, src, bytes);
+	case copy_async:
+		return ((copy_async_call *)form->call)(dst, src, bytes, stream);
+	case rows:
+		return ((rows_call *)form->call)(&area);
+	case rows_async:
+		return ((rows_async_call *)form->call)(&area, stream);
+	case batch_12:
+		return ((batch_12_call *)form->call)(dsts, srcs, sizes, ROWS, &attributes, &first,
+						     1, &failed, stream);
+	default:
+		return ((batch_13_call *)form->call)(dsts, srcs, sizes, ROWS, &attributes, &first,
+						     1, stream);
+	}
+}
+
+/* NOLINTBEGIN(clang-analyzer-core.N*): it does not see that start() sets each base */
+
+/* In stream order where that can be, and by calls that are not wrapped. */
+static void fill(const struct memory *memory, int value, CUstream stream)
+{
+	if (memory == &pageable)
+		memset(memory->base, value, BYTES);
+	else
+		MUST(ct_cuda.cuMemcpyAsync(memory->base, values + (value - 1) * BYTES, BYTES,
+					   stream));
+}
+
+static size_t count_twos(const char *bytes)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < BYTES; i++)
+		count += bytes[i] == 2;
+	return count;
+}
+
+/* NOLINTEND(clang-analyzer-core.N*) */
+
+static size_t arrived(const struct memory *memory, CUstream stream)
+{
+	bool is_on_host = memory == &pageable || memory == &pinned;
+
+	if (!is_on_host)
+		MUST(ct_cuda.cuMemcpyAsync(values + 2 * BYTES, memory->base, BYTES, stream));
+	MUST(ct_cuda.cuStreamSynchronize(stream));
+	return count_twos(is_on_host ? memory->base : values + 2 * BYTES);
+}
+
+static void pause_stream(void *unused)
+{
+	(void)unused;
+	usleep(500);
+}
+
+static bool is_synchronous(const struct form *form)
+{
+	return form->type == copy || form->type == rows;
+}
+
+/* Twos are copied over ones, behind earlier work, and the source is spoiled as soon as it may be.
+ */
+static void try(const struct form *form, const struct memory *dst, const struct memory *src,
+		size_t bytes, CUstream given, size_t gap, int order)
+{
+	CUstream stream = given ? given : default_stream;
+	bool is_batch = form->type >= batch_12;
+	CUresult result;
+
+	fill(dst, 1, stream);
+	fill(src, 1, stream);
+	MUST(ct_cuda.cuStreamSynchronize(stream));
+	/* Only a source that is read in stream order can be written there. */
+	if (order != CU_MEMCPY_SRC_ACCESS_ORDER_STREAM) {
+		fill(src, 2, stream);
+		MUST(ct_cuda.cuStreamSynchronize(stream));
+	}
+	MUST(ct_cuda.cuLaunchHostFunc(stream, pause_stream, NULL));
+	fill(src, 2, stream);
+	result = call(form, dst->base, src->base, bytes, given, gap, order);
+	printf("%s, %s to %s, %zu bytes, gap %zu, order %d, %s stream: result %d", form->symbols[0],
+	       src->name, dst->name, bytes, gap, order, given ? "created" : "default", result);
+	if ((dst == &pageable && !is_batch) || (dst == &pinned && is_synchronous(form)))
+		printf(", %zu there on return", count_twos(dst->base));
+	if (src != &pageable || !is_batch || order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL) {
+		if (order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM || src == &pageable)
+			fill(src, 1, stream);
+	}
+	printf(", %zu arrived\n", arrived(dst, stream));
+}
+
+static bool allows(const struct form *form, const struct memory *dst, const struct memory *src)
+{
+	const char *named = strstr(form->name, "to");
+
+	return !named ||
+	       ((named[-1] == 'D') == (src == &device) && (named[2] == 'D') == (dst == &other));
+}
+
+static void play_route(const struct form *form, const struct memory *dst, const struct memory *src)
+{
+	CUstream stream = is_synchronous(form) ? NULL : created;
+	int in_order = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
+
+	if (!allows(form, dst, src))
+		return;
+	try(form, dst, src, BYTES, NULL, 0, in_order);
+	try(form, dst, src, 4100, stream, 0, in_order);
+	if (form->type >= rows)
+		try(form, dst, src, BYTES, stream, 3, in_order);
+	/* The last is no order at all. */
+	for (int order = in_order + 1; form->type >= batch_12 && order <= 4; order++)
+		try(form, dst, src, BYTES, stream, 0, order);
+}
+
+static void play_forms(void)
+{
+	for_each_form(form) {
+		play_route(form, &other, &device);
+		play_route(form, &other, &pinned);
+		play_route(form, &other, &pageable);
+		play_route(form, &pinned, &device);
+		play_route(form, &pageable, &device);
+	}
+}
+
+static void play_refusals(void)
+{
+	for_each_form(form) {
+		int order = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
+
+		if (!allows(form, &other, &pageable))
+			continue;
+		printf("%s: past the end %d", form->symbols[0],
+		       call(form, other.base + BYTES - 8, pageable.base, BYTES, created, 0, order));
+		printf(", of nothing %d",
+		       call(form, other.base, pageable.base, 0, created, 0, order));
+		MUST(ct_cuda.cuCtxPopCurrent(&context));
+		printf(", with no context %d\n",
+		       call(form, other.base, pageable.base, BYTES, NULL, 0, order));
+		MUST(ct_cuda.cuCtxPushCurrent(context));
+	}
+}
+
+static void play_capture(void)
+{
+	for_each_form(form) {
+		CUgraph graph, instance;
+
+		if (form->type != copy_async || !allows(form, &other, &pinned))
+			continue;
+		MUST(CALL(cuStreamBeginCapture)(created, 0));
+		MUST(call(form, other.base, pinned.base, BYTES, created, 0, 0));
+		MUST(CALL(cuStreamEndCapture)(created, &graph));
+		MUST(CALL(cuGraphInstantiateWithFlags)(&instance, graph, 0));
+		fill(&other, 1, created);
+		fill(&pinned, 2, created);
+		printf("%s: %zu captured", form->symbols[0], arrived(&other, created));
+		MUST(CALL(cuGraphLaunch)(instance, created));
+		printf(", %zu replayed\n", arrived(&other, created));
+	}
+}
+
+static void play_upload(void)
+{
+	try(forms, &other, &pageable, BYTES, NULL, 0, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM);
+}
+
+static void *upload_often(void *unused)
+{
+	MUST(ct_cuda.cuCtxPushCurrent(context));
+	for (int i = 0; i < 20; i++)
+		MUST(call(forms, other.base, pageable.base, BYTES, NULL, 0, 0));
+	return unused;
+}
+
+static void play_fork(void)
+{
+	pthread_t thread;
+	int status;
+
+	fflush(stdout);
+	MUST(pthread_create(&thread, NULL, upload_often, NULL));
+	for (int i = 0; i < 20; i++) {
+		if (fork() == 0)
+			exit(7);
+		MUST(wait(&status) < 0 || status != W_EXITCODE(7, 0));
+	}
+	pthread_join(thread, NULL);
+	puts("every child ended");
+}
+
+static void play_death(void)
+{
+	fflush(stdout);
+	raise(SIGKILL);
+}
+
+static void start(const char *way, bool is_per_thread)
+{
+	MUST(ct_driver_load() || ct_cuda.cuInit(0));
+	driver = dlopen("libcuda.so.1", RTLD_NOW);
+	MUST(CALL(cuDevicePrimaryCtxRetain)(&context, 0) || ct_cuda.cuCtxPushCurrent(context));
+	MUST(ct_cuda.cuStreamCreate(&created, CU_STREAM_NON_BLOCKING));
+	MUST(ct_cuda.cuMemAlloc((void **)&device.base, BYTES));
+	MUST(ct_cuda.cuMemAlloc((void **)&other.base, BYTES));
+	MUST(ct_cuda.cuMemHostAlloc((void **)&pinned.base, BYTES, 0));
+	MUST(ct_cuda.cuMemHostAlloc((void **)&values, 3 * BYTES, 0));
+	pageable.base = calloc(1, BYTES);
+	MUST(!pageable.base);
+	memset(values, 1, BYTES);
+	memset(values + BYTES, 2, BYTES);
+	default_stream = is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+	for (size_t i = 0; i < CT_LENGTH(forms); i++)
+		if (forms[i].since <= ct_cuda.version)
+			forms[i].call = find(&forms[i], way, is_per_thread);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		void (*play)(void);
+	} scenes[] = { { "forms", play_forms },     { "refusals", play_refusals },
+		       { "capture", play_capture }, { "upload", play_upload },
+		       { "fork", play_fork },       { "death", play_death } };
+
+	MUST(argc < 3);
+	start(argv[1], strcmp(argv[2], "per-thread") == 0);
+	for (int i = 3; i < argc; i++)
+		for (size_t j = 0; j < CT_LENGTH(scenes); j++)
+			if (strcmp(argv[i], scenes[j].name) == 0)
+				scenes[j].play();
+	return 0;
+}

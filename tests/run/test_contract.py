@@ -1,0 +1,89 @@
+"""A program cannot tell that its copies are tuned, however it reaches the driver."""
+
+import pytest
+from copying import always, staged
+from running import PRELOAD, PROGRAM, UPLOAD, kinds, preloading, read_trace, tuned
+from support import BUILD, needs_kernels, run, write_policy
+
+WAYS = "linked", "dlsym", "address", "address_v2"
+STAGED = {("pageable-h2d", "staged"), ("pageable-d2h", "staged")}
+
+
+@pytest.fixture
+def compare(standin, policy_path, tmp_path):
+    """Runs the program with and without, and returns what it printed and the trace."""
+
+    def compare(entry, *arguments, options=(), **scenario):
+        trace = tmp_path / "trace.csv"
+        write_policy(policy_path, entry)
+        standin.play(late=1, **scenario)
+        plain = run(PROGRAM, *arguments).stdout
+        standin.play(late=1, log=True, **scenario)
+        assert tuned("--trace", trace, *options, PROGRAM, *arguments).stdout == plain
+        return plain, trace
+
+    return compare
+
+
+@pytest.mark.parametrize("stream", ["legacy", "per-thread"])
+@pytest.mark.parametrize("way", WAYS)
+def test_every_form_keeps_its_contract(compare, standin, way, stream):
+    printed, trace = compare(staged(), way, stream, "forms", "refusals", "capture")
+    assert kinds(trace) >= STAGED
+    succeeded = sum(map(printed.count, ["result 0", "of nothing 0", "captured"]))
+    assert sum(it["calls"] for it in read_trace(trace)) == succeeded
+    used = {it["stream"] for it in standin.calls("loop", "batch", "overlap")}
+    assert used - {"waiting"} == {"created", stream}
+
+
+@pytest.mark.parametrize(
+    "strategy", ["loop", "overlap", pytest.param("kernel", marks=needs_kernels)]
+)
+def test_every_strategy_keeps_the_contracts(compare, strategy):
+    _, trace = compare(always(strategy), "address", "legacy", "forms", "refusals", "capture")
+    assert any(row["strategy"] == strategy != row["asked"] for row in read_trace(trace))
+
+
+@pytest.mark.parametrize("cuda", [12040, 12080, 13000])
+def test_older_drivers(compare, cuda):
+    entry = {**staged(), "cuda": f"{cuda // 1000}.{cuda % 1000 // 10}"}
+    _, trace = compare(entry, "address_v2", "per-thread", "forms", cuda=cuda)
+    assert kinds(trace) >= STAGED
+
+
+def test_observing_leaves_the_drivers_calls_as_they_were(compare, standin):
+    arguments = "dlsym", "legacy", "forms"
+    _, trace = compare(staged(), *arguments, options=["--observe"])
+    looked_at = "loop", "batch", "overlap", "kernel", "allocate", "module", "synchronize"
+    observed = standin.calls(*looked_at)
+    standin.play(late=1, log=True)
+    run(PROGRAM, *arguments)
+    assert observed == standin.calls(*looked_at)
+    assert kinds(trace) >= STAGED
+
+
+def test_a_fork_while_copies_run(compare):
+    printed, trace = compare(staged(), "linked", "legacy", "fork")
+    assert printed == "every child ended\n"
+    assert [(it["strategy"], it["calls"]) for it in read_trace(trace)] == [("staged", 20)]
+
+
+@needs_kernels
+def test_the_kernel_is_loaded_as_the_context_is_made_and_only_if_it_would_run(compare, standin):
+    compare(always("kernel"), *UPLOAD[1:])
+    order = [it["call"] for it in standin.calls("context", "module", "synchronize")]
+    assert order[:2] == ["context", "module"]
+    assert order.count("module") == 1
+    compare(always("batch"), *UPLOAD[1:])
+    assert standin.calls("module") == []
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+def test_another_preloaded_library_still_finds_what_comes_next(standin, policy_path, is_first):
+    other = BUILD / "tests/run/libinterposer.so"
+    write_policy(policy_path, staged())
+    alone = run(*UPLOAD, env=preloading(other))
+    both = run(*UPLOAD, env=preloading(*((other, PRELOAD) if is_first else (PRELOAD, other))))
+    assert "interposed usleep\n" in alone.stderr
+    assert "interposed cuMemcpy\n" in alone.stderr
+    assert (both.stdout, both.stderr) == (alone.stdout, alone.stderr)

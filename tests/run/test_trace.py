@@ -1,0 +1,160 @@
+"""What `copytune run` says of a program's copies, and the report on it."""
+
+import re
+import shlex
+import signal
+
+import pytest
+from copying import SIZES, Batch, always, staged, submit
+from running import PRELOAD, UPLOAD, UPLOAD_BYTES, preloading, read_trace, tuned
+from support import RECORDINGS, copytune, run, write_policy
+
+TRACE = """# trace: 1
+# observed: false
+route,asked,strategy,up_to_bytes,calls,copies,bytes,host_ns,saved_ns
+pageable-h2d,loop,staged,8388608,1200,1200,7549747200,250000000,600000000
+d2d,batch,kernel,4096,10,640,2621440,90000,-1500
+other,loop,loop,8,3000,3000,24000,6000000,
+"""
+
+
+@pytest.fixture
+def trace(standin, policy_path, tmp_path):
+    write_policy(policy_path, staged())
+    return tmp_path / "trace.csv"
+
+
+def table(text):
+    """The calls in each line of a summary."""
+    rows = re.findall(r"^(\S+) +([a-z]*) +(\d+) +[\d.]+ ", text, re.MULTILINE)
+    return {(route, strategy): int(calls) for route, strategy, calls in rows}
+
+
+def test_children_add_up_and_a_killed_one_loses_nothing(trace):
+    upload = shlex.join(map(str, UPLOAD))
+    script = f"{upload} upload; {upload} death; exec {upload} death"
+    result = tuned("--trace", trace, "sh", "-c", script, status=-signal.SIGKILL)
+    assert table(result.stderr) == {("pageable-h2d", "staged"): 4, ("total", ""): 4}
+    (row,) = read_trace(trace)
+    assert row.pop("host_ns") > 0
+    assert list(row.values()) == [
+        "pageable-h2d",
+        "loop",
+        "staged",
+        8 << 20,
+        4,
+        4,
+        4 * UPLOAD_BYTES,
+        "",
+    ]
+    assert "not estimated: the policy's samples are not beside it" in result.stderr
+
+
+@pytest.mark.parametrize(("options", "title"), [([], "saved ms*"), (["--observe"], "would save*")])
+def test_the_saving_is_estimated_from_the_probe(standin, policy_path, tmp_path, options, title):
+    standin.configure(routes="pageable-h2d")
+    standin.probe()
+    trace = tmp_path / "trace.csv"
+    result = tuned(*options, "--trace", trace, *UPLOAD)
+    assert title in result.stderr
+    assert "* An estimate" in result.stderr
+    # The stand-in moves pageable memory at 12 GB/s, over a link of 52.
+    (row,) = read_trace(trace)
+    assert row["saved_ns"] == pytest.approx(UPLOAD_BYTES * (1 / 12 - 1 / 52), rel=0.25)
+
+
+def test_cuda_with_no_copies_is_said(trace):
+    assert "used CUDA, but made no copy" in tuned(*UPLOAD[:-1]).stderr
+
+
+def test_nothing_is_left_in_the_temporary_folder(trace, tmp_path):
+    (folder := tmp_path / "temporary").mkdir()
+    assert table(tuned(*UPLOAD, env={"TMPDIR": folder}).stderr)
+    assert list(folder.iterdir()) == []
+
+
+def test_the_program_runs_with_nowhere_to_count_unless_a_trace_is_wanted(trace, tmp_path):
+    env = {"TMPDIR": tmp_path / "missing"}
+    result = tuned("echo", "ran", env=env)
+    assert result.stdout == "ran\n"
+    assert "set TMPDIR" in result.stderr
+    assert tuned("--trace", trace, "echo", "ran", env=env, status=73).stdout == ""
+    assert tuned("--trace", tmp_path, "echo", "ran", status=73).stdout == ""
+
+
+def test_a_summary_with_the_bare_library(trace, tmp_path):
+    assert run(*UPLOAD, env=preloading(PRELOAD)).stderr == ""
+    result = run(*UPLOAD, env={**preloading(PRELOAD), "COPYTUNE_SUMMARY": 1})
+    assert table(result.stderr)["pageable-h2d", "staged"] == 1
+    run(*UPLOAD, "fork", env={**preloading(PRELOAD), "COPYTUNE_SUMMARY": "kept"}, cwd=tmp_path)
+    (path,) = (tmp_path / "kept").iterdir()
+    assert [row["calls"] for row in read_trace(path)] == [21]
+
+
+def test_a_summary_for_a_program_that_links_the_library(start_client, policy_path):
+    write_policy(policy_path, always("loop"))
+    client = start_client(COPYTUNE_SUMMARY="1")
+    client.start_cuda()
+    client.enter(0)
+    assert submit(client.stream(), Batch(client, SIZES, "h2d")) == 0
+    assert table(client.close()) == {("h2d", "loop"): 1, ("total", ""): 1}
+
+
+def draw(folder, *texts, encoding="utf-8", status=0):
+    paths = [folder / f"{i}.csv" for i in range(len(texts))]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_bytes(text.encode(encoding))
+    result = copytune("report", *paths, "--output", folder / "page.html", status=status)
+    return result.stderr if status else (folder / "page.html").read_text()
+
+
+def test_the_report_draws_a_bar_for_each_route_and_size(tmp_path):
+    page = draw(tmp_path, TRACE)
+    assert "<b>256 ms</b> in 4210 calls" in page
+    assert "tuning saved <b>600 ms</b>" in page
+    assert page.count("<rect class='dots") == 3
+    assert "would save" in draw(tmp_path, TRACE.replace("false", "true"))
+
+
+def test_the_report_reads_what_run_wrote(trace, tmp_path):
+    tuned("--trace", trace, *UPLOAD)
+    assert "1 call by staged" in draw(tmp_path, trace.read_text())
+
+
+def test_traces_add_up_whether_joined_or_apart(tmp_path):
+    page = draw(tmp_path, TRACE, TRACE)
+    assert "in 8420 calls" in page
+    assert draw(tmp_path, TRACE + TRACE) == page
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        (TRACE.replace("\n", "\r\n"), "utf-8-sig"),
+        (TRACE.replace(",", "\t"), "utf-16"),
+        (TRACE.replace(",", ";").replace(";1200;", ";1.200;"), "utf-8"),
+        (TRACE.replace(",3000,", ',"3,000",').replace("false", "false,,,,") + ",,,,\n", "utf-8"),
+        ("My job\n\n" + TRACE.upper().rstrip(), "utf-8"),
+    ],
+)
+def test_a_trace_as_a_spreadsheet_saves_it(tmp_path, text, encoding):
+    assert draw(tmp_path, text, encoding=encoding) == draw(tmp_path, TRACE)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("trace: 1", "trace: 2", "upgrade"),
+        ("calls,", "", "no column 'calls'"),
+        (",640,", ",many,", "0.csv: line 5"),
+        ("d2d", "sideways", "sideways"),
+        (",4096,", ",4000,", "power of two"),
+    ],
+)
+def test_a_damaged_trace_is_named(tmp_path, old, new, message):
+    assert message in draw(tmp_path, TRACE.replace(old, new), status=65)
+
+
+def test_samples_are_not_taken_for_a_trace(tmp_path):
+    samples = (RECORDINGS / "h100-cuda-13.2.csv").read_text()
+    assert "it is not a trace" in draw(tmp_path, TRACE, samples, status=65)

@@ -1,0 +1,38 @@
+/* The driver's other forms of its copy calls, by the symbols that programs link. */
+#pragma once
+
+#include "copy/driver/cuda_abi.h"
+
+#define PER_THREAD_DEFAULT_STREAM 2 /* a flag of cuGetProcAddress */
+
+typedef CUresult copy_call(void *dst, const void *src, size_t bytes);
+typedef CUresult copy_async_call(void *dst, const void *src, size_t bytes, CUstream stream);
+typedef CUresult rows_call(const CUDA_MEMCPY2D *copy);
+typedef CUresult rows_async_call(const CUDA_MEMCPY2D *copy, CUstream stream);
+typedef CUresult batch_12_call(void *const *dsts, const void *const *srcs, const size_t *sizes,
+			       size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
+			       size_t attribute_count, size_t *failed, CUstream stream);
+typedef CUresult batch_13_call(void *const *dsts, const void *const *srcs, const size_t *sizes,
+			       size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
+			       size_t attribute_count, CUstream stream);
+
+/* X(name, the symbol's version, the per-thread symbol's ending, since which CUDA, type) */
+#define FORMS(X)                                                                                   \
+	X(cuMemcpy, , _ptds, 7000, copy)                                                           \
+	X(cuMemcpyHtoD, _v2, _ptds, 7000, copy)                                                    \
+	X(cuMemcpyDtoH, _v2, _ptds, 7000, copy)                                                    \
+	X(cuMemcpyDtoD, _v2, _ptds, 7000, copy)                                                    \
+	X(cuMemcpyAsync, , _ptsz, 7000, copy_async)                                                \
+	X(cuMemcpyHtoDAsync, _v2, _ptsz, 7000, copy_async)                                         \
+	X(cuMemcpyDtoHAsync, _v2, _ptsz, 7000, copy_async)                                         \
+	X(cuMemcpyDtoDAsync, _v2, _ptsz, 7000, copy_async)                                         \
+	X(cuMemcpy2D, _v2, _ptds, 7000, rows)                                                      \
+	X(cuMemcpy2DUnaligned, _v2, _ptds, 7000, rows)                                             \
+	X(cuMemcpy2DAsync, _v2, _ptsz, 7000, rows_async)                                           \
+	X(cuMemcpyBatchAsync, , _ptsz, 12080, batch_12)                                            \
+	X(cuMemcpyBatchAsync, _v2, _ptsz, 13000, batch_13)
+
+/* Weak, since an older driver lacks some. */
+#define DECLARE_FORM(name, version, ending, since, type)                                           \
+	__attribute__((weak)) type##_call name##version, name##version##ending;
+FORMS(DECLARE_FORM)
