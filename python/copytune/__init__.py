@@ -1,6 +1,6 @@
 """Batches of CUDA copies, made the way that `copytune probe` found fastest on this host.
 
-This package calls libcopytune and libcopytune-cuda, which are installed apart from it. Without
+This package calls libcopytune and libcopytune-cuda, which its wheel holds. Without
 them the lookups answer by the fixed rule, reason() says so, and the copies raise UnavailableError.
 Importing it loads neither library, nor CUDA, nor any array framework.
 """
@@ -19,6 +19,8 @@ from ._policy import (
     threshold_source,
 )
 from ._words import Goal, Route, Source, Strategy
+
+__version__ = "1.1.0"
 
 __all__ = [
     "ANY_DEVICE",

@@ -58,14 +58,21 @@ _PROTOTYPES: dict[str, dict[str, tuple[type, ...]]] = {
 }
 
 
+def _locate(name: str) -> str:
+    """Where pip put the library: for --target, for any other install, or in this environment."""
+    site = os.path.dirname(os.path.dirname(__file__))
+    prefixes = () if name == DRIVER else (site, os.path.join(site, "../../.."), sys.prefix)
+    paths = (os.path.join(prefix, "lib", name) for prefix in prefixes)
+    return next(filter(os.path.exists, paths), name)
+
+
 @cache
 def find(name: str) -> CDLL | str:
     """The library, from this Python environment or else by the loader's search; or why not."""
     if name == COPY:
         find(POLICY)  # the loader would not look for this dependency in the environment
-    beside_python = os.path.join(sys.prefix, "lib", name)
     try:
-        library = CDLL(beside_python if name != DRIVER and os.path.exists(beside_python) else name)
+        library = CDLL(_locate(name))
     except OSError as error:
         return f"cannot load {name} ({error}): install it, or add its folder to LD_LIBRARY_PATH"
     for symbol, (result, *arguments) in _PROTOTYPES[name].items():

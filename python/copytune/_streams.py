@@ -17,6 +17,8 @@ def _handle(stream: Any) -> int:
         stream = stream.__cuda_stream__()[1]
     elif hasattr(stream, "launch_host_func"):  # earlier CuPy
         stream = stream.ptr
+    elif hasattr(stream, "native_handle"):  # torch.Stream
+        stream = stream.native_handle
     try:
         handle = index(stream)
     except TypeError:

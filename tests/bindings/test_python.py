@@ -1,4 +1,4 @@
-"""The Python package, as pip installs it. python/tests holds the tests that also run on a GPU."""
+"""The Python package alone, over this build's libraries. python/tests also run on a GPU."""
 
 import ast
 import importlib.util
@@ -12,6 +12,7 @@ from support import HAVE_KERNELS, KIB, MIB, SANITIZED, SOURCE, copytune, run
 
 PIP = sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"
 OFFLINE = "--no-index", "--no-build-isolation"
+ALONE = {"HATCH_BUILD_NO_HOOKS": "true"}
 START_CUDA = """
 import ctypes
 cuda, context, address = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p(), ctypes.c_void_p()
@@ -29,7 +30,7 @@ def checkout(tmp_path_factory):
     pytest.importorskip("hatchling")
     folder = tmp_path_factory.mktemp("checkout")
     shutil.copytree(SOURCE / "python", folder / "python")
-    for name in ("pyproject.toml", "configure.ac", "LICENSE"):
+    for name in ("pyproject.toml", "configure.ac", "LICENSE", "README.md"):
         shutil.copy(SOURCE / name, folder)
     return folder
 
@@ -38,7 +39,7 @@ def checkout(tmp_path_factory):
 def site(checkout, tmp_path_factory):
     """A folder with the package installed from its wheel."""
     folder = tmp_path_factory.mktemp("wheel")
-    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, checkout)
+    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, checkout, env=ALONE)
     (wheel,) = folder.glob("copytune-*-py3-none-any.whl")
     run(*PIP, "install", *OFFLINE, "--target", folder / "site", wheel)
     return folder / "site"
@@ -72,12 +73,24 @@ def test_a_git_url_installs_what_the_wheel_does(need, checkout, site, tmp_path):
     env = {"GIT_CONFIG_GLOBAL": os.devnull}
     for command in (["init"], ["add", "."], ["commit", "-m", "test"]):
         run(*git, *command, env=env, cwd=checkout)
-    run(*PIP, "install", *OFFLINE, "--target", tmp_path / "site", f"git+file://{tmp_path}/repo")
+    run(*PIP, "install", *OFFLINE, "--target", tmp_path / "site", f"git+file://{tmp_path}/repo", env=ALONE)
     files = sorted(os.listdir(tmp_path / "site/copytune"))
     assert files == sorted(os.listdir(site / "copytune")) and "py.typed" in files
     (metadata,) = site.glob("copytune-*.dist-info/METADATA")
     assert "Requires-Dist" not in metadata.read_text()
     assert f"Version: {copytune('--version').stdout.split()[1]}\n" in metadata.read_text()
+
+
+def test_the_version_is_the_commands(evaluate):
+    version = evaluate("copytune.__version__", "import copytune")
+    assert version == copytune("--version").stdout.split()[1]
+
+
+def test_a_build_from_source_names_all_that_is_missing(checkout, tmp_path):
+    shutil.copytree(SOURCE / "bindings", checkout / "bindings")
+    env = {"PATH": tmp_path, "CC": "", "NVCC": "no"}
+    result = run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, checkout, env=env, status=1)
+    assert "install gcc, make, pkg-config, autoconf, automake, libtoolize\n" in result.stderr
 
 
 def test_importing_loads_nothing(evaluate):
@@ -156,6 +169,7 @@ def test_choices_are_those_of_the_command_line(evaluate, measured):
         ("0", "legacy"),
         ("2", "per-thread"),
         ("made.value", "created"),
+        ("types.SimpleNamespace(native_handle=made.value)", "created"),
         ("types.SimpleNamespace(__cuda_stream__=lambda: (0, made.value))", "created"),
     ],
 )

@@ -1,0 +1,112 @@
+"""Hatchling's build hook: runs the autotools build, and puts what that installs into the wheel.
+
+The files go into the environment's own bin, lib, include and share. So the command needs no
+launcher, and CMake finds the package by the PATH.
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.config import BuilderConfig
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+# Every CUDA 13 driver takes this release's code.
+NVCC_WHEELS = "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]==13.0.*"
+
+# A folder of its own, since a conda environment has a libyaml in lib.
+PRIVATE_LIB = "lib/copytune"
+
+CONFIGURE = (
+    "--prefix=/usr",
+    "--libdir=/usr/lib",
+    "--sysconfdir=/etc",
+    "--disable-daemon",
+    "--disable-dependency-tracking",
+)
+
+
+def find_nvcc() -> str | None:
+    folders = [*os.get_exec_path(), os.environ.get("CUDA_HOME", "/usr/local/cuda") + "/bin"]
+    folders += [f"{site}/nvidia/cu13/bin" for site in sys.path]
+    return os.environ.get("NVCC") or shutil.which("nvcc", path=os.pathsep.join(folders))
+
+
+def missing_tools(source: Path) -> list[str]:
+    tools = [shlex.split(os.environ.get("CC") or "gcc")[0], "make", "pkg-config"]
+    if find_nvcc() != "no":
+        tools.append("g++")
+    if not (source / "configure").exists():
+        tools += ["autoconf", "automake", "libtoolize"]
+    missing = [tool for tool in tools if not shutil.which(tool)]
+    if "pkg-config" not in missing and subprocess.call(["pkg-config", "--exists", "yaml-0.1"]):
+        missing.append("libyaml's headers (libyaml-dev or libyaml-devel)")
+    return missing
+
+
+def install(source: Path, work: Path) -> Path:
+    """Builds in `work`, and returns the prefix that it installed there."""
+    if not (source / "configure").exists():
+        subprocess.check_call(["autoreconf", "--install"], cwd=source)
+    # configure, make and the shell each leave $ORIGIN alone only in this form.
+    run_path = f"-Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN/../{PRIVATE_LIB}'"
+    options = [*CONFIGURE, *shlex.split(os.environ.get("CONFIGURE_FLAGS", ""))]
+    options += [f"NVCC={find_nvcc() or 'no'}", f"LDFLAGS={os.environ.get('LDFLAGS', '')} {run_path}"]
+    # automake refuses a source folder with a space in its name.
+    (work / "source").symlink_to(source)
+    subprocess.check_call(["source/configure", *options], cwd=work)
+    jobs = len(os.sched_getaffinity(0))
+    subprocess.check_call(["make", f"-j{jobs}"], cwd=work)
+    subprocess.check_call(["make", "install-strip", f"DESTDIR={work}/stage"], cwd=work)
+    return work / "stage/usr"
+
+
+def make_portable(prefix: Path, source: Path) -> None:
+    """A wheel holds no links, and does not know its prefix."""
+    for path in prefix.glob("lib/*.so"):
+        if path.is_symlink():
+            path.unlink()
+            path.write_text(f"/* GNU ld script */\nINPUT({path.name}.1)\n")
+    for path in list(prefix.glob("lib/*.so.1")):
+        path.resolve().replace(path)
+    for path in prefix.glob("lib/pkgconfig/*.pc"):
+        path.write_text(path.read_text().replace("prefix=/usr", "prefix=${pcfiledir}/../.."))
+
+    folder = subprocess.check_output(["pkg-config", "--variable=libdir", "yaml-0.1"], text=True)
+    (prefix / PRIVATE_LIB).mkdir()
+    shutil.copy(Path(folder.strip(), "libyaml-0.so.2"), prefix / PRIVATE_LIB)
+    shutil.copy(source / "bindings/LICENSE.libyaml", prefix / PRIVATE_LIB)
+
+
+def shipped(prefix: Path) -> Iterator[Path]:
+    folders = "bin", "lib", "include", "share/man", "share/bash-completion"
+    found = (path for folder in folders for path in sorted((prefix / folder).rglob("*")))
+    return (path for path in found if path.is_file() and path.suffix not in (".la", ".8"))
+
+
+class AutotoolsHook(BuildHookInterface[BuilderConfig]):
+    def dependencies(self) -> list[str]:
+        return [] if find_nvcc() else [NVCC_WHEELS]
+
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        source = Path(self.root)
+        if missing := missing_tools(source):
+            sys.exit(f"copytune: to build from source, install {', '.join(missing)}")
+        self.work = tempfile.TemporaryDirectory(prefix="copytune-")
+        prefix = install(source, Path(self.work.name))
+        make_portable(prefix, source)
+        build_data["pure_python"] = False
+        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
+        data = f"copytune-{self.metadata.version}.data/data"
+        for path in shipped(prefix):
+            build_data["force_include"][str(path)] = f"{data}/{path.relative_to(prefix)}"
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self.work.cleanup()

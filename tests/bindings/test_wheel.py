@@ -1,0 +1,83 @@
+"""The wheel that $COPYTUNE_WHEEL names, in a fresh environment with nothing else of copytune's."""
+
+import os
+import sys
+
+import pytest
+from copying import staged
+from running import UPLOAD, kinds
+from support import SOURCE, read_entries, run, write_policy
+from test_build_systems import CLIENTS, OUTPUTS
+
+WHEEL = os.environ.get("COPYTUNE_WHEEL")
+MAPPED = """
+import copytune
+assert copytune.available()
+print(*{line.split(maxsplit=5)[-1] for line in open("/proc/self/maps")
+        if "libcopytune" in line or "libyaml" in line}, sep="", end="")
+"""
+
+pytestmark = pytest.mark.skipif(not WHEEL, reason="COPYTUNE_WHEEL names no wheel")
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    """It sees the system's pytest and NumPy."""
+    folder = tmp_path_factory.mktemp("wheel") / "venv"
+    run(sys.executable, "-m", "venv", "--system-site-packages", folder)
+    run(folder / "bin/pip", "install", "--no-index", WHEEL)
+    return folder
+
+
+def test_the_command_probes_for_the_user_and_tunes_a_program(prefix, standin, policy_path, tmp_path):
+    command = prefix / "bin/copytune"
+    assert command.read_bytes().startswith(b"\x7fELF")
+    run(command, "probe", "--config", standin.config)
+    assert len(read_entries(policy_path)) == 1
+    write_policy(policy_path, staged())
+    tuned = run(command, "run", "--trace", tmp_path / "trace.csv", *UPLOAD)
+    assert tuned.stdout == run(*UPLOAD).stdout
+    assert kinds(tmp_path / "trace.csv") == {("pageable-h2d", "staged")}
+
+
+def test_python_loads_the_wheels_own_libraries(prefix):
+    paths = run(prefix / "bin/python", "-c", MAPPED).stdout.splitlines()
+    assert len(paths) == 3
+    assert all(path.startswith(f"{prefix}/lib/") for path in paths)
+
+
+@pytest.mark.parametrize("option", ["--target", "--user"])
+def test_it_works_outside_an_environment(prefix, tmp_path, option):
+    home = tmp_path / "my home"
+    env = {"PYTHONUSERBASE": home, "PYTHONPATH": home}
+    where = ["--target", home] if option == "--target" else [option]
+    run(prefix / "bin/pip", "install", "--no-index", "--ignore-installed", *where, WHEEL, env=env)
+    paths = run(sys.executable, "-c", MAPPED, env=env).stdout.splitlines()
+    assert [path.startswith(f"{home}/lib/") for path in paths] == [True] * 3
+    result = run(home / "bin/copytune", "run", "cat", "/proc/self/maps")
+    assert f"{home}/lib/libcopytune-preload.so" in result.stdout
+
+
+def test_the_packages_own_tests(prefix, measured):
+    tests = [SOURCE / f"python/tests/test_{name}.py" for name in ("host_arrays", "streams")]
+    output = run(prefix / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests).stdout
+    assert " passed" in output and " skipped" not in output
+
+
+def test_a_c_client_builds_by_pkg_config(prefix, cc, tmp_path):
+    env = {"PKG_CONFIG_LIBDIR": prefix / "lib/pkgconfig"}
+    flags = run("pkg-config", "--cflags", "--libs", "copytune-cuda", env=env).stdout.split()
+    cc("-", *flags, f"-Wl,-rpath,{prefix}/lib", "-o", tmp_path / "client", input=CLIENTS["cuda"] + "\n")
+    assert run(tmp_path / "client").stdout == OUTPUTS["cuda"]
+
+
+def test_cmake_finds_it_by_the_path(prefix, need, tmp_path):
+    (tmp_path / "client.c").write_text(CLIENTS["cuda"])
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.19)\nproject(client C)\nfind_package(copytune REQUIRED)\n"
+        "add_executable(client client.c)\ntarget_link_libraries(client copytune::cuda)\n"
+    )
+    env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "MAKEFLAGS": ""}
+    run(need("cmake"), "-S", tmp_path, "-B", tmp_path / "b", env=env)
+    run("cmake", "--build", tmp_path / "b", env=env)
+    assert run(tmp_path / "b/client").stdout == OUTPUTS["cuda"]
