@@ -1,6 +1,6 @@
 """Hatchling's build hook: runs the autotools build, and puts what that installs into the wheel.
 
-The files go into the environment's own bin, lib, include and share. So the command needs no
+The files go into the environment's own bin, libexec, include and share. So the command needs no
 launcher, and CMake finds the package by the PATH.
 """
 
@@ -11,7 +11,6 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +18,32 @@ from hatchling.builders.config import BuilderConfig
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # Every CUDA 13 driver takes this release's code.
-NVCC_WHEELS = "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl]==13.0.*"
+NVCC_WHEELS = "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,nvtx]==13.0.*"
 
-# A folder of its own, since a conda environment has a libyaml in lib.
-PRIVATE_LIB = "lib/copytune"
+# Not lib: `pip install --target` drops that folder, and conda has its own libyaml there.
+LIBDIR = "libexec/copytune"
+
+SHIPPED = (
+    "bin/*",
+    "include/*",
+    f"{LIBDIR}/*.so*",
+    f"{LIBDIR}/LICENSE.*",
+    "share/bash-completion/completions/*",
+    "share/cmake/copytune/*",
+    "share/man/man[135]/*",
+    "share/pkgconfig/*",
+)
 
 CONFIGURE = (
     "--prefix=/usr",
-    "--libdir=/usr/lib",
+    f"--libdir=/usr/{LIBDIR}",
+    "--with-pkgconfigdir=/usr/share/pkgconfig",
     "--sysconfdir=/etc",
     "--disable-daemon",
     "--disable-dependency-tracking",
+    f"LT_SYS_LIBRARY_PATH=/usr/{LIBDIR}:",  # or libtool makes that a run path
 )
+MAKE = "make", "cmakedir=/usr/share/cmake/copytune"
 
 
 def find_nvcc() -> str | None:
@@ -56,39 +69,35 @@ def install(source: Path, work: Path) -> Path:
     if not (source / "configure").exists():
         subprocess.check_call(["autoreconf", "--install"], cwd=source)
     # configure, make and the shell each leave $ORIGIN alone only in this form.
-    run_path = f"-Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN/../{PRIVATE_LIB}'"
+    run_path = f"-Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../{LIBDIR}'"
     options = [*CONFIGURE, *shlex.split(os.environ.get("CONFIGURE_FLAGS", ""))]
-    options += [f"NVCC={find_nvcc() or 'no'}", f"LDFLAGS={os.environ.get('LDFLAGS', '')} {run_path}"]
+    options += [
+        f"NVCC={find_nvcc() or 'no'}",
+        f"LDFLAGS={os.environ.get('LDFLAGS', '')} {run_path}",
+    ]
     # automake refuses a source folder with a space in its name.
     (work / "source").symlink_to(source)
     subprocess.check_call(["source/configure", *options], cwd=work)
     jobs = len(os.sched_getaffinity(0))
-    subprocess.check_call(["make", f"-j{jobs}"], cwd=work)
-    subprocess.check_call(["make", "install-strip", f"DESTDIR={work}/stage"], cwd=work)
+    subprocess.check_call([*MAKE, f"-j{jobs}"], cwd=work)
+    subprocess.check_call([*MAKE, "install-strip", f"DESTDIR={work}/stage"], cwd=work)
     return work / "stage/usr"
 
 
 def make_portable(prefix: Path, source: Path) -> None:
     """A wheel holds no links, and does not know its prefix."""
-    for path in prefix.glob("lib/*.so"):
+    for path in (prefix / LIBDIR).glob("*.so"):
         if path.is_symlink():
             path.unlink()
             path.write_text(f"/* GNU ld script */\nINPUT({path.name}.1)\n")
-    for path in list(prefix.glob("lib/*.so.1")):
+    for path in list((prefix / LIBDIR).glob("*.so.1")):
         path.resolve().replace(path)
-    for path in prefix.glob("lib/pkgconfig/*.pc"):
+    for path in prefix.glob("share/pkgconfig/*.pc"):
         path.write_text(path.read_text().replace("prefix=/usr", "prefix=${pcfiledir}/../.."))
 
     folder = subprocess.check_output(["pkg-config", "--variable=libdir", "yaml-0.1"], text=True)
-    (prefix / PRIVATE_LIB).mkdir()
-    shutil.copy(Path(folder.strip(), "libyaml-0.so.2"), prefix / PRIVATE_LIB)
-    shutil.copy(source / "bindings/LICENSE.libyaml", prefix / PRIVATE_LIB)
-
-
-def shipped(prefix: Path) -> Iterator[Path]:
-    folders = "bin", "lib", "include", "share/man", "share/bash-completion"
-    found = (path for folder in folders for path in sorted((prefix / folder).rglob("*")))
-    return (path for path in found if path.is_file() and path.suffix not in (".la", ".8"))
+    shutil.copy(Path(folder.strip(), "libyaml-0.so.2"), prefix / LIBDIR)
+    shutil.copy(source / "bindings/LICENSE.libyaml", prefix / LIBDIR)
 
 
 class AutotoolsHook(BuildHookInterface[BuilderConfig]):
@@ -105,7 +114,7 @@ class AutotoolsHook(BuildHookInterface[BuilderConfig]):
         build_data["pure_python"] = False
         build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
         data = f"copytune-{self.metadata.version}.data/data"
-        for path in shipped(prefix):
+        for path in sorted(found for pattern in SHIPPED for found in prefix.glob(pattern)):
             build_data["force_include"][str(path)] = f"{data}/{path.relative_to(prefix)}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:

@@ -59,10 +59,10 @@ _PROTOTYPES: dict[str, dict[str, tuple[type, ...]]] = {
 
 
 def _locate(name: str) -> str:
-    """Where pip put the library: for --target, for any other install, or in this environment."""
+    """Where pip put the library, with --target or without; else this environment's; else any."""
     site = os.path.dirname(os.path.dirname(__file__))
-    prefixes = () if name == DRIVER else (site, os.path.join(site, "../../.."), sys.prefix)
-    paths = (os.path.join(prefix, "lib", name) for prefix in prefixes)
+    folders = f"{site}/libexec/copytune", f"{site}/../../../libexec/copytune", f"{sys.prefix}/lib"
+    paths = (os.path.join(folder, name) for folder in folders if name != DRIVER)
     return next(filter(os.path.exists, paths), name)
 
 

@@ -73,7 +73,15 @@ def test_a_git_url_installs_what_the_wheel_does(need, checkout, site, tmp_path):
     env = {"GIT_CONFIG_GLOBAL": os.devnull}
     for command in (["init"], ["add", "."], ["commit", "-m", "test"]):
         run(*git, *command, env=env, cwd=checkout)
-    run(*PIP, "install", *OFFLINE, "--target", tmp_path / "site", f"git+file://{tmp_path}/repo", env=ALONE)
+    run(
+        *PIP,
+        "install",
+        *OFFLINE,
+        "--target",
+        tmp_path / "site",
+        f"git+file://{tmp_path}/repo",
+        env=ALONE,
+    )
     files = sorted(os.listdir(tmp_path / "site/copytune"))
     assert files == sorted(os.listdir(site / "copytune")) and "py.typed" in files
     (metadata,) = site.glob("copytune-*.dist-info/METADATA")

@@ -7,9 +7,12 @@ import pytest
 from copying import staged
 from running import UPLOAD, kinds
 from support import SOURCE, read_entries, run, write_policy
-from test_build_systems import CLIENTS, OUTPUTS
 
 WHEEL = os.environ.get("COPYTUNE_WHEEL")
+CLIENT = """
+#include <copytune_cuda.h>
+int main(void) { return copytune_memcpy_async(0, 0, 8, 0) != 1; }
+"""
 MAPPED = """
 import copytune
 assert copytune.available()
@@ -29,7 +32,9 @@ def prefix(tmp_path_factory):
     return folder
 
 
-def test_the_command_probes_for_the_user_and_tunes_a_program(prefix, standin, policy_path, tmp_path):
+def test_the_command_probes_for_the_user_and_tunes_a_program(
+    prefix, standin, policy_path, tmp_path
+):
     command = prefix / "bin/copytune"
     assert command.read_bytes().startswith(b"\x7fELF")
     run(command, "probe", "--config", standin.config)
@@ -43,7 +48,7 @@ def test_the_command_probes_for_the_user_and_tunes_a_program(prefix, standin, po
 def test_python_loads_the_wheels_own_libraries(prefix):
     paths = run(prefix / "bin/python", "-c", MAPPED).stdout.splitlines()
     assert len(paths) == 3
-    assert all(path.startswith(f"{prefix}/lib/") for path in paths)
+    assert all(path.startswith(f"{prefix}/libexec/copytune/") for path in paths)
 
 
 @pytest.mark.parametrize("option", ["--target", "--user"])
@@ -53,26 +58,35 @@ def test_it_works_outside_an_environment(prefix, tmp_path, option):
     where = ["--target", home] if option == "--target" else [option]
     run(prefix / "bin/pip", "install", "--no-index", "--ignore-installed", *where, WHEEL, env=env)
     paths = run(sys.executable, "-c", MAPPED, env=env).stdout.splitlines()
-    assert [path.startswith(f"{home}/lib/") for path in paths] == [True] * 3
+    assert [path.startswith(f"{home}/libexec/copytune/") for path in paths] == [True] * 3
     result = run(home / "bin/copytune", "run", "cat", "/proc/self/maps")
-    assert f"{home}/lib/libcopytune-preload.so" in result.stdout
+    assert f"{home}/libexec/copytune/libcopytune-preload.so" in result.stdout
 
 
 def test_the_packages_own_tests(prefix, measured):
     tests = [SOURCE / f"python/tests/test_{name}.py" for name in ("host_arrays", "streams")]
-    output = run(prefix / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests).stdout
+    output = run(
+        prefix / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests
+    ).stdout
     assert " passed" in output and " skipped" not in output
 
 
 def test_a_c_client_builds_by_pkg_config(prefix, cc, tmp_path):
-    env = {"PKG_CONFIG_LIBDIR": prefix / "lib/pkgconfig"}
+    env = {"PKG_CONFIG_LIBDIR": prefix / "share/pkgconfig"}
     flags = run("pkg-config", "--cflags", "--libs", "copytune-cuda", env=env).stdout.split()
-    cc("-", *flags, f"-Wl,-rpath,{prefix}/lib", "-o", tmp_path / "client", input=CLIENTS["cuda"] + "\n")
-    assert run(tmp_path / "client").stdout == OUTPUTS["cuda"]
+    cc(
+        "-",
+        *flags,
+        f"-Wl,-rpath,{prefix}/libexec/copytune",
+        "-o",
+        tmp_path / "client",
+        input=CLIENT,
+    )
+    run(tmp_path / "client", status=0)
 
 
 def test_cmake_finds_it_by_the_path(prefix, need, tmp_path):
-    (tmp_path / "client.c").write_text(CLIENTS["cuda"])
+    (tmp_path / "client.c").write_text(CLIENT)
     (tmp_path / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.19)\nproject(client C)\nfind_package(copytune REQUIRED)\n"
         "add_executable(client client.c)\ntarget_link_libraries(client copytune::cuda)\n"
@@ -80,4 +94,4 @@ def test_cmake_finds_it_by_the_path(prefix, need, tmp_path):
     env = {"PATH": f"{prefix}/bin:{os.environ['PATH']}", "MAKEFLAGS": ""}
     run(need("cmake"), "-S", tmp_path, "-B", tmp_path / "b", env=env)
     run("cmake", "--build", tmp_path / "b", env=env)
-    assert run(tmp_path / "b/client").stdout == OUTPUTS["cuda"]
+    run(tmp_path / "b/client", status=0)
