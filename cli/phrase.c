@@ -78,6 +78,14 @@ const char *ct_source_phrase(enum copytune_source source)
 	return phrases[source];
 }
 
+struct ct_short_text ct_amount_phrase(double value, const char *unit)
+{
+	struct ct_short_text phrase;
+
+	snprintf(phrase.text, sizeof(phrase.text), "%.24s %s", ct_figure_phrase(value).text, unit);
+	return phrase;
+}
+
 const char *ct_engine_phrase(int engine)
 {
 	return engine == CT_ENGINE_CE ? "the copy engine" : "the SMs";

@@ -11,6 +11,9 @@ struct ct_short_text ct_threshold_phrase(size_t bytes); /* the same, "never" or 
 struct ct_short_text ct_copies_phrase(size_t count);    /* "1 copy", "16 copies" */
 struct ct_short_text ct_age_phrase(int64_t age_s);      /* "3 days ago" */
 
+/* A figure and its unit: "94.2 GB/s". */
+struct ct_short_text ct_amount_phrase(double value, const char *unit);
+
 /* Where a threshold comes from, to follow its value: "measured on this GPU". */
 const char *ct_source_phrase(enum copytune_source source);
 

@@ -9,7 +9,6 @@
 struct call {
 	struct ct_original original; /* first, so that its function can find the call */
 	void *driver;
-	bool is_synchronous;
 	CUstream stream; /* as it was given */
 	const void *arguments;
 };
@@ -25,7 +24,6 @@ static struct call begin(const struct ct_entry_point *entry, enum ct_contract co
 			      .routes = entry->routes,
 			      .stream = stream ? stream : entry->default_stream },
 		.driver = entry->driver,
-		.is_synchronous = contract == CT_SYNCHRONOUS,
 		.stream = stream,
 		.arguments = arguments,
 	};
@@ -36,7 +34,7 @@ static CUresult run_single(const struct ct_original *original)
 	const struct call *call = (const struct call *)original;
 	const struct ct_batch *it = &original->batch;
 
-	if (call->is_synchronous)
+	if (original->contract == CT_SYNCHRONOUS)
 		return CT_AS(copy, call->driver)(*it->dsts, *it->srcs, *it->sizes);
 	return CT_AS(copy_async, call->driver)(*it->dsts, *it->srcs, *it->sizes, call->stream);
 }
@@ -55,7 +53,7 @@ static CUresult run_2d(const struct ct_original *original)
 {
 	const struct call *call = (const struct call *)original;
 
-	if (call->is_synchronous)
+	if (original->contract == CT_SYNCHRONOUS)
 		return CT_AS(copy_2d, call->driver)(call->arguments);
 	return CT_AS(copy_2d_async, call->driver)(call->arguments, call->stream);
 }

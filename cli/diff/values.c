@@ -5,6 +5,7 @@
 #include "cli/diff/changes.h"
 #include "cli/phrase.h"
 #include "policy/store/health.h"
+#include "probe/fit/renew.h"
 
 /* Rates are steady. The cost of starting a copy drifts, and times hold that too. */
 #define RATE_RATIO 1.1
@@ -16,17 +17,7 @@ static const size_t timed_sizes[] = { 4 * CT_KIB, CT_MIB };
 
 static struct ct_short_text figure_text(double value, const char *unit)
 {
-	struct ct_short_text text = { "" };
-
-	if (value > 0)
-		snprintf(text.text, sizeof(text.text), "%.24s %s", ct_figure_phrase(value).text,
-			 unit);
-	return text;
-}
-
-static bool is_apart(double before, double now, double ratio)
-{
-	return now > ratio * before || before > ratio * now;
+	return value > 0 ? ct_amount_phrase(value, unit) : (struct ct_short_text){ "" };
 }
 
 static void set_route(struct ct_change *change, int route)
@@ -39,7 +30,7 @@ static void compare_peaks(const struct ct_entry *before, const struct ct_entry *
 			  struct ct_changes *changes)
 {
 	ct_for_each_route(route)
-		if (is_apart(before->peak_gb_s[route], now->peak_gb_s[route], RATE_RATIO))
+		if (ct_is_apart(before->peak_gb_s[route], now->peak_gb_s[route], RATE_RATIO))
 			set_route(ct_changes_add(changes, CT_CHANGED_PEAKS,
 						 figure_text(before->peak_gb_s[route], "GB/s").text,
 						 figure_text(now->peak_gb_s[route], "GB/s").text,
@@ -51,11 +42,11 @@ static void compare_engine(const struct ct_engine_figures *before,
 			   const struct ct_engine_figures *now, int engine,
 			   struct ct_changes *changes)
 {
-	if (is_apart(before->gb_s, now->gb_s, RATE_RATIO))
+	if (ct_is_apart(before->gb_s, now->gb_s, RATE_RATIO))
 		ct_changes_add(changes, CT_CHANGED_ENGINES, figure_text(before->gb_s, "GB/s").text,
 			       figure_text(now->gb_s, "GB/s").text, "the rate of %s",
 			       ct_engine_phrase(engine));
-	if (is_apart(before->latency_us, now->latency_us, TIME_RATIO))
+	if (ct_is_apart(before->latency_us, now->latency_us, TIME_RATIO))
 		ct_changes_add(changes, CT_CHANGED_ENGINES,
 			       figure_text(before->latency_us, "us").text,
 			       figure_text(now->latency_us, "us").text, "the latency of %s",
@@ -75,7 +66,7 @@ static void compare_times(const struct ct_entry *before, const struct ct_entry *
 		double before_us = batch_us(&before->times[route][strategy], timed_sizes[i]);
 		double now_us = batch_us(&now->times[route][strategy], timed_sizes[i]);
 
-		if (!is_apart(before_us, now_us, TIME_RATIO))
+		if (!ct_is_apart(before_us, now_us, TIME_RATIO))
 			continue;
 		set_route(
 			ct_changes_add(changes, CT_CHANGED_TIMES, figure_text(before_us, "us").text,

@@ -43,10 +43,7 @@ struct ct_short_text ct_figure_value(int figure, double value)
 	if (figure == CT_THRESHOLD)
 		return ct_threshold_phrase(value < (double)SIZE_MAX ? (size_t)value : SIZE_MAX);
 	if (unit)
-		snprintf(text.text, sizeof(text.text), "%.24s %s", ct_figure_phrase(value).text,
-			 unit);
-	else
-		snprintf(text.text, sizeof(text.text), "%s%.0f", figure == CT_LINK_WIDTH ? "x" : "",
-			 value);
+		return ct_amount_phrase(value, unit);
+	snprintf(text.text, sizeof(text.text), "%s%.0f", figure == CT_LINK_WIDTH ? "x" : "", value);
 	return text;
 }

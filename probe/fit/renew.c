@@ -45,28 +45,23 @@ const struct ct_entry *ct_find_basis(const struct ct_policy *policy, const struc
 	return NULL;
 }
 
-static bool is_apart(double now, double before, double ratio)
-{
-	return now > ratio * before || before > ratio * now;
-}
-
 bool ct_figures_differ(const struct ct_entry *figures, const struct ct_entry *basis,
 		       struct ct_error *why)
 {
 	*why->message = '\0';
 	for (int engine = 1; engine < CT_ENGINE_END; engine++)
-		if (is_apart(figures->engines[engine].latency_us, basis->engines[engine].latency_us,
-			     DRIFTING_RATIO) ||
-		    is_apart(figures->engines[engine].gb_s, basis->engines[engine].gb_s,
-			     STEADY_RATIO))
+		if (ct_is_apart(figures->engines[engine].latency_us,
+				basis->engines[engine].latency_us, DRIFTING_RATIO) ||
+		    ct_is_apart(figures->engines[engine].gb_s, basis->engines[engine].gb_s,
+				STEADY_RATIO))
 			ct_error_set(why, "the engine '%s' has another speed",
 				     ct_word_name(&ct_engines, engine));
 	if (figures->threshold != basis->threshold)
 		ct_error_set(why, "the threshold has moved from %s",
 			     ct_threshold_text(basis->threshold).text);
 	ct_for_each_route(route)
-		if (is_apart(figures->peak_gb_s[route], basis->peak_gb_s[route],
-			     ct_route_is_pageable(route) ? DRIFTING_RATIO : STEADY_RATIO))
+		if (ct_is_apart(figures->peak_gb_s[route], basis->peak_gb_s[route],
+				ct_route_is_pageable(route) ? DRIFTING_RATIO : STEADY_RATIO))
 			ct_error_set(why, "%s peaks at %.0f GB/s, not %.0f",
 				     ct_word_name(&ct_routes, route), figures->peak_gb_s[route],
 				     basis->peak_gb_s[route]);

@@ -6,6 +6,12 @@
 /* How the `method` starts of a recording that holds only those figures. */
 #define CT_CHECK_METHOD PACKAGE_STRING " check"
 
+/* Whether either figure is more than `ratio` times the other. */
+static inline bool ct_is_apart(double a, double b, double ratio)
+{
+	return a > ratio * b || b > ratio * a;
+}
+
 bool ct_recording_is_check(const struct ct_recording *recording);
 
 /* The entry that might serve: the GPU's own, else that of a like GPU in its host, else NULL. */
