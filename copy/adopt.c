@@ -3,18 +3,18 @@
 #include "copy/dispatch.h"
 #include "copy/driver/driver.h"
 #include "copy/original.h"
+#include "copy/repeats.h"
 #include "copy/route.h"
 #include "copy/start.h"
 #include "copy/tally/tally.h"
 
-static CUresult pass_on(const struct ct_original *original, const struct ct_batch *batch, int route,
-			int counted_as)
+static CUresult pass_on(const struct ct_original *original, const struct ct_batch *batch,
+			struct ct_counted counted, double start_us)
 {
-	double start_us = ct_tally_is_on ? ct_now_us() : 0;
 	CUresult result = original->run(original);
 
 	if (ct_tally_is_on && result == CUDA_SUCCESS)
-		ct_tally_call(batch, route, original->strategy, counted_as, start_us);
+		ct_tally_call(batch, counted.route, original->strategy, counted.strategy, start_us);
 	return result;
 }
 
@@ -94,26 +94,61 @@ static bool has_policy(CUdevice device)
 	return false;
 }
 
+/* Whether the dispatcher is to have the call. Fills in how it counts if it is made as it was. */
+static bool examine(struct ct_request *request, const struct ct_batch *batch,
+		    struct ct_counted *counted)
+{
+	bool is_tuned;
+
+	if (!request->original->contract || !enter(request, batch))
+		return false;
+	is_tuned = has_policy(request->context.device);
+	if (is_tuned || ct_tally_is_on)
+		counted->route = (unsigned char)route_of(request, batch);
+	if (!is_tuned || !counted->route || !set_terms(request, counted->route))
+		return false;
+	request->strategies = ct_environment.strategies;
+	if (ct_environment.only_observes)
+		counted->strategy = (unsigned char)ct_dispatch_foresee(request, batch);
+	return !ct_environment.only_observes;
+}
+
+static CUresult adopt(const struct ct_original *original, const struct ct_batch *batch,
+		      struct ct_counted *counted, bool *was_made)
+{
+	struct ct_request request = { .stream = original->stream,
+				      .original = original,
+				      .was_made = was_made };
+
+	*counted = (struct ct_counted){ .strategy = (unsigned char)original->strategy };
+	*was_made = !examine(&request, batch, counted);
+	return *was_made ? pass_on(original, batch, *counted, ct_now_us())
+			 : ct_dispatch(&request, batch);
+}
+
 CUresult copytune_private_adopt(const struct ct_original *original)
 {
-	struct ct_request request = { .stream = original->stream, .original = original };
+	struct ct_counted counted = { .strategy = (unsigned char)original->strategy };
 	struct ct_batch batch = original->batch;
-	bool is_tuned;
-	int route;
+	CUresult result;
+	double start_us;
+	uint64_t kind;
+	bool was_made;
 
 	if (!ct_start())
 		return original->run(original);
-	if (!batch.sizes || !ct_batch_scan(&batch) || !original->contract ||
-	    !enter(&request, &batch))
-		return pass_on(original, &batch, COPYTUNE_ROUTE_UNKNOWN, original->strategy);
-	is_tuned = has_policy(request.context.device);
-	route = is_tuned || ct_tally_is_on ? route_of(&request, &batch) : COPYTUNE_ROUTE_UNKNOWN;
-	if (!is_tuned || !route || !set_terms(&request, route))
-		return pass_on(original, &batch, route, original->strategy);
-	request.strategies = ct_environment.strategies;
-	if (ct_environment.only_observes)
-		return pass_on(original, &batch, route, ct_dispatch_foresee(&request, &batch));
-	return ct_dispatch(&request, &batch);
+	if (!batch.sizes || !ct_batch_scan(&batch))
+		return pass_on(original, &batch, counted, ct_now_us());
+	if (batch.count != 1)
+		return adopt(original, &batch, &counted, &was_made);
+	kind = ct_repeat_kind(original);
+	start_us = ct_now_us();
+	if (ct_repeat_find(kind, start_us, &counted))
+		return pass_on(original, &batch, counted, start_us);
+	result = adopt(original, &batch, &counted, &was_made);
+	if (result == CUDA_SUCCESS && was_made)
+		ct_repeat_note(kind, start_us, counted);
+	return result;
 }
 
 static bool would_use_kernel(CUdevice device)

@@ -67,6 +67,7 @@ static CUresult carry_out(const struct ct_request *request, const struct ct_batc
 	if (!original) {
 		result = ct_strategy_run(strategy, batch, &pick->target);
 	} else if (strategy == original->strategy) {
+		*request->was_made = true;
 		result = original->run(original);
 	} else {
 		ct_mark_begin(strategy);

@@ -13,6 +13,7 @@ struct ct_request {
 
 	/* For a program's own call, which is made wherever the pick comes to the same. */
 	const struct ct_original *original; /* else NULL */
+	bool *was_made;                     /* is set if that is what happens */
 	bool ends_waited_for;               /* anything else must be over when it returns */
 };
 

@@ -65,6 +65,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/libcopytune_cuda.c \
 	copy/loading.c copy/loading.h \
 	copy/marks.c copy/marks.h \
+	copy/repeats.c copy/repeats.h \
 	copy/route.c copy/route.h \
 	copy/start.c copy/start.h \
 	copy/tally/tally.c copy/tally/tally.h \

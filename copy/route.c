@@ -110,7 +110,6 @@ int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, si
 				kind_at(router, batch->dsts[index], bytes));
 }
 
-/* A query for the type alone is the cheapest. */
 static bool is_pageable(struct ct_router *router, const void *address, struct ct_span span)
 {
 	if (!ct_address_is_pageable(address))

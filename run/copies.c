@@ -144,7 +144,9 @@ CUresult ct_on_batch(const struct ct_entry_point *entry, const struct ct_batch_a
 	    arguments->attribute_count > arguments->count ||
 	    call.original.stream == CU_STREAM_LEGACY)
 		return run_batch(&call.original);
-	call.original.contract = contract_of(arguments);
+	/* Some drivers refuse stream 0 even in the per-thread form. */
+	if (arguments->stream)
+		call.original.contract = contract_of(arguments);
 	call.original.strategy =
 		arguments->attributes->flags ? COPYTUNE_STRATEGY_OVERLAP : COPYTUNE_STRATEGY_BATCH;
 	call.original.batch = (struct ct_batch){ .dsts = arguments->dsts,

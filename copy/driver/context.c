@@ -81,11 +81,11 @@ bool ct_stream_is_captured(CUstream stream)
 	       (ct_cuda.cuStreamIsCapturing(stream, &status) || status);
 }
 
-bool ct_address_is_pageable(const void *address)
+unsigned ct_address_type(const void *address)
 {
 	unsigned type = 0;
 
 	ct_cuda.cuPointerGetAttributes(1, (int[]){ CU_POINTER_ATTRIBUTE_MEMORY_TYPE },
 				       (void *[]){ &type }, (CUdeviceptr)address);
-	return type == 0;
+	return type;
 }

@@ -31,5 +31,10 @@ static inline bool ct_stream_is_legacy(CUstream stream)
 /* True too where the driver cannot tell. */
 bool ct_stream_is_captured(CUstream stream);
 
-/* Whether the driver knows nothing of the address. */
-bool ct_address_is_pageable(const void *address);
+/* A CU_MEMORYTYPE_*, or 0 if the driver knows nothing of the address. The cheapest query. */
+unsigned ct_address_type(const void *address);
+
+static inline bool ct_address_is_pageable(const void *address)
+{
+	return ct_address_type(address) == 0;
+}

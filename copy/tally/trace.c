@@ -110,7 +110,7 @@ static void print_sum(const struct ct_trace_row *sum, const char *route, const c
 	fprintf(stderr, "%-13s %-9s %10zu %12.1f %11.1f", route, strategy, sum->calls,
 		(double)sum->bytes / CT_MIB, (double)sum->host_ns / 1e6);
 	if (has_estimates && !isnan(sum->saved_ns))
-		fprintf(stderr, " %11.1f", sum->saved_ns / 1e6);
+		fprintf(stderr, " %11.1f", fabs(sum->saved_ns) < 5e4 ? 0 : sum->saved_ns / 1e6);
 	fputc('\n', stderr);
 }
 

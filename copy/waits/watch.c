@@ -13,12 +13,11 @@
 
 /*
  * A sample costs its call about 3 us. So while there is no news, samples move apart to one call in
- * several, and that many times LEAST_GAP_US. It takes one sample to see a wait begin and three to
- * see it end. The intervals are prime, so that no short cycle of calls hides one of them.
+ * several, and that many times CT_LEAST_GAP_US. It takes one sample to see a wait begin and three
+ * to see it end. The intervals are prime, so that no short cycle of calls hides one of them.
  */
 #define CALM_INTERVAL 13
 #define WAITING_INTERVAL 7
-#define LEAST_GAP_US 500
 
 /* A transfer counts as under way for this many times its length, to cover a pause. */
 #define TRAFFIC_RATIO 4
@@ -175,7 +174,7 @@ bool ct_watch_is_due(struct ct_watch *watch, int strategy, bool on_any_route)
 	if (calls < wanted || LOAD(watch->copy.is_pending))
 		return false;
 	now_us = (unsigned)(uint64_t)ct_now_us();
-	if (now_us - LOAD(pace->last_us) < wanted * LEAST_GAP_US)
+	if (now_us - LOAD(pace->last_us) < wanted * CT_LEAST_GAP_US)
 		return false;
 	STORE(pace->last_us, now_us);
 	STORE(pace->interval, CT_MIN(2 * interval + 1, longest));

@@ -6,6 +6,9 @@
 
 #include "copy/strategies/strategy.h"
 
+/* While there is no news, samples are a multiple of this apart. */
+#define CT_LEAST_GAP_US 500
+
 struct ct_watch;
 
 /* The watch of the target's stream, after taking in the samples that have ended; or NULL. */

@@ -26,16 +26,18 @@ gpu_beside = tests/bench/beside.cpp tests/bench/changes.cpp tests/bench/neighbou
 	tests/bench/bare_kernel.c $(gpu_peers)
 gpu_pageable = tests/bench/pageable.cpp tests/bench/hardships.cpp $(gpu_peers)
 gpu_targets = tests/bench/targets.cpp
+gpu_preloaded = tests/bench/preloaded.cpp
+gpu_scripts = tests/gpu/frameworks.py tests/bench/jobs.py
 gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv tests/bench/beside.csv \
 	tests/bench/workloads-pageable.csv
 gpu_recording = tests/recordings/h100-cuda-13.2.csv
 
 EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_beside) $(gpu_targets) \
 	$(gpu_pageable) $(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c \
-	tests/gpu/run.sh tests/gpu/test_gpu.py
+	$(gpu_preloaded) $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
 
 gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/beside \
-	$(gpu_bin)/pageable $(gpu_bin)/targets
+	$(gpu_bin)/pageable $(gpu_bin)/targets $(gpu_bin)/preloaded
 gpu_libraries = policy/libcopytune.la copy/libcopytune-cuda.la
 gpu_includes = -I$(srcdir)/policy -I$(srcdir)/copy
 gpu_warnings = $(filter -Wall -Wextra -Werror,$(WARNING_CFLAGS))
@@ -59,6 +61,7 @@ $(gpu_bin)/beside: $(gpu_beside:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/beside: gpu_archives = copy/.libs/libstrategies.a base/.libs/libbase.a
 $(gpu_bin)/pageable: $(gpu_pageable:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/targets: $(gpu_targets:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_bin)/preloaded: $(gpu_preloaded:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_programs): $(gpu_common:%=$(gpu_obj)/%.o) | $(gpu_libraries)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --no-device-link -o $@ $^ $(gpu_archives) \
 		-Xlinker -s,--as-needed,--gc-sections -lpthread -ldl \
@@ -73,6 +76,7 @@ gpu-tests: $(gpu_programs) $(gpu_bin)/lookup tests/run/program
 	$(AM_V_at)$(INSTALL_PROGRAM) tests/run/program $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(gpu_data:%=$(srcdir)/%) $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(srcdir)/$(gpu_recording) $(gpu_bin)/recording.csv
+	$(AM_V_at)$(INSTALL_SCRIPT) $(gpu_scripts:%=$(srcdir)/%) $(gpu_bin)
 	$(AM_V_at)$(INSTALL_SCRIPT) $(srcdir)/tests/gpu/run.sh $(gpu_bin)/run
 else
 gpu-tests:

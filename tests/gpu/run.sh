@@ -1,13 +1,15 @@
-#!/bin/sh
+#!/bin/bash
 # Runs the programs beside it, going on after a failure. copytune must be on PATH, and its
 # libraries where the loader finds them.
 #
 #   run test [NAME]...     the GPU tests, or those whose names contain a NAME
-#   run unchanged          the driver's copy calls, which must seem the same under `copytune run`
 #   run sanitize           the same in brief, under compute-sanitizer
+#   run unchanged          the driver's copy calls, which must seem the same under `copytune run`
+#   run frameworks [NAME]... likewise torch, cupy, jax, rmm and numba, where they are installed
 #   run bench [OPTION]...  the benchmark, under the policy in force; options as for ./bench
 #   run beside [NAME]...   its part beside other work, or only the neighbours with a NAME
 #   run pageable [NAME]... its part on pageable memory, or only the rows with a NAME
+#   run jobs [NAME]...     whole jobs in PyTorch and CuPy, with and without `copytune run`
 #   run lookup [SAMPLES]   the cost of a lookup, with eight GPUs fitted from SAMPLES; needs no GPU
 set -u
 here=$(dirname "$0")
@@ -25,16 +27,11 @@ lookup() (
 	COPYTUNE_POLICY=$work/policy.yaml "$here/lookup"
 )
 
-unchanged() (
-	plain=$(mktemp) || exit
-	trap 'rm -f "$plain"' EXIT
-	for way in linked dlsym address address_v2; do
-		for stream in legacy per-thread; do
-			set -- "$here/program" $way $stream forms refusals capture fork
-			"$@" >"$plain" && copytune run "$@" | diff "$plain" - || exit
-		done
-	done
-)
+# Whether a command prints the same under `copytune run`. What it printed is left in $plain.
+is_unchanged() {
+	plain=$("$@") && tuned=$(copytune run "$@") || return
+	diff <(echo "$plain") <(echo "$tuned")
+}
 
 command=${1:-}
 [ $# -eq 0 ] || shift
@@ -44,7 +41,24 @@ test)
 	"$here/flags-client" || status=$?
 	;;
 unchanged)
-	unchanged || status=$?
+	for way in linked dlsym address address_v2; do
+		for stream in legacy per-thread; do
+			is_unchanged "$here/program" $way $stream elsewhere forms refusals capture ||
+				status=$?
+		done
+	done
+	# On the per-thread stream, such a child fails to exit even without copytune.
+	is_unchanged "$here/program" linked legacy fork || status=$?
+	;;
+frameworks)
+	[ $# -gt 0 ] || set -- torch cupy jax rmm numba
+	for name; do
+		is_unchanged "$here/frameworks.py" "$name" || status=$?
+		echo "$name: $plain"
+	done
+	;;
+jobs)
+	"$here/jobs.py" "$@" || status=$?
 	;;
 sanitize)
 	# The library learns what a pointer is from queries that may fail, which is no fault.
@@ -57,6 +71,7 @@ bench)
 		"$here/beside" "$here/beside.csv" || status=$?
 		"$here/pageable" "$here/workloads-pageable.csv" || status=$?
 		"$here/targets" || status=$?
+		copytune run "$here/preloaded" || status=$?
 		lookup "$here/recording.csv" || status=$?
 	fi
 	;;

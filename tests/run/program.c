@@ -67,6 +67,9 @@ static CUstream default_stream, created;
 static CUcontext context;
 static void *driver;
 
+/* Takes "during the call" at its word. Drivers 13.0 and 13.2 may read a pageable source later. */
+static bool is_strict;
+
 static void *by_address(const char *name, int version, unsigned long long flags)
 {
 	__typeof__(cuGetProcAddress) *get = dlsym(driver, "cuGetProcAddress");
@@ -206,10 +209,10 @@ static void try(const struct form *form, const struct memory *dst, const struct 
 	       src->name, dst->name, bytes, gap, order, given ? "created" : "default", result);
 	if ((dst == &pageable && !is_batch) || (dst == &pinned && is_synchronous(form)))
 		printf(", %zu there on return", count_twos(dst->base));
-	if (src != &pageable || !is_batch || order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL) {
-		if (order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM || src == &pageable)
-			fill(src, 1, stream);
-	}
+	if (src != &pageable ? order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM
+			     : !is_batch || (is_strict &&
+					     order == CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL))
+		fill(src, 1, stream);
 	printf(", %zu arrived\n", arrived(dst, stream));
 }
 
@@ -246,6 +249,12 @@ static void play_forms(void)
 		play_route(form, &pinned, &device);
 		play_route(form, &pageable, &device);
 	}
+}
+
+static void play_forms_strictly(void)
+{
+	is_strict = true;
+	play_forms();
 }
 
 static void play_refusals(void)
@@ -285,9 +294,30 @@ static void play_capture(void)
 	}
 }
 
+static const struct form *form_named(const char *name)
+{
+	const struct form *form = forms;
+
+	while (strcmp(form->name, name) != 0)
+		form++;
+	return form;
+}
+
 static void play_upload(void)
 {
 	try(forms, &other, &pageable, BYTES, NULL, 0, CU_MEMCPY_SRC_ACCESS_ORDER_STREAM);
+}
+
+/* Small copies in a row, and then large ones that differ only in their source's kind. */
+static void play_repeats(void)
+{
+	const struct form *form = form_named("cuMemcpyHtoDAsync");
+
+	for (int i = 0; i < 1000; i++)
+		MUST(call(form, other.base, pinned.base, 64, created, 0, 0));
+	for (int i = 0; i < 4; i++)
+		MUST(call(form, other.base, i % 2 ? pageable.base : pinned.base, BYTES, created, 0,
+			  0));
 }
 
 static void *upload_often(void *unused)
@@ -296,6 +326,30 @@ static void *upload_often(void *unused)
 	for (int i = 0; i < 20; i++)
 		MUST(call(forms, other.base, pageable.base, BYTES, NULL, 0, 0));
 	return unused;
+}
+
+static void *copy_both_ways(void *unused)
+{
+	const struct form *form = form_named("cuMemcpyAsync");
+
+	MUST(ct_cuda.cuCtxPushCurrent(context));
+	printf("up %d", call(form, other.base, pageable.base, BYTES, created, 0, 0));
+	printf(", down %d\n", call(form, pageable.base, other.base, BYTES, created, 0, 0));
+	return unused;
+}
+
+/* In the global mode, a call that is not safe spoils the capture, whichever thread makes it. */
+static void play_capture_elsewhere(void)
+{
+	CUstream captured;
+	pthread_t thread;
+	CUgraph graph;
+
+	MUST(ct_cuda.cuStreamCreate(&captured, CU_STREAM_NON_BLOCKING));
+	MUST(CALL(cuStreamBeginCapture)(captured, 0));
+	MUST(pthread_create(&thread, NULL, copy_both_ways, NULL));
+	pthread_join(thread, NULL);
+	printf("the capture ended with %d\n", CALL(cuStreamEndCapture)(captured, &graph));
 }
 
 static void play_fork(void)
@@ -345,9 +399,17 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*play)(void);
-	} scenes[] = { { "forms", play_forms },     { "refusals", play_refusals },
-		       { "capture", play_capture }, { "upload", play_upload },
-		       { "fork", play_fork },       { "death", play_death } };
+	} scenes[] = {
+		{ "forms", play_forms },
+		{ "refusals", play_refusals },
+		{ "capture", play_capture },
+		{ "upload", play_upload },
+		{ "fork", play_fork },
+		{ "death", play_death },
+		{ "elsewhere", play_capture_elsewhere },
+		{ "strictly", play_forms_strictly },
+		{ "repeats", play_repeats },
+	};
 
 	MUST(argc < 3);
 	start(argv[1], strcmp(argv[2], "per-thread") == 0);

@@ -28,7 +28,7 @@ def compare(standin, policy_path, tmp_path):
 @pytest.mark.parametrize("stream", ["legacy", "per-thread"])
 @pytest.mark.parametrize("way", WAYS)
 def test_every_form_keeps_its_contract(compare, standin, way, stream):
-    printed, trace = compare(staged(), way, stream, "forms", "refusals", "capture")
+    printed, trace = compare(staged(), way, stream, "strictly", "refusals", "capture")
     assert kinds(trace) >= STAGED
     succeeded = sum(map(printed.count, ["result 0", "of nothing 0", "captured"]))
     assert sum(it["calls"] for it in read_trace(trace)) == succeeded
@@ -40,7 +40,7 @@ def test_every_form_keeps_its_contract(compare, standin, way, stream):
     "strategy", ["loop", "overlap", pytest.param("kernel", marks=needs_kernels)]
 )
 def test_every_strategy_keeps_the_contracts(compare, strategy):
-    _, trace = compare(always(strategy), "address", "legacy", "forms", "refusals", "capture")
+    _, trace = compare(always(strategy), "address", "legacy", "strictly", "refusals", "capture")
     assert any(row["strategy"] == strategy != row["asked"] for row in read_trace(trace))
 
 
@@ -60,6 +60,20 @@ def test_observing_leaves_the_drivers_calls_as_they_were(compare, standin):
     run(PROGRAM, *arguments)
     assert observed == standin.calls(*looked_at)
     assert kinds(trace) >= STAGED
+
+
+def test_repeats_are_passed_on_with_one_query_and_hide_no_other_kind(compare, standin):
+    _, trace = compare(staged(), "linked", "legacy", "repeats")
+    calls = {
+        (it["route"], it["strategy"], it["up_to_bytes"]): it["calls"] for it in read_trace(trace)
+    }
+    assert calls == {
+        ("h2d", "loop", 64): 1000,
+        ("h2d", "loop", 8 << 20): 2,
+        ("pageable-h2d", "staged", 8 << 20): 2,
+    }
+    # Every half millisecond one is examined, with two more queries.
+    assert 1010 < len(standin.calls("pointer")) < 1300
 
 
 def test_a_fork_while_copies_run(compare):

@@ -96,8 +96,9 @@ CUresult cuMemcpyBatchAsync_v2_ptsz(void *const *dsts, const void *const *srcs, 
 				    size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
 				    size_t attribute_count, CUstream stream)
 {
+	/* Unlike the first version, it refuses stream 0. */
 	return cuMemcpyBatchAsync_v2(dsts, srcs, sizes, count, attributes, firsts, attribute_count,
-				     per_thread(stream));
+				     stream);
 }
 
 void *find_form(const char *wanted, int cuda, bool is_per_thread)
