@@ -142,8 +142,11 @@ def use_rmm():
 
 def use_numba():
     names = [f"numba.cuda.tests.cudadrv.test_{name}" for name in NUMBA_TESTS]
-    result = unittest.TestResult()
-    unittest.defaultTestLoader.loadTestsFromNames(names).run(result)
+    loader, result = unittest.TestLoader(), unittest.TestResult()
+    tests = loader.loadTestsFromNames(names)
+    if loader.errors:
+        raise SystemExit(f"{loader.errors[0]}numba-cuda's tests need pytest, filecheck and cffi")
+    tests.run(result)
     print(f"{result.testsRun} tests, {len(result.skipped)} skipped")
     for test, _ in result.errors + result.failures:
         print("failed:", test.id())

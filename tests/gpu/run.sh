@@ -2,15 +2,15 @@
 # Runs the programs beside it, going on after a failure. copytune must be on PATH, and its
 # libraries where the loader finds them.
 #
-#   run test [NAME]...     the GPU tests, or those whose names contain a NAME
-#   run sanitize           the same in brief, under compute-sanitizer
-#   run unchanged          the driver's copy calls, which must seem the same under `copytune run`
-#   run frameworks [NAME]... likewise torch, cupy, jax, rmm and numba, where they are installed
-#   run bench [OPTION]...  the benchmark, under the policy in force; options as for ./bench
-#   run beside [NAME]...   its part beside other work, or only the neighbours with a NAME
-#   run pageable [NAME]... its part on pageable memory, or only the rows with a NAME
-#   run jobs [NAME]...     whole jobs in PyTorch and CuPy, with and without `copytune run`
-#   run lookup [SAMPLES]   the cost of a lookup, with eight GPUs fitted from SAMPLES; needs no GPU
+#   run test [NAME]...        the GPU tests, or those whose names contain a NAME
+#   run sanitize              the same in brief, under compute-sanitizer
+#   run unchanged             the driver's copy calls, which must seem the same under `copytune run`
+#   run frameworks [NAME]...  likewise torch, cupy, jax, rmm and numba, where they are installed
+#   run bench [OPTION]...     the benchmark, under the policy in force; options as for ./bench
+#   run beside [NAME]...      its part beside other work, or only the neighbours with a NAME
+#   run pageable [NAME]...    its part on pageable memory, or only the rows with a NAME
+#   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
+#   run lookup [SAMPLES]      a lookup's cost, with eight GPUs fitted from SAMPLES; needs no GPU
 set -u
 here=$(dirname "$0")
 status=0
