@@ -114,40 +114,41 @@ static bool examine(struct ct_request *request, const struct ct_batch *batch,
 }
 
 static CUresult adopt(const struct ct_original *original, const struct ct_batch *batch,
-		      struct ct_counted *counted, bool *was_made)
+		      struct ct_counted *counted, enum ct_passing *passing)
 {
 	struct ct_request request = { .stream = original->stream,
 				      .original = original,
-				      .was_made = was_made };
+				      .passing = passing };
 
 	*counted = (struct ct_counted){ .strategy = (unsigned char)original->strategy };
-	*was_made = !examine(&request, batch, counted);
-	return *was_made ? pass_on(original, batch, *counted, ct_now_us())
-			 : ct_dispatch(&request, batch);
+	if (examine(&request, batch, counted))
+		return ct_dispatch(&request, batch);
+	*passing = CT_PASSED_FOR_NOW;
+	return pass_on(original, batch, *counted, ct_now_us());
 }
 
 CUresult copytune_private_adopt(const struct ct_original *original)
 {
 	struct ct_counted counted = { .strategy = (unsigned char)original->strategy };
+	enum ct_passing passing = CT_NOT_PASSED;
 	struct ct_batch batch = original->batch;
 	CUresult result;
 	double start_us;
 	uint64_t kind;
-	bool was_made;
 
 	if (!ct_start())
 		return original->run(original);
 	if (!batch.sizes || !ct_batch_scan(&batch))
 		return pass_on(original, &batch, counted, ct_now_us());
 	if (batch.count != 1)
-		return adopt(original, &batch, &counted, &was_made);
-	kind = ct_repeat_kind(original);
+		return adopt(original, &batch, &counted, &passing);
 	start_us = ct_now_us();
+	kind = ct_repeat_kind(original, start_us);
 	if (ct_repeat_find(kind, start_us, &counted))
 		return pass_on(original, &batch, counted, start_us);
-	result = adopt(original, &batch, &counted, &was_made);
-	if (result == CUDA_SUCCESS && was_made)
-		ct_repeat_note(kind, start_us, counted);
+	result = adopt(original, &batch, &counted, &passing);
+	if (result == CUDA_SUCCESS && passing != CT_NOT_PASSED)
+		ct_repeat_note(kind, start_us, counted, passing);
 	return result;
 }
 

@@ -29,10 +29,16 @@ static bool is_watched(const struct ct_call *call, const struct ct_pick *pick)
 	return call->watch && pick->answer.weighs_waits;
 }
 
-/* Whether a sample has begun. The policy has times only where a wait can change the pick. */
+/* The policy has times only where a wait can change the pick. */
+static bool waits_matter(const struct copytune_answer *answer)
+{
+	return answer->weighs_waits && answer->time_us > 0;
+}
+
+/* Whether a sample has begun. */
 static bool begin_sample(const struct ct_call *call, const struct ct_pick *pick, bool is_due)
 {
-	return is_watched(call, pick) && pick->answer.time_us > 0 &&
+	return call->watch && waits_matter(&pick->answer) &&
 	       (is_due || ct_watch_is_due(call->watch, pick->answer.strategy, false)) &&
 	       ct_watch_begin(call->watch, pick->target.stream);
 }
@@ -67,7 +73,8 @@ static CUresult carry_out(const struct ct_request *request, const struct ct_batc
 	if (!original) {
 		result = ct_strategy_run(strategy, batch, &pick->target);
 	} else if (strategy == original->strategy) {
-		*request->was_made = true;
+		*request->passing =
+			waits_matter(&pick->answer) ? CT_PASSED_FOR_NOW : CT_PASSED_REGARDLESS;
 		result = original->run(original);
 	} else {
 		ct_mark_begin(strategy);

@@ -5,6 +5,13 @@
 #include "copy/driver/context.h"
 #include "copy/original.h"
 
+/* Whether a program's own call was made, and whether other work on the GPU could change that. */
+enum ct_passing {
+	CT_NOT_PASSED,
+	CT_PASSED_FOR_NOW,
+	CT_PASSED_REGARDLESS,
+};
+
 struct ct_request {
 	struct ct_context context; /* entered */
 	CUstream stream;
@@ -13,7 +20,7 @@ struct ct_request {
 
 	/* For a program's own call, which is made wherever the pick comes to the same. */
 	const struct ct_original *original; /* else NULL */
-	bool *was_made;                     /* is set if that is what happens */
+	enum ct_passing *passing;           /* is set if that is what happens */
 	bool ends_waited_for;               /* anything else must be over when it returns */
 };
 

@@ -7,6 +7,15 @@
 
 #define SLOT_BITS 8
 
+/* How long anything is remembered that does not depend on the GPU's other work. */
+#define LASTING_US 10000
+
+/* No page is smaller, so memory of one type comes in whole ones. */
+#define PAGE_BYTES 4096
+
+/* The bits that hold a CU_MEMORYTYPE. */
+#define TYPE_MASK 7U
+
 /* Threads that race for a slot can only have a call passed on, or counted as another. */
 static struct slot {
 	_Atomic uint64_t kind;
@@ -19,27 +28,44 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 	return (hash + value) * 0x9e3779b97f4a7c15U;
 }
 
+/* A query is dearest for pageable memory, where small copies mostly reuse a few pages. */
+static unsigned recent_type(const void *address, double now_us)
+{
+	static _Atomic uint64_t keys_and_types[1 << SLOT_BITS];
+	uint64_t page = mix(0, (uintptr_t)address / PAGE_BYTES);
+	uint64_t key = mix(page, (uint64_t)now_us / LASTING_US) & ~(uint64_t)TYPE_MASK;
+	_Atomic uint64_t *known = &keys_and_types[page >> (64 - SLOT_BITS)];
+	uint64_t type = *known ^ key;
+
+	if (type > TYPE_MASK) {
+		type = ct_address_type(address);
+		*known = key | type;
+	}
+	return (unsigned)type;
+}
+
 /* Only a side that the call's form leaves in doubt is queried. */
-uint64_t ct_repeat_kind(const struct ct_original *original)
+uint64_t ct_repeat_kind(const struct ct_original *original, double now_us)
 {
 	const struct ct_batch *it = &original->batch;
 	uint64_t kind = mix(0, (uintptr_t)original->stream);
 
 	kind = mix(mix(mix(kind, original->routes), original->contract), original->strategy);
 	if (original->routes & CT_ON(PAGEABLE_H2D))
-		kind = mix(kind, ct_address_type(*it->srcs));
+		kind = mix(kind, recent_type(*it->srcs, now_us));
 	if (original->routes & CT_ON(PAGEABLE_D2H))
-		kind = mix(kind, ct_address_type(*it->dsts));
+		kind = mix(kind, recent_type(*it->dsts, now_us));
 	return mix(kind, __builtin_clzll((*it->sizes - 1) | 1));
 }
 
-/* The waits are sampled no more often than this, so the choice follows them as it would have. */
-void ct_repeat_note(uint64_t kind, double now_us, struct ct_counted counted)
+/* Waits are sampled no more often than the least gap, so the choice follows them as it would. */
+void ct_repeat_note(uint64_t kind, double now_us, struct ct_counted counted,
+		    enum ct_passing passing)
 {
 	struct slot *slot = &slots[kind >> (64 - SLOT_BITS)];
 
 	slot->counted = counted;
-	slot->until_us = now_us + CT_LEAST_GAP_US;
+	slot->until_us = now_us + (passing == CT_PASSED_FOR_NOW ? CT_LEAST_GAP_US : LASTING_US);
 	slot->kind = kind;
 }
 

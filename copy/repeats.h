@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "copy/original.h"
+#include "copy/dispatch.h"
 
 /* The route and strategy under which a call is counted. */
 struct ct_counted {
@@ -13,10 +13,11 @@ struct ct_counted {
 };
 
 /* Of a single copy: its form, stream and types of memory, and its size within a factor of two. */
-uint64_t ct_repeat_kind(const struct ct_original *original);
+uint64_t ct_repeat_kind(const struct ct_original *original, double now_us);
 
 /* Notes that a copy was examined and then passed on. */
-void ct_repeat_note(uint64_t kind, double now_us, struct ct_counted counted);
+void ct_repeat_note(uint64_t kind, double now_us, struct ct_counted counted,
+		    enum ct_passing passing);
 
 /* Whether one of this kind just was. */
 bool ct_repeat_find(uint64_t kind, double now_us, struct ct_counted *counted);

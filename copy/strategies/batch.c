@@ -40,21 +40,28 @@ static inline __attribute__((always_inline)) bool scan(struct ct_batch *batch)
 }
 
 #ifdef __x86_64__
-#define HAS_VECTORS __builtin_cpu_supports("avx2")
-#define WITH_VECTORS __attribute__((target("avx2")))
-#else
-#define HAS_VECTORS true
-#define WITH_VECTORS
-#endif
-
-WITH_VECTORS static bool scan_with_vectors(struct ct_batch *batch)
+/* It has the 64-bit minimum and maximum that AVX2 lacks. The tuning keeps to 256 bits. */
+__attribute__((target("avx512vl,tune=skylake-avx512"))) static bool
+scan_with_avx512(struct ct_batch *batch)
 {
 	return scan(batch);
 }
 
+__attribute__((target("avx2"))) static bool scan_with_avx2(struct ct_batch *batch)
+{
+	return scan(batch);
+}
+#endif
+
 bool ct_batch_scan(struct ct_batch *batch)
 {
-	return batch->count >= LONG_BATCH && HAS_VECTORS ? scan_with_vectors(batch) : scan(batch);
+#ifdef __x86_64__
+	if (batch->count >= LONG_BATCH && __builtin_cpu_supports("avx512vl"))
+		return scan_with_avx512(batch);
+	if (batch->count >= LONG_BATCH && __builtin_cpu_supports("avx2"))
+		return scan_with_avx2(batch);
+#endif
+	return scan(batch);
 }
 
 CUresult ct_batch_select(const struct ct_batch *batch, const unsigned char *routes, unsigned wanted,

@@ -62,7 +62,7 @@ def test_observing_leaves_the_drivers_calls_as_they_were(compare, standin):
     assert kinds(trace) >= STAGED
 
 
-def test_repeats_are_passed_on_with_one_query_and_hide_no_other_kind(compare, standin):
+def test_repeats_are_passed_on_with_no_query_and_hide_no_other_kind(compare, standin):
     _, trace = compare(staged(), "linked", "legacy", "repeats")
     calls = {
         (it["route"], it["strategy"], it["up_to_bytes"]): it["calls"] for it in read_trace(trace)
@@ -72,8 +72,7 @@ def test_repeats_are_passed_on_with_one_query_and_hide_no_other_kind(compare, st
         ("h2d", "loop", 8 << 20): 2,
         ("pageable-h2d", "staged", 8 << 20): 2,
     }
-    # Every half millisecond one is examined, with two more queries.
-    assert 1010 < len(standin.calls("pointer")) < 1300
+    assert 10 < len(standin.calls("pointer")) < 300
 
 
 def test_a_fork_while_copies_run(compare):
