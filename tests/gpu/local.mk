@@ -84,7 +84,9 @@ gpu-tests:
 		"install them and configure again" >&2; false
 endif
 
-bench: all gpu-tests
+# In turn, since both would build the libraries at once.
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) gpu-tests
 	PATH="$(abs_builddir)/cli:$$PATH" \
 	LD_LIBRARY_PATH="$(abs_builddir)/policy/.libs:$(abs_builddir)/copy/.libs$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" \
 		$(gpu_bin)/run bench $(BENCH_FLAGS)
