@@ -102,12 +102,23 @@ static void stay_awake(cpu_set_t *cpus)
 	}
 }
 
+/*
+ * Where no CPU is idle, a woken thread tends to displace its waker, which is the one thread that
+ * feeds the link. A batch thread has the same share of time, but displaces nobody.
+ */
+static void defer_to_callers(void)
+{
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+}
+
 static void *serve(void *unused)
 {
 	cpu_set_t cpus = { 0 };
 
 	sched_getaffinity(0, sizeof(cpus), &cpus);
 	pthread_setname_np(pthread_self(), "copytune");
+	defer_to_callers();
 	for (;;) {
 		stay_awake(&cpus);
 		crew.asleep++;

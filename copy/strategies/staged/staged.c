@@ -6,6 +6,10 @@
 /* From here the driver's batch call makes a download wait for the stream, so this may too. */
 #define WAITING_DOWNLOAD_BYTES (64 * CT_MIB)
 
+/* In the queue the CPU starts only after the link, and a shorter copy is over before helpers wake.
+ */
+#define LEAST_QUEUED_COPY_BYTES (2 * CT_MIB)
+
 /* Pinning a byte costs about what staging gains on this many: no call pins more than it gains. */
 #define GROWTH_RATIO 8
 
@@ -41,6 +45,13 @@ static bool must_queue(const struct ct_batch *batch, const struct ct_target *tar
 	return !ct_stream_is_idle(target->context, target->stream);
 }
 
+/* The legacy stream has no batch call, so there the driver would make the caller wait. */
+static bool gains_in_queue(const struct ct_batch *batch, const struct ct_target *target)
+{
+	return batch->count > 1 || batch->total_bytes >= LEAST_QUEUED_COPY_BYTES ||
+	       ct_stream_is_legacy(target->stream);
+}
+
 static void stage(struct ct_pipeline *pipeline, const struct ct_batch *batch, bool is_upload)
 {
 	const struct ct_target *target = pipeline->target;
@@ -53,10 +64,10 @@ static void stage(struct ct_pipeline *pipeline, const struct ct_batch *batch, bo
 			  : CT_MAX(2 * pipeline->chunk_bytes, batch->total_bytes / GROWTH_RATIO);
 	if (is_upload && ct_target_must_await(target))
 		pipeline->result = ct_stream_await(target->context, target->stream);
-	if (is_queued && !is_upload)
-		ct_pipeline_enqueue(pipeline);
-	else
+	if (is_upload || !is_queued)
 		ct_pipeline_run(pipeline);
+	else if (gains_in_queue(batch, target))
+		ct_pipeline_enqueue(pipeline);
 }
 
 static CUresult leave_to_driver(const struct ct_batch *batch, const struct ct_target *target)

@@ -132,6 +132,13 @@ def test_a_download_behind_other_work_does_not_wait(standin, begin):
     client.cuda("cuStreamSynchronize", stream)
     assert batch.arrived() and len(standin.calls("host_function")) == 1
 
+    short = Batch(client, [MIB], DOWN)
+    hold(client, stream)
+    assert submit(stream, short) == 0
+    assert is_held(client, stream) and short.untouched()
+    client.cuda("cuStreamSynchronize", stream)
+    assert short.arrived() and len(standin.calls("host_function")) == 1
+
     batch.clear()
     hold(client, stream)
     assert submit(stream, batch, flags=MAY_BLOCK) == 0
@@ -182,7 +189,7 @@ def test_read_now_lets_the_source_go_and_does_not_wait(start, strategy):
 def test_slots_in_flight_are_not_reused_and_pinned_memory_is_bounded(standin, begin):
     client, stream = begin()
     sizes = [100, 200 * KIB, 400 * KIB, 900 * KIB, 2 * MIB - KIB] * 20
-    batches = [Batch(client, [size + number], DOWN) for number, size in enumerate(sizes)]
+    batches = [Batch(client, [size + number, 1], DOWN) for number, size in enumerate(sizes)]
     hold(client, stream)
     assert {submit(stream, batch) for batch in batches} == {0}
     assert is_held(client, stream)
@@ -286,6 +293,8 @@ def test_helpers_block_signals_rest_and_let_the_process_fork_and_end(begin):
     finish(stream, Batch(client, [4 * MIB], UP))
     (helper,) = helpers(client)
     await_rest(client)
+    assert os.sched_getscheduler(int(helper.name)) == os.SCHED_BATCH
+    assert os.sched_getscheduler(client.process.pid) == os.SCHED_OTHER
     blocked = int(status_of(helper, "SigBlk"), 16)
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGCHLD, signal.SIGUSR1:
         assert blocked >> (number - 1) & 1
