@@ -32,6 +32,15 @@ INLINE void put(struct packer *packer, const char *dst, const char *src, size_t 
 	packer->position += (bytes + CT_PIECE_BYTES - 1) & ~(size_t)(CT_PIECE_BYTES - 1);
 }
 
+/* A table has left the cache since its last use. Stores would wait for its lines one by one. */
+INLINE void prefetch_records(const struct packer *packer, size_t count)
+{
+	size_t bytes = count * packer->record_words * sizeof(*packer->record);
+
+	for (size_t offset = 0; offset < bytes; offset += CT_CACHE_LINE_BYTES)
+		__builtin_prefetch((char *)packer->record + offset, 1);
+}
+
 /* Cuts the entry that reaches the end of the line. */
 INLINE void put_with_care(struct packer *packer, const struct ct_batch *batch,
 			  struct ct_cursor *cursor, size_t room)
@@ -60,6 +69,7 @@ INLINE size_t pack(const struct ct_batch *batch, struct ct_cursor *cursor, struc
 	    LINE_BYTES - room * CT_PIECE_BYTES) {
 		size_t end = CT_MIN(cursor->index + room, batch->count);
 
+		prefetch_records(&packer, end - cursor->index);
 		for (size_t i = cursor->index; i < end; i++)
 			put(&packer, batch->dsts[i], batch->srcs[i], batch->sizes[i]);
 		cursor->index = end;

@@ -6,8 +6,7 @@
 /* From here the driver's batch call makes a download wait for the stream, so this may too. */
 #define WAITING_DOWNLOAD_BYTES (64 * CT_MIB)
 
-/* In the queue the CPU starts only after the link, and a shorter copy is over before helpers wake.
- */
+/* In the queue the CPU starts after the link, and a shorter copy ends before helpers wake. */
 #define LEAST_QUEUED_COPY_BYTES (2 * CT_MIB)
 
 /* Pinning a byte costs about what staging gains on this many: no call pins more than it gains. */
