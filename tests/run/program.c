@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/macros.h"
 #include "tests/standin/calls.h"
 
@@ -320,6 +321,21 @@ static void play_repeats(void)
 			  0));
 }
 
+/* Memory is pinned after a copy from it. A moment later it must not be taken for pageable. */
+static void play_pinning(void)
+{
+	__typeof__(cuMemHostRegister) *pin = dlsym(driver, "cuMemHostRegister");
+	const struct form *form = form_named("cuMemcpyHtoDAsync");
+	char on_stack[64] = { 0 };
+
+	MUST(call(form, other.base, pageable.base, 64, created, 0, 0));
+	MUST(pin(pageable.base, BYTES, 0));
+	for (double end_us = ct_now_us() + 20000; ct_now_us() < end_us;)
+		continue;
+	MUST(call(form, other.base, pageable.base, 64, created, 0, 0));
+	MUST(call(form, other.base, on_stack, 64, created, 0, 0));
+}
+
 static void *upload_often(void *unused)
 {
 	MUST(ct_cuda.cuCtxPushCurrent(context));
@@ -409,6 +425,7 @@ int main(int argc, char **argv)
 		{ "elsewhere", play_capture_elsewhere },
 		{ "strictly", play_forms_strictly },
 		{ "repeats", play_repeats },
+		{ "pinning", play_pinning },
 	};
 
 	MUST(argc < 3);

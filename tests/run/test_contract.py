@@ -75,6 +75,11 @@ def test_repeats_are_passed_on_with_no_query_and_hide_no_other_kind(compare, sta
     assert 10 < len(standin.calls("pointer")) < 300
 
 
+def test_a_page_s_type_is_soon_forgotten(compare):
+    _, trace = compare(staged(), "linked", "legacy", "pinning", options=["--observe"])
+    assert {it["route"]: it["calls"] for it in read_trace(trace)} == {"pageable-h2d": 2, "h2d": 1}
+
+
 def test_a_fork_while_copies_run(compare):
     printed, trace = compare(staged(), "linked", "legacy", "fork")
     assert printed == "every child ended\n"
