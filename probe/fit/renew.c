@@ -6,9 +6,12 @@
 #include "policy/store/serve.h"
 #include "probe/fit/fit.h"
 
-/* The GPU's own rates are steady. What the CPU has a share in drifts. */
+/* The GPU's own rates are steady. What the CPU has a share in drifts by a third within seconds. */
 #define STEADY_RATIO 1.1
-#define DRIFTING_RATIO 1.25
+#define DRIFTING_RATIO 1.5
+
+/* The threshold follows the difference of two latencies, so it drifts further than either. */
+#define THRESHOLD_RATIO 2
 
 static bool starts_with(const char *text, const char *start)
 {
@@ -56,7 +59,7 @@ bool ct_figures_differ(const struct ct_entry *figures, const struct ct_entry *ba
 				STEADY_RATIO))
 			ct_error_set(why, "the engine '%s' has another speed",
 				     ct_word_name(&ct_engines, engine));
-	if (figures->threshold != basis->threshold)
+	if (ct_is_apart((double)figures->threshold, (double)basis->threshold, THRESHOLD_RATIO))
 		ct_error_set(why, "the threshold has moved from %s",
 			     ct_threshold_text(basis->threshold).text);
 	ct_for_each_route(route)

@@ -55,6 +55,14 @@ def test_what_fails_the_check_is_measured_afresh(standin, change, said):
     assert gpu["basis"] is None and said in gpu["message"]
 
 
+def test_latencies_that_drift_do_not_fail_it(standin):
+    standin.configure(time_budget="3s", device_memory="384MiB")
+    standin.probe()
+    standin.play(crossover=300 * 1024)
+    (gpu,) = probe(standin)
+    assert (gpu["message"], gpu["basis"], gpu["ranges_changed"]) == (None, standin_uuid(0), False)
+
+
 def test_bad_ranges_fail_it_too(standin, policy_path):
     standin.probe()
     text = policy_path.read_text()
