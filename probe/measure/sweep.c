@@ -132,11 +132,9 @@ static bool may_go_on(const struct sweep *sweep)
 	return sweep->status == 0 && !sweep->session->rig->failure;
 }
 
-/* A staged batch goes on by a pinned route, whose rows come before its own. */
+/* A staged batch goes on by a pinned route, whose rows come before its own. Repeats need both. */
 static void prepare_for_staging(struct sweep *sweep, const struct ct_task *task)
 {
-	int link = task->route == COPYTUNE_ROUTE_PAGEABLE_H2D ? COPYTUNE_ROUTE_H2D
-							      : COPYTUNE_ROUTE_D2H;
 	struct ct_rig *rig = sweep->session->rig;
 	double before_us;
 	struct ct_grid grid;
@@ -147,8 +145,9 @@ static void prepare_for_staging(struct sweep *sweep, const struct ct_task *task)
 	ct_entry_free(&sweep->so_far);
 	sweep->so_far.threshold = COPYTUNE_DEFAULT_THRESHOLD;
 	sweep->so_far.dropped = sweep->session->dropped;
-	if (!ct_fit_ranges(grid, link, COPYTUNE_GOAL_LATENCY, NULL, &sweep->so_far))
-		sweep->status = ct_fail_memory(sweep->error);
+	ct_for_each_route_in(link, CT_ON_PINNED)
+		if (!ct_fit_ranges(grid, link, COPYTUNE_GOAL_LATENCY, NULL, &sweep->so_far))
+			sweep->status = ct_fail_memory(sweep->error);
 	free(grid.cells);
 	rig->view = ct_view_of_entry(&sweep->so_far);
 	if (task->count > 1 || !may_go_on(sweep) ||

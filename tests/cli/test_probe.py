@@ -211,3 +211,17 @@ def test_a_terminal_shows_progress(standin):
         except OSError:
             os.close(screen)
     assert b"\r" in shown.replace(b"\r\n", b"")
+
+
+def test_a_staged_batch_is_timed_the_same_way_when_it_is_repeated(standin, tmp_path):
+    """Either direction must go on by its link's best strategy, whichever was measured last."""
+    standin.configure(time_budget="3s")
+    standin.play(noise_percent=0)
+    standin.probe("--samples", tmp_path / "samples.csv")
+    times = {}
+    for row in read_rows(tmp_path / "samples.csv"):
+        if row["strategy"] == "staged" and row["count"] == "16":
+            times.setdefault((row["route"], row["bytes"]), []).append(float(row["latency_us"]))
+    repeated = {shape: each for shape, each in times.items() if len(each) > 1}
+    assert "pageable-h2d" in {route for route, _ in repeated}
+    assert not {shape for shape, each in repeated.items() if max(each) > 1.1 * min(each)}
