@@ -6,8 +6,8 @@
 #include "policy/store/serve.h"
 #include "probe/fit/fit.h"
 
-/* The GPU's own rates are steady. What the CPU has a share in drifts by a third within seconds. */
-#define STEADY_RATIO 1.1
+/* On a shared host a link's rate drifts by a sixth, and what the CPU has a share in by a third. */
+#define STEADY_RATIO 1.2
 #define DRIFTING_RATIO 1.5
 
 /* The threshold follows the difference of two latencies, so it drifts further than either. */
