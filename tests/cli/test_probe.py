@@ -65,8 +65,7 @@ def test_what_choices_beside_compute_need_is_measured(standin, policy_path, tmp_
     assert list(entry["times"]) == ["d2d", "h2d", "d2h"]
     assert "loss" in entry["times"]["d2d"]["kernel"]
     assert "loss" not in entry["times"]["d2d"]["overlap"]
-    lines = (tmp_path / "samples.csv").read_text().splitlines()
-    rows = csv.DictReader(line for line in lines if not line.startswith("#"))
+    rows = read_rows(tmp_path / "samples.csv")
     assert any(float(row["lost_us"] or 0) > 0 for row in rows if row["strategy"] == "kernel")
 
 
