@@ -42,11 +42,13 @@ static int route_of(const struct ct_request *request, const struct ct_batch *bat
 	int route;
 
 	/* What a copy onto itself leaves is not defined, but a program may rely on it. */
-	if (batch->count == 1 && batch->dst_span.low < batch->src_span.high &&
+	if (ct_batch_entries(batch) == 1 && batch->dst_span.low < batch->src_span.high &&
 	    batch->src_span.low < batch->dst_span.high)
 		return COPYTUNE_ROUTE_UNKNOWN;
-	ct_router_init(&router, request->context.device,
-		       request->original->contract != CT_IN_STREAM_ORDER);
+	ct_router_init(
+		&router, request->context.device,
+		CT_EXACT_ENDS |
+			(request->original->contract == CT_IN_STREAM_ORDER ? 0 : CT_EXACT_KINDS));
 	route = ct_route_of_batch(&router, batch);
 	return route != CT_MIXED_ROUTES && request->original->routes & 1U << route
 		       ? route
@@ -138,9 +140,9 @@ CUresult copytune_private_adopt(const struct ct_original *original)
 
 	if (!ct_start())
 		return original->run(original);
-	if (!batch.sizes || !ct_batch_scan(&batch))
+	if (!batch.dsts || !ct_batch_scan(&batch))
 		return pass_on(original, &batch, counted, ct_now_us());
-	if (batch.count != 1)
+	if (batch.count != 1 || batch.rows)
 		return adopt(original, &batch, &counted, &passing);
 	start_us = ct_now_us();
 	kind = ct_repeat_kind(original, start_us);

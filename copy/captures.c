@@ -4,12 +4,13 @@
 
 #include "base/macros.h"
 #include "copy/driver/per_context.h"
+#include "policy/forms.h"
 
 /* Beyond this many kinds of batch, the oldest is forgotten. */
 #define MOST_KINDS 256
 
 struct kind {
-	size_t count;
+	size_t count; /* 0 for strided copies, which are one node however many */
 	unsigned generation, usable;
 	int route, strategy;
 };
@@ -40,8 +41,9 @@ int ct_captures_settle(const struct ct_context *context, const struct copytune_q
 		       const struct copytune_answer *answer)
 {
 	struct captures *captures = ct_per_context(&list, sizeof(*captures), context);
-	struct kind kind = { question->count, answer->generation, question->strategies,
-			     question->route, answer->strategy };
+	struct kind kind = { ct_form_is_strided(question->form) ? 0 : question->count,
+			     answer->generation, question->strategies, question->route,
+			     answer->strategy };
 	int strategy;
 
 	pthread_mutex_lock(&lock);

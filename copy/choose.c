@@ -20,18 +20,15 @@ static unsigned usable_strategies(const struct ct_request *request, bool is_capt
 static struct copytune_question question_for(const struct ct_call *call,
 					     const struct ct_batch *batch, int route)
 {
-	struct copytune_question question = {
-		.size = sizeof(question),
-		.device = call->target.context->device,
-		.route = route,
-		.goal = call->goal,
-		.strategies = call->strategies,
-		.may_block = call->target.may_block,
-		.count = batch->count,
-		.total_bytes = batch->total_bytes,
-		.largest_bytes = batch->largest_bytes,
-	};
+	struct copytune_question question = ct_question_about(batch, route);
 
+	question.device = call->target.context->device;
+	question.goal = call->goal;
+	question.strategies = call->strategies;
+	question.may_block = call->target.may_block;
+	/* The batch call faults on registered memory that has another address on the device. */
+	if (call->has_aliases && route == COPYTUNE_ROUTE_UNKNOWN)
+		question.strategies &= ~CT_FLAGS;
 	/* The batch call reads a pageable source later, whatever it is told. */
 	if (call->target.reads_now && (CT_ON(PAGEABLE_H2D) | CT_ON(UNKNOWN)) & 1U << route)
 		question.strategies &= ~CT_FLAGS;
@@ -87,6 +84,8 @@ void ct_call_begin(struct ct_call *call, const struct ct_request *request)
 					   .delegate = &call->delegate };
 	call->request = request;
 	call->is_delegated = false;
+	call->unmerged = NULL;
+	call->has_aliases = ct_device_has_aliases(request->context.device);
 	call->goal = is_busy ? COPYTUNE_GOAL_BUSY : options->goal;
 	call->strategies = usable_strategies(request, is_captured);
 	call->may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD);
@@ -99,7 +98,7 @@ unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_bat
 {
 	struct copytune_question question;
 
-	if (call->target.is_captured || call->target.reads_now)
+	if (call->target.is_captured || call->target.reads_now || call->has_aliases || batch->rows)
 		return 0;
 	/* Measured routes hardly agree on several copies, and a loop has to know its sources. */
 	if (batch->count > 1 &&
@@ -128,6 +127,21 @@ static bool choose_blocking(const struct ct_call *call, struct copytune_question
 	return ct_stream_is_idle(call->target.context, call->target.stream);
 }
 
+/* Every other way waits for the stream each time, or fails under capture. So it loads at once. */
+static struct ct_pick choose_for_device_indices(const struct ct_call *call,
+						const struct copytune_question *question)
+{
+	bool may_load = call->target.is_captured
+				? !(call->request->options.flags & COPYTUNE_NO_LOAD)
+				: call->may_load;
+	struct ct_pick pick;
+
+	if (ask(call, question, &pick) &&
+	    ct_strategy_prepare(pick.answer.strategy, &pick.target, may_load))
+		pick.answer.strategy = COPYTUNE_STRATEGY_LOOP;
+	return pick;
+}
+
 struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,
 			 unsigned allowed)
 {
@@ -135,6 +149,8 @@ struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batc
 	struct ct_pick pick;
 
 	question.strategies &= allowed;
+	if (question.form == COPYTUNE_FORM_DEVICE_INDEXED)
+		return choose_for_device_indices(call, &question);
 	if (choose_blocking(call, question, &pick))
 		return pick;
 	pick = ask_for_ready(call, question, call->may_load && batch->count > 1);

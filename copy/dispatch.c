@@ -3,8 +3,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "copy/allocations.h"
 #include "copy/choose.h"
 #include "copy/driver/stream.h"
+#include "copy/indices.h"
 #include "copy/marks.h"
 #include "copy/route.h"
 #include "copy/tally/tally.h"
@@ -20,7 +22,8 @@ static void scout_for_avoided(const struct ct_call *call, const struct ct_batch 
 				  avoided.answer.queue != COPYTUNE_QUEUE_CE;
 
 		ct_watch_send_scout(call->watch, &avoided.target, &avoided.answer,
-				    batch->largest_bytes, shares_sms ? taken->answer.time_us : 0);
+				    batch->rows ? batch->total_bytes : batch->largest_bytes,
+				    shares_sms ? taken->answer.time_us : 0);
 	}
 }
 
@@ -62,17 +65,20 @@ static int in_effect(const struct ct_original *original, const struct copytune_a
 }
 
 /* Runs all or a part of what the caller asked for, and not a part of a strategy's work. */
-static CUresult carry_out(const struct ct_request *request, const struct ct_batch *batch,
+static CUresult carry_out(const struct ct_call *call, const struct ct_batch *batch,
 			  const struct ct_pick *pick)
 {
+	const struct ct_request *request = call->request;
 	const struct ct_original *original = request->original;
-	int strategy = in_effect(original, &pick->answer, pick->target.route);
+	const struct ct_batch *asked = call->unmerged ? call->unmerged : batch;
+	int strategy =
+		in_effect(call->unmerged ? NULL : original, &pick->answer, pick->target.route);
 	double start_us = ct_tally_is_on ? ct_now_us() : 0;
 	CUresult result;
 
 	if (!original) {
 		result = ct_strategy_run(strategy, batch, &pick->target);
-	} else if (strategy == original->strategy) {
+	} else if (strategy == original->strategy && !call->unmerged) {
 		*request->passing =
 			waits_matter(&pick->answer) ? CT_PASSED_FOR_NOW : CT_PASSED_REGARDLESS;
 		result = original->run(original);
@@ -84,9 +90,11 @@ static CUresult carry_out(const struct ct_request *request, const struct ct_batc
 		ct_mark_end();
 	}
 	if (ct_tally_is_on && result == CUDA_SUCCESS)
-		ct_tally_call(batch, pick->target.route,
+		ct_tally_call(asked, pick->target.route,
 			      original ? original->strategy
-				       : (int)ct_fixed_rule(batch->largest_bytes),
+			      : asked->rows && ct_rows_are_strided(asked->rows)
+				      ? COPYTUNE_STRATEGY_LOOP
+				      : (int)ct_fixed_rule(asked->largest_bytes),
 			      strategy, start_us);
 	return result;
 }
@@ -97,7 +105,7 @@ static CUresult run(const struct ct_call *call, const struct ct_batch *batch,
 	bool is_sampled = begin_sample(call, pick, is_due);
 	CUresult result = call->is_delegated
 				  ? ct_strategy_run(pick->answer.strategy, batch, &pick->target)
-				  : carry_out(call->request, batch, pick);
+				  : carry_out(call, batch, pick);
 
 	if (is_sampled && result == CUDA_SUCCESS) {
 		ct_watch_time_copy(call->watch, &pick->target, &pick->answer);
@@ -149,7 +157,7 @@ static CUresult run_by_route(struct ct_call *call, const struct ct_batch *batch,
 {
 	int flags[CT_ROUTE_END] = { 0 };
 	CUresult result = CUDA_SUCCESS;
-	struct ct_batch part;
+	struct ct_list part;
 
 	/* The unknown route may have pageable sources. Once those are read, the rest has none. */
 	for (int route = !call->target.reads_now; route < CT_ROUTE_END && result == CUDA_SUCCESS;
@@ -158,9 +166,9 @@ static CUresult run_by_route(struct ct_call *call, const struct ct_batch *batch,
 			continue;
 		result = ct_batch_select(batch, routes, 1U << route, &part);
 		if (result == CUDA_SUCCESS)
-			result = run_part(call, &part, route, &flags[route]);
+			result = run_part(call, &part.batch, route, &flags[route]);
 		rest &= flags[route] ? CT_ON_ANY : ~(1U << route);
-		ct_batch_free(&part);
+		ct_list_free(&part);
 	}
 	if (result || !rest)
 		return result;
@@ -168,13 +176,13 @@ static CUresult run_by_route(struct ct_call *call, const struct ct_batch *batch,
 	result = ct_batch_select(batch, routes, rest, &part);
 	if (result == CUDA_SUCCESS) {
 		struct ct_pick pick =
-			ct_choose(call, &part, COPYTUNE_ROUTE_UNKNOWN, CT_ALL_STRATEGIES);
+			ct_choose(call, &part.batch, COPYTUNE_ROUTE_UNKNOWN, CT_ALL_STRATEGIES);
 
 		if (flags[COPYTUNE_ROUTE_D2D] && !(rest & CT_ON(UNKNOWN)))
 			pick.answer.strategy = flags[COPYTUNE_ROUTE_D2D];
-		result = run(call, &part, &pick, false);
+		result = run(call, &part.batch, &pick, false);
 	}
-	ct_batch_free(&part);
+	ct_list_free(&part);
 	return result;
 }
 
@@ -196,17 +204,91 @@ static CUresult run_mixed(struct ct_call *call, const struct ct_batch *batch,
 	return result;
 }
 
-CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch)
+/* Runs the batch with its runs merged, unless the strategy for those would have them refused. */
+static bool run_merged(struct ct_call *call, const struct ct_batch *batch, int route,
+		       CUresult *result)
+{
+	struct ct_list merged;
+	struct ct_pick pick;
+	bool can_run = ct_batch_merge(batch, &merged) == CUDA_SUCCESS;
+
+	if (can_run) {
+		pick = ct_choose(call, &merged.batch, route, CT_ALL_STRATEGIES);
+		can_run = ct_strategy_table[pick.answer.strategy].crosses_allocations ||
+			  ct_batch_keeps_to_allocations(&merged.batch);
+	}
+	if (can_run) {
+		call->unmerged = batch;
+		*result = run(call, &merged.batch, &pick, false);
+	}
+	ct_list_free(&merged);
+	return can_run;
+}
+
+/* Dispatches the entries that `make` lists for the batch. */
+static CUresult run_listed(const struct ct_request *request, const struct ct_batch *batch,
+			   CUresult (*make)(const struct ct_batch *batch, struct ct_list *list))
+{
+	struct ct_list list;
+	CUresult result = make(batch, &list);
+
+	if (result == CUDA_SUCCESS)
+		result = ct_dispatch(request, &list.batch);
+	ct_list_free(&list);
+	return result;
+}
+
+static CUresult run_with_fetched_indices(const struct ct_request *request,
+					 const struct ct_batch *batch)
+{
+	struct ct_fetched_indices fetched;
+	CUresult result = ct_indices_fetch(batch, &request->context, request->stream, &fetched);
+
+	if (result == CUDA_SUCCESS && fetched.batch.count)
+		result = ct_dispatch(request, &fetched.batch);
+	free(fetched.room);
+	return result;
+}
+
+/* Rows go as they are if the strategy takes them, and else as entries. */
+static CUresult run_rows(const struct ct_call *call, const struct ct_batch *batch, int route,
+			 struct ct_router *router)
+{
+	bool has_device_indices = batch->rows->dst.on_device || batch->rows->src.on_device;
+	struct ct_request again = *call->request;
+
+	/* Only a kernel can read those without a wait, so it gets whatever it can reach. */
+	if (has_device_indices && !ct_rows_are_reachable(router, batch, route))
+		route = CT_MIXED_ROUTES;
+	else if (has_device_indices && route <= COPYTUNE_ROUTE_UNKNOWN)
+		route = COPYTUNE_ROUTE_D2D;
+	if (route != CT_MIXED_ROUTES) {
+		struct ct_pick pick = ct_choose(call, batch, route, CT_ALL_STRATEGIES);
+
+		if (ct_strategy_takes(pick.answer.strategy, batch))
+			return run(call, batch, &pick, false);
+		/* It has counted towards loading the kernel. */
+		again.options.flags |= COPYTUNE_NO_LOAD;
+	}
+	if (!has_device_indices)
+		return run_listed(&again, batch, ct_rows_list);
+	return call->target.is_captured ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED
+					: run_with_fetched_indices(&again, batch);
+}
+
+static CUresult dispatch(const struct ct_request *request, const struct ct_batch *batch)
 {
 	int route = request->options.route;
 	struct ct_router router;
 	struct ct_call call;
 	struct ct_pick pick;
 	bool is_due = false;
+	CUresult result;
 
 	ct_call_begin(&call, request);
 	call.delegate.run = run_for_strategy;
-	ct_router_init(&router, request->context.device, call.target.reads_now);
+	ct_router_init(&router, request->context.device,
+		       call.target.reads_now || call.has_aliases ? CT_EXACT_KINDS : 0);
 	/* What is counted has to have its route. */
 	if (!route && !ct_tally_is_on &&
 	    ct_route_is_among(&router, batch, ct_choose_for_any_route(&call, batch, &pick))) {
@@ -218,10 +300,31 @@ CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *ba
 	}
 	if (!route)
 		route = ct_route_of_batch(&router, batch);
+	if (batch->rows)
+		return run_rows(&call, batch, route, &router);
 	if (route == CT_MIXED_ROUTES)
 		return run_mixed(&call, batch, &router);
+	/* A graph can be updated only by one with as many nodes. */
+	if (!call.target.is_captured && ct_batch_has_runs(batch) &&
+	    run_merged(&call, batch, route, &result))
+		return result;
 	pick = ct_choose(&call, batch, route, CT_ALL_STRATEGIES);
 	return run(&call, batch, &pick, is_due);
+}
+
+/*
+ * To look for seams beforehand would take queries that most calls are spared. What was enqueued
+ * before the driver refused is then copied twice, which does no harm.
+ */
+CUresult ct_dispatch(const struct ct_request *request, const struct ct_batch *batch)
+{
+	CUresult result = dispatch(request, batch);
+
+	if (result != CUDA_ERROR_INVALID_VALUE || request->original || !ct_batch_has_seams(batch))
+		return result;
+	if (!batch->rows)
+		return run_listed(request, batch, ct_batch_cut_at_seams);
+	return ct_rows_are_strided(batch->rows) ? run_listed(request, batch, ct_rows_list) : result;
 }
 
 int ct_dispatch_foresee(const struct ct_request *request, const struct ct_batch *batch)

@@ -1,5 +1,7 @@
 include_HEADERS += copy/copytune_cuda.h
-EXTRA_DIST += copy/libcopytune-cuda.sym copy/strategies/kernel/copy_kernel.cu
+kernel_headers = copy/strategies/kernel/entries.cuh copy/strategies/kernel/piece.cuh \
+	copy/strategies/kernel/rows.cuh
+EXTRA_DIST += copy/libcopytune-cuda.sym copy/strategies/kernel/copy_kernel.cu $(kernel_headers)
 
 # DIR/NAME.cu becomes DIR/NAME.image.c, which holds its fatbin as ct_NAME_image.
 SUFFIXES = .cu .fatbin .image.c
@@ -22,7 +24,7 @@ endif
 		echo "const size_t $${name}_bytes = sizeof($$name) - 1;"; \
 	} >$@.tmp && mv $@.tmp $@
 
-copy/strategies/kernel/copy_kernel.fatbin: copy/strategies/kernel/table.h
+copy/strategies/kernel/copy_kernel.fatbin: copy/strategies/kernel/table.h $(kernel_headers)
 CLEANFILES += copy/strategies/kernel/copy_kernel.fatbin copy/strategies/kernel/copy_kernel.image.c
 
 # The strategies, which the shared library runs and the probe times.
@@ -35,12 +37,14 @@ copy_libstrategies_la_SOURCES = \
 	copy/driver/stream.c copy/driver/stream.h \
 	copy/strategies/batch.c copy/strategies/batch.h \
 	copy/strategies/batch_call.c \
+	copy/strategies/cpu_copy.c copy/strategies/cpu_copy.h \
 	copy/strategies/kernel/launch.c \
 	copy/strategies/kernel/module.c copy/strategies/kernel/module.h \
 	copy/strategies/kernel/pack.c copy/strategies/kernel/pack.h \
+	copy/strategies/kernel/pack_rows.c \
 	copy/strategies/kernel/table_buffers.c copy/strategies/kernel/table_buffers.h \
 	copy/strategies/loop.c \
-	copy/strategies/staged/cpu_copy.c copy/strategies/staged/cpu_copy.h \
+	copy/strategies/rows.c copy/strategies/rows.h \
 	copy/strategies/staged/cpus.c copy/strategies/staged/cpus.h \
 	copy/strategies/staged/crew.c copy/strategies/staged/crew.h \
 	copy/strategies/staged/job.c copy/strategies/staged/job.h \
@@ -59,9 +63,11 @@ copy_libtrace_la_SOURCES = copy/tally/trace.c copy/tally/trace.h
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
 	copy/adopt.c copy/original.h \
+	copy/allocations.c copy/allocations.h \
 	copy/captures.c copy/captures.h \
 	copy/choose.c copy/choose.h \
 	copy/dispatch.c copy/dispatch.h \
+	copy/indices.c copy/indices.h \
 	copy/libcopytune_cuda.c \
 	copy/loading.c copy/loading.h \
 	copy/marks.c copy/marks.h \
@@ -75,7 +81,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
 copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la copy/libtrace.la \
 	policy/liblookup.la policy/libcopytune.la
-copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 1:1:0 \
+copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 2:0:1 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
 EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym
 

@@ -7,10 +7,21 @@
  * The driver maps device memory in whole, aligned blocks of this size. So the block around a
  * pageable address holds only host memory, which the CPU can copy whether or not it is pinned.
  */
-#define HOST_BLOCK_BYTES (2 * CT_MIB)
+#define BLOCK_BYTES (2 * CT_MIB)
+
+/*
+ * Small allocations share a mapping, which has one owner and one kind of access. Registered memory
+ * has its own, which it fills but for the rest of two pages; those bytes are pageable.
+ */
+static bool is_shared(struct ct_span mapping, size_t allocation_bytes)
+{
+	size_t bytes = mapping.high - mapping.low;
+
+	return bytes >= BLOCK_BYTES && allocation_bytes <= bytes / 2;
+}
 
 /* Fills in the region around `address`, and returns the end of its allocation. */
-static uintptr_t query(CUdevice device, uintptr_t address, struct ct_region *region)
+static uintptr_t query(const struct ct_router *router, uintptr_t address, struct ct_region *region)
 {
 	static const int attributes[] = {
 		CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_IS_MANAGED,
@@ -37,15 +48,21 @@ static uintptr_t query(CUdevice device, uintptr_t address, struct ct_region *reg
 		return 0;
 	region->span = (struct ct_span){ start, start + size };
 	/* A reserved range can have several mappings, each with its own owner and access. */
-	if (address - mapping_start < mapping_size)
-		region->span =
-			(struct ct_span){ CT_MAX(start, mapping_start),
-					  CT_MIN(start + size, mapping_start + mapping_size) };
-	if (managed || on_device != address || access != CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE)
+	if (address - mapping_start < mapping_size) {
+		struct ct_span mapping = { mapping_start, mapping_start + mapping_size };
+
+		region->span = !(router->exactness & CT_EXACT_ENDS) && is_shared(mapping, size)
+				       ? mapping
+				       : (struct ct_span){ CT_MAX(start, mapping.low),
+							   CT_MIN(start + size, mapping.high) };
+	}
+	region->is_reachable =
+		on_device == address && access == CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+	if (managed || !region->is_reachable)
 		region->kind = CT_OTHER_MEMORY;
 	else if (type == CU_MEMORYTYPE_HOST)
 		region->kind = CT_PINNED_MEMORY;
-	else if (type == CU_MEMORYTYPE_DEVICE && owner == device)
+	else if (type == CU_MEMORYTYPE_DEVICE && owner == router->device)
 		region->kind = CT_DEVICE_MEMORY;
 	return start + size;
 }
@@ -56,58 +73,77 @@ static bool covers(struct ct_span outer, struct ct_span inner)
 }
 
 /* Grows `region` over the mappings of the same kind that follow it, as far as `end`. */
-static void extend(CUdevice device, struct ct_region *region, uintptr_t end)
+static void extend(const struct ct_router *router, struct ct_region *region, uintptr_t end)
 {
 	while (region->span.high < end) {
 		struct ct_region next;
 
-		query(device, region->span.high, &next);
-		if (next.kind != region->kind || next.span.high <= region->span.high)
+		query(router, region->span.high, &next);
+		if (next.kind != region->kind || !next.is_reachable ||
+		    next.span.high <= region->span.high)
 			return;
 		region->span.high = next.span.high;
 	}
 }
 
-static void remember_pageable(struct ct_router *router, struct ct_span span)
+static const struct ct_region *remember(struct ct_router *router, struct ct_region region)
 {
-	struct ct_span blocks = { span.low & ~(HOST_BLOCK_BYTES - 1),
-				  ((span.high - 1) | (HOST_BLOCK_BYTES - 1)) + 1 };
+	struct ct_region *place = &router->regions[router->queries++ % CT_REMEMBERED_REGIONS];
 
-	if (!router->is_exact)
-		router->regions[router->queries++ % CT_REMEMBERED_REGIONS] =
-			(struct ct_region){ blocks, CT_PAGEABLE_MEMORY };
+	*place = region;
+	return place;
 }
 
-static enum ct_memory kind_of(struct ct_router *router, struct ct_span span)
+static const struct ct_region *remember_pageable(struct ct_router *router, struct ct_span span)
 {
+	static const struct ct_region unremembered = { .kind = CT_PAGEABLE_MEMORY };
+	struct ct_span blocks = { span.low & ~(BLOCK_BYTES - 1),
+				  ((span.high - 1) | (BLOCK_BYTES - 1)) + 1 };
+
+	return router->exactness & CT_EXACT_KINDS
+		       ? &unremembered
+		       : remember(router, (struct ct_region){ blocks, CT_PAGEABLE_MEMORY, false });
+}
+
+static const struct ct_region *look_up(struct ct_router *router, struct ct_span span)
+{
+	static const struct ct_region other = { .kind = CT_OTHER_MEMORY };
 	struct ct_region region;
-	uintptr_t allocation_end;
+	uintptr_t allocation_end = query(router, span.low, &region);
 
-	for (size_t i = 0; i < CT_MIN(router->queries, CT_REMEMBERED_REGIONS); i++)
-		if (covers(router->regions[i].span, span))
-			return router->regions[i].kind;
-	allocation_end = query(router->device, span.low, &region);
 	if (region.kind == CT_PAGEABLE_MEMORY)
-		remember_pageable(router, span);
-	if (allocation_end == 0)
-		return region.kind;
-	if (span.high <= allocation_end && region.kind != CT_OTHER_MEMORY)
-		extend(router->device, &region, span.high);
-	router->regions[router->queries++ % CT_REMEMBERED_REGIONS] = region;
-	return covers(region.span, span) ? region.kind : CT_OTHER_MEMORY;
+		return remember_pageable(router, span);
+	if (span.high > allocation_end)
+		return &other;
+	if (region.is_reachable)
+		extend(router, &region, span.high);
+	return covers(region.span, span) ? remember(router, region) : &other;
 }
 
-static enum ct_memory kind_at(struct ct_router *router, const void *address, size_t bytes)
+static inline const struct ct_region *region_of(struct ct_router *router, const void *address,
+						size_t bytes)
 {
-	return kind_of(router, (struct ct_span){ (uintptr_t)address, (uintptr_t)address + bytes });
+	struct ct_span span = { (uintptr_t)address, (uintptr_t)address + bytes };
+	unsigned char *last = &router->last_found[span.low / BLOCK_BYTES % CT_REMEMBERED_REGIONS];
+	size_t count = CT_MIN(router->queries, CT_REMEMBERED_REGIONS);
+
+	if (count && covers(router->regions[*last].span, span))
+		return &router->regions[*last];
+	for (size_t i = 0; i < count; i++) {
+		if (covers(router->regions[i].span, span)) {
+			*last = (unsigned char)i;
+			return &router->regions[i];
+		}
+	}
+	return look_up(router, span);
 }
 
 int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, size_t index)
 {
-	size_t bytes = batch->sizes[index];
+	enum ct_memory src = region_of(router, batch->srcs[index], batch->sizes[index])->kind;
 
-	return ct_route_between(kind_at(router, batch->srcs[index], bytes),
-				kind_at(router, batch->dsts[index], bytes));
+	return ct_route_between(src,
+				region_of(router, batch->dsts[index], batch->sizes[index])->kind);
 }
 
 static bool is_pageable(struct ct_router *router, const void *address, struct ct_span span)
@@ -132,32 +168,54 @@ bool ct_route_is_among(struct ct_router *router, const struct ct_batch *batch, u
 
 /* The kind of all the sources or all the destinations, or CT_MEMORY_END if they differ. */
 static enum ct_memory kind_of_side(struct ct_router *router, const struct ct_batch *batch,
-				   const void *const *addresses, struct ct_span span)
+				   bool is_source)
 {
-	enum ct_memory shared = CT_MEMORY_END;
+	const void *const *addresses = is_source ? batch->srcs : (const void *const *)batch->dsts;
+	const struct ct_rows *rows = batch->rows;
+	size_t layer_bytes = rows ? ct_side_bytes(rows, is_source ? &rows->src : &rows->dst) : 0;
+	const struct ct_region *first =
+		region_of(router, *addresses, rows ? layer_bytes : *batch->sizes);
+	enum ct_memory kind = first->kind;
 
-	for (size_t i = 0; i < batch->count; i++) {
-		enum ct_memory kind = kind_at(router, addresses[i], batch->sizes[i]);
-		const struct ct_region *last =
-			&router->regions[(router->queries - 1) % CT_REMEMBERED_REGIONS];
-
-		if (shared != CT_MEMORY_END && kind != shared)
+	/* Usually the first entry's region holds all the others. */
+	if (covers(first->span, is_source ? batch->src_span : batch->dst_span))
+		return kind;
+	for (size_t i = 1; i < ct_batch_entries(batch); i++)
+		if (region_of(router, addresses[i], rows ? layer_bytes : batch->sizes[i])->kind !=
+		    kind)
 			return CT_MEMORY_END;
-		/* Usually the first entry's allocation holds all the others. */
-		if (shared == CT_MEMORY_END && router->queries && last->kind == kind &&
-		    covers(last->span, span))
-			return kind;
-		shared = kind;
-	}
-	return shared;
+	return kind;
 }
 
 int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch)
 {
-	enum ct_memory src = kind_of_side(router, batch, batch->srcs, batch->src_span), dst;
+	enum ct_memory src = kind_of_side(router, batch, true);
+	enum ct_memory dst = src == CT_MEMORY_END ? src : kind_of_side(router, batch, false);
 
-	if (src == CT_MEMORY_END)
-		return CT_MIXED_ROUTES;
-	dst = kind_of_side(router, batch, (const void *const *)batch->dsts, batch->dst_span);
 	return dst == CT_MEMORY_END ? CT_MIXED_ROUTES : ct_route_between(src, dst);
+}
+
+static bool reaches(struct ct_router *router, const void *address, size_t bytes)
+{
+	return region_of(router, address, bytes)->is_reachable;
+}
+
+static bool reaches_side(struct ct_router *router, const struct ct_rows *rows,
+			 const struct ct_side *side, const void *const *layers, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (!reaches(router, layers[i], ct_side_bytes(rows, side)))
+			return false;
+	return !side->on_device || reaches(router, side->indices, rows->count * rows->index_bytes);
+}
+
+bool ct_rows_are_reachable(struct ct_router *router, const struct ct_batch *batch, int route)
+{
+	const struct ct_rows *rows = batch->rows;
+	size_t in_doubt = route > 0 && !ct_route_is_pageable(route) ? 0 : rows->layers;
+
+	return reaches_side(router, rows, &rows->src, batch->srcs, in_doubt) &&
+	       reaches_side(router, rows, &rows->dst, (const void *const *)batch->dsts, in_doubt) &&
+	       (!rows->out_of_range ||
+		reaches(router, rows->out_of_range, sizeof(*rows->out_of_range)));
 }

@@ -1,31 +1,42 @@
 /* Which route an entry takes, from what the driver knows of its pointers. */
 #pragma once
 
-#include "copy/strategies/batch.h"
+#include <string.h>
+
+#include "copy/strategies/rows.h"
 #include "policy/routes.h"
 
 #define CT_MIXED_ROUTES (-1)
-#define CT_REMEMBERED_REGIONS 16
+#define CT_REMEMBERED_REGIONS 64
 
 /* Addresses that are all of one kind of memory. */
 struct ct_region {
 	struct ct_span span;
 	enum ct_memory kind;
+	bool is_reachable; /* a kernel may read and write them, though it might be slow */
 };
 
-/* Remembers allocations for the length of one call: between calls they may be freed. */
+/* What a router must not take on trust. */
+enum {
+	CT_EXACT_KINDS = 1, /* pinned memory must never pass for pageable */
+	CT_EXACT_ENDS = 2,  /* nor an entry that leaves its allocation for one that keeps to it */
+};
+
+/* Remembers regions for the length of one call: between calls they may be freed. */
 struct ct_router {
 	CUdevice device; /* of the current context */
-	bool is_exact;   /* pinned memory must never pass for pageable */
+	unsigned exactness;
 	size_t queries;
+	unsigned char last_found[CT_REMEMBERED_REGIONS]; /* by an address's block */
 	struct ct_region regions[CT_REMEMBERED_REGIONS];
 };
 
-static inline void ct_router_init(struct ct_router *router, CUdevice device, bool is_exact)
+static inline void ct_router_init(struct ct_router *router, CUdevice device, unsigned exactness)
 {
 	router->device = device;
-	router->is_exact = is_exact;
+	router->exactness = exactness;
 	router->queries = 0;
+	memset(router->last_found, 0, sizeof(router->last_found));
 }
 
 /* An enum copytune_route. Only d2d, h2d and d2h promise that a kernel can use the addresses. */
@@ -36,3 +47,6 @@ bool ct_route_is_among(struct ct_router *router, const struct ct_batch *batch, u
 
 /* The route that all entries of a scanned batch share, or CT_MIXED_ROUTES. */
 int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch);
+
+/* Whether a kernel can use all that a batch of rows on this route points to. */
+bool ct_rows_are_reachable(struct ct_router *router, const struct ct_batch *batch, int route);

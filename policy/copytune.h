@@ -97,6 +97,14 @@ enum copytune_queue {
 	COPYTUNE_QUEUES,
 };
 
+/* Since 1.1. How the copies are given. For strided ones, the loop is the driver's 2D call. */
+enum copytune_form {
+	COPYTUNE_FORM_BATCH,          /* addresses, or indices that the host can read */
+	COPYTUNE_FORM_STRIDED,        /* the rows of a 2D copy, with gaps only on the device */
+	COPYTUNE_FORM_HOST_STRIDED,   /* the same with gaps in host memory */
+	COPYTUNE_FORM_DEVICE_INDEXED, /* indices on the device */
+};
+
 /* Since 1.1. Later releases may append members to both structs, and use what `size` covers. */
 struct copytune_question {
 	size_t size; /* of this struct */
@@ -106,6 +114,8 @@ struct copytune_question {
 	unsigned strategies; /* that the caller can run: the bit 1U << s for each strategy s */
 	int may_block;       /* a strategy may hold the caller up until the copy is done */
 	size_t count, total_bytes, largest_bytes; /* of the copies that are not empty */
+	enum copytune_form form;
+	int is_unaligned; /* of a single copy: an address or the size is no multiple of 16 */
 
 	/* What the GPU is doing now. Without `knows_waits` the goal's ranges alone decide. */
 	int knows_waits;

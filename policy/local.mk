@@ -4,6 +4,7 @@ EXTRA_DIST += policy/libcopytune.sym
 # Reading and looking up: all that the shared library takes.
 noinst_LTLIBRARIES += policy/liblookup.la
 policy_liblookup_la_SOURCES = \
+	policy/forms.h \
 	policy/locate.c policy/locate.h \
 	policy/policy.c policy/policy.h \
 	policy/ranges.c policy/ranges.h \
@@ -12,7 +13,7 @@ policy_liblookup_la_SOURCES = \
 	policy/routes.c policy/routes.h \
 	policy/staging.c policy/staging.h \
 	policy/strategies.c policy/strategies.h \
-	policy/times.h \
+	policy/times.c policy/times.h \
 	policy/weigh.c policy/weigh.h \
 	policy/view.c policy/view.h \
 	policy/vocabulary.c policy/vocabulary.h

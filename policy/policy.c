@@ -16,6 +16,8 @@ const struct ct_field ct_entry_fields[] = {
 	[CT_ENTRY_BEST_PEAKS] = { .name = "best_gb_s" },
 	[CT_ENTRY_ACCEPTED_PEAKS] = { .name = "accepted_gb_s" },
 	[CT_ENTRY_TIMES] = { .name = "times" },
+	[CT_ENTRY_STRIDED] = { .name = "strided" },
+	[CT_ENTRY_HOST_STRIDED] = { .name = "host_strided" },
 	[CT_ENTRY_STAGING] = { .name = "staging" },
 	CT_ORIGIN_FIELDS(ct_entry, "name"),
 	CT_FIELD("retired", TIME, ct_entry, retired_s),
@@ -23,6 +25,7 @@ const struct ct_field ct_entry_fields[] = {
 	CT_FIELD("threshold", THRESHOLD, ct_entry, threshold),
 	CT_FIELD("kernel_load_us", FIGURE, ct_entry, kernel_load_us),
 	CT_FIELD("link_blocks", COUNT, ct_entry, link_blocks),
+	CT_FIELD("unaligned_from_bytes", COUNT, ct_entry, unaligned_from_bytes),
 };
 
 const struct ct_field ct_engine_fields[] = {

@@ -72,11 +72,12 @@ struct ct_entry {
 	int64_t retired_s;                  /* since when its GPU or driver is gone, or 0 */
 	double kernel_load_us;              /* or 0 */
 	size_t link_blocks;                 /* of the copy kernel: enough to fill the link, or 0 */
+	size_t unaligned_from_bytes;        /* the kernel gets such a single d2d copy; or 0 */
 	bool has_times;                     /* on any route */
 	/* With no row a layer says CT_AS_BELOW, and below the lowest is the fixed rule. */
 	struct ct_ranges ranges[CT_LAYER_END][CT_ROUTE_END][CT_GOAL_END];
 	struct ct_staging staging[CT_ROUTE_END];
-	struct ct_times times[CT_ROUTE_END][CT_STRATEGY_END];
+	struct ct_times times[CT_TIMED_FORM_END][CT_ROUTE_END][CT_STRATEGY_END];
 };
 
 /* The keys of an entry that hold more than one value. The table's other rows follow these. */
@@ -86,7 +87,9 @@ enum ct_entry_key {
 	CT_ENTRY_PEAKS,
 	CT_ENTRY_BEST_PEAKS,
 	CT_ENTRY_ACCEPTED_PEAKS,
-	CT_ENTRY_TIMES,
+	CT_ENTRY_TIMES, /* and one for each further timed form */
+	CT_ENTRY_STRIDED,
+	CT_ENTRY_HOST_STRIDED,
 	CT_ENTRY_STAGING,
 };
 
@@ -94,6 +97,7 @@ extern const struct ct_field ct_entry_fields[], ct_engine_fields[];
 extern const struct ct_words ct_entry_keys, ct_engine_keys;
 
 #define ct_layer_name(layer) (ct_entry_fields[layer].name)
+#define ct_times_key(form) (ct_entry_fields[CT_ENTRY_TIMES + (form)].name)
 
 /* A threshold that a person chose. */
 struct ct_override {

@@ -115,55 +115,21 @@ static int read_route(const struct ct_reader *reader, const struct ct_node *node
 	return ct_read_mapping(reader, node, &ct_goals, read_goal, by_route[route]);
 }
 
-/* Takes one item, such as "4KiB 0.55", off `*text`. */
-static int read_time(const char **text, struct ct_times *times, struct ct_error *error)
-{
-	size_t length = strcspn(*text, ","), bytes;
-	struct ct_short_text item;
-	double value;
-	char *space;
-
-	ct_text_copy(item.text, CT_MIN(length + 1, sizeof(item.text)), *text);
-	*text = ct_skip_blanks(*text + length + ((*text)[length] == ','));
-	space = strrchr(item.text, ' ');
-	if (!space || length >= sizeof(item.text) || ct_parse_decimal(space + 1, &value, error))
-		return EX_DATAERR;
-	*space = '\0';
-	if (ct_name_is(item.text, "start"))
-		times->start_us = (float)value;
-	else if (ct_name_is(item.text, "loss"))
-		times->loss = (float)value;
-	else if (times->knot_count == CT_MAX_KNOTS || ct_parse_size(item.text, &bytes, error) ||
-		 bytes <= (times->knot_count ? times->knots[times->knot_count - 1].bytes : 0))
-		return EX_DATAERR;
-	else
-		times->knots[times->knot_count++] = (struct ct_knot){ bytes, (float)value };
-	return 0;
-}
-
 static int read_times(const struct ct_reader *reader, const struct ct_node *node, int strategy,
 		      void *target)
 {
-	struct ct_times *times = (struct ct_times *)target + strategy;
-	int status = 0;
+	struct ct_times *times = target;
 
-	for (const char *rest = node->text; *rest && !status;)
-		status = read_time(&rest, times, reader->error);
-	if (status || !times->knot_count)
-		return ct_reader_refuse(reader, node,
-					"'%.80s' is not a row of times; write up to %d rising "
-					"sizes, as in 'start 6.5, loss 0.1, 4KiB 0.55, 1MiB 11.7'",
-					node->text, CT_MAX_KNOTS);
-	return 0;
+	return ct_reader_blame(reader, node,
+			       ct_times_parse(node->text, &times[strategy], reader->error));
 }
 
 static int read_route_times(const struct ct_reader *reader, const struct ct_node *node, int route,
 			    void *target)
 {
-	struct ct_entry *entry = target;
+	struct ct_times(*by_route)[CT_STRATEGY_END] = target;
 
-	entry->has_times |= node->children != NULL;
-	return ct_read_mapping(reader, node, &ct_strategies, read_times, entry->times[route]);
+	return ct_read_mapping(reader, node, &ct_strategies, read_times, by_route[route]);
 }
 
 static int read_staging(const struct ct_reader *reader, const struct ct_node *node, int route,
@@ -216,7 +182,12 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 	case CT_ENTRY_ACCEPTED_PEAKS:
 		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->accepted_gb_s);
 	case CT_ENTRY_TIMES:
-		return ct_read_mapping(reader, node, &ct_routes, read_route_times, entry);
+	case CT_ENTRY_STRIDED:
+	case CT_ENTRY_HOST_STRIDED:
+		ct_for_each_child(route, node)
+			entry->has_times |= route->children != NULL;
+		return ct_read_mapping(reader, node, &ct_routes, read_route_times,
+				       entry->times[key - CT_ENTRY_TIMES]);
 	case CT_ENTRY_STAGING:
 		return ct_read_mapping(reader, node, &ct_routes, read_staging, entry->staging);
 	default:

@@ -64,10 +64,15 @@ struct ct_staging_text ct_staging_text(const struct ct_staging *staging)
 	return spelt;
 }
 
-struct ct_staging_step ct_staging_find(const struct ct_staging *staging, size_t total_bytes)
+struct ct_staging_step ct_staging_for(const struct ct_staging *staging,
+				      const struct copytune_question *question)
 {
+	size_t total_bytes = question->total_bytes;
 	unsigned step = 0;
 
+	/* A row costs the CPU at least a cache line. */
+	if (ct_form_is_strided(question->form))
+		total_bytes = CT_MAX(total_bytes, question->count * CT_CACHE_LINE_BYTES);
 	while (step + 1 < staging->step_count && staging->steps[step + 1].from_bytes <= total_bytes)
 		step++;
 	return staging->step_count ? staging->steps[step] : (struct ct_staging_step){ 0 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "policy/forms.h"
 
 /* A chunk is a power of two between these. */
 #define CT_LEAST_CHUNK_BYTES (128 * CT_KIB)
@@ -26,4 +27,5 @@ int ct_staging_parse(const char *text, struct ct_staging *staging, struct ct_err
 struct ct_staging_text ct_staging_text(const struct ct_staging *staging);
 
 /* Zeros where nothing is known. */
-struct ct_staging_step ct_staging_find(const struct ct_staging *staging, size_t total_bytes);
+struct ct_staging_step ct_staging_for(const struct ct_staging *staging,
+				      const struct copytune_question *question);

@@ -1,6 +1,7 @@
 /* The table of strategies. All that decides where one may run is stated here. */
 #pragma once
 
+#include "policy/forms.h"
 #include "policy/routes.h"
 
 struct ct_strategy {
@@ -10,6 +11,8 @@ struct ct_strategy {
 	unsigned waits_on;     /* routes on which it makes the caller wait, unlike the batch call */
 	bool is_urgent;        /* it goes before other kernels that wait for an SM */
 	bool under_capture;
+	bool takes_strides, takes_indices; /* with no entry for each row or block */
+	bool crosses_allocations;          /* an entry may run from one into the next */
 	/* The COPYTUNE_NO_* bit that rules it out. Only 1.0's strategies have one, or are flags. */
 	unsigned restriction;
 };
@@ -21,13 +24,15 @@ struct ct_strategy {
 /* clang-format off */
 #define CT_STRATEGY_ROWS(X) \
 	X(COPYTUNE_STRATEGY_LOOP, loop, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D), \
-	  .waits_on = CT_ON(PAGEABLE_D2H), .under_capture = true, .restriction = COPYTUNE_NO_LOOP) \
+	  .waits_on = CT_ON(PAGEABLE_D2H), .under_capture = true, .takes_strides = true, \
+	  .restriction = COPYTUNE_NO_LOOP) \
 	X(COPYTUNE_STRATEGY_BATCH, batch, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D)) \
 	X(COPYTUNE_STRATEGY_OVERLAP, overlap, .routes = CT_ON_ANY) \
 	X(COPYTUNE_STRATEGY_KERNEL, kernel, .routes = CT_ON(D2D) | CT_ON_PINNED, \
 	  .needs_sms_on = CT_ON_ANY, .is_urgent = true, .under_capture = true, \
+	  .takes_strides = true, .takes_indices = true, .crosses_allocations = true, \
 	  .restriction = COPYTUNE_NO_KERNEL) \
-	X(COPYTUNE_STRATEGY_STAGED, staged, .routes = CT_ON_PAGEABLE)
+	X(COPYTUNE_STRATEGY_STAGED, staged, .routes = CT_ON_PAGEABLE, .takes_strides = true)
 /* clang-format on */
 
 #define CT_COUNT_ROW(...) +1
@@ -85,6 +90,21 @@ static inline unsigned ct_strategies_under_capture(void)
 
 	ct_for_each_strategy(s)
 		set |= (unsigned)ct_strategy_table[s].under_capture << s;
+	return set;
+}
+
+static inline unsigned ct_strategies_for_form(int form)
+{
+	unsigned set = 0;
+
+#pragma GCC unroll 8
+	ct_for_each_strategy(s) {
+		const struct ct_strategy *row = &ct_strategy_table[s];
+
+		if (form == COPYTUNE_FORM_BATCH ||
+		    (ct_form_is_strided(form) ? row->takes_strides : row->takes_indices))
+			set |= 1U << s;
+	}
 	return set;
 }
 

@@ -125,7 +125,7 @@ struct ct_shape ct_shape_uneven(size_t count, size_t total_bytes, size_t largest
 	size_t mean_bytes =
 		count > 1 ? total_bytes / count + (total_bytes % count != 0) : total_bytes;
 
-	return (struct ct_shape){ count, mean_bytes, largest_bytes };
+	return (struct ct_shape){ count, mean_bytes, largest_bytes, false };
 }
 
 struct ct_shape ct_shape_of(const size_t *sizes, size_t count)
@@ -195,6 +195,9 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 	if (route == COPYTUNE_ROUTE_D2D && ct_view_is_set(view))
 		rivals &= ~(1U << COPYTUNE_STRATEGY_LOOP);
 
+	if (ct_unaligned_decides(entry, route, shape) && rivals & 1U << COPYTUNE_STRATEGY_KERNEL &&
+	    goal != COPYTUNE_GOAL_BUSY)
+		return outright(COPYTUNE_STRATEGY_KERNEL);
 	if (entry && rivals)
 		choice = ct_entry_rival(entry, route, goal, shape, rivals);
 	if (choice.range)

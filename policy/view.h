@@ -16,6 +16,7 @@ struct ct_shape {
 	size_t count;
 	size_t mean_bytes; /* rounded up */
 	size_t largest_bytes;
+	bool is_unaligned; /* see struct copytune_question */
 };
 
 struct ct_choice {
@@ -33,7 +34,7 @@ int ct_environment_threshold(struct ct_override *threshold, struct ct_error *err
 
 static inline struct ct_shape ct_shape_even(size_t count, size_t bytes)
 {
-	return (struct ct_shape){ count, bytes, bytes };
+	return (struct ct_shape){ count, bytes, bytes, false };
 }
 
 struct ct_shape ct_shape_uneven(size_t count, size_t total_bytes, size_t largest_bytes);
@@ -80,6 +81,14 @@ static inline enum copytune_strategy ct_fixed_rule(size_t largest_bytes)
 static inline bool ct_threshold_decides(int route, int goal, size_t count)
 {
 	return route == COPYTUNE_ROUTE_D2D && goal == COPYTUNE_GOAL_LATENCY && count == 1;
+}
+
+/* Whether the batch is one that the driver splits into two launches, or copies in short words. */
+static inline bool ct_unaligned_decides(const struct ct_entry *entry, int route,
+					struct ct_shape shape)
+{
+	return shape.is_unaligned && shape.count == 1 && route == COPYTUNE_ROUTE_D2D && entry &&
+	       entry->unaligned_from_bytes && shape.largest_bytes >= entry->unaligned_from_bytes;
 }
 
 /* What an entry means when nobody has set anything. */

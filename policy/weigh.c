@@ -17,6 +17,7 @@ static enum copytune_queue queue_of(const struct ct_entry *entry, int route, int
 struct situation {
 	const struct ct_entry *entry;
 	int route;
+	const struct ct_times *times; /* by strategy, for the form and route */
 	struct ct_shape shape;
 	float wait_us[COPYTUNE_QUEUES];
 	bool has_neighbours; /* that would lose by a copy on the SMs */
@@ -26,7 +27,7 @@ struct situation {
 
 static void price(const struct situation *now, int strategy, struct copytune_answer *answer)
 {
-	const struct ct_times *times = &now->entry->times[now->route][strategy];
+	const struct ct_times *times = &now->times[strategy];
 	float copies_us = times->knot_count ? (float)now->shape.count *
 						      ct_times_each_us(times, now->shape.mean_bytes)
 					    : 0;
@@ -107,6 +108,46 @@ static unsigned suited_routes(const struct ct_view *view, const struct situation
 	return suited;
 }
 
+/*
+ * The driver's 2D call, unless another strategy costs less. Under the busy goal the copy engine is
+ * left only once the waits are known. The times of staging are for short copies, on one thread, so
+ * it also gets whatever it would get with no gaps.
+ */
+static int choose_strided(const struct ct_view *view, const struct situation *now, int goal,
+			  unsigned usable, size_t total_bytes)
+{
+	struct copytune_answer best = { .strategy = COPYTUNE_STRATEGY_LOOP }, rival;
+
+	if (!now->entry)
+		return best.strategy;
+	if (ct_view_choose(view, now->route, goal, ct_shape_even(1, total_bytes), usable)
+		    .strategy == COPYTUNE_STRATEGY_STAGED)
+		return COPYTUNE_STRATEGY_STAGED;
+	price(now, best.strategy, &best);
+	if (goal == COPYTUNE_GOAL_BUSY && best.queue == COPYTUNE_QUEUE_CE &&
+	    !ct_route_is_pageable(now->route))
+		return best.strategy;
+	ct_for_each_in(strategy, usable & ~now->entry->dropped) {
+		price(now, strategy, &rival);
+		if (rival.time_us > 0 && (best.time_us == 0 || rival.cost_us < best.cost_us))
+			best = rival;
+	}
+	return best.strategy;
+}
+
+/* Anything else must wait for the indices, so only what dropped or barred the kernel counts. */
+static int choose_device_indexed(const struct situation *now, unsigned usable)
+{
+	const struct ct_entry *entry = now->entry;
+
+	ct_for_each_in(strategy, usable & ~(entry ? entry->dropped : 0))
+		if (!entry || now->times[strategy].knot_count ||
+		    !(now->times[COPYTUNE_STRATEGY_BATCH].knot_count ||
+		      now->times[COPYTUNE_STRATEGY_OVERLAP].knot_count))
+			return strategy;
+	return COPYTUNE_STRATEGY_LOOP;
+}
+
 struct copytune_answer ct_view_answer(const struct ct_view *view,
 				      const struct copytune_question *question)
 {
@@ -119,16 +160,26 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	int goal = question->goal > 0 && question->goal < CT_GOAL_END ? (int)question->goal
 								      : view->set_goal;
 	struct copytune_answer answer = { .size = sizeof(answer) };
-	unsigned usable = question->strategies & ct_strategies_on(now.route, question->may_block);
+	int form = question->form;
+	unsigned usable = question->strategies & ct_strategies_on(now.route, question->may_block) &
+			  ct_strategies_for_form(form);
 
+	now.shape.is_unaligned = question->is_unaligned;
+	if (now.entry)
+		now.times = now.entry->times[ct_form_is_strided(form) ? form : 0][now.route];
 	answer.weighs_waits =
 		now.entry && now.entry->has_times && (!goal || goal == COPYTUNE_GOAL_BUSY);
 	if (answer.weighs_waits && question->knows_waits) {
 		goal = COPYTUNE_GOAL_LATENCY;
 		now.is_crowded = take_waits(&now, question);
 	}
-	answer.strategy = ct_view_choose(view, now.route, goal, now.shape, usable).strategy;
-	if (!now.route)
+	if (form == COPYTUNE_FORM_BATCH)
+		answer.strategy = ct_view_choose(view, now.route, goal, now.shape, usable).strategy;
+	else if (ct_form_is_strided(form))
+		answer.strategy = choose_strided(view, &now, goal, usable, question->total_bytes);
+	else
+		answer.strategy = choose_device_indexed(&now, usable);
+	if (!now.route && form == COPYTUNE_FORM_BATCH)
 		answer.suited_routes =
 			now.entry ? suited_routes(view, &now, goal, question->strategies,
 						  answer.strategy)
@@ -136,14 +187,14 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	if (!now.entry)
 		return answer;
 	price(&now, answer.strategy, &answer);
-	if (now.is_crowded)
+	if (now.is_crowded && form == COPYTUNE_FORM_BATCH)
 		weigh(view, &now, usable, &answer);
 	answer.kernel_load_us = (float)now.entry->kernel_load_us;
 	if (now.has_neighbours || goal == COPYTUNE_GOAL_BUSY)
 		answer.link_blocks = (unsigned)now.entry->link_blocks;
 	if (answer.strategy == COPYTUNE_STRATEGY_STAGED) {
 		struct ct_staging_step step =
-			ct_staging_find(&now.entry->staging[now.route], question->total_bytes);
+			ct_staging_for(&now.entry->staging[now.route], question);
 
 		answer.threads = (unsigned)step.threads;
 		answer.chunk_bytes = step.chunk_bytes;

@@ -29,6 +29,7 @@ probe_libmeasure_la_SOURCES = \
 	probe/measure/observe.c probe/measure/observe.h \
 	probe/measure/rig.c probe/measure/rig.h \
 	probe/measure/session.c probe/measure/session.h \
+	probe/measure/shapes.c probe/measure/shapes.h \
 	probe/measure/staging.c probe/measure/staging.h \
 	probe/measure/sweep.c probe/measure/sweep.h \
 	probe/measure/timing.c probe/measure/timing.h \

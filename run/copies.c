@@ -1,10 +1,8 @@
 /* From each form of copy call to a struct ct_original. */
 #include <stdint.h>
 
+#include "copy/strategies/rows.h"
 #include "run/calls.h"
-
-/* The driver refuses a pitch from here. */
-#define PITCH_LIMIT_BYTES ((size_t)INT32_MAX)
 
 struct call {
 	struct ct_original original; /* first, so that its function can find the call */
@@ -58,12 +56,24 @@ static CUresult run_2d(const struct ct_original *original)
 	return CT_AS(copy_2d_async, call->driver)(call->arguments, call->stream);
 }
 
-/* Whether one side's rows follow each other with no gap, in memory that has addresses. */
-static bool is_flat(int type, size_t x_bytes, size_t y, size_t pitch, const CUDA_MEMCPY2D *copy)
+/* One side of a 2D copy. */
+struct side {
+	int type;
+	const void *host, *device;
+	size_t x_bytes, y, pitch;
+};
+
+/* Where its first row starts; NULL if it has no addresses, or the driver may refuse it. */
+static char *first_row(struct side side, size_t width)
 {
-	return (type == CU_MEMORYTYPE_HOST || type == CU_MEMORYTYPE_DEVICE ||
-		type == CU_MEMORYTYPE_UNIFIED) &&
-	       x_bytes == 0 && y == 0 && pitch == copy->WidthInBytes && pitch < PITCH_LIMIT_BYTES;
+	uintptr_t start = (uintptr_t)(side.type == CU_MEMORYTYPE_HOST ? side.host : side.device);
+
+	if ((side.type != CU_MEMORYTYPE_HOST && side.type != CU_MEMORYTYPE_DEVICE &&
+	     side.type != CU_MEMORYTYPE_UNIFIED) ||
+	    !start || side.pitch >= CT_PITCH_LIMIT_BYTES || side.y >= CT_PITCH_LIMIT_BYTES ||
+	    width > side.pitch || side.x_bytes > side.pitch - width)
+		return NULL;
+	return (char *)(start + side.y * side.pitch + side.x_bytes);
 }
 
 CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract contract,
@@ -76,22 +86,25 @@ CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract cont
 						   [CU_MEMORYTYPE_DEVICE] = CT_UPLOADS | CT_ON(D2D),
 						   [CU_MEMORYTYPE_UNIFIED] = CT_ON_ANY };
 	struct call call = begin(entry, contract, stream, run_2d, copy);
-	const void *src;
+	struct ct_strided strided;
+	char *dst, *src;
 	size_t bytes;
-	void *dst;
 
 	if (!copy || __builtin_mul_overflow(copy->WidthInBytes, copy->Height, &bytes))
 		return run_2d(&call.original);
 	call.original.batch = (struct ct_batch){ .count = 1, .total_bytes = bytes };
-	if (is_flat(copy->srcMemoryType, copy->srcXInBytes, copy->srcY, copy->srcPitch, copy) &&
-	    is_flat(copy->dstMemoryType, copy->dstXInBytes, copy->dstY, copy->dstPitch, copy)) {
-		src = copy->srcMemoryType == CU_MEMORYTYPE_HOST ? copy->srcHost : copy->srcDevice;
-		dst = copy->dstMemoryType == CU_MEMORYTYPE_HOST ? copy->dstHost : copy->dstDevice;
+	src = first_row((struct side){ copy->srcMemoryType, copy->srcHost, copy->srcDevice,
+				       copy->srcXInBytes, copy->srcY, copy->srcPitch },
+			copy->WidthInBytes);
+	dst = first_row((struct side){ copy->dstMemoryType, copy->dstHost, copy->dstDevice,
+				       copy->dstXInBytes, copy->dstY, copy->dstPitch },
+			copy->WidthInBytes);
+	if (src && dst) {
+		ct_strided_init(&strided, dst, copy->dstPitch, src, copy->srcPitch,
+				copy->WidthInBytes, copy->Height);
 		call.original.routes =
 			by_source[copy->srcMemoryType] & by_destination[copy->dstMemoryType];
-		call.original.batch = (struct ct_batch){
-			.dsts = &dst, .srcs = &src, .sizes = &bytes, .count = 1
-		};
+		call.original.batch = strided.batch;
 	}
 	return ct_adopt(&call.original);
 }

@@ -57,7 +57,7 @@ static void assert_times_equal(const struct ct_times *a, const struct ct_times *
 	assert_true(a->start_us == b->start_us && a->loss == b->loss);
 	assert_int_equal(a->knot_count, b->knot_count);
 	for (unsigned i = 0; i < a->knot_count; i++) {
-		assert_int_equal(a->knots[i].bytes, b->knots[i].bytes);
+		assert_true(a->knots[i].bytes == b->knots[i].bytes);
 		assert_true(a->knots[i].each_us == b->knots[i].each_us);
 	}
 }
@@ -77,6 +77,7 @@ void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 	assert_int_equal(a->dropped, b->dropped);
 	assert_true(a->kernel_load_us == b->kernel_load_us);
 	assert_int_equal(a->link_blocks, b->link_blocks);
+	assert_int_equal(a->unaligned_from_bytes, b->unaligned_from_bytes);
 	assert_int_equal(a->has_times, b->has_times);
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
 		assert_true(a->engines[engine].latency_us == b->engines[engine].latency_us);
@@ -84,8 +85,10 @@ void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 	}
 	ct_for_each_route(route) {
 		assert_true(a->peak_gb_s[route] == b->peak_gb_s[route]);
-		ct_for_each_strategy(s)
-			assert_times_equal(&a->times[route][s], &b->times[route][s]);
+		ct_for_each_timed_form(form)
+			ct_for_each_strategy(s)
+				assert_times_equal(&a->times[form][route][s],
+						   &b->times[form][route][s]);
 		assert_string_equal(ct_staging_text(&a->staging[route]).text,
 				    ct_staging_text(&b->staging[route]).text);
 		ct_for_each_layer(layer)

@@ -11,8 +11,9 @@
 #define RATE_RATIO 1.1
 #define TIME_RATIO 1.25
 
-/* Times are compared on batches of so many small and large copies. */
+/* Times are compared on batches of so many small and large copies, or the same bytes in rows. */
 #define TIMED_COUNT 64
+#define TIMED_ROWS 16384
 static const size_t timed_sizes[] = { 4 * CT_KIB, CT_MIB };
 
 static struct ct_short_text figure_text(double value, const char *unit)
@@ -53,28 +54,27 @@ static void compare_engine(const struct ct_engine_figures *before,
 			       ct_engine_phrase(engine));
 }
 
-static double batch_us(const struct ct_times *times, size_t bytes)
+static void compare_times(const struct ct_entry *before, const struct ct_entry *now, int form,
+			  int route, int strategy, struct ct_changes *changes)
 {
-	return times->knot_count ? times->start_us + TIMED_COUNT * ct_times_each_us(times, bytes)
-				 : 0;
-}
+	static const char *const what[CT_TIMED_FORM_END] = { "copies", "strided rows",
+							     "host-strided rows" };
+	size_t count = form == COPYTUNE_FORM_BATCH ? TIMED_COUNT : TIMED_ROWS;
 
-static void compare_times(const struct ct_entry *before, const struct ct_entry *now, int route,
-			  int strategy, struct ct_changes *changes)
-{
 	for (size_t i = 0; i < CT_LENGTH(timed_sizes); i++) {
-		double before_us = batch_us(&before->times[route][strategy], timed_sizes[i]);
-		double now_us = batch_us(&now->times[route][strategy], timed_sizes[i]);
+		size_t bytes = timed_sizes[i] / (count / TIMED_COUNT);
+		double before_us = ct_times_us(&before->times[form][route][strategy], count, bytes);
+		double now_us = ct_times_us(&now->times[form][route][strategy], count, bytes);
 
 		if (!ct_is_apart(before_us, now_us, TIME_RATIO))
 			continue;
-		set_route(
-			ct_changes_add(changes, CT_CHANGED_TIMES, figure_text(before_us, "us").text,
-				       figure_text(now_us, "us").text, "%s, %d copies of %s by %s",
-				       ct_word_name(&ct_routes, route), TIMED_COUNT,
-				       ct_bytes_phrase(timed_sizes[i]).text,
-				       ct_word_name(&ct_strategies, strategy)),
-			route);
+		set_route(ct_changes_add(changes, CT_CHANGED_TIMES,
+					 figure_text(before_us, "us").text,
+					 figure_text(now_us, "us").text, "%s, %zu %s of %s by %s",
+					 ct_word_name(&ct_routes, route), count, what[form],
+					 ct_bytes_phrase(bytes).text,
+					 ct_word_name(&ct_strategies, strategy)),
+			  route);
 		return;
 	}
 }
@@ -132,8 +132,9 @@ void ct_compare_entries(const struct ct_entry *before, const struct ct_entry *no
 					 ct_staging_text(&now->staging[route]).text,
 					 "the staging of %s", ct_word_name(&ct_routes, route)),
 			  route);
-		ct_for_each_strategy(strategy)
-			compare_times(before, now, route, strategy, changes);
+		ct_for_each_timed_form(form)
+			ct_for_each_strategy(strategy)
+				compare_times(before, now, form, route, strategy, changes);
 	}
 	ct_compare_ranges(before, now, changes);
 }

@@ -174,7 +174,8 @@ static void draw_map(FILE *out, const struct ct_study *study, int route, int goa
 	while (next_row(&map))
 		bottom_px += ROW_PX;
 	if (bottom_px == TOP_PX ||
-	    (wait_us && !study->entry.times[route][COPYTUNE_STRATEGY_BATCH].knot_count))
+	    (wait_us &&
+	     !study->entry.times[COPYTUNE_FORM_BATCH][route][COPYTUNE_STRATEGY_BATCH].knot_count))
 		return;
 	for (size_t i = 0; i < cells.count; i++)
 		ct_axis_hold(&map.x, (double)cells.cells[i].bytes);

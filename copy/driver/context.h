@@ -31,6 +31,9 @@ static inline bool ct_stream_is_legacy(CUstream stream)
 /* True too where the driver cannot tell. */
 bool ct_stream_is_captured(CUstream stream);
 
+/* Whether registered memory has another address on the device than on the host, as under WSL 2. */
+bool ct_device_has_aliases(CUdevice device);
+
 /* A CU_MEMORYTYPE_*, or 0 if the driver knows nothing of the address. The cheapest query. */
 unsigned ct_address_type(const void *address);
 

@@ -32,6 +32,7 @@ enum {
 	CUDA_ERROR_NOT_SUPPORTED = 801,
 	CUDA_ERROR_SYSTEM_NOT_READY = 802,
 	CUDA_ERROR_SYSTEM_DRIVER_MISMATCH = 803,
+	CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED = 900,
 };
 
 enum {
@@ -40,6 +41,7 @@ enum {
 	CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE = 36,
 	CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH = 37,
 	CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
+	CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM = 91,
 };
 
 enum {
@@ -79,6 +81,9 @@ typedef struct {
 	} srcLocHint, dstLocHint;
 	unsigned flags;
 } CUmemcpyAttributes;
+
+/* The driver may refuse a pitch from here. */
+#define CT_PITCH_LIMIT_BYTES ((size_t)0x7fffffff)
 
 typedef struct {
 	size_t srcXInBytes, srcY;

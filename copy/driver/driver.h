@@ -44,6 +44,7 @@
 	X(cuMemFree, 3020, (void *memory))                                                         \
 	X(cuMemHostAlloc, 2020, (void **memory, size_t bytes, unsigned flags))                     \
 	X(cuMemcpyAsync, 4000, (void *dst, const void *src, size_t bytes, CUstream stream))        \
+	X(cuMemcpy2DAsync, 3020, (const CUDA_MEMCPY2D *copy, CUstream stream))                     \
 	X(cuPointerGetAttributes, 7000,                                                            \
 	  (unsigned count, const int *attributes, void **values, CUdeviceptr address))             \
 	X(cuModuleLoadData, 2000, (CUmodule * module, const void *image))                          \

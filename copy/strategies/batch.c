@@ -3,9 +3,13 @@
 #include <stdlib.h>
 
 #include "base/macros.h"
+#include "copy/strategies/rows.h"
 
 /* From this count, vectors repay their start. */
 #define LONG_BATCH 32
+
+/* To look at every entry for runs would add half to the scan. */
+#define LOOKS 16
 
 /*
  * An address or size with its top bit set could wrap around and escape its span. The compiler
@@ -55,6 +59,8 @@ __attribute__((target("avx2"))) static bool scan_with_avx2(struct ct_batch *batc
 
 bool ct_batch_scan(struct ct_batch *batch)
 {
+	if (batch->rows)
+		return ct_rows_scan(batch);
 #ifdef __x86_64__
 	if (batch->count >= LONG_BATCH && __builtin_cpu_supports("avx512vl"))
 		return scan_with_avx512(batch);
@@ -64,29 +70,77 @@ bool ct_batch_scan(struct ct_batch *batch)
 	return scan(batch);
 }
 
-CUresult ct_batch_select(const struct ct_batch *batch, const unsigned char *routes, unsigned wanted,
-			 struct ct_batch *part)
+bool ct_list_init(struct ct_list *list, size_t room)
 {
-	void **dsts = reallocarray(NULL, batch->count, 2 * sizeof(void *) + sizeof(size_t));
-	const void **srcs;
-	size_t *sizes, count = 0;
-
-	*part = (struct ct_batch){ 0 };
-	if (!dsts)
-		return CUDA_ERROR_OUT_OF_MEMORY;
-	srcs = (const void **)(dsts + batch->count);
-	sizes = (size_t *)(srcs + batch->count);
-	for (size_t i = 0; i < batch->count; i++) {
-		dsts[count] = batch->dsts[i];
-		srcs[count] = batch->srcs[i];
-		sizes[count] = batch->sizes[i];
-		count += batch->sizes[i] && (!routes || wanted & 1U << routes[i]);
-	}
-	*part = (struct ct_batch){ .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count };
-	return ct_batch_scan(part) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+	*list = (struct ct_list){ .dsts = reallocarray(NULL, room,
+						       2 * sizeof(void *) + sizeof(size_t)) };
+	if (!list->dsts)
+		return false;
+	list->batch.dsts = list->dsts;
+	list->batch.srcs = list->srcs = (const void **)(list->dsts + room);
+	list->batch.sizes = list->sizes = (size_t *)(list->srcs + room);
+	return true;
 }
 
-void ct_batch_free(const struct ct_batch *part)
+void ct_list_free(const struct ct_list *list)
 {
-	free((void *)part->dsts);
+	free((void *)list->dsts);
+}
+
+CUresult ct_list_end(struct ct_list *list)
+{
+	return ct_batch_scan(&list->batch) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult ct_batch_select(const struct ct_batch *batch, const unsigned char *routes, unsigned wanted,
+			 struct ct_list *part)
+{
+	if (!ct_list_init(part, batch->count))
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	for (size_t i = 0; i < batch->count; i++)
+		if (batch->sizes[i] && (!routes || wanted & 1U << routes[i]))
+			ct_list_add(part, batch->dsts[i], batch->srcs[i], batch->sizes[i]);
+	return ct_list_end(part);
+}
+
+static bool goes_on(const struct ct_batch *batch, size_t index)
+{
+	size_t bytes = batch->sizes[index - 1];
+
+	return (uintptr_t)batch->dsts[index] - (uintptr_t)batch->dsts[index - 1] == bytes &&
+	       (uintptr_t)batch->srcs[index] - (uintptr_t)batch->srcs[index - 1] == bytes;
+}
+
+/* The looks are a prime apart, so they visit all of a short batch, and follow no long one's beat.
+ */
+bool ct_batch_has_runs(const struct ct_batch *batch)
+{
+	size_t pairs = batch->count - 1, step, at = 0;
+
+	if (batch->rows || pairs == 0)
+		return false;
+	step = 2654435761U % pairs;
+	for (size_t look = 0; look < CT_MIN(pairs, LOOKS); look++) {
+		if (goes_on(batch, at + 1))
+			return true;
+		at += at + step < pairs ? step : step - pairs;
+	}
+	return false;
+}
+
+CUresult ct_batch_merge(const struct ct_batch *batch, struct ct_list *merged)
+{
+	size_t first = 0;
+
+	if (!ct_list_init(merged, batch->count))
+		return CUDA_ERROR_OUT_OF_MEMORY;
+	for (size_t i = 1; i <= batch->count; i++) {
+		if (i < batch->count && goes_on(batch, i))
+			continue;
+		ct_list_add(merged, batch->dsts[first], batch->srcs[first],
+			    (uintptr_t)batch->dsts[i - 1] + batch->sizes[i - 1] -
+				    (uintptr_t)batch->dsts[first]);
+		first = i;
+	}
+	return ct_list_end(merged);
 }

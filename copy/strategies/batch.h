@@ -11,24 +11,77 @@ struct ct_span {
 	uintptr_t low, high;
 };
 
+/* Where the rows lie in each layer of the sources or the destinations. */
+struct ct_side {
+	size_t stride_bytes;
+	size_t places;       /* for rows; each index is below this */
+	const void *indices; /* or NULL for 0, 1, 2 and so on */
+	bool on_device;      /* the indices are */
+};
+
+/* Copies of one size, at the same places in each layer: a 2D copy's rows, or blocks by index. */
+struct ct_rows {
+	struct ct_side dst, src;
+	size_t layers;
+	size_t count, bytes;    /* in each layer, and of each row */
+	size_t index_bytes;     /* 4 or 8 */
+	unsigned *out_of_range; /* or NULL */
+};
+
 struct ct_batch {
 	void *const *dsts;
 	const void *const *srcs;
 	const size_t *sizes;
-	size_t count;
+	size_t count; /* of copies */
+
+	/* Unless this is NULL, the arrays hold only where each layer starts, and there are no
+	 * sizes. */
+	const struct ct_rows *rows;
 
 	/* From ct_batch_scan(). */
 	size_t total_bytes, largest_bytes;
 	struct ct_span dst_span, src_span;
 };
 
+/* How long the arrays are. */
+static inline size_t ct_batch_entries(const struct ct_batch *batch)
+{
+	return batch->rows ? batch->rows->layers : batch->count;
+}
+
 /* False if an entry is empty, or has a NULL pointer, or an address or size that no memory has. */
 bool ct_batch_scan(struct ct_batch *batch);
 
+/* A batch with arrays of its own, which start empty. Free it whether or not making it succeeds. */
+struct ct_list {
+	struct ct_batch batch;
+	void **dsts;
+	const void **srcs;
+	size_t *sizes;
+};
+
+bool ct_list_init(struct ct_list *list, size_t room);
+void ct_list_free(const struct ct_list *list);
+
+static inline void ct_list_add(struct ct_list *list, void *dst, const void *src, size_t bytes)
+{
+	list->dsts[list->batch.count] = dst;
+	list->srcs[list->batch.count] = src;
+	list->sizes[list->batch.count++] = bytes;
+}
+
+/* Scans it. */
+CUresult ct_list_end(struct ct_list *list);
+
 /*
- * Gathers and scans the entries that are not empty; with `routes`, only those whose route is in
- * the set `wanted`. Free `part` whether or not this succeeds.
+ * Lists the entries that are not empty; with `routes`, only those whose route is in the set
+ * `wanted`.
  */
 CUresult ct_batch_select(const struct ct_batch *batch, const unsigned char *routes, unsigned wanted,
-			 struct ct_batch *part);
-void ct_batch_free(const struct ct_batch *part);
+			 struct ct_list *part);
+
+/* Whether enough entries go on from the one before, at both ends, to show in a few looks. */
+bool ct_batch_has_runs(const struct ct_batch *batch);
+
+/* Lists a scanned batch with each such run as one entry. */
+CUresult ct_batch_merge(const struct ct_batch *batch, struct ct_list *merged);

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "copy/driver/context.h"
-#include "copy/strategies/batch.h"
+#include "copy/strategies/rows.h"
 #include "policy/strategies.h"
 
 /* Runs a part of a strategy's work by whichever of the set `allowed` the policy picks. */
@@ -37,10 +37,35 @@ static inline bool ct_target_must_await(const struct ct_target *target)
 	return !target->reads_now && !target->is_captured;
 }
 
+/* What the policy needs to know of a scanned batch itself. */
+static inline struct copytune_question ct_question_about(const struct ct_batch *batch, int route)
+{
+	return (struct copytune_question){
+		.size = sizeof(struct copytune_question),
+		.route = route,
+		.count = batch->count,
+		.total_bytes = batch->total_bytes,
+		.largest_bytes = batch->largest_bytes,
+		.form = batch->rows ? ct_batch_form(batch, route) : COPYTUNE_FORM_BATCH,
+		.is_unaligned = (batch->dst_span.low | batch->src_span.low | batch->total_bytes) %
+					CT_ALIGNED_BYTES !=
+				0,
+	};
+}
+
+/* Whether a strategy can run the batch as it is given. */
+static inline bool ct_strategy_takes(int strategy, const struct ct_batch *batch)
+{
+	const struct ct_strategy *row = &ct_strategy_table[strategy];
+
+	return !batch->rows ||
+	       (ct_rows_are_strided(batch->rows) ? row->takes_strides : row->takes_indices);
+}
+
 struct ct_strategy_calls {
 	/* Optional. Gives CUDA_ERROR_NOT_READY if it could run, but only after a wait. */
 	CUresult (*prepare)(struct ct_target *target, bool may_wait);
-	/* Enqueues a scanned batch. */
+	/* Enqueues a scanned batch that it takes. */
 	CUresult (*run)(const struct ct_batch *batch, const struct ct_target *target);
 };
 

@@ -57,9 +57,12 @@ bool ct_entry_copy(struct ct_entry *copy, const struct ct_entry *entry, unsigned
 
 	*copy = *entry;
 	memset(copy->ranges, 0, sizeof(copy->ranges));
+	if (barred & 1U << COPYTUNE_STRATEGY_KERNEL)
+		copy->unaligned_from_bytes = 0;
 	ct_for_each_route(route) {
-		ct_for_each_in(strategy, barred)
-			copy->times[route][strategy] = (struct ct_times){ 0 };
+		ct_for_each_timed_form(form)
+			ct_for_each_in(strategy, barred)
+				copy->times[form][route][strategy] = (struct ct_times){ 0 };
 		ct_for_each_layer(layer)
 			ct_for_each_goal(goal)
 				copied &= copy_ranges(&copy->ranges[layer][route][goal],

@@ -11,7 +11,8 @@ static const char preamble[] =
 	"# Under 'preferred', 'best' and 'flag', each row holds from its batch count up to the\n"
 	"# next row's, and names the strategy for each range of sizes, or a key to look at.\n"
 	"# Under 'staging' are batch sizes, and the threads and chunk that apply from there up.\n"
-	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n";
+	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n"
+	"# Under 'strided' and 'host_strided' is the same for the rows of a 2D copy.\n";
 
 static const char withholding_note[] =
 	"# The configuration limits what clients get. That is derived from 'withheld', which "
@@ -145,39 +146,29 @@ static void write_ranges(struct writer *writer, const struct ct_entry *entry, in
 	end_mapping(writer);
 }
 
-static void write_route_times(struct writer *writer,
-			      const struct ct_times by_strategy[CT_STRATEGY_END])
+static bool has_times(const struct ct_times by_strategy[CT_STRATEGY_END])
 {
-	ct_for_each_strategy(strategy) {
-		const struct ct_times *times = &by_strategy[strategy];
-		char text[64 * (CT_MAX_KNOTS + 2)], *end = text;
-
-		if (!times->knot_count)
-			continue;
-		end += sprintf(end, "start %.1f", times->start_us);
-		if (times->loss >= 0.05)
-			end += sprintf(end, ", loss %.1f", times->loss);
-		for (const struct ct_knot *knot = times->knots;
-		     knot < times->knots + times->knot_count; knot++)
-			end += sprintf(end, ", %s %.*f", ct_size_text(knot->bytes).text,
-				       knot->each_us < 0.9995 ? 3 : knot->each_us < 99.95,
-				       knot->each_us);
-		pair(writer, ct_word_name(&ct_strategies, strategy), text);
-	}
+	ct_for_each_strategy(strategy)
+		if (by_strategy[strategy].knot_count)
+			return true;
+	return false;
 }
 
-static void write_times(struct writer *writer, const struct ct_entry *entry)
+/* Left out when none are known. */
+static void write_times(struct writer *writer, const struct ct_entry *entry, int form)
 {
-	begin_mapping(writer, "times", YAML_BLOCK_MAPPING_STYLE);
-	ct_for_each_route(route) {
-		bool is_known = false;
+	unsigned routes = 0;
 
-		ct_for_each_strategy(strategy)
-			is_known |= entry->times[route][strategy].knot_count;
-		if (!is_known)
-			continue;
+	ct_for_each_route(route)
+		routes |= (unsigned)has_times(entry->times[form][route]) << route;
+	if (!routes)
+		return;
+	begin_mapping(writer, ct_times_key(form), YAML_BLOCK_MAPPING_STYLE);
+	ct_for_each_route_in(route, routes) {
 		begin_mapping(writer, ct_word_name(&ct_routes, route), YAML_BLOCK_MAPPING_STYLE);
-		write_route_times(writer, entry->times[route]);
+		ct_for_each_strategy(strategy)
+			pair(writer, ct_word_name(&ct_strategies, strategy),
+			     ct_times_text(&entry->times[form][route][strategy]).text);
 		end_mapping(writer);
 	}
 	end_mapping(writer);
@@ -227,8 +218,8 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 	write_peaks(writer, CT_ENTRY_BEST_PEAKS, entry->best_gb_s);
 	write_peaks(writer, CT_ENTRY_ACCEPTED_PEAKS, entry->accepted_gb_s);
 
-	if (entry->has_times)
-		write_times(writer, entry);
+	ct_for_each_timed_form(form)
+		write_times(writer, entry, form);
 	begin_mapping(writer, "staging", YAML_BLOCK_MAPPING_STYLE);
 	ct_for_each_route(route)
 		pair(writer, ct_word_name(&ct_routes, route),

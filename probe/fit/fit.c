@@ -71,6 +71,18 @@ static void describe_engine(struct ct_grid grid, int flag, struct ct_entry *entr
 	}
 }
 
+static void take_strided(const struct ct_recording *recording, int route, struct ct_entry *entry)
+{
+	ct_for_each_strided_form(form) {
+		ct_for_each_in(strategy, ~recording->dropped) {
+			struct ct_times *times = &entry->times[form][route][strategy];
+
+			*times = ct_strided_times(recording, form)[route][strategy];
+			entry->has_times |= times->knot_count > 0;
+		}
+	}
+}
+
 static void fit_figures(struct ct_grid grid, const struct ct_recording *recording,
 			const struct ct_entry *stored, struct ct_entry *entry)
 {
@@ -78,10 +90,12 @@ static void fit_figures(struct ct_grid grid, const struct ct_recording *recordin
 				    .dropped = recording->dropped,
 				    .kernel_load_us = recording->kernel_load_us,
 				    .link_blocks = recording->link_blocks,
+				    .unaligned_from_bytes = recording->unaligned_from_bytes,
 				    .threshold = COPYTUNE_DEFAULT_THRESHOLD };
 	ct_for_each_route(route) {
 		entry->peak_gb_s[route] = peak_gb_s(ct_grid_route(grid, route));
 		entry->staging[route] = recording->staging[route];
+		take_strided(recording, route, entry);
 	}
 	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
 	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);

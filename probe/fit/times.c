@@ -47,7 +47,8 @@ static bool place_knots(const struct curve *curve, double tolerance, struct ct_t
 		const struct ct_point *from = knot;
 
 		times->knots[times->knot_count++] = (struct ct_knot){
-			knot->bytes, (float)(fmax(knot->time_us[s] - times->start_us, 0) / COUNT)
+			(float)knot->bytes,
+			(float)(fmax(knot->time_us[s] - times->start_us, 0) / COUNT)
 		};
 		if (knot == curve->last)
 			return true;
@@ -115,7 +116,7 @@ bool ct_fit_times(struct ct_grid grid, int route, struct ct_entry *entry)
 	compared = ct_compare(grid, route, COPYTUNE_GOAL_LATENCY, 1, &single) &&
 		   ct_compare(grid, route, COPYTUNE_GOAL_LATENCY, COUNT, &many);
 	ct_for_each_in(strategy, compared ? ct_strategies_on(route, true) : 0) {
-		struct ct_times *times = &entry->times[route][strategy];
+		struct ct_times *times = &entry->times[COPYTUNE_FORM_BATCH][route][strategy];
 
 		if (fit_strategy(single.points, &many, strategy, times)) {
 			times->loss = loss_of(ct_grid_route(grid, route), route, strategy,

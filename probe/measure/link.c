@@ -24,7 +24,8 @@ static unsigned fewest_blocks(struct ct_rig *rig, int route)
 		double all_us[CT_STRATEGY_END][CT_METRIC_END];
 
 		rig->target.link_blocks = blocks[i];
-		ct_visit_run(rig, &(struct ct_trial){ route, COUNT, sizes }, &visit, all_us);
+		ct_visit_run(rig, &(struct ct_trial){ route, COUNT, sizes, COPYTUNE_FORM_BATCH },
+			     &visit, all_us);
 		time_us[i] = all_us[COPYTUNE_STRATEGY_KERNEL][CT_LATENCY];
 		least_us = fmin(least_us, time_us[i]);
 	}

@@ -53,6 +53,7 @@ struct ct_rig {
 	struct ct_buffer sources[CT_MEMORY_END], destinations[CT_MEMORY_END];
 	void *dsts[CT_RIG_ENTRIES];
 	const void *srcs[CT_RIG_ENTRIES];
+	struct ct_strided strided;
 
 	uint64_t random; /* for ct_random() */
 

@@ -32,9 +32,9 @@ static int admit(const struct ct_session *session, CUdevice device, struct ct_er
 
 void ct_session_check_bytes(struct ct_session *session, const struct ct_trial *trial)
 {
-	ct_for_each_strategy(strategy)
-		if (ct_strategies_on(trial->route, true) & ~session->dropped & 1U << strategy &&
-		    !ct_observe_right_bytes(session->rig, trial, strategy))
+	ct_for_each_in(strategy, ct_strategies_on(trial->route, true) &
+					 ct_strategies_for_form(trial->form) & ~session->dropped)
+		if (!ct_observe_right_bytes(session->rig, trial, strategy))
 			session->dropped |= 1U << strategy;
 }
 
@@ -43,10 +43,17 @@ static void warm_up(struct ct_session *session)
 {
 	static const size_t sizes[] = { 1, 4099, 70001, 13, CT_MIB + 5 };
 
-	ct_for_each_route(route)
-		for (size_t count = 1;
-		     count <= CT_LENGTH(sizes) && session->config->routes & 1U << route; count += 2)
-			ct_session_check_bytes(session, &(struct ct_trial){ route, count, sizes });
+	ct_for_each_route_in(route, session->config->routes) {
+		/* The check needs one pitch on both sides. */
+		int form = route == COPYTUNE_ROUTE_D2D ? COPYTUNE_FORM_STRIDED
+						       : COPYTUNE_FORM_HOST_STRIDED;
+
+		for (size_t count = 1; count <= CT_LENGTH(sizes); count += 2)
+			ct_session_check_bytes(session, &(struct ct_trial){ route, count, sizes,
+									    COPYTUNE_FORM_BATCH });
+		ct_session_check_bytes(session, &(struct ct_trial){ route, 3, &sizes[1], form });
+		ct_session_check_bytes(session, &(struct ct_trial){ route, 301, &sizes[3], form });
+	}
 }
 
 int ct_session_open(struct ct_session *session, struct ct_error *error)

@@ -114,7 +114,7 @@ void ct_warm_up_staging(struct ct_rig *rig, int route)
 	size_t bytes = last_size(rig, route);
 
 	for (int run = 0; run < WARM_UP_RUNS; run++)
-		time_once(rig, &(struct ct_trial){ route, 1, &bytes }, widest);
+		time_once(rig, &(struct ct_trial){ route, 1, &bytes, COPYTUNE_FORM_BATCH }, widest);
 	rig->staging[route] = staging;
 }
 
@@ -127,7 +127,8 @@ void ct_measure_staging(struct ct_rig *rig, int route)
 	rig->target.keeps_threads = true;
 	ct_warm_up_staging(rig, route);
 	for (size_t bytes = FIRST_BYTES; bytes <= last_bytes && !rig->failure; bytes *= SIZE_STEP) {
-		step = measure_step(rig, &(struct ct_trial){ route, 1, &bytes }, step);
+		step = measure_step(
+			rig, &(struct ct_trial){ route, 1, &bytes, COPYTUNE_FORM_BATCH }, step);
 		found.steps[found.step_count++] = step;
 	}
 	rig->target.keeps_threads = false;

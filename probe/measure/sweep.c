@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "probe/fit/fit.h"
@@ -10,6 +11,7 @@
 #include "probe/measure/host.h"
 #include "probe/measure/nvml.h"
 #include "probe/measure/observe.h"
+#include "probe/measure/shapes.h"
 #include "probe/measure/staging.h"
 #include "probe/measure/timing.h"
 
@@ -67,7 +69,7 @@ static void run_task(struct sweep *sweep, const struct ct_task *task, int rounds
 {
 	struct ct_session *session = sweep->session;
 	size_t sizes[CT_LARGEST_COUNT];
-	const struct ct_trial trial = { task->route, task->count, sizes };
+	const struct ct_trial trial = { task->route, task->count, sizes, COPYTUNE_FORM_BATCH };
 	struct ct_visit visit = { .rounds = rounds, .slice_us = SLICE_US };
 	double time_us[CT_STRATEGY_END][CT_METRIC_END];
 
@@ -199,6 +201,27 @@ static void sweep_contested(struct sweep *sweep)
 	finish_agenda(sweep, &agenda);
 }
 
+/* Staged rows cross the link as strided copies, so each route's times are used by the next. */
+static void measure_shapes(struct sweep *sweep)
+{
+	struct ct_session *session = sweep->session;
+	struct ct_recording *recording = sweep->recording;
+
+	if (session->config->routes & CT_ON(D2D))
+		recording->unaligned_from_bytes = ct_measure_unaligned(session);
+	ct_for_each_route_in(route, session->config->routes) {
+		ct_for_each_strided_form(form) {
+			struct ct_times *times = ct_strided_times(recording, form)[route];
+
+			if (form == COPYTUNE_FORM_HOST_STRIDED && route == COPYTUNE_ROUTE_D2D)
+				continue;
+			ct_measure_strided(session, form, route, times);
+			memcpy(sweep->so_far.times[form][route], times,
+			       CT_STRATEGY_END * sizeof(*times));
+		}
+	}
+}
+
 struct ct_origin ct_sweep_origin(const struct ct_session *session, const char *method)
 {
 	struct ct_origin origin = { .gpu = *session->gpu, .time_s = time(NULL) };
@@ -255,6 +278,8 @@ int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct 
 		if (ct_now_us() > sweep.checkpoint_us)
 			checkpoint(&sweep);
 	}
+	if (may_go_on(&sweep))
+		measure_shapes(&sweep);
 	return end(&sweep);
 }
 

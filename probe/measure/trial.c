@@ -1,9 +1,13 @@
 #include "probe/measure/trial.h"
 
+#include "policy/weigh.h"
+
 size_t ct_trial_footprint_bytes(const struct ct_trial *trial)
 {
 	size_t bytes = 0;
 
+	if (trial->form)
+		return ct_footprint_bytes(trial->count * ct_pitch_bytes(*trial->sizes));
 	for (size_t i = 0; i < trial->count; i++)
 		bytes += ct_footprint_bytes(trial->sizes[i]);
 	return bytes;
@@ -22,6 +26,20 @@ static char *take_turn(struct ct_buffer *buffer, size_t bytes)
 	return buffer->base + start;
 }
 
+/* The device always has gaps. */
+static struct ct_batch place_rows(struct ct_rig *rig, const struct ct_trial *trial, char *dst,
+				  const char *src)
+{
+	const struct ct_route *route = &ct_route_table[trial->route];
+	size_t width = *trial->sizes, pitch = ct_pitch_bytes(width);
+	size_t host_pitch = trial->form == COPYTUNE_FORM_HOST_STRIDED ? pitch : width;
+
+	ct_strided_init(
+		&rig->strided, dst, route->destination == CT_DEVICE_MEMORY ? pitch : host_pitch,
+		src, route->source == CT_DEVICE_MEMORY ? pitch : host_pitch, width, trial->count);
+	return rig->strided.batch;
+}
+
 struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial, size_t slot)
 {
 	size_t footprint_bytes = ct_trial_footprint_bytes(trial), offset = 0;
@@ -30,6 +48,8 @@ struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial,
 	const void **srcs = rig->srcs + slot * trial->count;
 	void **dsts = rig->dsts + slot * trial->count;
 
+	if (trial->form)
+		return place_rows(rig, trial, dst, src);
 	for (size_t i = 0; i < trial->count; i++) {
 		srcs[i] = src + offset;
 		dsts[i] = dst + offset;
@@ -44,23 +64,25 @@ static CUresult run_for_strategy(struct ct_delegate *delegate, const struct ct_b
 				 int route, unsigned allowed)
 {
 	const struct ct_rig *rig = (struct ct_rig *)delegate;
-	struct ct_shape shape =
-		ct_shape_uneven(batch->count, batch->total_bytes, batch->largest_bytes);
+	struct copytune_question question = ct_question_about(batch, route);
 	struct ct_target target = rig->target;
 
+	question.goal = COPYTUNE_GOAL_LATENCY;
+	question.strategies = allowed;
+	question.may_block = true;
 	target.route = route;
-	return ct_strategy_run(
-		ct_view_choose(&rig->view, route, COPYTUNE_GOAL_LATENCY, shape, allowed).strategy,
-		batch, &target);
+	return ct_strategy_run(ct_view_answer(&rig->view, &question).strategy, batch, &target);
 }
 
 void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
 		     struct ct_batch *batch)
 {
+	struct copytune_question question;
 	struct ct_staging_step step;
 
 	ct_batch_scan(batch);
-	step = ct_staging_find(&rig->staging[trial->route], batch->total_bytes);
+	question = ct_question_about(batch, trial->route);
+	step = ct_staging_for(&rig->staging[trial->route], &question);
 	rig->delegate.run = run_for_strategy;
 	rig->target.delegate = &rig->delegate;
 	rig->target.stream = rig->stream;

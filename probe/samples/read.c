@@ -68,6 +68,18 @@ static int check_recording(const struct ct_recording *recording, struct ct_error
 	return 0;
 }
 
+/* Notes that the first recording lacks. */
+static void fill_in_notes(struct ct_recording *kept, const struct ct_recording *later, int route)
+{
+	if (!kept->staging[route].step_count)
+		kept->staging[route] = later->staging[route];
+	ct_for_each_strided_form(form)
+		ct_for_each_strategy(strategy)
+			if (!ct_strided_times(kept, form)[route][strategy].knot_count)
+				ct_strided_times(kept, form)[route][strategy] =
+					ct_strided_times(later, form)[route][strategy];
+}
+
 /* Moves `recording` into `samples`. A second one of a GPU and CUDA version adds repeats. */
 static int keep_recording(struct ct_samples *samples, struct ct_recording *recording,
 			  struct ct_error *error)
@@ -79,8 +91,7 @@ static int keep_recording(struct ct_samples *samples, struct ct_recording *recor
 			if (!ct_recording_add(kept, &recording->samples[row]))
 				return ct_fail_memory(error);
 		ct_for_each_route(route)
-			if (!kept->staging[route].step_count)
-				kept->staging[route] = recording->staging[route];
+			fill_in_notes(kept, recording, route);
 		kept->dropped |= recording->dropped;
 		free(recording->samples);
 		return 0;
@@ -119,15 +130,32 @@ static int add_dropped(struct ct_recording *recording, const char *text, struct 
 	return status;
 }
 
-/* A spreadsheet takes the row's commas for the ends of cells, and may put another mark there. */
+/* A spreadsheet takes a row's commas for the ends of cells, and may put another mark there. */
+static const char *with_commas(char *text)
+{
+	for (char *mark = text; mark && (mark = strpbrk(mark, CT_CSV_SEPARATORS));)
+		*mark++ = ',';
+	return text ? ct_skip_blanks(text) : "";
+}
+
 static int add_staging(struct ct_recording *recording, char *text, struct ct_error *error)
 {
 	int route, status = ct_word_parse(&ct_routes, strsep(&text, ":"), &route, error);
 
-	for (char *mark = text; mark && (mark = strpbrk(mark, CT_CSV_SEPARATORS));)
-		*mark++ = ',';
 	return status ? status
-		      : ct_staging_parse(text ? text : "", &recording->staging[route], error);
+		      : ct_staging_parse(with_commas(text), &recording->staging[route], error);
+}
+
+static int add_strided(struct ct_recording *recording, int form, char *text, struct ct_error *error)
+{
+	int route, strategy, status = ct_word_parse(&ct_routes, strsep(&text, ":"), &route, error);
+
+	if (status == 0)
+		status = ct_word_parse(&ct_strategies, text ? strsep(&text, ":") : "", &strategy,
+				       error);
+	return status ? status
+		      : ct_times_parse(with_commas(text),
+				       &ct_strided_times(recording, form)[route][strategy], error);
 }
 
 /* A spreadsheet pads a note with empty cells, and may give its value a cell of its own. */
@@ -157,6 +185,11 @@ static int read_note(struct reader *reader, char *text)
 		status = add_dropped(&reader->recording, without_padding(text), reader->error);
 	else if (ct_name_is(key, "staging"))
 		status = add_staging(&reader->recording, without_padding(text), reader->error);
+	else if (ct_name_is(key, "strided") || ct_name_is(key, "host_strided"))
+		status = add_strided(&reader->recording,
+				     ct_name_is(key, "strided") ? COPYTUNE_FORM_STRIDED
+								: COPYTUNE_FORM_HOST_STRIDED,
+				     without_padding(text), reader->error);
 	else if (reader->note_lines[note])
 		status = ct_fail(reader->error, EX_DATAERR,
 				 "'%s' is set twice (first on line %u); start each GPU with a "

@@ -16,6 +16,9 @@ static const struct ct_field note_fields[] = {
 	CT_ORIGIN_FIELDS(ct_recording, "gpu"),
 	CT_FIELD("kernel_load_us", FIGURE, ct_recording, kernel_load_us),
 	CT_FIELD("link_blocks", COUNT, ct_recording, link_blocks),
+	CT_FIELD("unaligned_from_bytes", COUNT, ct_recording, unaligned_from_bytes),
+	{ .name = "strided" },
+	{ .name = "host_strided" },
 	{ .name = "staging" },
 	{ .name = "dropped" },
 };
@@ -64,6 +67,18 @@ static void print_sample(FILE *stream, const struct ct_sample *sample)
 	fputc('\n', stream);
 }
 
+static void print_strided(FILE *stream, const struct ct_recording *recording, int form, int route)
+{
+	ct_for_each_strategy(strategy) {
+		const struct ct_times *times = &ct_strided_times(recording, form)[route][strategy];
+
+		if (times->knot_count)
+			fprintf(stream, "# %s: %s: %s: %s\n", ct_times_key(form),
+				ct_word_name(&ct_routes, route),
+				ct_word_name(&ct_strategies, strategy), ct_times_text(times).text);
+	}
+}
+
 void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 {
 	/* This note starts a GPU's part, so it comes first, and is there even if empty. */
@@ -79,6 +94,9 @@ void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 		if (recording->staging[route].step_count)
 			fprintf(stream, "# staging: %s: %s\n", ct_word_name(&ct_routes, route),
 				ct_staging_text(&recording->staging[route]).text);
+	ct_for_each_strided_form(form)
+		ct_for_each_route(route)
+			print_strided(stream, recording, form, route);
 	ct_for_each_in(strategy, recording->dropped)
 		fprintf(stream, "# dropped: %s\n", ct_word_name(&ct_strategies, strategy));
 	for (int column = 1; column < CT_COLUMN_END; column++)

@@ -44,12 +44,15 @@ struct ct_sample {
 struct ct_recording {
 	struct ct_origin origin;
 	double kernel_load_us; /* see struct ct_entry */
-	size_t link_blocks;
+	size_t link_blocks, unaligned_from_bytes;
+	struct ct_times strided[CT_TIMED_FORM_END - 1][CT_ROUTE_END][CT_STRATEGY_END];
 	struct ct_staging staging[CT_ROUTE_END];
 	unsigned dropped; /* the strategies that copied wrongly, as bits; their samples are void */
 	struct ct_sample *samples;
 	size_t count;
 };
+
+#define ct_strided_times(recording, form) ((recording)->strided[(form)-COPYTUNE_FORM_STRIDED])
 
 struct ct_samples {
 	struct ct_recording *recordings;

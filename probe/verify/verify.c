@@ -60,7 +60,7 @@ static struct ct_trial draw_trial(uint64_t *random, struct ct_rig *rig, size_t *
 		sizes[i] = (kind == 0 ? log_uniform(random, SMALLEST_BYTES, bytes) : bytes) | 1;
 	if (kind == 1)
 		sizes[ct_random(random) % count] = log_uniform(random, bytes, total_bytes) | 1;
-	return (struct ct_trial){ route, count, sizes };
+	return (struct ct_trial){ route, count, sizes, COPYTUNE_FORM_BATCH };
 }
 
 static void time_case(struct ct_rig *rig, const struct ct_trial *trial, int goal,
@@ -116,6 +116,7 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 {
 	struct ct_shape shape = ct_shape_of(trial->sizes, trial->count);
 
+	shape.is_unaligned = true; /* every size is odd */
 	*tried = (struct ct_case){
 		.route = trial->route,
 		.shape = shape,

@@ -136,18 +136,10 @@ void print_following(Arena &arena)
 	copytune_question question = {};
 	copytune_answer answer = {};
 
-	question = { sizeof(question),
-		     0,
-		     COPYTUNE_ROUTE_D2D,
-		     COPYTUNE_GOAL_DEFAULT,
-		     1U << COPYTUNE_STRATEGY_OVERLAP,
-		     0,
-		     1,
-		     1,
-		     1,
-		     0,
-		     0,
-		     {} };
+	question.size = sizeof(question);
+	question.route = COPYTUNE_ROUTE_D2D;
+	question.strategies = 1U << COPYTUNE_STRATEGY_OVERLAP;
+	question.count = question.total_bytes = question.largest_bytes = 1;
 	answer.size = sizeof(answer);
 	copytune_ask(&question, &answer);
 	if (answer.queue != COPYTUNE_QUEUE_CE) {

@@ -129,13 +129,18 @@ std::vector<Timing> Timer::race(const Workload &workload,
 				const std::vector<Contestant> &contestants, double seconds,
 				bool busy)
 {
-	std::vector<std::vector<double>> submit_us(contestants.size()), latency_us(submit_us);
-	std::vector<Timing> medians;
-
 	// This is also the warm-up.
 	for (const Contestant &contestant : contestants)
 		verify(workload, contestant);
+	return time_rounds(workload, contestants, seconds, busy);
+}
 
+std::vector<Timing> Timer::time_rounds(const Workload &workload,
+				       const std::vector<Contestant> &contestants, double seconds,
+				       bool busy)
+{
+	std::vector<std::vector<double>> submit_us(contestants.size()), latency_us(submit_us);
+	std::vector<Timing> medians;
 	double end_us = now_us() + seconds * 1e6;
 
 	for (int round = 0; round < fewest_rounds || (round < most_rounds && now_us() < end_us);

@@ -34,6 +34,11 @@ class Timer
 				 const std::vector<Contestant> &contestants, double seconds,
 				 bool busy = false);
 
+	// The same with no check, for contestants that copy something else than the workload.
+	std::vector<Timing> time_rounds(const Workload &workload,
+					const std::vector<Contestant> &contestants, double seconds,
+					bool busy = false);
+
 	Timing time_once(const Workload &workload, const Contestant &contestant, bool busy);
 	double empty_launch_us();
 

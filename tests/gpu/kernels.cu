@@ -118,3 +118,29 @@ cudaError_t launch_gate(const volatile int *open, unsigned limit_us, cudaStream_
 	gate<<<1, 1, 0, stream>>>(open, limit_us);
 	return cudaGetLastError();
 }
+
+template <typename Word>
+static __global__ void plain_2d(char *dst, size_t dst_pitch, const char *src, size_t src_pitch,
+				unsigned row_words, size_t words)
+{
+	size_t i = size_t(blockIdx.x) * blockDim.x + threadIdx.x, row = i / row_words;
+
+	if (i < words)
+		reinterpret_cast<Word *>(dst + row * dst_pitch)[i % row_words] =
+			reinterpret_cast<const Word *>(src + row * src_pitch)[i % row_words];
+}
+
+cudaError_t launch_plain_2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+			    size_t width, size_t height, cudaStream_t stream)
+{
+	size_t bits = uintptr_t(dst) | dst_pitch | uintptr_t(src) | src_pitch | width;
+	size_t row_words = width / (bits % 16 == 0 ? 16 : bits % 4 == 0 ? 4 : 1);
+	auto kernel = bits % 16 == 0  ? plain_2d<uint4>
+		      : bits % 4 == 0 ? plain_2d<uint32_t>
+				      : plain_2d<uint8_t>;
+
+	kernel<<<(row_words * height + 255) / 256, 256, 0, stream>>>(
+		static_cast<char *>(dst), dst_pitch, static_cast<const char *>(src), src_pitch,
+		row_words, row_words * height);
+	return cudaGetLastError();
+}

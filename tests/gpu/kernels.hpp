@@ -20,6 +20,10 @@ cudaError_t launch_compare(const Comparison *pairs, size_t count, size_t *differ
 // Reads and writes `bytes`, a multiple of 16 KiB, in many short blocks.
 cudaError_t launch_scale(void *start, size_t bytes, cudaStream_t stream);
 
+// A 2D copy as anyone would write it: a thread for each word, of 16, 4 or 1 bytes.
+cudaError_t launch_plain_2d(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
+			    size_t width, size_t height, cudaStream_t stream);
+
 // Fills the GPU `waves` times over with blocks that spin for `block_us`. The first sets `*started`.
 cudaError_t launch_load(unsigned waves, unsigned block_us, volatile int *started,
 			cudaStream_t stream);

@@ -12,12 +12,12 @@ gpu_headers = tests/gpu/client.hpp tests/gpu/kernels.hpp tests/gpu/policy.hpp \
 	tests/gpu/harness.hpp tests/gpu/observe.hpp tests/gpu/trial.hpp \
 	tests/bench/contestants.hpp tests/bench/cub.hpp tests/bench/timing.hpp \
 	tests/bench/workload.hpp tests/bench/bare_kernel.h tests/bench/changes.hpp \
-	tests/bench/neighbours.hpp tests/bench/hardships.hpp
+	tests/bench/neighbours.hpp tests/bench/hardships.hpp tests/bench/forms.hpp
 gpu_common = tests/gpu/client.cpp tests/gpu/kernels.cu tests/gpu/policy.cpp
 gpu_tests = tests/gpu/harness.cpp tests/gpu/observe.cpp tests/gpu/per_thread.cpp \
 	tests/gpu/trial.cpp tests/gpu/test_bytes.cpp tests/gpu/test_calls.cpp \
 	tests/gpu/test_beside.cpp tests/gpu/test_memory.cpp tests/gpu/test_streams.cpp \
-	tests/gpu/test_pageable.cpp
+	tests/gpu/test_pageable.cpp tests/gpu/test_strided.cpp tests/gpu/test_blocks.cpp
 gpu_client = tests/gpu/flags_client.cpp tests/gpu/trial.cpp
 gpu_timing = tests/bench/timing.cpp tests/bench/workload.cpp
 gpu_peers = tests/bench/contestants.cpp tests/bench/cub.cu
@@ -25,6 +25,7 @@ gpu_bench = tests/bench/bench.cpp $(gpu_peers)
 gpu_beside = tests/bench/beside.cpp tests/bench/changes.cpp tests/bench/neighbours.cpp \
 	tests/bench/bare_kernel.c $(gpu_peers)
 gpu_pageable = tests/bench/pageable.cpp tests/bench/hardships.cpp $(gpu_peers)
+gpu_forms = tests/bench/forms.cpp tests/bench/strided.cpp tests/bench/blocks.cpp $(gpu_peers)
 gpu_targets = tests/bench/targets.cpp
 gpu_preloaded = tests/bench/preloaded.cpp
 gpu_scripts = tests/gpu/frameworks.py tests/bench/jobs.py
@@ -34,10 +35,10 @@ gpu_recording = tests/recordings/h100-cuda-13.2.csv
 
 EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_beside) $(gpu_targets) \
 	$(gpu_pageable) $(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c \
-	$(gpu_preloaded) $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
+	$(gpu_forms) $(gpu_preloaded) $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
 
 gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/beside \
-	$(gpu_bin)/pageable $(gpu_bin)/targets $(gpu_bin)/preloaded
+	$(gpu_bin)/pageable $(gpu_bin)/forms $(gpu_bin)/targets $(gpu_bin)/preloaded
 gpu_libraries = policy/libcopytune.la copy/libcopytune-cuda.la
 gpu_includes = -I$(srcdir)/policy -I$(srcdir)/copy
 gpu_warnings = $(filter -Wall -Wextra -Werror,$(WARNING_CFLAGS))
@@ -60,6 +61,7 @@ $(gpu_bin)/bench: $(gpu_bench:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/beside: $(gpu_beside:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/beside: gpu_archives = copy/.libs/libstrategies.a base/.libs/libbase.a
 $(gpu_bin)/pageable: $(gpu_pageable:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_bin)/forms: $(gpu_forms:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/targets: $(gpu_targets:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/preloaded: $(gpu_preloaded:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_programs): $(gpu_common:%=$(gpu_obj)/%.o) | $(gpu_libraries)

@@ -29,6 +29,20 @@ static std::string everywhere(const char *word)
 	return text;
 }
 
+// A strategy with times displaces a loop that has none.
+static std::string strided_by(copytune_strategy strategy)
+{
+	std::string text;
+
+	for (const char *key : { "strided", "host_strided" }) {
+		text += format("    %s:\n", key);
+		for (Route route : direct_routes)
+			text += format("      %s: {%s: \"1B 1\"}\n", route.name(),
+				       copytune_strategy_name(strategy));
+	}
+	return strategy == COPYTUNE_STRATEGY_KERNEL ? text : "";
+}
+
 // The file lives in memory, so a test that crashes leaves nothing behind.
 static int reload_from(const std::string &text)
 {
@@ -51,7 +65,7 @@ void force_strategy_unloaded(copytune_strategy strategy)
 
 	use_policy(format("    threshold: %s\n", overlap ? "always" : "never") + "    best:\n" +
 		   everywhere(is_flag ? "flag" : name) + "    flag:\n" +
-		   everywhere(overlap ? "overlap" : "batch"));
+		   everywhere(overlap ? "overlap" : "batch") + strided_by(strategy));
 	if (strategy != COPYTUNE_STRATEGY_STAGED &&
 	    copytune_choose(0, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT, 2, 1, 0) != strategy)
 		throw std::runtime_error(format("the policy does not force %s", name));
@@ -67,7 +81,7 @@ void force_strategy(copytune_strategy strategy)
 void force_staging(const std::string &row, copytune_strategy link)
 {
 	use_policy("    preferred:\n" + everywhere("staged") + "    best:\n" +
-		   everywhere(copytune_strategy_name(link)) +
+		   everywhere(copytune_strategy_name(link)) + strided_by(link) +
 		   format("    staging: {pageable-h2d: \"%s\", pageable-d2h: \"%s\"}\n",
 			  row.c_str(), row.c_str()));
 	if (link == COPYTUNE_STRATEGY_KERNEL)

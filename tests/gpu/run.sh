@@ -9,6 +9,7 @@
 #   run bench [OPTION]...     the benchmark, under the policy in force; options as for ./bench
 #   run beside [NAME]...      its part beside other work, or only the neighbours with a NAME
 #   run pageable [NAME]...    its part on pageable memory, or only the rows with a NAME
+#   run forms [NAME]...       its parts on strided, blocks, scattered and runs
 #   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
 #   run lookup [SAMPLES]      a lookup's cost, with eight GPUs fitted from SAMPLES; needs no GPU
 set -u
@@ -63,13 +64,14 @@ jobs)
 sanitize)
 	# The library learns what a pointer is from queries that may fail, which is no fault.
 	compute-sanitizer --error-exitcode 1 --report-api-errors no --padding 256 \
-		"$here/copy-tests" exact a_long_batch staged_random || status=$?
+		"$here/copy-tests" exact a_long_batch staged_random strided_through a_seam || status=$?
 	;;
 bench)
 	"$here/bench" "$here/workloads.csv" "$@" || status=$?
 	if [ $# -eq 0 ]; then
 		"$here/beside" "$here/beside.csv" || status=$?
 		"$here/pageable" "$here/workloads-pageable.csv" || status=$?
+		"$here/forms" || status=$?
 		"$here/targets" || status=$?
 		copytune run "$here/preloaded" || status=$?
 		lookup "$here/recording.csv" || status=$?
@@ -80,6 +82,9 @@ beside)
 	;;
 pageable)
 	"$here/pageable" "$here/workloads-pageable.csv" "$@" || status=$?
+	;;
+forms)
+	"$here/forms" "$@" || status=$?
 	;;
 lookup)
 	lookup "${1:-$here/recording.csv}" || status=$?

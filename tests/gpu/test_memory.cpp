@@ -104,21 +104,93 @@ CASE(write_combined_memory)
 		Kernel::may, random);
 }
 
-// The driver may refuse such a copy. What matters is that no kernel runs off the registered part.
+// No kernel may run off the registered part.
 static void copy_across_registration(Trial &trial)
 {
 	Stream stream;
 	Graph graph(stream, [&] { return copytune_batch(trial.batch(), stream); });
 
-	EXPECT(graph.count(cudaGraphNodeTypeKernel) == 0);
-
-	int status = copytune_batch(trial.batch(), stream);
-
-	CHECK(cudaStreamSynchronize(stream));
-	if (status == CUDA_ERROR_INVALID_VALUE)
-		return trial.check_untouched();
-	CHECK(status);
+	CHECK(graph.status);
+	graph.launch_and_wait(stream);
 	trial.check();
+	trial.run(stream);
+}
+
+CASE(a_seam_between_registrations)
+{
+	for (Route route : { pageable_h2d, pageable_d2h }) {
+		Trial trial(Area::of(route.dst, 256 * KiB), Area::of(route.src, 256 * KiB), random);
+		Area host = trial.src.on_host ? trial.src : trial.dst;
+		size_t seam = 128 * KiB - uintptr_t(host.memory.get()) % (64 * KiB);
+		Memory first = register_area(host.window(seam - 64 * KiB, 64 * KiB));
+		Memory second = register_area(host.window(seam, 64 * KiB));
+		Stream stream;
+
+		for_each_strategy([&](copytune_strategy) {
+			trial.entries = { { seam - 1001, seam - 1001, 5000 } };
+			copy_across_registration(trial);
+			trial.entries.push_back({ seam - 9000, seam - 9000, 100 });
+			trial.entries.push_back({ seam + 9000, seam + 9000, 100 });
+			copy_across_registration(trial);
+
+			trial.entries.clear();
+			for (size_t offset = seam - 2050; offset < seam + 2000; offset += 200)
+				trial.entries.push_back({ offset, offset, 100 });
+			CHECK(copytune_memcpy_2d_async(trial.batch().dsts[0], 200,
+						       trial.batch().srcs[0], 200, 100,
+						       trial.entries.size(), stream));
+			CHECK(cudaStreamSynchronize(stream));
+			trial.check();
+		});
+	}
+}
+
+// They lie side by side, so they merge into a copy that the driver would refuse.
+CASE(an_allocation_for_each_entry)
+{
+	constexpr size_t count = 600, bytes = 4 * KiB;
+	Stream stream;
+
+	for_each_direct_route([&](Route route) {
+		std::vector<Area> dsts, srcs;
+		std::vector<std::unique_ptr<Trial>> trials;
+		Batch batch;
+
+		for (size_t i = 0; i < 2 * count; i++)
+			(i < count ? srcs : dsts)
+				.push_back(Area::of(i < count ? route.src : route.dst, bytes));
+		for (size_t i = 0; i < count; i++) {
+			batch.add(dsts[i].memory.get(), srcs[i].memory.get(), bytes);
+			if (i % 37)
+				continue;
+			trials.push_back(std::make_unique<Trial>(dsts[i], srcs[i], random));
+			trials.back()->entries = { { 0, 0, bytes } };
+		}
+		for_each_strategy([&](copytune_strategy) {
+			CHECK(copytune_batch(batch, stream));
+			CHECK(cudaStreamSynchronize(stream));
+			for (auto &trial : trials)
+				trial->check();
+		});
+	});
+}
+
+CASE(runs_of_contiguous_entries)
+{
+	Stream stream;
+
+	for (Route route : all_routes) {
+		Trial trial(Area::of(route.dst, MiB), Area::of(route.src, MiB), random);
+
+		for (size_t dst = 3, src = 8; trial.entries.size() < 200;) {
+			size_t bytes = log_uniform(random, 1, 4 * KiB);
+
+			trial.entries.push_back({ dst, src, bytes });
+			dst += bytes + (uniform(random, 0, 15) == 0);
+			src += bytes + (uniform(random, 0, 15) == 0);
+		}
+		for_each_strategy([&](copytune_strategy) { trial.run(stream); });
+	}
 }
 
 CASE(partly_registered_memory)

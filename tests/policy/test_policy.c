@@ -58,8 +58,8 @@ static bool random_times(struct ct_times *times)
 	times->loss = (float)((double)random_below(11) / 10);
 	times->knot_count = 1 + (unsigned)random_below(CT_MAX_KNOTS);
 	for (unsigned i = 0; i < times->knot_count; i++) {
-		bytes += 1 + random_size(40);
-		times->knots[i] = (struct ct_knot){ bytes, (float)random_size(20) };
+		bytes += 1 + random_size(20);
+		times->knots[i] = (struct ct_knot){ (float)bytes, (float)random_size(20) };
 	}
 	return true;
 }
@@ -95,10 +95,12 @@ static void add_random_entry(struct ct_policy *policy)
 	entry.engines[CT_ENGINE_SM].gb_s = (double)random_size(20) / 10;
 	entry.kernel_load_us = (double)random_below(20000) / 10;
 	entry.link_blocks = random_below(64);
+	entry.unaligned_from_bytes = random_below(CT_MIB);
 	ct_for_each_route(route) {
 		entry.peak_gb_s[route] = (double)random_below(20000) / 10;
-		ct_for_each_strategy(s)
-			entry.has_times |= random_times(&entry.times[route][s]);
+		ct_for_each_timed_form(form)
+			ct_for_each_strategy(s)
+				entry.has_times |= random_times(&entry.times[form][route][s]);
 		ct_for_each_layer(layer)
 			ct_for_each_goal(goal)
 				random_ranges(&entry.ranges[layer][route][goal]);

@@ -3,6 +3,8 @@
 
 #define CALL_NS 2000.0
 #define WORK_NS 1000.0
+#define ROW_NS 1.5 /* of a 2D copy */
+#define STAGED_ROW_NS 20.0
 #define CE_GB_S 94.0
 #define LINK_BLOCKS 6.0 /* that fill the link */
 #define STAGED_GB_S 12.0
@@ -59,11 +61,14 @@ static double ce_ns(const struct gpu *gpu, const struct traffic *traffic, double
 void charge_single(CUstream stream, const struct traffic *traffic)
 {
 	const struct gpu *gpu = stream->context->gpu;
+	double rows_ns =
+		(double)(traffic->count - 1) * (is_staged(traffic) ? STAGED_ROW_NS : ROW_NS);
 
 	if (is_on_device(traffic))
-		charge(stream, CALL_NS + 200, SM_WORK, traffic, sm_ns(gpu, traffic));
+		charge(stream, CALL_NS + 200, SM_WORK, traffic, sm_ns(gpu, traffic) + rows_ns);
 	else
-		charge(stream, CALL_NS + 200, CE_WORK, traffic, ce_ns(gpu, traffic, STAGED_GB_S));
+		charge(stream, CALL_NS + 200, CE_WORK, traffic,
+		       CT_MAX(ce_ns(gpu, traffic, STAGED_GB_S), rows_ns));
 	if (traffic->dst == PAGEABLE || (is_staged(traffic) && traffic->bytes > STAGING_BYTES))
 		wait_for_stream(stream);
 }

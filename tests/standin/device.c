@@ -114,6 +114,10 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device)
 				 : CU_COMPUTEMODE_DEFAULT;
 		return CUDA_SUCCESS;
 	}
+	if (attribute == CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) {
+		*value = !setting_is("registered", WHOLE_HOST, "aliased");
+		return CUDA_SUCCESS;
+	}
 	REQUIRE((size_t)attribute < CT_LENGTH(values) && values[attribute],
 		CUDA_ERROR_INVALID_VALUE);
 	*value = values[attribute];

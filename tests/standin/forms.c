@@ -17,21 +17,13 @@ static CUresult copy_waiting(void *dst, const void *src, size_t bytes, CUstream 
 	return result ? result : cuStreamSynchronize(stream);
 }
 
-static CUresult copy_rows(const CUDA_MEMCPY2D *it, CUstream stream, copy_async_call *copy_row)
+static CUresult copy_rows_waiting(const CUDA_MEMCPY2D *copy, CUstream stream)
 {
-	CUresult result = CUDA_SUCCESS;
-	const char *src;
-	char *dst;
+	CUresult result = cuStreamSynchronize(stream);
 
-	REQUIRE(it && it->srcPitch >= it->WidthInBytes && it->dstPitch >= it->WidthInBytes,
-		CUDA_ERROR_INVALID_VALUE);
-	src = it->srcMemoryType == CU_MEMORYTYPE_HOST ? it->srcHost : it->srcDevice;
-	dst = it->dstMemoryType == CU_MEMORYTYPE_HOST ? it->dstHost : it->dstDevice;
-	for (size_t y = 0; y < it->Height && !result; y++)
-		result = copy_row(dst + (it->dstY + y) * it->dstPitch + it->dstXInBytes,
-				  src + (it->srcY + y) * it->srcPitch + it->srcXInBytes,
-				  it->WidthInBytes, stream);
-	return result;
+	if (!result)
+		result = cuMemcpy2DAsync_v2(copy, stream);
+	return result ? result : cuStreamSynchronize(stream);
 }
 
 #define COPY(symbol, stream)                                                                       \
@@ -49,7 +41,7 @@ static CUresult copy_rows(const CUDA_MEMCPY2D *it, CUstream stream, copy_async_c
 #define ROWS(symbol, stream)                                                                       \
 	CUresult symbol(const CUDA_MEMCPY2D *copy)                                                 \
 	{                                                                                          \
-		return copy_rows(copy, stream, copy_waiting);                                      \
+		return copy_rows_waiting(copy, stream);                                            \
 	}
 
 /* clang-format off */
@@ -74,14 +66,9 @@ ROWS(cuMemcpy2D_v2_ptds, CU_STREAM_PER_THREAD)
 ROWS(cuMemcpy2DUnaligned_v2_ptds, CU_STREAM_PER_THREAD)
 /* clang-format on */
 
-CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *copy, CUstream stream)
-{
-	return copy_rows(copy, stream, cuMemcpyAsync);
-}
-
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *copy, CUstream stream)
 {
-	return copy_rows(copy, per_thread(stream), cuMemcpyAsync);
+	return cuMemcpy2DAsync_v2(copy, per_thread(stream));
 }
 
 CUresult cuMemcpyBatchAsync_ptsz(void *const *dsts, const void *const *srcs, const size_t *sizes,

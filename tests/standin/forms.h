@@ -28,7 +28,7 @@ typedef CUresult batch_13_call(void *const *dsts, const void *const *srcs, const
 	X(cuMemcpyDtoDAsync, _v2, _ptsz, 7000, copy_async)                                         \
 	X(cuMemcpy2D, _v2, _ptds, 7000, rows)                                                      \
 	X(cuMemcpy2DUnaligned, _v2, _ptds, 7000, rows)                                             \
-	X(cuMemcpy2DAsync, _v2, _ptsz, 7000, rows_async)                                           \
+	X(cuMemcpy2DAsync, _v2, _ptsz, 3020, rows_async)                                           \
 	X(cuMemcpyBatchAsync, , _ptsz, 12080, batch_12)                                            \
 	X(cuMemcpyBatchAsync, _v2, _ptsz, 13000, batch_13)
 

@@ -81,8 +81,19 @@ static bool load(const struct launch *launch)
 /* The last entry that this thread's kernels copied. Before ct_copy_fetched, that is its table. */
 static _Thread_local struct table_entry last_entry;
 
+static void finish_copy(const struct launch *launch, struct traffic *traffic, const void *last_dst,
+			const void *last_src)
+{
+	traffic->dst = kind_of(last_dst);
+	traffic->src = kind_of(last_src);
+	log_call("grid blocks=%u", launch->config->gridDimX);
+	note_copy(launch->stream, "kernel", traffic);
+	charge_copy_kernel(launch->stream, traffic, launch->argument_bytes, launch->urgent,
+			   launch->config->gridDimX);
+}
+
 static bool copy_table(const struct launch *launch, const struct ct_table_head *head,
-		       size_t table_bytes)
+		       const void *columns, size_t column_bytes)
 {
 	CUcontext context = launch->stream->context;
 	struct traffic traffic = { .count = head->count };
@@ -90,45 +101,108 @@ static bool copy_table(const struct launch *launch, const struct ct_table_head *
 	struct table_entry entry;
 	void *dst = NULL, *src = NULL;
 
-	if (!table_open(&reader, head, table_bytes))
+	if (!table_open(&reader, head, columns, column_bytes))
 		return false;
 	while (table_next(&reader, &entry)) {
 		dst = kernel_view(context, entry.dst, entry.bytes, true);
 		src = kernel_view(context, entry.src, entry.bytes, false);
 		if (!dst || !src || !entry.bytes)
 			return false;
-		move_bytes(launch->stream, head == launch->argument ? "kernel" : "fetched", dst,
-			   src, entry.bytes);
+		move_bytes(launch->stream, columns == head + 1 ? "kernel" : "fetched", dst, src,
+			   entry.bytes);
 		traffic.bytes += entry.bytes;
 		last_entry = entry;
 	}
-	traffic.dst = kind_of(dst);
-	traffic.src = kind_of(src);
-	log_call("grid blocks=%u", launch->config->gridDimX);
-	note_copy(launch->stream, "kernel", &traffic);
-	charge_copy_kernel(launch->stream, &traffic, launch->argument_bytes, launch->urgent,
-			   launch->config->gridDimX);
+	finish_copy(launch, &traffic, dst, src);
 	return reader.pieces == head->pieces;
 }
 
 static bool copy(const struct launch *launch)
 {
-	return copy_table(launch, launch->argument, launch->argument_bytes);
+	const struct ct_table_head *head = launch->argument;
+
+	return copy_table(launch, head, head + 1, launch->argument_bytes - sizeof(*head));
 }
 
 /* The table is read where it was fetched from, since under the probe bytes may not have moved. */
 static bool copy_fetched(const struct launch *launch)
 {
 	const struct ct_fetched_table *it = launch->argument;
-	const struct ct_table_head *head =
+	const void *columns =
 		kernel_view(launch->stream->context, last_entry.src, last_entry.bytes, false);
 
-	return head && (uintptr_t)it->records == last_entry.dst + sizeof(*head) &&
-	       memcmp(head, &it->head, sizeof(*head)) == 0 &&
-	       copy_table(launch, head, last_entry.bytes);
+	return columns && (uintptr_t)it->columns == last_entry.dst &&
+	       copy_table(launch, &it->head, columns, last_entry.bytes);
+}
+
+/* Gives the row's offset in its layer, or UINT64_MAX if it is to be skipped. */
+static bool find_row(const struct launch *launch, const struct ct_rows_side *side, uint64_t row,
+		     uint64_t *offset)
+{
+	const struct ct_rows_head *head = launch->argument;
+	uint64_t index = side->listed_at ? ((const uint32_t *)head)[side->listed_at + row] : row;
+
+	if (side->indices) {
+		const void *at = kernel_view(launch->stream->context,
+					     side->indices + row * head->index_bytes,
+					     head->index_bytes, false);
+
+		if (!at)
+			return false;
+		index = (uint64_t)(head->index_bytes == 4 ? *(const int32_t *)at
+							  : *(const int64_t *)at);
+	}
+	*offset = side->indices && index >= side->places ? UINT64_MAX : index * side->stride_bytes;
+	return true;
+}
+
+static bool note_skipped(const struct launch *launch, uint64_t address)
+{
+	static uint32_t one = 1;
+	void *flag = kernel_view(launch->stream->context, address, sizeof(one), true);
+
+	if (flag)
+		move_bytes(launch->stream, "flag", flag, &one, sizeof(one));
+	return flag || !address;
+}
+
+/* Unlike the real one, it reads the device's indices when it is launched or captured. */
+static bool copy_rows(const struct launch *launch)
+{
+	const struct ct_rows_head *head = launch->argument;
+	const struct ct_rows_layer *layers = (const void *)(head + 1);
+	struct traffic traffic = { .count = 1 };
+	void *dst = NULL, *src = NULL;
+
+	if (!rows_are_well_formed(head, launch->argument_bytes))
+		return false;
+	for (uint64_t i = 0; i < head->layers * head->rows; i++) {
+		const struct ct_rows_layer *layer = &layers[i / head->rows];
+		uint64_t dst_offset, src_offset;
+
+		if (!find_row(launch, &head->dst, i % head->rows, &dst_offset) ||
+		    !find_row(launch, &head->src, i % head->rows, &src_offset))
+			return false;
+		if (dst_offset == UINT64_MAX || src_offset == UINT64_MAX) {
+			if (!note_skipped(launch, head->out_of_range))
+				return false;
+			continue;
+		}
+		dst = kernel_view(launch->stream->context, layer->dst + dst_offset, head->row_bytes,
+				  true);
+		src = kernel_view(launch->stream->context, layer->src + src_offset, head->row_bytes,
+				  false);
+		if (!dst || !src)
+			return false;
+		move_bytes(launch->stream, "kernel", dst, src, head->row_bytes);
+		traffic.bytes += head->row_bytes;
+	}
+	finish_copy(launch, &traffic, dst, src);
+	return true;
 }
 
 #define COPY_KERNEL(bytes) { "ct_copy_" #bytes, bytes, copy },
+#define ROWS_KERNEL(bytes) { "ct_rows_" #bytes, bytes, copy_rows },
 
 static const struct kernel kernels[] = {
 	{ "ct_fill", sizeof(struct ct_fill_arguments), fill },
@@ -136,7 +210,8 @@ static const struct kernel kernels[] = {
 	{ "ct_gate", sizeof(struct ct_gate_arguments), gate },
 	{ "ct_load", sizeof(struct ct_load_arguments), load },
 	{ "ct_copy_fetched", sizeof(struct ct_fetched_table), copy_fetched },
-	CT_SMALL_TABLES(COPY_KERNEL) CT_LARGE_TABLES(COPY_KERNEL)
+	CT_SMALL_TABLES(COPY_KERNEL) CT_LARGE_TABLES(COPY_KERNEL) CT_SMALL_ROW_TABLES(ROWS_KERNEL)
+		CT_LARGE_ROW_TABLES(ROWS_KERNEL)
 };
 
 const struct kernel *find_kernel(const char *name)

@@ -52,6 +52,39 @@ CUresult cuMemcpyAsync(void *dst, const void *src, size_t bytes, CUstream stream
 	return CUDA_SUCCESS;
 }
 
+CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *it, CUstream stream)
+{
+	struct traffic traffic;
+	const char *src;
+	char *dst;
+
+	ENTER_STREAM(stream);
+	REQUIRE(current_context(), CUDA_ERROR_INVALID_CONTEXT);
+	REQUIRE(it && it->srcPitch >= it->srcXInBytes + it->WidthInBytes &&
+			it->dstPitch >= it->dstXInBytes + it->WidthInBytes &&
+			CT_MAX(it->srcPitch, it->dstPitch) <= INT32_MAX,
+		CUDA_ERROR_INVALID_VALUE);
+	if (it->WidthInBytes == 0 || it->Height == 0)
+		return CUDA_SUCCESS;
+	src = it->srcMemoryType == CU_MEMORYTYPE_HOST ? it->srcHost : it->srcDevice;
+	dst = it->dstMemoryType == CU_MEMORYTYPE_HOST ? it->dstHost : it->dstDevice;
+	REQUIRE(src && dst, CUDA_ERROR_INVALID_VALUE);
+	src += it->srcY * it->srcPitch + it->srcXInBytes;
+	dst += it->dstY * it->dstPitch + it->dstXInBytes;
+	REQUIRE(is_whole(src, (it->Height - 1) * it->srcPitch + it->WidthInBytes) &&
+			is_whole(dst, (it->Height - 1) * it->dstPitch + it->WidthInBytes),
+		CUDA_ERROR_INVALID_VALUE);
+	REQUIRE(!is_to_fail(), CUDA_ERROR_ILLEGAL_ADDRESS);
+	for (size_t y = 0; y < it->Height; y++)
+		move_bytes(stream, "loop", dst + y * it->dstPitch, src + y * it->srcPitch,
+			   it->WidthInBytes);
+	traffic = (struct traffic){ it->Height, it->Height * it->WidthInBytes, kind_of(dst),
+				    kind_of(src) };
+	note_copy(stream, "loop", &traffic);
+	charge_single(stream, &traffic);
+	return CUDA_SUCCESS;
+}
+
 static bool are_valid_attributes(const CUmemcpyAttributes *attributes, const size_t *firsts,
 				 size_t attribute_count, size_t count)
 {
@@ -79,6 +112,8 @@ CUresult cuMemcpyBatchAsync_v2(void *const *dsts, const void *const *srcs, const
 	for (size_t i = 0; i < count; i++)
 		REQUIRE(is_valid(dsts[i], srcs[i], sizes[i]), CUDA_ERROR_INVALID_VALUE);
 	REQUIRE(!is_to_fail(), CUDA_ERROR_ILLEGAL_ADDRESS);
+	for (size_t i = 0; i < count; i++)
+		REQUIRE(!is_aliased(dsts[i]) && !is_aliased(srcs[i]), CUDA_ERROR_ILLEGAL_ADDRESS);
 
 	for (size_t i = 0; i < attribute_count; i++) {
 		size_t first = firsts[i], end = i + 1 < attribute_count ? firsts[i + 1] : count;

@@ -17,6 +17,7 @@ struct allocation {
 	uintptr_t device_start; /* 0 if it is not mapped for the GPU */
 	size_t bytes;
 	bool read_only;
+	char *shared_block; /* the mapping that it shares with others, or NULL */
 	CUcontext context;
 };
 
@@ -60,8 +61,15 @@ bool is_whole(const void *address, size_t bytes)
 {
 	const struct allocation *allocation = find((uintptr_t)address);
 
-	return !allocation || allocation->kind == REGISTERED ||
+	return !allocation ||
 	       bytes <= (size_t)(allocation->start + allocation->bytes - (const char *)address);
+}
+
+bool is_aliased(const void *address)
+{
+	const struct allocation *allocation = find((uintptr_t)address);
+
+	return allocation && allocation->device_start & ALIAS_BIT;
 }
 
 void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool writes)
@@ -69,20 +77,25 @@ void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool write
 	const struct allocation *allocation = find(address);
 	uintptr_t offset;
 
-	if (!allocation || allocation->kind == MANAGED || (writes && allocation->read_only) ||
+	if (!allocation || (writes && allocation->read_only) ||
 	    (allocation->kind == DEVICE && allocation->context != owner_of(context)))
 		return NULL;
 	offset = address - allocation->device_start;
-	return offset < allocation->bytes && bytes <= allocation->bytes - offset
-		       ? allocation->start + offset
-		       : NULL;
+	if (offset >= allocation->bytes)
+		return NULL;
+	/* It sees no seam between neighbours. */
+	if (bytes > allocation->bytes - offset &&
+	    !kernel_view(context, allocation->device_start + allocation->bytes,
+			 bytes - (allocation->bytes - offset), writes))
+		return NULL;
+	return allocation->start + offset;
 }
 
 static void release(struct allocation *allocation)
 {
 	if (allocation->kind == DEVICE)
 		allocation->context->gpu->free_bytes += allocation->bytes;
-	if (allocation->kind != REGISTERED)
+	if (allocation->kind != REGISTERED && !allocation->shared_block)
 		munmap(allocation->start, allocation->bytes);
 	*allocation = allocations[--allocation_count];
 }
@@ -104,22 +117,50 @@ CUresult cuMemFree(void *memory)
 	return CUDA_SUCCESS;
 }
 
+static char *new_blocks(size_t bytes)
+{
+	char *start = keep(bytes + 2 * BLOCK_BYTES);
+
+	start += -(uintptr_t)start % BLOCK_BYTES;
+	madvise(start, bytes, MADV_HUGEPAGE);
+	return start;
+}
+
+/* Puts an allocation straight after the last of its kind, and returns their block. */
+static char *share_block(enum memory_kind kind, void **memory, size_t bytes)
+{
+	static struct {
+		char *start;
+		size_t used_bytes;
+	} blocks[MANAGED + 1];
+
+	if (!blocks[kind].start || blocks[kind].used_bytes + bytes > BLOCK_BYTES) {
+		blocks[kind].start = new_blocks(BLOCK_BYTES);
+		blocks[kind].used_bytes = 0;
+	}
+	*memory = blocks[kind].start + blocks[kind].used_bytes;
+	blocks[kind].used_bytes += (bytes + 511) / 512 * 512;
+	return blocks[kind].start;
+}
+
 /* All but registered memory is allocated here. */
 static CUresult add(enum memory_kind kind, void **memory, size_t bytes)
 {
+	char *shared_block = NULL;
+
 	REQUIRE(bytes, CUDA_ERROR_INVALID_VALUE);
 	REQUIRE(allocation_count < CT_LENGTH(allocations), CUDA_ERROR_OUT_OF_MEMORY);
-	if (kind != REGISTERED) {
-		char *start = keep(bytes + 2 * BLOCK_BYTES);
-
-		*memory = start + -(uintptr_t)start % BLOCK_BYTES;
-		madvise(*memory, bytes, MADV_HUGEPAGE);
-	}
+	if (kind != REGISTERED && bytes <= BLOCK_BYTES / 2 &&
+	    setting_number("shared_blocks", WHOLE_HOST, 0))
+		shared_block = share_block(kind, memory, bytes);
+	else if (kind != REGISTERED)
+		*memory = new_blocks(bytes);
 	allocations[allocation_count++] = (struct allocation){
 		.kind = kind,
 		.start = *memory,
 		.device_start = (uintptr_t)*memory,
 		.bytes = bytes,
+		.shared_block = shared_block,
 		.context = owner_of(current_context()),
 	};
 	return CUDA_SUCCESS;
@@ -207,12 +248,17 @@ static bool describe(const struct allocation *it, uintptr_t address, int attribu
 		*(int *)value = access_flags(it);
 		return true;
 	case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-	case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
 		*(CUdeviceptr *)value = address - offset;
 		return true;
+	case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR:
+		*(CUdeviceptr *)value =
+			it->shared_block ? (uintptr_t)it->shared_block : address - offset;
+		return true;
 	case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
-	case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
 		*(size_t *)value = it->bytes;
+		return true;
+	case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
+		*(size_t *)value = it->shared_block ? BLOCK_BYTES : it->bytes;
 		return true;
 	default:
 		return false;

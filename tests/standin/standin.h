@@ -176,6 +176,7 @@ enum memory_kind kind_of(const void *address);
 bool is_staging_slot(const void *address);
 /* False for a range that starts in one of the driver's allocations and runs out of it. */
 bool is_whole(const void *address, size_t bytes);
+bool is_aliased(const void *address);
 /* Where the bytes are that a kernel finds at `address`; NULL if it may not touch them all. */
 void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool writes);
 void free_memory_of(CUcontext context);

@@ -1,5 +1,4 @@
-/* Reads a copy kernel's table as copy/strategies/kernel/table.h describes it, sharing no code with
- * the product. */
+/* Reads the tables of copy/strategies/kernel/table.h, sharing no code with the product. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,41 +8,68 @@
 
 struct table_reader {
 	const struct ct_table_head *head;
-	uint32_t records_read;
-	uint64_t pieces; /* that those records take */
+	const uint32_t *columns;
+	uint32_t entries_read;
+	uint64_t pieces; /* that those entries take */
 };
 
 struct table_entry {
 	uint64_t dst, src, bytes;
 };
 
-/* False unless the table is well formed and fits in `table_bytes`. */
+/* False unless the table is well formed and its columns fit in `column_bytes`. */
 static inline bool table_open(struct table_reader *reader, const struct ct_table_head *head,
-			      size_t table_bytes)
+			      const void *columns, size_t column_bytes)
 {
-	*reader = (struct table_reader){ .head = head };
-	return head->count &&
-	       (head->record_words == CT_RECORD_NARROW_WORDS ||
-		head->record_words == CT_RECORD_WIDE_WORDS) &&
-	       (size_t)head->count * head->record_words <= CT_TABLE_WORDS(table_bytes);
+	size_t column_count = (head->is_wide ? 4 : 2) + !head->each_bytes;
+
+	*reader = (struct table_reader){ .head = head, .columns = columns };
+	return head->count && head->count * column_count * sizeof(uint32_t) <= column_bytes;
+}
+
+static inline uint64_t table_word(const struct table_reader *reader, size_t column)
+{
+	return reader->columns[column * reader->head->count + reader->entries_read];
 }
 
 static inline bool table_next(struct table_reader *reader, struct table_entry *entry)
 {
 	const struct ct_table_head *head = reader->head;
-	const uint32_t *record =
-		(const uint32_t *)(head + 1) + (size_t)reader->records_read * head->record_words;
 
-	if (reader->records_read == head->count)
+	if (reader->entries_read == head->count)
 		return false;
-	entry->dst = head->dst_base + record[CT_RECORD_DST];
-	entry->src = head->src_base + record[CT_RECORD_SRC];
-	if (head->record_words == CT_RECORD_WIDE_WORDS) {
-		entry->dst += (uint64_t)record[CT_RECORD_DST_HIGH] << 32;
-		entry->src += (uint64_t)record[CT_RECORD_SRC_HIGH] << 32;
+	entry->src = head->src_base + table_word(reader, 0);
+	entry->dst = head->dst_base + table_word(reader, 1);
+	if (head->is_wide) {
+		entry->src += table_word(reader, 2) << 32;
+		entry->dst += table_word(reader, 3) << 32;
 	}
-	entry->bytes = record[CT_RECORD_END] - reader->pieces * CT_PIECE_BYTES;
-	reader->pieces = ((uint64_t)record[CT_RECORD_END] + CT_PIECE_BYTES - 1) / CT_PIECE_BYTES;
-	reader->records_read++;
+	entry->bytes = head->each_bytes ? head->each_bytes
+					: table_word(reader, head->is_wide ? 4 : 2) -
+						  reader->pieces * CT_PIECE_BYTES;
+	reader->pieces += (entry->bytes + CT_PIECE_BYTES - 1) / CT_PIECE_BYTES;
+	reader->entries_read++;
 	return true;
+}
+
+/* False unless a table of rows fits in `table_bytes`, is aligned as it says, and has enough tiles.
+ */
+static inline bool rows_are_well_formed(const struct ct_rows_head *head, size_t table_bytes)
+{
+	const struct ct_rows_layer *layers = (const void *)(head + 1);
+	uint64_t bits = head->row_bytes | head->src.stride_bytes | head->dst.stride_bytes;
+	uint64_t tile_bytes = (uint64_t)CT_TILE_WORDS * head->word_bytes;
+	uint64_t listed_at = head->src.listed_at > head->dst.listed_at ? head->src.listed_at
+								       : head->dst.listed_at;
+
+	if (!head->layers || sizeof(*head) + head->layers * sizeof(*layers) > table_bytes ||
+	    (listed_at && (listed_at + head->rows) * sizeof(uint32_t) > table_bytes))
+		return false;
+	for (uint32_t i = 0; i < head->layers; i++)
+		bits |= layers[i].src | layers[i].dst;
+	if (!tile_bytes)
+		return head->layer_tiles ==
+		       head->rows * ((head->row_bytes + CT_PIECE_BYTES - 1) / CT_PIECE_BYTES);
+	return bits % head->word_bytes == 0 &&
+	       head->layer_tiles == (head->rows * head->row_bytes + tile_bytes - 1) / tile_bytes;
 }

@@ -11,16 +11,19 @@
 /* More blocks than this add nothing on any link to the host. */
 #define LINK_BLOCKS 32U
 
-/* Beyond this many entries, a launch that fetches the table costs less than parameters do. */
-#define MOST_IN_PARAMETERS 1024
+/* The most that a grid can have. */
+#define MOST_BLOCKS 0x7fffffffU
+
+/* Beyond this size, a launch that fetches the table costs less than parameters do. */
+#define MOST_PARAMETER_BYTES 12320
 
 /* A table up to this size is packed on the stack, of which a caller may have little. */
 #define STACK_TABLE_BYTES 3104
 
-static unsigned blocks_for(const struct ct_batch *batch, unsigned pieces,
+static unsigned blocks_for(const struct ct_batch *batch, size_t pieces,
 			   const struct ct_target *target)
 {
-	unsigned blocks = (pieces + BLOCK_PIECES - 1) / BLOCK_PIECES;
+	unsigned blocks = (unsigned)CT_MIN((pieces - 1) / BLOCK_PIECES + 1, MOST_BLOCKS);
 	size_t piece_bytes, wanted;
 
 	if (target->route == COPYTUNE_ROUTE_D2D)
@@ -33,14 +36,14 @@ static unsigned blocks_for(const struct ct_batch *batch, unsigned pieces,
 	return CT_MIN(blocks, (unsigned)CT_MIN(wanted, LINK_BLOCKS));
 }
 
-static CUresult launch(CUfunction function, struct ct_table_head *parameter,
-		       const struct ct_batch *batch, const struct ct_target *target)
+static CUresult launch(CUfunction function, void *parameter, const struct ct_packer *packer,
+		       const struct ct_target *target)
 {
 	/* At the default priority the copy would wait for whole kernels; at this, for one block. */
 	CUlaunchAttribute priority = { .id = CU_LAUNCH_ATTRIBUTE_PRIORITY,
 				       .value.priority = target->module->priority };
 	const CUlaunchConfig config = {
-		.gridDimX = blocks_for(batch, parameter->pieces, target),
+		.gridDimX = blocks_for(packer->batch, packer->pieces, target),
 		.gridDimY = 1,
 		.gridDimZ = 1,
 		.blockDimX = CT_COPY_THREADS,
@@ -51,99 +54,88 @@ static CUresult launch(CUfunction function, struct ct_table_head *parameter,
 		.numAttrs = 1,
 	};
 
-	return ct_cuda.cuLaunchKernelEx(&config, function, (void *[]){ parameter }, NULL);
+	return ct_cuda.cuLaunchKernelEx(&config, function, &parameter, NULL);
 }
 
 /* Kept between calls: a fresh block would be out of the cache, and may have to be paged in. */
-static _Atomic(struct ct_table *) spare_table;
+static _Atomic(void *) spare_table;
 
-static struct ct_table *take_table(void)
+static void *take_table(void)
 {
-	struct ct_table *table = atomic_exchange(&spare_table, NULL);
+	void *table = atomic_exchange(&spare_table, NULL);
 
 	return table ? table : malloc(CT_LARGEST_TABLE_BYTES);
 }
 
-static CUresult launch_in_parameters(const struct ct_batch *batch, struct ct_cursor *cursor,
-				     const struct ct_target *target)
+static CUresult launch_in_parameters(struct ct_packer *packer, const struct ct_target *target)
 {
-	const struct ct_module *module = target->module;
-	bool is_short = (batch->count - cursor->index) * ct_record_words(batch) <=
-			CT_TABLE_WORDS(STACK_TABLE_BYTES);
-	size_t capacity_bytes = is_short ? STACK_TABLE_BYTES
-					 : module->kernels[module->kernel_count - 1].table_bytes;
+	bool has_rows = packer->batch->rows;
+	const struct ct_kernels *kernels =
+		has_rows ? &target->module->for_rows : &target->module->for_entries;
+	bool is_short = (has_rows ? ct_rows_table_bytes : ct_entries_table_bytes)(packer) <=
+			STACK_TABLE_BYTES;
 	uint64_t on_stack[STACK_TABLE_BYTES / sizeof(uint64_t)];
-	struct ct_table *table = is_short ? (void *)on_stack : take_table();
-	size_t filled_bytes, smallest = 0;
+	void *table = is_short ? on_stack : take_table();
+	size_t smallest = 0;
 	CUresult result;
 
 	if (!table)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	filled_bytes = ct_pack_table(batch, cursor, table, capacity_bytes);
-	while (module->kernels[smallest].table_bytes < filled_bytes)
+	(has_rows ? ct_pack_rows : ct_pack_entries)(
+		packer, table,
+		is_short ? STACK_TABLE_BYTES : kernels->by_size[kernels->count - 1].table_bytes);
+	while (kernels->by_size[smallest].table_bytes < packer->filled_bytes)
 		smallest++;
-	result = launch(module->kernels[smallest].function, &table->head, batch, target);
+	result = launch(kernels->by_size[smallest].function, table, packer, target);
 	if (!is_short)
 		free(atomic_exchange(&spare_table, table));
 	return result;
 }
 
 /* The kernel fetches its own table: a copy engine could be busy with another stream's transfer. */
-static CUresult launch_fetched(const struct ct_batch *batch, struct ct_cursor *cursor,
-			       const struct ct_table_buffer *buffer, const struct ct_target *target)
+static CUresult launch_fetched(struct ct_packer *packer, const struct ct_table_buffer *buffer,
+			       const struct ct_target *target)
 {
-	size_t filled_bytes = ct_pack_table(batch, cursor, buffer->on_host, CT_TABLE_BUFFER_BYTES);
-	struct ct_fetched_table fetched = {
-		.head = *(struct ct_table_head *)buffer->on_host,
-		.records = (const uint32_t *)((struct ct_table_head *)buffer->on_device + 1),
-	};
+	struct ct_fetched_table fetched = { .columns = buffer->on_device };
+	size_t column_bytes;
 	struct ct_batch fetch = { .dsts = &buffer->on_device,
 				  .srcs = (const void *[]){ buffer->on_host },
-				  .sizes = &filled_bytes,
+				  .sizes = &column_bytes,
 				  .count = 1 };
 	struct ct_target from_host = *target;
+	struct ct_packer fetcher;
 	CUresult result;
 
+	ct_pack_entries_past_cache(packer, &fetched.head, buffer->on_host, CT_TABLE_BUFFER_BYTES);
+	column_bytes = packer->filled_bytes - sizeof(fetched.head);
 	from_host.route = COPYTUNE_ROUTE_H2D;
 	from_host.link_blocks = 0;
 	ct_batch_scan(&fetch);
-	result = launch_in_parameters(&fetch, &(struct ct_cursor){ 0 }, &from_host);
-	return result ? result
-		      : launch(target->module->fetched_kernel, &fetched.head, batch, target);
+	fetcher = ct_packer_for(&fetch, false);
+	result = launch_in_parameters(&fetcher, &from_host);
+	return result ? result : launch(target->module->fetched_kernel, &fetched, packer, target);
 }
 
 /*
- * A graph would read a table's buffer at each replay, long after it has been used again. It can be
- * updated only by a graph of as many launches, so wherever the copies lie, the records are wide.
+ * A graph would read a table's buffer at each replay, long after it has been used again. And it can
+ * be updated only by a graph of as many launches.
  */
-static CUresult run_captured(struct ct_batch batch, const struct ct_target *target)
-{
-	struct ct_cursor cursor = { 0 };
-	CUresult result = CUDA_SUCCESS;
-
-	batch.src_span.high = UINTPTR_MAX;
-	while (result == CUDA_SUCCESS && cursor.index < batch.count)
-		result = launch_in_parameters(&batch, &cursor, target);
-	return result;
-}
-
 static CUresult run(const struct ct_batch *batch, const struct ct_target *target)
 {
-	struct ct_cursor cursor = { 0 };
+	struct ct_packer packer = ct_packer_for(batch, target->is_captured);
 	CUresult result = CUDA_SUCCESS;
 
-	if (target->is_captured)
-		return run_captured(*batch, target);
-	while (result == CUDA_SUCCESS && cursor.index < batch->count) {
-		bool is_long = batch->count - cursor.index > MOST_IN_PARAMETERS;
+	while (result == CUDA_SUCCESS && !ct_packer_is_done(&packer)) {
+		bool is_long = !target->is_captured && !batch->rows &&
+			       ct_entries_table_bytes(&packer) > MOST_PARAMETER_BYTES;
 		struct ct_table_buffer *buffer =
 			is_long ? ct_table_buffer_take(target->module->buffers) : NULL;
 
 		if (buffer) {
-			result = launch_fetched(batch, &cursor, buffer, target);
+			result = launch_fetched(&packer, buffer, target);
 			ct_table_buffer_release(buffer, target->stream);
 		} else {
-			result = launch_in_parameters(batch, &cursor, target);
+			result = launch_in_parameters(&packer, target);
 		}
 	}
 	return result;

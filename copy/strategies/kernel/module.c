@@ -17,29 +17,44 @@ CUresult ct_module_function(CUmodule module, const char *name, CUfunction *funct
 	return result || !ct_cuda.cuFuncLoad ? result : ct_cuda.cuFuncLoad(*function);
 }
 
+struct variant {
+	const char *name; /* NULL after the last */
+	size_t table_bytes;
+};
+
+static CUresult load_variants(CUmodule code, const struct variant *variant,
+			      struct ct_kernels *kernels)
+{
+	CUresult result = CUDA_SUCCESS;
+
+	for (kernels->count = 0; variant->name && result == CUDA_SUCCESS; variant++) {
+		kernels->by_size[kernels->count].table_bytes = variant->table_bytes;
+		result = ct_module_function(code, variant->name,
+					    &kernels->by_size[kernels->count].function);
+		kernels->count += result == CUDA_SUCCESS;
+	}
+	/* An older toolkit leaves out the large tables. */
+	return result == CUDA_ERROR_NOT_FOUND && kernels->count ? CUDA_SUCCESS : result;
+}
+
 static CUresult load_kernels(struct ct_module *module)
 {
-#define VARIANT(bytes) { "ct_copy_" #bytes, bytes },
-	static const struct {
-		const char *name;
-		size_t table_bytes;
-	} variants[] = { CT_SMALL_TABLES(VARIANT) CT_LARGE_TABLES(VARIANT) };
-	_Static_assert(CT_LENGTH(variants) <= CT_MAX_TABLE_SIZES, "too many sizes of table");
+#define FOR_ENTRIES(bytes) { "ct_copy_" #bytes, bytes },
+#define FOR_ROWS(bytes) { "ct_rows_" #bytes, bytes },
+	static const struct variant for_entries[CT_MAX_TABLE_SIZES + 1] = { CT_SMALL_TABLES(
+		FOR_ENTRIES) CT_LARGE_TABLES(FOR_ENTRIES) };
+	static const struct variant for_rows[CT_MAX_TABLE_SIZES + 1] = { CT_SMALL_ROW_TABLES(
+		FOR_ROWS) CT_LARGE_ROW_TABLES(FOR_ROWS) };
 	CUmodule code = NULL;
 	int least_priority;
 	CUresult result = ct_cuda.cuCtxGetStreamPriorityRange(&least_priority, &module->priority);
 
-	module->kernel_count = 0;
 	if (result == CUDA_SUCCESS)
 		result = ct_cuda.cuModuleLoadData(&code, ct_copy_kernel_image);
-	for (size_t i = 0; i < CT_LENGTH(variants) && result == CUDA_SUCCESS; i++) {
-		module->kernels[i].table_bytes = variants[i].table_bytes;
-		result = ct_module_function(code, variants[i].name, &module->kernels[i].function);
-		module->kernel_count += result == CUDA_SUCCESS;
-	}
-	/* An older toolkit leaves out the large tables. */
-	if (result == CUDA_ERROR_NOT_FOUND && module->kernel_count)
-		result = CUDA_SUCCESS;
+	if (result == CUDA_SUCCESS)
+		result = load_variants(code, for_entries, &module->for_entries);
+	if (result == CUDA_SUCCESS)
+		result = load_variants(code, for_rows, &module->for_rows);
 	if (result == CUDA_SUCCESS)
 		result = ct_module_function(code, "ct_copy_fetched", &module->fetched_kernel);
 	if (result == CUDA_SUCCESS)

@@ -8,16 +8,21 @@
 
 #define CT_MAX_TABLE_SIZES 8
 
+/* The kernels for one kind of table, by its rising size. */
+struct ct_kernels {
+	struct {
+		CUfunction function;
+		size_t table_bytes;
+	} by_size[CT_MAX_TABLE_SIZES];
+	size_t count;
+};
+
 struct ct_module {
 	struct ct_per_context record;
 	atomic_bool was_tried;
 	CUresult result; /* of loading */
 
-	struct {
-		CUfunction function;
-		size_t table_bytes;
-	} kernels[CT_MAX_TABLE_SIZES]; /* by rising size of table */
-	size_t kernel_count;
+	struct ct_kernels for_entries, for_rows;
 	CUfunction fetched_kernel;
 	struct ct_table_buffer buffers[CT_TABLE_BUFFERS];
 	int priority; /* the highest that there is */

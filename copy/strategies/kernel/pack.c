@@ -1,95 +1,177 @@
+/* Tables of entries. They are filled a column at a time, which the compiler vectorises. */
 #include "copy/strategies/kernel/pack.h"
 
 #include "base/macros.h"
+#include "copy/strategies/cpu_copy.h"
 
 /* The length of a table's line. Positions are 32 bits, and must survive rounding up. */
 #define LINE_BYTES (2 * CT_GIB)
 
-#define INLINE static inline __attribute__((always_inline))
+/* So much of a column is made in the cache, and then sent past it. */
+#define SLICE_WORDS 1024
 
-/* A table being filled. */
-struct packer {
-	uint32_t *record;
-	uint32_t record_words;
-	uintptr_t src_base, dst_base;
-	size_t position;
+/* An element of the caller's arrays of pointers. */
+typedef uintptr_t __attribute__((may_alias)) address;
+
+/* The entries of one table. */
+struct part {
+	const address *srcs, *dsts;
+	const size_t *sizes;
+	struct ct_table_head head;
+	size_t position; /* on the line, as far as the ends are filled in */
+
+	/* Of a piece of an entry that is too long for one table. */
+	uintptr_t cut_src, cut_dst;
+	size_t cut_bytes;
 };
 
-INLINE void put(struct packer *packer, const char *dst, const char *src, size_t bytes)
+static size_t in_pieces(size_t bytes)
 {
-	uint64_t src_offset = (uintptr_t)src - packer->src_base;
-	uint64_t dst_offset = (uintptr_t)dst - packer->dst_base;
-	uint32_t *record = packer->record;
-
-	record[CT_RECORD_END] = (uint32_t)(packer->position + bytes);
-	record[CT_RECORD_SRC] = (uint32_t)src_offset;
-	record[CT_RECORD_DST] = (uint32_t)dst_offset;
-	if (packer->record_words == CT_RECORD_WIDE_WORDS) {
-		record[CT_RECORD_SRC_HIGH] = (uint32_t)(src_offset >> 32);
-		record[CT_RECORD_DST_HIGH] = (uint32_t)(dst_offset >> 32);
-	}
-	packer->record += packer->record_words;
-	packer->position += (bytes + CT_PIECE_BYTES - 1) & ~(size_t)(CT_PIECE_BYTES - 1);
+	return (bytes + CT_PIECE_BYTES - 1) & ~(size_t)(CT_PIECE_BYTES - 1);
 }
 
-/* A table has left the cache since its last use. Stores would wait for its lines one by one. */
-INLINE void prefetch_records(const struct packer *packer, size_t count)
+static size_t column_count(const struct ct_packer *packer)
 {
-	size_t bytes = count * packer->record_words * sizeof(*packer->record);
-
-	for (size_t offset = 0; offset < bytes; offset += CT_CACHE_LINE_BYTES)
-		__builtin_prefetch((char *)packer->record + offset, 1);
+	return CT_END_COLUMN(packer->is_wide) + !packer->is_even;
 }
 
-/* Cuts the entry that reaches the end of the line. */
-INLINE void put_with_care(struct packer *packer, const struct ct_batch *batch,
-			  struct ct_cursor *cursor, size_t room)
+struct ct_packer ct_packer_for(const struct ct_batch *batch, bool by_count_alone)
 {
-	for (; cursor->index < batch->count && room > 0 && packer->position < LINE_BYTES; room--) {
-		size_t index = cursor->index, offset = cursor->offset_bytes;
-		size_t bytes = CT_MIN(batch->sizes[index] - offset, LINE_BYTES - packer->position);
-
-		put(packer, (char *)batch->dsts[index] + offset,
-		    (const char *)batch->srcs[index] + offset, bytes);
-		*cursor = offset + bytes < batch->sizes[index]
-				  ? (struct ct_cursor){ index, offset + bytes }
-				  : (struct ct_cursor){ index + 1, 0 };
-	}
-}
-
-/* Inlined for each record length, since this is most of the host's time for a long batch. */
-INLINE size_t pack(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
-		   size_t capacity_bytes, uint32_t record_words)
-{
-	struct packer packer = { table->records, record_words, batch->src_span.low,
-				 batch->dst_span.low, 0 };
-	size_t room = CT_TABLE_WORDS(capacity_bytes) / record_words;
-
-	if (CT_MAX(batch->total_bytes, batch->largest_bytes) <=
-	    LINE_BYTES - room * CT_PIECE_BYTES) {
-		size_t end = CT_MIN(cursor->index + room, batch->count);
-
-		prefetch_records(&packer, end - cursor->index);
-		for (size_t i = cursor->index; i < end; i++)
-			put(&packer, batch->dsts[i], batch->srcs[i], batch->sizes[i]);
-		cursor->index = end;
-	} else {
-		put_with_care(&packer, batch, cursor, room);
-	}
-	table->head = (struct ct_table_head){
-		.src_base = packer.src_base,
-		.dst_base = packer.dst_base,
-		.count = (uint32_t)(packer.record - table->records) / record_words,
-		.record_words = record_words,
-		.pieces = (uint32_t)(packer.position / CT_PIECE_BYTES),
+	return (struct ct_packer){
+		.batch = batch,
+		.is_wide = by_count_alone ||
+			   batch->src_span.high - batch->src_span.low > UINT32_MAX ||
+			   batch->dst_span.high - batch->dst_span.low > UINT32_MAX,
+		.is_even = !by_count_alone && batch->largest_bytes <= LINE_BYTES &&
+			   batch->total_bytes == batch->count * batch->largest_bytes,
 	};
-	return packer.position ? (size_t)((char *)packer.record - (char *)table) : 0;
 }
 
-size_t ct_pack_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
-		     size_t capacity_bytes)
+size_t ct_entries_table_bytes(const struct ct_packer *packer)
 {
-	if (ct_record_words(batch) == CT_RECORD_NARROW_WORDS)
-		return pack(batch, cursor, table, capacity_bytes, CT_RECORD_NARROW_WORDS);
-	return pack(batch, cursor, table, capacity_bytes, CT_RECORD_WIDE_WORDS);
+	return sizeof(struct ct_table_head) +
+	       (packer->batch->count - packer->entry) * column_count(packer) * sizeof(uint32_t);
+}
+
+/* How many of the next `most` entries fit on the line. */
+static size_t count_fitting(const struct ct_batch *batch, const size_t *sizes, size_t most)
+{
+	size_t count = 0, position = 0;
+
+	if (CT_MAX(batch->total_bytes, batch->largest_bytes) <= LINE_BYTES - most * CT_PIECE_BYTES)
+		return most;
+	while (count < most && sizes[count] <= LINE_BYTES - position)
+		position += in_pieces(sizes[count++]);
+	return count;
+}
+
+static void take_part(struct ct_packer *packer, size_t capacity_bytes, struct part *part)
+{
+	const struct ct_batch *batch = packer->batch;
+	size_t most = CT_MIN(CT_TABLE_WORDS(capacity_bytes) / column_count(packer),
+			     batch->count - packer->entry);
+	size_t count = count_fitting(batch, batch->sizes + packer->entry, most);
+
+	*part = (struct part){
+		.srcs = (const address *)batch->srcs + packer->entry,
+		.dsts = (const address *)batch->dsts + packer->entry,
+		.sizes = batch->sizes + packer->entry,
+		.head = { .src_base = batch->src_span.low,
+			  .dst_base = batch->dst_span.low,
+			  .count = (uint32_t)CT_MAX(count, 1),
+			  .each_bytes = packer->is_even ? (uint32_t)batch->largest_bytes : 0,
+			  .is_wide = packer->is_wide },
+	};
+	packer->entry += count;
+	if (count)
+		return;
+	part->cut_src = *part->srcs + packer->within;
+	part->cut_dst = *part->dsts + packer->within;
+	part->cut_bytes = CT_MIN(*part->sizes - packer->within, LINE_BYTES);
+	packer->within = (packer->within + part->cut_bytes) % *part->sizes;
+	packer->entry += packer->within == 0;
+	part->srcs = &part->cut_src;
+	part->dsts = &part->cut_dst;
+	part->sizes = &part->cut_bytes;
+}
+
+static void put_offsets(uint32_t *restrict words, const address *restrict addresses, size_t count,
+			uintptr_t base, unsigned shift)
+{
+	for (size_t i = 0; i < count; i++)
+		words[i] = (uint32_t)((addresses[i] - base) >> shift);
+}
+
+/* Returns the position after them. */
+static size_t put_ends(uint32_t *restrict words, const size_t *restrict sizes, size_t count,
+		       size_t position, size_t largest_bytes)
+{
+	if (largest_bytes <= CT_PIECE_BYTES) {
+		for (uint32_t i = 0; i < count; i++)
+			words[i] = (uint32_t)position + i * CT_PIECE_BYTES + (uint32_t)sizes[i];
+		return position + count * CT_PIECE_BYTES;
+	}
+	for (size_t i = 0; i < count; i++) {
+		words[i] = (uint32_t)(position + sizes[i]);
+		position += in_pieces(sizes[i]);
+	}
+	return position;
+}
+
+/* The ends must be asked for in their order. */
+static void put_words(const struct ct_packer *packer, struct part *part, size_t column,
+		      size_t first, size_t count, uint32_t *words)
+{
+	unsigned shift = column < CT_NARROW_COLUMNS ? 0 : 32;
+
+	if (column == CT_END_COLUMN(packer->is_wide))
+		part->position = put_ends(words, part->sizes + first, count, part->position,
+					  packer->batch->largest_bytes);
+	else if (column == CT_SRC_COLUMN || column == CT_SRC_HIGH_COLUMN)
+		put_offsets(words, part->srcs + first, count, part->head.src_base, shift);
+	else
+		put_offsets(words, part->dsts + first, count, part->head.dst_base, shift);
+}
+
+static void finish(struct ct_packer *packer, const struct part *part, struct ct_table_head *head)
+{
+	*head = part->head;
+	packer->filled_bytes =
+		sizeof(*head) + head->count * column_count(packer) * sizeof(uint32_t);
+	packer->pieces =
+		(part->position + head->count * in_pieces(head->each_bytes)) / CT_PIECE_BYTES;
+	head->pieces = (uint32_t)packer->pieces;
+}
+
+void ct_pack_entries(struct ct_packer *packer, void *table, size_t capacity_bytes)
+{
+	uint32_t *columns = (uint32_t *)((struct ct_table_head *)table + 1);
+	struct part part;
+
+	take_part(packer, capacity_bytes, &part);
+	for (size_t column = 0; column < column_count(packer); column++)
+		put_words(packer, &part, column, 0, part.head.count,
+			  columns + column * part.head.count);
+	finish(packer, &part, table);
+}
+
+/* Ordinary stores would first have to take each line back from the GPU's last reading. */
+void ct_pack_entries_past_cache(struct ct_packer *packer, struct ct_table_head *head,
+				uint32_t *columns, size_t capacity_bytes)
+{
+	uint32_t slice[SLICE_WORDS];
+	struct part part;
+
+	take_part(packer, capacity_bytes, &part);
+	for (size_t column = 0; column < column_count(packer); column++) {
+		for (size_t first = 0; first < part.head.count; first += SLICE_WORDS) {
+			size_t count = CT_MIN(part.head.count - first, SLICE_WORDS);
+
+			put_words(packer, &part, column, first, count, slice);
+			ct_copy_past_cache(columns + column * part.head.count + first, slice,
+					   count * sizeof(*slice));
+		}
+	}
+	ct_copy_fence();
+	finish(packer, &part, head);
 }

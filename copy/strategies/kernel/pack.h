@@ -4,28 +4,36 @@
 #include "copy/strategies/batch.h"
 #include "copy/strategies/kernel/table.h"
 
-struct ct_table {
-	struct ct_table_head head;
-	uint32_t records[];
+/* Cuts a scanned batch into tables. */
+struct ct_packer {
+	const struct ct_batch *batch;
+	bool is_wide, is_even; /* see struct ct_table_head */
+
+	/* How far the tables so far have come. */
+	size_t entry;
+	size_t within; /* the bytes of an entry too long for one table, or the rows of a layer */
+
+	/* Of the last table. */
+	size_t filled_bytes;
+	size_t pieces; /* or tiles */
 };
 
-/* How far into a batch the tables so far have come. Start from zeros. */
-struct ct_cursor {
-	size_t index;
-	size_t offset_bytes; /* into an entry that is too long for one table's line */
-};
+/* With `by_count_alone`, the tables are as many wherever the copies lie and however they differ. */
+struct ct_packer ct_packer_for(const struct ct_batch *batch, bool by_count_alone);
 
-static inline unsigned ct_record_words(const struct ct_batch *batch)
+static inline bool ct_packer_is_done(const struct ct_packer *packer)
 {
-	return batch->src_span.high - batch->src_span.low <= UINT32_MAX &&
-			       batch->dst_span.high - batch->dst_span.low <= UINT32_MAX
-		       ? CT_RECORD_NARROW_WORDS
-		       : CT_RECORD_WIDE_WORDS;
+	return packer->entry == ct_batch_entries(packer->batch);
 }
 
-/*
- * Fills at most `capacity_bytes` of `table` with the next entries of a scanned batch, and returns
- * how many bytes it filled: 0 when the batch is done.
- */
-size_t ct_pack_table(const struct ct_batch *batch, struct ct_cursor *cursor, struct ct_table *table,
-		     size_t capacity_bytes);
+/* The size of a table that would hold all that is left. */
+size_t ct_entries_table_bytes(const struct ct_packer *packer);
+size_t ct_rows_table_bytes(const struct ct_packer *packer);
+
+/* Each fills at most `capacity_bytes` with what comes next. */
+void ct_pack_entries(struct ct_packer *packer, void *table, size_t capacity_bytes);
+void ct_pack_rows(struct ct_packer *packer, void *table, size_t capacity_bytes);
+
+/* For a table that the GPU will fetch. Its head is left in `head`. */
+void ct_pack_entries_past_cache(struct ct_packer *packer, struct ct_table_head *head,
+				uint32_t *columns, size_t capacity_bytes);

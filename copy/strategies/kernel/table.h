@@ -1,11 +1,7 @@
 /*
- * The table that tells the copy kernel what to do. Unless it is long, it travels in the launch
+ * The tables that tell the copy kernel what to do. Unless one is long, it travels in the launch
  * parameters, so it needs no allocation or synchronisation, and a graph keeps its own copy. Shared
  * by host and device.
- *
- * Entries are laid end to end on a line, each from a multiple of CT_PIECE_BYTES; a warp copies one
- * piece of that line at a time. A record holds only where its entry ends, which with the previous
- * record's end gives both its place and its size.
  */
 #pragma once
 
@@ -13,43 +9,82 @@
 
 #define CT_PIECE_BYTES 2048U
 #define CT_COPY_THREADS 256U
-#define CT_BLOCKS_PER_SM                                                                           \
-	4U /* leaves 64 registers a thread; with fewer the kernel spills and slows */
 
-/* The words of a record. The high halves are there only in a wide table. */
-enum {
-	CT_RECORD_END,
-	CT_RECORD_SRC,
-	CT_RECORD_DST,
-	CT_RECORD_NARROW_WORDS,
-	CT_RECORD_SRC_HIGH = CT_RECORD_NARROW_WORDS,
-	CT_RECORD_DST_HIGH,
-	CT_RECORD_WIDE_WORDS,
-};
+/* Leaves 64 registers a thread; with fewer the kernel spills and slows. */
+#define CT_BLOCKS_PER_SM 4U
 
-/* The records follow it. */
+/*
+ * A table of entries. They are laid end to end on a line, each from a multiple of CT_PIECE_BYTES,
+ * and a warp copies one piece of that line at a time.
+ *
+ * Columns of `count` words follow the head: the offsets of the sources and of the destinations;
+ * in a wide table their high halves; and unless all have one size, where each ends on the line.
+ * With the previous entry's end, that gives both its place and its size.
+ */
 struct ct_table_head {
-	uint64_t src_base, dst_base; /* added to each record's addresses */
-	uint32_t count;              /* of records */
-	uint32_t record_words;
+	uint64_t src_base, dst_base; /* added to each entry's offsets */
+	uint32_t count;
 	uint32_t pieces;
-	uint32_t unused;
+	uint32_t each_bytes; /* or 0 if sizes differ */
+	uint32_t is_wide;
 };
 
-/* The parameter of ct_copy_fetched, for a table that is already in device memory; see
- * table_buffers.h. */
+enum {
+	CT_SRC_COLUMN,
+	CT_DST_COLUMN,
+	CT_NARROW_COLUMNS,
+	CT_SRC_HIGH_COLUMN = CT_NARROW_COLUMNS,
+	CT_DST_HIGH_COLUMN,
+	CT_WIDE_COLUMNS,
+};
+
+#define CT_END_COLUMN(is_wide) ((is_wide) ? CT_WIDE_COLUMNS : CT_NARROW_COLUMNS)
+
+/* The parameter of ct_copy_fetched, for a table in device memory; see table_buffers.h. */
 struct ct_fetched_table {
 	struct ct_table_head head;
-	const uint32_t *records;
+	const uint32_t *columns;
 };
 
 /*
  * A launch costs more as its parameters grow, so there is a kernel, ct_copy_N, for each of these
- * table sizes in bytes. All but the last hold a power of two of narrow records, as batches often
+ * table sizes in bytes. All but the last hold a power of two of narrow entries, as batches often
  * have. Those above 4096 need CUDA 12.1.
  */
 #define CT_SMALL_TABLES(X) X(128) X(800) X(1568) X(3104)
-#define CT_LARGE_TABLES(X) X(6176) X(12320) X(24608) X(32760)
+#define CT_LARGE_TABLES(X) X(8224) X(12320) X(24608) X(32760)
 #define CT_LARGEST_TABLE_BYTES 32760
 
 #define CT_TABLE_WORDS(bytes) (((bytes) - sizeof(struct ct_table_head)) / sizeof(uint32_t))
+
+/*
+ * A table of rows, for the kernels ct_rows_N. The head is followed by each layer's two addresses,
+ * and then by the indices of the sides that list theirs.
+ *
+ * A warp copies one tile at a time: CT_TILE_WORDS words that may run on from row to row, or with
+ * no `word_bytes`, one piece of one row.
+ */
+#define CT_TILE_WORDS 128U
+
+struct ct_rows_side {
+	uint64_t stride_bytes;
+	uint64_t indices;   /* their address on the device, or 0 */
+	uint32_t listed_at; /* else their offset in the table, as 32-bit words; or 0 for none */
+	uint32_t places;    /* an index from here up is skipped */
+};
+
+struct ct_rows_head {
+	struct ct_rows_side src, dst;
+	uint64_t out_of_range; /* the address of a word that is then set to 1, or 0 */
+	uint64_t rows, row_bytes, layer_tiles;
+	uint32_t layers;
+	uint16_t index_bytes; /* on the device */
+	uint16_t word_bytes;  /* to which everything is aligned */
+};
+
+struct ct_rows_layer {
+	uint64_t src, dst;
+};
+
+#define CT_SMALL_ROW_TABLES(X) X(128) X(800) X(3104)
+#define CT_LARGE_ROW_TABLES(X) X(12320)

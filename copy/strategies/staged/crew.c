@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <time.h>
 
-#include "copy/strategies/staged/cpu_copy.h"
+#include "copy/strategies/cpu_copy.h"
 
 /* A helper looks for more work this long before it sleeps, which is what waking it would take. */
 #define LINGER_US 100

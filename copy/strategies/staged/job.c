@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "copy/strategies/staged/cpu_copy.h"
+#include "copy/strategies/cpu_copy.h"
 #include "copy/strategies/staged/cpus.h"
 
 /* Short enough that the owner, which takes pieces too, comes back to the link every 10 us. */
@@ -30,7 +30,7 @@ static size_t helper_piece_bytes(const struct ct_layout *layout)
 
 struct ct_job *ct_job_new(const struct ct_batch *batch, bool is_upload, unsigned threads)
 {
-	struct ct_job *job = malloc(sizeof(*job) + batch->count * CT_LAYOUT_ENTRY_BYTES);
+	struct ct_job *job = malloc(sizeof(*job) + ct_batch_entries(batch) * CT_LAYOUT_ENTRY_BYTES);
 
 	if (!job)
 		return NULL;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "copy/strategies/staged/cpu_copy.h"
+#include "copy/strategies/cpu_copy.h"
 
 /* An entry is aligned on the line as on the device, to a word of the kernel's or of the link's. */
 #define SHORT_ALIGNMENT 16
@@ -18,35 +18,42 @@
 
 /* The CPU cannot guess where the next entries are, and short ones are all cache misses. */
 #define ENTRIES_AHEAD 4
+#define ROWS_AHEAD 16
 #define PREFETCHED_BYTES 512
 
 void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch *batch,
 		    bool is_upload)
 {
+	const struct ct_rows *rows = batch->rows;
 	const struct ct_place *largest = room;
-	size_t position = 0;
+	size_t count = ct_batch_entries(batch), position = 0;
 
 	*layout = (struct ct_layout){ .places = room,
-				      .count = batch->count,
+				      .count = count,
 				      .is_upload = is_upload,
 				      .skips_cache = batch->total_bytes >= LEAST_UNCACHED_BYTES };
-	layout->dsts = (void **)(layout->places + batch->count);
-	layout->srcs = (const void **)(layout->dsts + batch->count);
-	layout->sizes = (size_t *)(layout->srcs + batch->count);
-	for (size_t i = 0; i < batch->count; i++) {
+	layout->dsts = (void **)(layout->places + count);
+	layout->srcs = (const void **)(layout->dsts + count);
+	layout->sizes = (size_t *)(layout->srcs + count);
+	for (size_t i = 0; i < count; i++) {
 		char *dst = batch->dsts[i], *src = (char *)batch->srcs[i];
 		char *device = is_upload ? dst : src;
-		size_t bytes = batch->sizes[i];
+		size_t bytes = rows ? rows->bytes : batch->sizes[i];
 		size_t alignment = bytes < LONG_ENTRY_BYTES ? SHORT_ALIGNMENT : LONG_ALIGNMENT;
 
-		position += ((uintptr_t)device - position) & (alignment - 1);
+		if (!rows)
+			position += ((uintptr_t)device - position) & (alignment - 1);
 		layout->places[i] =
 			(struct ct_place){ is_upload ? src : dst, device, position, bytes };
 		position += bytes;
 		if (bytes == batch->largest_bytes)
 			largest = &layout->places[i];
 	}
-	layout->line_bytes = position;
+	layout->line_bytes = rows ? batch->total_bytes : position;
+	if (rows) {
+		layout->host_pitch = (is_upload ? rows->src : rows->dst).stride_bytes;
+		layout->device_pitch = (is_upload ? rows->dst : rows->src).stride_bytes;
+	}
 	layout->is_untouched = !is_upload && layout->skips_cache &&
 			       batch->largest_bytes >= LEAST_POPULATED_BYTES &&
 			       ct_page_was_untouched(largest->host + batch->largest_bytes / 2);
@@ -90,26 +97,93 @@ static void prefetch(const struct ct_place *place)
 		__builtin_prefetch(place->host + offset);
 }
 
-void ct_layout_move(const struct ct_layout *layout, struct ct_stretch stretch)
+static void move(const struct ct_layout *layout, char *host, char *pinned, size_t bytes)
+{
+	char *dst = layout->is_upload ? pinned : host;
+	const char *src = layout->is_upload ? host : pinned;
+
+	if (layout->is_untouched && bytes >= LEAST_POPULATED_BYTES)
+		ct_pages_populate(dst, bytes);
+	if (layout->skips_cache)
+		ct_copy_past_cache(dst, src, bytes);
+	else
+		memcpy(dst, src, bytes);
+}
+
+static void move_entries(const struct ct_layout *layout, struct ct_stretch stretch)
 {
 	for_each_place(place, layout, stretch) {
 		struct ct_place part = clip(place, stretch);
-		char *dst = layout->is_upload ? stretch.pinned + part.start : part.host;
-		const char *src = layout->is_upload ? part.host : stretch.pinned + part.start;
 
 		if (layout->places + layout->count - place > ENTRIES_AHEAD)
 			prefetch(place + ENTRIES_AHEAD);
-		if (layout->is_untouched && part.bytes >= LEAST_POPULATED_BYTES)
-			ct_pages_populate(dst, part.bytes);
-		if (layout->skips_cache)
-			ct_copy_past_cache(dst, src, part.bytes);
-		else
-			memcpy(dst, src, part.bytes);
+		move(layout, part.host, stretch.pinned + part.start, part.bytes);
 	}
+}
+
+/* The rest of the row at `position`. */
+static struct ct_place row_from(const struct ct_layout *layout, size_t position)
+{
+	const struct ct_place *first = layout->places;
+	size_t row = position / first->bytes, skipped = position % first->bytes;
+
+	return (struct ct_place){ first->host + row * layout->host_pitch + skipped,
+				  first->device + row * layout->device_pitch + skipped, position,
+				  first->bytes - skipped };
+}
+
+/* Where the host has no gaps, its rows are one. */
+static void move_rows(const struct ct_layout *layout, struct ct_stretch stretch)
+{
+	size_t width = layout->places->bytes, left = stretch.end - stretch.start;
+	struct ct_place row = row_from(layout, stretch.start);
+	size_t bytes = layout->host_pitch == width ? left : CT_MIN(row.bytes, left);
+	char *host = row.host, *pinned = stretch.pinned;
+
+	for (; left; left -= bytes, bytes = CT_MIN(width, left)) {
+		__builtin_prefetch(host + ROWS_AHEAD * layout->host_pitch);
+		move(layout, host, pinned, bytes);
+		host += bytes + layout->host_pitch - width;
+		pinned += bytes;
+	}
+}
+
+void ct_layout_move(const struct ct_layout *layout, struct ct_stretch stretch)
+{
+	(layout->host_pitch ? move_rows : move_entries)(layout, stretch);
 	ct_copy_fence();
 }
 
-struct ct_batch ct_layout_batch(const struct ct_layout *layout, struct ct_stretch stretch)
+/* Of a strided batch that is whole rows, or a part of one. */
+size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t bytes)
+{
+	size_t width = layout->places->bytes;
+
+	bytes = CT_MIN(bytes, layout->line_bytes - start);
+	if (!layout->host_pitch)
+		return start + bytes;
+	if (start % width || bytes < width)
+		return start + CT_MIN(bytes, width - start % width);
+	return start + bytes - bytes % width;
+}
+
+static struct ct_batch batch_of_rows(struct ct_layout *layout, struct ct_stretch stretch)
+{
+	struct ct_place row = row_from(layout, stretch.start);
+	size_t bytes = stretch.end - stretch.start, width = CT_MIN(row.bytes, bytes);
+	size_t host_pitch = stretch.pinned ? width : layout->host_pitch;
+	char *host = stretch.pinned ? stretch.pinned : row.host;
+
+	if (layout->is_upload)
+		ct_strided_init(&layout->strided, row.device, layout->device_pitch, host,
+				host_pitch, width, bytes / width);
+	else
+		ct_strided_init(&layout->strided, host, host_pitch, row.device,
+				layout->device_pitch, width, bytes / width);
+	return layout->strided.batch;
+}
+
+static struct ct_batch batch_of_entries(const struct ct_layout *layout, struct ct_stretch stretch)
 {
 	struct ct_batch batch = { .dsts = layout->dsts,
 				  .srcs = layout->srcs,
@@ -123,6 +197,14 @@ struct ct_batch ct_layout_batch(const struct ct_layout *layout, struct ct_stretc
 		layout->srcs[batch.count] = layout->is_upload ? host : part.device;
 		layout->sizes[batch.count++] = part.bytes;
 	}
+	return batch;
+}
+
+struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_stretch stretch)
+{
+	struct ct_batch batch = layout->host_pitch ? batch_of_rows(layout, stretch)
+						   : batch_of_entries(layout, stretch);
+
 	ct_batch_scan(&batch);
 	return batch;
 }

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "copy/strategies/batch.h"
+#include "copy/strategies/rows.h"
 
 struct ct_place {
 	char *host, *device;
@@ -15,6 +15,10 @@ struct ct_layout {
 	struct ct_place *places;
 	size_t count, line_bytes;
 	bool is_upload;
+
+	/* A strided batch has one place, its first row. The others follow it on the line. */
+	size_t host_pitch, device_pitch; /* else 0 */
+
 	bool skips_cache;  /* the CPU's stores do */
 	bool is_untouched; /* the destination has no pages yet */
 
@@ -22,6 +26,7 @@ struct ct_layout {
 	void **dsts;
 	const void **srcs;
 	size_t *sizes;
+	struct ct_strided strided;
 };
 
 /* A stretch of the line, and where its first byte lies in pinned memory. */
@@ -37,11 +42,14 @@ struct ct_stretch {
 void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch *batch,
 		    bool is_upload);
 
-/* Copies a stretch between the host's entries and pinned memory. Any thread may. */
+/* The end of the longest stretch from `start`, of up to `bytes`, that can be made a batch. */
+size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t bytes);
+
+/* Copies any stretch between the host's entries and pinned memory. Any thread may. */
 void ct_layout_move(const struct ct_layout *layout, struct ct_stretch stretch);
 
 /*
  * The scanned batch that copies a stretch between pinned memory and the device; with no pinned
  * memory, between the entries themselves. It may be empty, and lasts until the next call.
  */
-struct ct_batch ct_layout_batch(const struct ct_layout *layout, struct ct_stretch stretch);
+struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_stretch stretch);

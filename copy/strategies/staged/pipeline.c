@@ -44,7 +44,7 @@ static bool lacks_helpers(const struct ct_pipeline *pipeline)
 
 static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 {
-	const struct ct_layout *layout = &pipeline->job->layout;
+	struct ct_layout *layout = &pipeline->job->layout;
 	const struct ct_target *target = pipeline->target;
 	struct ct_batch batch = ct_layout_batch(
 		layout, (struct ct_stretch){ chunk->start, chunk->end, chunk->slot->memory });
@@ -91,8 +91,9 @@ static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
 		pipeline->lacks_slots = !slot;
 		if (!slot)
 			return;
-		chunk = ct_job_add_chunk(job, pipeline->cut, pipeline->cut + bytes, slot);
-		pipeline->cut += bytes;
+		chunk = ct_job_add_chunk(job, pipeline->cut,
+					 ct_layout_reach(&job->layout, pipeline->cut, bytes), slot);
+		pipeline->cut = chunk->end;
 		pipeline->held++;
 		(job->layout.is_upload ? open_chunk : send_chunk)(pipeline, chunk);
 	}

@@ -93,11 +93,13 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
 
 	layout = &pipeline.job->layout;
-	if (!pipeline.result && pipeline.cut < layout->line_bytes) {
-		struct ct_batch rest = ct_layout_batch(
-			layout, (struct ct_stretch){ pipeline.cut, layout->line_bytes, NULL });
+	while (!pipeline.result && pipeline.cut < layout->line_bytes) {
+		size_t end = ct_layout_reach(layout, pipeline.cut, SIZE_MAX);
+		struct ct_batch rest =
+			ct_layout_batch(layout, (struct ct_stretch){ pipeline.cut, end, NULL });
 
 		pipeline.result = leave_to_driver(&rest, target);
+		pipeline.cut = end;
 	}
 	ct_job_drop(pipeline.job);
 	return pipeline.result;

@@ -41,19 +41,24 @@ static void set_entry(size_t index, uintptr_t dst, uintptr_t src, size_t bytes)
 	sizes[index] = bytes;
 }
 
-static void skip_finished(struct ct_cursor *due, size_t count)
+struct cursor {
+	size_t index, offset_bytes;
+};
+
+static void skip_finished(struct cursor *due, size_t count)
 {
 	while (due->index < count && due->offset_bytes == sizes[due->index])
-		*due = (struct ct_cursor){ due->index + 1, 0 };
+		*due = (struct cursor){ due->index + 1, 0 };
 }
 
 /* The table must go on from `due`, in order, with nothing left out and nothing added. */
-static void check_table(size_t filled_bytes, struct ct_cursor *due, size_t count)
+static void check_table(size_t filled_bytes, struct cursor *due, size_t count)
 {
 	struct table_reader reader;
 	struct table_entry entry;
 
-	assert_true(table_open(&reader, &table.head, filled_bytes));
+	assert_true(table_open(&reader, &table.head, &table.head + 1,
+			       filled_bytes - sizeof(table.head)));
 	while (table_next(&reader, &entry)) {
 		skip_finished(due, count);
 		assert_true(due->index < count);
@@ -69,16 +74,20 @@ static void check_table(size_t filled_bytes, struct ct_cursor *due, size_t count
 static size_t pack(size_t count, size_t capacity_bytes)
 {
 	struct ct_batch batch = { .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count };
-	struct ct_cursor cursor = { 0 }, due = { 0 };
-	size_t filled_bytes, tables = 0;
+	struct cursor due = { 0 };
+	struct ct_packer packer;
+	size_t tables = 0;
 
 	assert_true(ct_batch_scan(&batch));
 	memset(&table, UNTOUCHED, sizeof(table));
-	while ((filled_bytes = ct_pack_table(&batch, &cursor, (struct ct_table *)&table,
-					     capacity_bytes)) != 0) {
-		assert_true(filled_bytes <= capacity_bytes);
-		check_table(filled_bytes, &due, count);
-		tables++;
+	for (packer = ct_packer_for(&batch, false); !ct_packer_is_done(&packer); tables++) {
+		if (draw_below(2))
+			ct_pack_entries(&packer, &table, capacity_bytes);
+		else
+			ct_pack_entries_past_cache(&packer, &table.head,
+						   (uint32_t *)(&table.head + 1), capacity_bytes);
+		assert_true(packer.filled_bytes <= capacity_bytes);
+		check_table(packer.filled_bytes, &due, count);
 	}
 	skip_finished(&due, count);
 	assert_int_equal(due.index, count);
@@ -97,7 +106,9 @@ static void random_batches_are_covered_exactly(void **state)
 
 		for (size_t i = 0; i < count; i++)
 			set_entry(i, BASE + draw_below(spread), BASE / 2 + draw_below(spread),
-				  1 + draw_below((uint64_t)2 << draw_below(size_bits)));
+				  i && round % 3 == 0
+					  ? sizes[0]
+					  : 1 + draw_below((uint64_t)2 << draw_below(size_bits)));
 		pack(count, capacities[draw_below(CT_LENGTH(capacities))]);
 	}
 }
@@ -108,7 +119,7 @@ static void a_table_is_filled_before_the_next_is_begun(void **state)
 	for (size_t i = 0; i < MOST_ENTRIES; i++)
 		set_entry(i, BASE + 16 * i, BASE / 2 + 16 * i, 1);
 	for (size_t i = 0; i < CT_LENGTH(capacities); i++) {
-		size_t room = CT_TABLE_WORDS(capacities[i]) / CT_RECORD_NARROW_WORDS;
+		size_t room = CT_TABLE_WORDS(capacities[i]) / CT_NARROW_COLUMNS;
 
 		assert_int_equal(pack(room, capacities[i]), 1);
 		assert_int_equal(pack(room + 1, capacities[i]), 2);

@@ -399,7 +399,7 @@ TEST(times_follow_the_samples_between_and_beyond_them)
 		it->time_us[CT_LOST] *= it->strategy == BATCH ? 0.5 : 0.01;
 	fit(NULL);
 	ct_for_each_in(s, CT_FLAGS) {
-		const struct ct_times *times = &entry.times[D2D][s];
+		const struct ct_times *times = &entry.times[COPYTUNE_FORM_BATCH][D2D][s];
 
 		assert_float_equal(times->loss, (s == BATCH ? 0.5 : 0), 0.03);
 		for (size_t bytes = 100; bytes < CT_GIB; bytes *= 3) {

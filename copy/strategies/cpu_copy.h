@@ -1,4 +1,4 @@
-/* The CPU's part of a staged copy. */
+/* The CPU's own copies, into pinned memory and out of it. */
 #pragma once
 
 #include <stdbool.h>

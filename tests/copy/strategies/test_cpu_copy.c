@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "copy/strategies/staged/cpu_copy.h"
+#include "copy/strategies/cpu_copy.h"
 #include "tests/support.h"
 
 #define AREA_BYTES 80000

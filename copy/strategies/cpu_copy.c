@@ -1,4 +1,4 @@
-#include "copy/strategies/staged/cpu_copy.h"
+#include "copy/strategies/cpu_copy.h"
 
 #include <stdint.h>
 #include <string.h>

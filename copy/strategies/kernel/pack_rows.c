@@ -1,0 +1,108 @@
+/* Tables of rows. */
+#include "base/macros.h"
+#include "copy/strategies/kernel/pack.h"
+#include "copy/strategies/rows.h"
+
+#define WIDEST_WORD_BYTES 16
+
+/* Aligned rows up to this size go as words, since their last piece may be nearly empty. */
+#define LONGEST_TILED_BYTES (32 * CT_KIB)
+
+static bool is_listed(const struct ct_side *side)
+{
+	return side->indices && !side->on_device;
+}
+
+static size_t listed_row_bytes(const struct ct_rows *rows)
+{
+	return (is_listed(&rows->src) + is_listed(&rows->dst)) * sizeof(uint32_t);
+}
+
+size_t ct_rows_table_bytes(const struct ct_packer *packer)
+{
+	const struct ct_rows *rows = packer->batch->rows;
+
+	return sizeof(struct ct_rows_head) +
+	       (rows->layers - packer->entry) * sizeof(struct ct_rows_layer) +
+	       rows->count * listed_row_bytes(rows);
+}
+
+/* Lists the indices from row `first` at `*end`, if they are the host's. */
+static struct ct_rows_side pack_side(const struct ct_rows *rows, const struct ct_side *side,
+				     size_t first, const struct ct_rows_head *head, uint32_t **end)
+{
+	struct ct_rows_side packed = { .stride_bytes = side->stride_bytes,
+				       .places = (uint32_t)side->places };
+
+	if (side->on_device)
+		packed.indices = (uintptr_t)side->indices + first * rows->index_bytes;
+	if (!is_listed(side))
+		return packed;
+	packed.listed_at = (uint32_t)(*end - (const uint32_t *)head);
+	for (size_t row = 0; row < head->rows; row++)
+		(*end)[row] = (uint32_t)ct_side_index(rows, side, first + row);
+	*end += head->rows;
+	return packed;
+}
+
+/* With no indices, the table's rows count from row `first`. */
+static uint64_t layer_start(const void *layer, const struct ct_side *side, size_t first)
+{
+	return (uintptr_t)layer + (side->indices ? 0 : first * side->stride_bytes);
+}
+
+/* A warp takes whichever is more: a tile of the widest words that fit, or a piece of a row. */
+static void choose_tiles(struct ct_rows_head *head, uint64_t address_bits)
+{
+	uint64_t bits = address_bits | head->src.stride_bytes | head->dst.stride_bytes |
+			head->row_bytes | WIDEST_WORD_BYTES;
+	uint64_t word_bytes = bits & -bits, tile_bytes = CT_TILE_WORDS * word_bytes;
+
+	if (head->row_bytes <=
+	    (word_bytes == WIDEST_WORD_BYTES ? LONGEST_TILED_BYTES : tile_bytes)) {
+		head->word_bytes = (uint16_t)word_bytes;
+		head->layer_tiles = (head->rows * head->row_bytes - 1) / tile_bytes + 1;
+	} else {
+		head->layer_tiles = head->rows * ((head->row_bytes - 1) / CT_PIECE_BYTES + 1);
+	}
+}
+
+/* Where not all fits, the layers get up to half of the room, and their rows take several tables. */
+void ct_pack_rows(struct ct_packer *packer, void *table, size_t capacity_bytes)
+{
+	const struct ct_batch *batch = packer->batch;
+	const struct ct_rows *rows = batch->rows;
+	struct ct_rows_head *head = table;
+	struct ct_rows_layer *layers = (struct ct_rows_layer *)(head + 1);
+	size_t room = capacity_bytes - sizeof(*head), row_bytes = listed_row_bytes(rows);
+	size_t layer_count =
+		CT_MIN(rows->layers - packer->entry,
+		       (room - CT_MIN(rows->count * row_bytes, room / 2)) / sizeof(*layers));
+	size_t first = packer->within, row_count = rows->count - first;
+	uint32_t *end;
+	uint64_t address_bits = 0;
+
+	if (ct_rows_table_bytes(packer) <= capacity_bytes)
+		layer_count = rows->layers - packer->entry;
+	if (row_bytes)
+		row_count = CT_MIN(row_count, (room - layer_count * sizeof(*layers)) / row_bytes);
+	*head = (struct ct_rows_head){ .out_of_range = (uintptr_t)rows->out_of_range,
+				       .rows = row_count,
+				       .row_bytes = rows->bytes,
+				       .layers = (uint32_t)layer_count,
+				       .index_bytes = (uint16_t)rows->index_bytes };
+	for (size_t i = 0; i < layer_count; i++) {
+		layers[i].src = layer_start(batch->srcs[packer->entry + i], &rows->src, first);
+		layers[i].dst = layer_start(batch->dsts[packer->entry + i], &rows->dst, first);
+		address_bits |= layers[i].src | layers[i].dst;
+	}
+	end = (uint32_t *)(layers + layer_count);
+	head->src = pack_side(rows, &rows->src, first, head, &end);
+	head->dst = pack_side(rows, &rows->dst, first, head, &end);
+	choose_tiles(head, address_bits);
+
+	packer->filled_bytes = (size_t)((char *)end - (char *)table);
+	packer->pieces = layer_count * head->layer_tiles;
+	packer->within = (first + row_count) % rows->count;
+	packer->entry += packer->within ? 0 : layer_count;
+}

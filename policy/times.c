@@ -1,0 +1,79 @@
+#include "policy/times.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/format.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+/* A size that is rounded up to a float must still fit a size_t. */
+#define MOST_KNOT_BYTES (SIZE_MAX / 2)
+
+/* Takes one item, such as "4KiB 0.55", off `*text`. */
+static bool parse_item(const char **text, struct ct_times *times, struct ct_error *error)
+{
+	size_t length = strcspn(*text, ","), bytes;
+	struct ct_short_text item;
+	double value;
+	char *space;
+
+	ct_text_copy(item.text, CT_MIN(length + 1, sizeof(item.text)), *text);
+	*text = ct_skip_blanks(*text + length + ((*text)[length] == ','));
+	space = strrchr(item.text, ' ');
+	if (!space || length >= sizeof(item.text) || ct_parse_decimal(space + 1, &value, error))
+		return false;
+	*space = '\0';
+	if (ct_name_is(item.text, "start"))
+		times->start_us = (float)value;
+	else if (ct_name_is(item.text, "loss"))
+		times->loss = (float)value;
+	else if (times->knot_count == CT_MAX_KNOTS || ct_parse_size(item.text, &bytes, error) ||
+		 bytes > MOST_KNOT_BYTES ||
+		 (float)bytes <=
+			 (times->knot_count ? times->knots[times->knot_count - 1].bytes : 0))
+		return false;
+	else
+		times->knots[times->knot_count++] = (struct ct_knot){ (float)bytes, (float)value };
+	return true;
+}
+
+int ct_times_parse(const char *text, struct ct_times *times, struct ct_error *error)
+{
+	bool is_valid = true;
+
+	*times = (struct ct_times){ 0 };
+	for (const char *rest = text; *rest && is_valid;)
+		is_valid = parse_item(&rest, times, error);
+	if (is_valid && times->knot_count)
+		return 0;
+	return ct_fail(error, EX_DATAERR,
+		       "'%.80s' is not a row of times; write up to %d rising sizes, as in "
+		       "'start 6.5, loss 0.1, 4KiB 0.55, 1MiB 11.7'",
+		       text, CT_MAX_KNOTS);
+}
+
+/* A narrow row of a strided copy takes far less than a nanosecond. */
+static int decimals_for(float time_us)
+{
+	return time_us < 0.009995  ? 6
+	       : time_us < 0.09995 ? 4
+	       : time_us < 0.9995  ? 3
+				   : time_us < 99.95;
+}
+
+struct ct_times_text ct_times_text(const struct ct_times *times)
+{
+	struct ct_times_text spelt = { "" };
+	char *end = spelt.text;
+
+	if (times->knot_count)
+		end += sprintf(end, "start %.1f", times->start_us);
+	if (times->knot_count && times->loss >= 0.05)
+		end += sprintf(end, ", loss %.1f", times->loss);
+	for (const struct ct_knot *knot = times->knots; knot < times->knots + times->knot_count;
+	     knot++)
+		end += sprintf(end, ", %s %.*f", ct_size_text((size_t)knot->bytes).text,
+			       decimals_for(knot->each_us), knot->each_us);
+	return spelt;
+}
