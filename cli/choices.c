@@ -92,8 +92,8 @@ size_t ct_line_next_count(const struct ct_line *line)
 	return later.count;
 }
 
-struct copytune_answer ct_line_answer(const struct ct_line *line, size_t bytes, float sm_wait_us,
-				      float ce_wait_us)
+struct copytune_answer ct_line_answer(const struct ct_line *line, int form, size_t bytes,
+				      float sm_wait_us, float ce_wait_us)
 {
 	struct copytune_question question = {
 		.route = line->route,
@@ -102,6 +102,8 @@ struct copytune_answer ct_line_answer(const struct ct_line *line, size_t bytes, 
 		.may_block = true,
 		.count = line->count,
 		.largest_bytes = bytes,
+		.form = form,
+		.is_unaligned = bytes % CT_ALIGNED_BYTES != 0,
 		.knows_waits = true,
 		.wait_us = { sm_wait_us, sm_wait_us, ce_wait_us },
 	};

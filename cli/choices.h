@@ -32,5 +32,5 @@ size_t ct_line_next_count(const struct ct_line *line);
 
 /* What libcopytune-cuda picks with no goal named, where copies wait this long for SMs or the
  * engine. */
-struct copytune_answer ct_line_answer(const struct ct_line *line, size_t bytes, float sm_wait_us,
-				      float ce_wait_us);
+struct copytune_answer ct_line_answer(const struct ct_line *line, int form, size_t bytes,
+				      float sm_wait_us, float ce_wait_us);

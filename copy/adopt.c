@@ -142,10 +142,10 @@ CUresult copytune_private_adopt(const struct ct_original *original)
 		return original->run(original);
 	if (!batch.dsts || !ct_batch_scan(&batch))
 		return pass_on(original, &batch, counted, ct_now_us());
-	if (batch.count != 1 || batch.rows)
+	if (ct_batch_entries(&batch) != 1)
 		return adopt(original, &batch, &counted, &passing);
 	start_us = ct_now_us();
-	kind = ct_repeat_kind(original, start_us);
+	kind = ct_repeat_kind(original, &batch, start_us);
 	if (ct_repeat_find(kind, start_us, &counted))
 		return pass_on(original, &batch, counted, start_us);
 	result = adopt(original, &batch, &counted, &passing);

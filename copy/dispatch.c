@@ -10,7 +10,21 @@
 #include "copy/marks.h"
 #include "copy/route.h"
 #include "copy/tally/tally.h"
+#include "copy/waits/scout.h"
 #include "policy/view.h"
+
+/* By their pitch and alignment, rows can take this many times as long as the probe's did. */
+#define STRIDED_SPREAD 4
+
+/* The longest that the pick may take with no wait. */
+static float expected_us(const struct ct_batch *batch, const struct ct_pick *pick)
+{
+	float time_us = pick->answer.time_us;
+
+	if (!batch->rows || !ct_rows_are_strided(batch->rows))
+		return time_us;
+	return CT_MAX(time_us, STRIDED_SPREAD * (time_us - CT_SCOUT_US));
+}
 
 static void scout_for_avoided(const struct ct_call *call, const struct ct_batch *batch,
 			      const struct ct_pick *taken)
@@ -23,7 +37,7 @@ static void scout_for_avoided(const struct ct_call *call, const struct ct_batch 
 
 		ct_watch_send_scout(call->watch, &avoided.target, &avoided.answer,
 				    batch->rows ? batch->total_bytes : batch->largest_bytes,
-				    shares_sms ? taken->answer.time_us : 0);
+				    shares_sms ? expected_us(batch, taken) : 0);
 	}
 }
 
@@ -32,16 +46,17 @@ static bool is_watched(const struct ct_call *call, const struct ct_pick *pick)
 	return call->watch && pick->answer.weighs_waits;
 }
 
-/* The policy has times only where a wait can change the pick. */
-static bool waits_matter(const struct copytune_answer *answer)
+/* On a pageable route every strategy waits in the same queue. */
+static bool waits_matter(const struct ct_pick *pick)
 {
-	return answer->weighs_waits && answer->time_us > 0;
+	return pick->answer.weighs_waits && pick->answer.time_us > 0 &&
+	       !ct_route_is_pageable(pick->target.route);
 }
 
 /* Whether a sample has begun. */
 static bool begin_sample(const struct ct_call *call, const struct ct_pick *pick, bool is_due)
 {
-	return call->watch && waits_matter(&pick->answer) &&
+	return call->watch && waits_matter(pick) &&
 	       (is_due || ct_watch_is_due(call->watch, pick->answer.strategy, false)) &&
 	       ct_watch_begin(call->watch, pick->target.stream);
 }
@@ -79,8 +94,7 @@ static CUresult carry_out(const struct ct_call *call, const struct ct_batch *bat
 	if (!original) {
 		result = ct_strategy_run(strategy, batch, &pick->target);
 	} else if (strategy == original->strategy && !call->unmerged) {
-		*request->passing =
-			waits_matter(&pick->answer) ? CT_PASSED_FOR_NOW : CT_PASSED_REGARDLESS;
+		*request->passing = waits_matter(pick) ? CT_PASSED_FOR_NOW : CT_PASSED_REGARDLESS;
 		result = original->run(original);
 	} else {
 		ct_mark_begin(strategy);
@@ -108,7 +122,8 @@ static CUresult run(const struct ct_call *call, const struct ct_batch *batch,
 				  : carry_out(call, batch, pick);
 
 	if (is_sampled && result == CUDA_SUCCESS) {
-		ct_watch_time_copy(call->watch, &pick->target, &pick->answer);
+		ct_watch_time_copy(call->watch, &pick->target, pick->answer.queue,
+				   expected_us(batch, pick));
 		scout_for_avoided(call, batch, pick);
 	}
 	if (is_sampled)

@@ -45,17 +45,18 @@ static unsigned recent_type(const void *address, double now_us)
 }
 
 /* Only a side that the call's form leaves in doubt is queried. */
-uint64_t ct_repeat_kind(const struct ct_original *original, double now_us)
+uint64_t ct_repeat_kind(const struct ct_original *original, const struct ct_batch *batch,
+			double now_us)
 {
-	const struct ct_batch *it = &original->batch;
 	uint64_t kind = mix(0, (uintptr_t)original->stream);
 
 	kind = mix(mix(mix(kind, original->routes), original->contract), original->strategy);
 	if (original->routes & CT_ON(PAGEABLE_H2D))
-		kind = mix(kind, recent_type(*it->srcs, now_us));
+		kind = mix(kind, recent_type(*batch->srcs, now_us));
 	if (original->routes & CT_ON(PAGEABLE_D2H))
-		kind = mix(kind, recent_type(*it->dsts, now_us));
-	return mix(kind, __builtin_clzll((*it->sizes - 1) | 1));
+		kind = mix(kind, recent_type(*batch->dsts, now_us));
+	return mix(mix(kind, __builtin_clzll((batch->largest_bytes - 1) | 1)),
+		   __builtin_clzll(batch->count));
 }
 
 /* Waits are sampled no more often than the least gap, so the choice follows them as it would. */

@@ -12,8 +12,12 @@ struct ct_counted {
 	unsigned char route, strategy;
 };
 
-/* Of a single copy: its form, stream and types of memory, and its size within a factor of two. */
-uint64_t ct_repeat_kind(const struct ct_original *original, double now_us);
+/*
+ * Of a scanned single or strided copy: its form, stream and types of memory, and its width and
+ * height within a factor of two.
+ */
+uint64_t ct_repeat_kind(const struct ct_original *original, const struct ct_batch *batch,
+			double now_us);
 
 /* Notes that a copy was examined and then passed on. */
 void ct_repeat_note(uint64_t kind, double now_us, struct ct_counted counted,

@@ -67,6 +67,11 @@ static uintptr_t query(const struct ct_router *router, uintptr_t address, struct
 	return start + size;
 }
 
+static struct ct_span span_of(const void *address, size_t bytes)
+{
+	return (struct ct_span){ (uintptr_t)address, (uintptr_t)address + bytes };
+}
+
 static bool covers(struct ct_span outer, struct ct_span inner)
 {
 	return outer.low <= inner.low && inner.high <= outer.high;
@@ -123,7 +128,7 @@ static const struct ct_region *look_up(struct ct_router *router, struct ct_span 
 static inline const struct ct_region *region_of(struct ct_router *router, const void *address,
 						size_t bytes)
 {
-	struct ct_span span = { (uintptr_t)address, (uintptr_t)address + bytes };
+	struct ct_span span = span_of(address, bytes);
 	unsigned char *last = &router->last_found[span.low / BLOCK_BYTES % CT_REMEMBERED_REGIONS];
 	size_t count = CT_MIN(router->queries, CT_REMEMBERED_REGIONS);
 
@@ -173,17 +178,21 @@ static enum ct_memory kind_of_side(struct ct_router *router, const struct ct_bat
 	const void *const *addresses = is_source ? batch->srcs : (const void *const *)batch->dsts;
 	const struct ct_rows *rows = batch->rows;
 	size_t layer_bytes = rows ? ct_side_bytes(rows, is_source ? &rows->src : &rows->dst) : 0;
-	const struct ct_region *first =
-		region_of(router, *addresses, rows ? layer_bytes : *batch->sizes);
-	enum ct_memory kind = first->kind;
+	struct ct_region last = *region_of(router, *addresses, rows ? layer_bytes : *batch->sizes);
+	const enum ct_memory kind = last.kind;
 
 	/* Usually the first entry's region holds all the others. */
-	if (covers(first->span, is_source ? batch->src_span : batch->dst_span))
+	if (covers(last.span, is_source ? batch->src_span : batch->dst_span))
 		return kind;
-	for (size_t i = 1; i < ct_batch_entries(batch); i++)
-		if (region_of(router, addresses[i], rows ? layer_bytes : batch->sizes[i])->kind !=
-		    kind)
+	for (size_t i = 1, count = ct_batch_entries(batch); i < count; i++) {
+		size_t bytes = rows ? layer_bytes : batch->sizes[i];
+
+		if (covers(last.span, span_of(addresses[i], bytes)))
+			continue;
+		last = *region_of(router, addresses[i], bytes);
+		if (last.kind != kind)
 			return CT_MEMORY_END;
+	}
 	return kind;
 }
 

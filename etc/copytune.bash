@@ -5,6 +5,7 @@ _copytune_words() {
 	case $1 in
 	ROUTE) echo d2d h2d d2h pageable-h2d pageable-d2h ;;
 	GOAL) echo latency throughput busy ;;
+	FORM) echo strided host-strided ;;
 	FORMAT) grep -owE 'text|json|prometheus' <<<"$2" ;;
 	*\|*) echo "${1//|/ }" ;;
 	esac

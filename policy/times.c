@@ -53,13 +53,14 @@ int ct_times_parse(const char *text, struct ct_times *times, struct ct_error *er
 		       text, CT_MAX_KNOTS);
 }
 
-/* A narrow row of a strided copy takes far less than a nanosecond. */
+/* For three digits. A narrow row of a strided copy takes far less than a nanosecond. */
 static int decimals_for(float time_us)
 {
-	return time_us < 0.009995  ? 6
-	       : time_us < 0.09995 ? 4
-	       : time_us < 0.9995  ? 3
-				   : time_us < 99.95;
+	int decimals = 0;
+
+	for (double scaled = time_us; scaled < 99.95 && decimals < 6; scaled *= 10)
+		decimals++;
+	return decimals;
 }
 
 struct ct_times_text ct_times_text(const struct ct_times *times)

@@ -1,5 +1,8 @@
 #include "policy/weigh.h"
 
+/* On wide rows the kernel and the copy engine both fill the link, and differ only by its drift. */
+#define CE_MARGIN 1.1F
+
 /* Where the flag changes nothing, `overlap` is `batch`. */
 static enum copytune_queue queue_of(const struct ct_entry *entry, int route, int strategy)
 {
@@ -19,18 +22,36 @@ struct situation {
 	int route;
 	const struct ct_times *times; /* by strategy, for the form and route */
 	struct ct_shape shape;
+	size_t rest_bytes;
 	float wait_us[COPYTUNE_QUEUES];
 	bool has_neighbours; /* that would lose by a copy on the SMs */
 	bool shares_link;
 	bool is_crowded; /* by those, or by a wait for the copy engine */
 };
 
+/* The size of all but the largest copy, in the mean. */
+static size_t rest_bytes(struct ct_shape shape, size_t total_bytes)
+{
+	return shape.count > 1 && shape.largest_bytes > shape.mean_bytes &&
+			       total_bytes > shape.largest_bytes
+		       ? (total_bytes - shape.largest_bytes - 1) / (shape.count - 1) + 1
+		       : shape.mean_bytes;
+}
+
+static float copies_time_us(const struct situation *now, const struct ct_times *times)
+{
+	float each_us = ct_times_each_us(times, now->rest_bytes);
+
+	if (now->rest_bytes == now->shape.mean_bytes)
+		return (float)now->shape.count * each_us;
+	return (float)(now->shape.count - 1) * each_us +
+	       ct_times_each_us(times, now->shape.largest_bytes);
+}
+
 static void price(const struct situation *now, int strategy, struct copytune_answer *answer)
 {
 	const struct ct_times *times = &now->times[strategy];
-	float copies_us = times->knot_count ? (float)now->shape.count *
-						      ct_times_each_us(times, now->shape.mean_bytes)
-					    : 0;
+	float copies_us = times->knot_count ? copies_time_us(now, times) : 0;
 
 	answer->strategy = strategy;
 	answer->queue = queue_of(now->entry, now->route, strategy);
@@ -66,6 +87,25 @@ static void weigh(const struct ct_view *view, const struct situation *now, unsig
 		if (rival.queue != usual && rival.time_us > 0 && rival.cost_us < answer->cost_us)
 			*answer = rival;
 	}
+}
+
+/*
+ * A large copy can lift the mean above the sizes at which the driver is dear for the others. What
+ * those would get takes the batch, if it costs less for all of it.
+ */
+static void weigh_rest(const struct situation *now, int goal, unsigned usable,
+		       struct copytune_answer *answer)
+{
+	struct ct_choice choice = ct_entry_rival(now->entry, now->route, goal,
+						 ct_shape_even(now->shape.count, now->rest_bytes),
+						 usable & ~now->entry->dropped & ~CT_FLAGS);
+	struct copytune_answer rival = *answer;
+
+	if (!choice.range)
+		return;
+	price(now, choice.strategy, &rival);
+	if (rival.time_us > 0 && rival.cost_us < answer->cost_us)
+		*answer = rival;
 }
 
 static bool take_waits(struct situation *now, const struct copytune_question *question)
@@ -127,6 +167,8 @@ static int choose_strided(const struct ct_view *view, const struct situation *no
 	if (goal == COPYTUNE_GOAL_BUSY && best.queue == COPYTUNE_QUEUE_CE &&
 	    !ct_route_is_pageable(now->route))
 		return best.strategy;
+	if (best.queue == COPYTUNE_QUEUE_CE)
+		best.cost_us /= CE_MARGIN;
 	ct_for_each_in(strategy, usable & ~now->entry->dropped) {
 		price(now, strategy, &rival);
 		if (rival.time_us > 0 && (best.time_us == 0 || rival.cost_us < best.cost_us))
@@ -164,6 +206,7 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	unsigned usable = question->strategies & ct_strategies_on(now.route, question->may_block) &
 			  ct_strategies_for_form(form);
 
+	now.rest_bytes = rest_bytes(now.shape, question->total_bytes);
 	now.shape.is_unaligned = question->is_unaligned;
 	if (now.entry)
 		now.times = now.entry->times[ct_form_is_strided(form) ? form : 0][now.route];
@@ -187,6 +230,9 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	if (!now.entry)
 		return answer;
 	price(&now, answer.strategy, &answer);
+	if (now.rest_bytes < now.shape.mean_bytes && ct_is_flag(answer.strategy) &&
+	    !ct_view_is_set(view))
+		weigh_rest(&now, goal ? goal : view->goal, usable, &answer);
 	if (now.is_crowded && form == COPYTUNE_FORM_BATCH)
 		weigh(view, &now, usable, &answer);
 	answer.kernel_load_us = (float)now.entry->kernel_load_us;

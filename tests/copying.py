@@ -24,12 +24,29 @@ SIZES = [1, 7, 16, 100, 2047, 2048, 2049, 5000, 70000]
 STRATEGIES = ["loop", "batch", "overlap", pytest.param("kernel", marks=needs_kernels)]
 
 
+NARROW_ROWS_BY_KERNEL = {
+    "loop": "start 8, 64B 0.0015, 64KiB 1.25",
+    "kernel": "start 10, loss 1, 4B 0.0001, 64KiB 1.3",
+}
+STRIDED_TIMES = {
+    "strided": {
+        "d2d": {"loop": "start 10, 64B 0.0002", "kernel": "start 9.5, 64B 0.0001"},
+        "h2d": NARROW_ROWS_BY_KERNEL,
+        "d2h": NARROW_ROWS_BY_KERNEL,
+    },
+    "host_strided": {"h2d": {"loop": "start 8, 64B 0.0015", "kernel": "start 10, 64B 0.0015"}},
+}
+
+
 def always(strategy, index=0, **fields):
     """An entry that names one strategy for every batch."""
 
     def everywhere(word):
         return {route: {goal: {"1": word} for goal in GOALS} for route in ROUTES}
 
+    if strategy == "kernel":
+        rows = dict.fromkeys(("d2d", "h2d", "d2h"), {"kernel": "1B 0.001"})
+        fields = {"strided": rows, "host_strided": rows, **fields}
     return standin_entry(
         index,
         best=everywhere(strategy if strategy in ("loop", "kernel", "staged") else "flag"),
@@ -129,9 +146,15 @@ def submit(stream, *batches, request="call", **given):
 
 def copy(standin, stream, *batches, **given):
     """Copies the batches in one call, checks every byte, and returns the strategies that ran."""
-    before = len(standin.calls(*COPIES))
     for batch in batches:
         batch.clear()
-    assert submit(stream, *batches, **given) == 0
+    ran = strategies_of(standin, lambda: submit(stream, *batches, **given))
     assert all(batch.arrived() for batch in batches)
-    return {it["call"] for it in standin.calls(*COPIES)[before:] if it["stream"] != SCOUTS}
+    return set(ran)
+
+
+def strategies_of(standin, call):
+    """Makes a call, which must succeed, and returns the strategy of each copy that it enqueued."""
+    before = len(standin.calls(*COPIES))
+    assert call() == 0
+    return [it["call"] for it in standin.calls(*COPIES)[before:] if it["stream"] != SCOUTS]

@@ -11,7 +11,7 @@
 
 static int strategy_after(const struct ct_query *query, bool for_sms, float wait_us)
 {
-	return ct_line_answer(&query->line, query->bytes, for_sms ? wait_us : 0,
+	return ct_line_answer(&query->line, query->form, query->bytes, for_sms ? wait_us : 0,
 			      for_sms ? 0 : wait_us)
 		.strategy;
 }
@@ -41,7 +41,7 @@ static void print_turns(const struct ct_query *query, bool for_sms, int idle)
 
 void ct_query_print_beside(const struct ct_query *query)
 {
-	struct copytune_answer idle = ct_line_answer(&query->line, query->bytes, 0, 0);
+	struct copytune_answer idle = ct_line_answer(&query->line, query->form, query->bytes, 0, 0);
 
 	if (!idle.weighs_waits || !(idle.time_us > 0))
 		return;

@@ -81,9 +81,36 @@ static void print_range(const struct ct_query *query)
 	    ct_sizes_phrase(range.above_bytes, range.up_to_bytes).text);
 }
 
+static void print_strided_rule(const struct ct_query *query)
+{
+	const struct ct_line *line = &query->line;
+	const struct ct_entry *entry = query->view.entry;
+	const char *before = "";
+
+	begin("rule");
+	ct_for_each_in(strategy, entry ? line->usable : 0) {
+		float time_us = ct_times_us(&entry->times[query->form][line->route][strategy],
+					    line->count, query->bytes);
+
+		if (!(time_us > 0))
+			continue;
+		if (!*before)
+			printf("the entry's '%s' times: ", ct_times_key(query->form));
+		printf("%s%s %s us", before, ct_word_name(&ct_strategies, strategy),
+		       ct_figure_phrase(time_us).text);
+		before = ", ";
+	}
+	puts(*before ? "" : "none of the policy's times are for such a copy");
+	if (query->choice.strategy == COPYTUNE_STRATEGY_LOOP)
+		say("note", "here the loop is the driver's 2D call");
+	else if (query->choice.strategy == COPYTUNE_STRATEGY_STAGED)
+		say("note", "staged also gets whatever it would get with no gaps");
+}
+
 static void print_staging(const struct ct_query *query)
 {
-	struct copytune_answer answer = ct_line_answer(&query->line, query->bytes, 0, 0);
+	struct copytune_answer answer =
+		ct_line_answer(&query->line, query->form, query->bytes, 0, 0);
 
 	if (query->choice.strategy == COPYTUNE_STRATEGY_STAGED && answer.threads)
 		say("staging", "%u thread%s, in chunks of %s", answer.threads,
@@ -273,6 +300,34 @@ static int gather(const struct ct_query *query, const char *named, struct eviden
 	return 0;
 }
 
+static void explain_strided(const struct ct_query *query)
+{
+	print_strided_rule(query);
+	print_staging(query);
+	ct_query_print_beside(query);
+}
+
+static void explain_batch(const struct ct_query *query, struct evidence *evidence)
+{
+	const struct ct_entry *entry = query->view.entry;
+
+	say("threshold", "%s, %s", ct_threshold_phrase(query->view.threshold).text,
+	    ct_source_phrase(query->view.source));
+	if (!query->choice.range && query->choice.strategy == COPYTUNE_STRATEGY_KERNEL) {
+		say("rule",
+		    "from %s, the kernel gets a single copy that is not aligned to %d bytes",
+		    ct_bytes_phrase(entry->unaligned_from_bytes).text, CT_ALIGNED_BYTES);
+	} else {
+		print_rule(query);
+		print_range(query);
+	}
+	print_staging(query);
+	ct_query_print_beside(query);
+	print_notes(query);
+	if (!(evidence->grid.count && print_times(query, evidence)) && entry)
+		print_engines(entry);
+}
+
 int ct_query_explain(const struct ct_query *query, const char *samples_path, struct ct_error *error)
 {
 	const struct ct_line *line = &query->line;
@@ -282,19 +337,14 @@ int ct_query_explain(const struct ct_query *query, const char *samples_path, str
 	if (status)
 		return status;
 	puts(ct_word_name(&ct_strategies, query->choice.strategy));
-	say("question", "%s of %s, %s, goal %s", ct_copies_phrase(line->count).text,
-	    ct_bytes_phrase(query->bytes).text, ct_word_name(&ct_routes, line->route),
-	    ct_word_name(&ct_goals, line->goal));
+	say("question", "%s of %s%s, %s, goal %s", ct_copies_phrase(line->count).text,
+	    ct_bytes_phrase(query->bytes).text, query->form ? " as rows" : "",
+	    ct_word_name(&ct_routes, line->route), ct_word_name(&ct_goals, line->goal));
 	print_entry(query);
-	say("threshold", "%s, %s", ct_threshold_phrase(query->view.threshold).text,
-	    ct_source_phrase(query->view.source));
-	print_rule(query);
-	print_range(query);
-	print_staging(query);
-	ct_query_print_beside(query);
-	print_notes(query);
-	if (!(evidence.grid.count && print_times(query, &evidence)) && query->view.entry)
-		print_engines(query->view.entry);
+	if (query->form)
+		explain_strided(query);
+	else
+		explain_batch(query, &evidence);
 	free(evidence.grid.cells);
 	return 0;
 }

@@ -7,9 +7,24 @@
 #include "cli/command.h"
 
 static struct {
-	const char *policy, *config, *gpu, *cuda, *route, *count, *bytes, *goal, *flags_only,
+	const char *policy, *config, *gpu, *cuda, *route, *count, *bytes, *goal, *form, *flags_only,
 		*explain, *samples;
 } options;
+
+static int parse_form(struct ct_query *query, struct ct_error *error)
+{
+	static const char *const names[CT_TIMED_FORM_END] = { NULL, "strided", "host-strided" };
+	static const struct ct_words forms = CT_WORDS("form", names);
+
+	if (ct_word_parse(&forms, options.form, &query->form, error))
+		return ct_blame_option("form", EX_USAGE, error);
+	if (query->form == COPYTUNE_FORM_HOST_STRIDED && query->line.route == COPYTUNE_ROUTE_D2D)
+		return ct_fail(error, EX_USAGE, "--form: d2d has no host memory; write strided");
+	if (options.flags_only)
+		return ct_fail(error, EX_USAGE,
+			       "a strided copy has no flag; leave out --flags-only");
+	return 0;
+}
 
 static int parse_shape(struct ct_query *query, struct ct_error *error)
 {
@@ -34,13 +49,14 @@ static int parse_shape(struct ct_query *query, struct ct_error *error)
 		return ct_fail(error, EX_USAGE, "--%s: 0 leaves nothing to copy; give at least 1",
 			       line->count ? "bytes" : "count");
 	line->usable = options.flags_only ? CT_FLAGS : ct_strategies_switched_on();
-	return 0;
+	return options.form ? parse_form(query, error) : 0;
 }
 
 static int answer(struct ct_query *query, int cuda, struct ct_error *error)
 {
 	const struct ct_policy *policy = &query->in_force.policy;
 	struct ct_line *line = &query->line;
+	struct ct_shape shape = ct_shape_even(line->count, query->bytes);
 	struct ct_config config;
 	int status = ct_config_read(options.config, &config, error);
 
@@ -57,8 +73,13 @@ static int answer(struct ct_query *query, int cuda, struct ct_error *error)
 			   : !query->view.set_goal || query->view.set_goal == COPYTUNE_GOAL_BUSY;
 	if (!line->goal)
 		line->goal = query->view.goal;
-	query->choice = ct_view_choose(line->view, line->route, line->goal,
-				       ct_shape_even(line->count, query->bytes), line->usable);
+	shape.is_unaligned = query->bytes % CT_ALIGNED_BYTES != 0;
+	if (query->form)
+		query->choice.strategy =
+			ct_line_answer(line, query->form, query->bytes, 0, 0).strategy;
+	else
+		query->choice =
+			ct_view_choose(line->view, line->route, line->goal, shape, line->usable);
 	if (options.explain)
 		return ct_query_explain(query, options.samples, error);
 	puts(ct_word_name(&ct_strategies, query->choice.strategy));
@@ -89,6 +110,8 @@ static const struct ct_option option_table[] = {
 	{ "bytes", "SIZE", "the size of each copy", &options.bytes, false },
 	{ "goal", "GOAL", "latency, throughput or busy; the policy's by default", &options.goal,
 	  false },
+	{ "form", "FORM", "strided or host-strided: the copies are the rows of a 2D copy",
+	  &options.form, false },
 	{ "flags-only", NULL, "choose between batch and overlap", &options.flags_only, false },
 	{ "gpu", "GPU", "a UUID or an ordinal; device 0 by default", &options.gpu, false },
 	{ "cuda", "VERSION", "answer for this CUDA version, not the driver's", &options.cuda,

@@ -11,6 +11,7 @@ struct ct_query {
 	struct ct_view view;
 	struct ct_line line;
 	size_t bytes;
+	int form;
 	bool follows_waits; /* no goal is named, or it is busy */
 	struct ct_choice choice;
 };

@@ -76,7 +76,9 @@ static void draw_run(FILE *out, const struct run *run, size_t count, double left
 
 static int strategy_at(const struct map *map, size_t bytes)
 {
-	return map->wait_us ? (int)ct_line_answer(&map->line, bytes, map->wait_us, 0).strategy
+	return map->wait_us ? (int)ct_line_answer(&map->line, COPYTUNE_FORM_BATCH, bytes,
+						  map->wait_us, 0)
+				      .strategy
 			    : ct_line_range(&map->line, bytes).strategy;
 }
 
@@ -92,8 +94,10 @@ static double gain_at(const struct map *map, size_t bytes)
 	fixed_rule.source = COPYTUNE_SOURCE_SET;
 	by_rule.view = &fixed_rule;
 	by_rule.usable = CT_FLAGS;
-	cost_us = ct_line_answer(&map->line, bytes, map->wait_us, 0).cost_us;
-	return cost_us > 0 ? ct_line_answer(&by_rule, bytes, map->wait_us, 0).cost_us / cost_us
+	cost_us = ct_line_answer(&map->line, COPYTUNE_FORM_BATCH, bytes, map->wait_us, 0).cost_us;
+	return cost_us > 0 ? ct_line_answer(&by_rule, COPYTUNE_FORM_BATCH, bytes, map->wait_us, 0)
+					     .cost_us /
+				     cost_us
 			   : NAN;
 }
 

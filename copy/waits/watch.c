@@ -221,9 +221,9 @@ static void finish(struct timing *timing, const struct ct_target *target, enum c
 }
 
 void ct_watch_time_copy(struct ct_watch *watch, const struct ct_target *target,
-			const struct copytune_answer *answer)
+			enum copytune_queue queue, float expected_us)
 {
-	finish(&watch->copy, target, answer->queue, answer->time_us, watch->begun_us);
+	finish(&watch->copy, target, queue, expected_us, watch->begun_us);
 }
 
 /* It starts where the caller's copy does, so that the stream's own earlier work is no wait. */

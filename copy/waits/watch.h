@@ -28,7 +28,7 @@ bool ct_watch_begin(struct ct_watch *watch, CUstream stream);
 
 /* Times the copy that was enqueued since. */
 void ct_watch_time_copy(struct ct_watch *watch, const struct ct_target *target,
-			const struct copytune_answer *answer);
+			enum copytune_queue queue, float expected_us);
 
 /* Tries the answer's strategy on copies of `bytes`. Our own may hold it up for `behind_us`. */
 void ct_watch_send_scout(struct ct_watch *watch, const struct ct_target *target,

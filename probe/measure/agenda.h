@@ -5,7 +5,7 @@
 #include "probe/fit/grid.h"
 
 /* Above 1,024, so that the kernel's way with long tables is timed and checked too. */
-#define CT_LARGEST_COUNT 1280
+#define CT_LARGEST_COUNT 1600
 
 /* A batch of equal copies. */
 struct ct_task {

@@ -75,18 +75,19 @@ static void time_case(struct ct_rig *rig, const struct ct_trial *trial, int goal
 		tried->time_us[strategy] = time_us[strategy][ct_goal_metric(goal)];
 }
 
-/* As libcopytune-cuda picks once it has seen the probe's load. */
-static int pick_beside_load(const struct ct_rig *rig, const struct ct_view *view,
-			    const struct ct_case *tried)
+/* As libcopytune-cuda picks; under the busy goal, once it has seen the probe's load. */
+static int library_pick(const struct ct_rig *rig, const struct ct_view *view, int goal,
+			const struct ct_case *tried)
 {
 	const struct copytune_question question = {
 		.route = tried->route,
-		.goal = COPYTUNE_GOAL_BUSY,
+		.goal = goal,
 		.strategies = CT_ALL_STRATEGIES,
 		.may_block = true, /* the stream is idle */
 		.count = tried->shape.count,
 		.total_bytes = tried->shape.count * tried->shape.mean_bytes,
 		.largest_bytes = tried->shape.largest_bytes,
+		.is_unaligned = true, /* every size is odd */
 		.knows_waits = true,
 		.wait_us = { [COPYTUNE_QUEUE_KERNEL] = (float)rig->config->busy_block_us,
 			     [COPYTUNE_QUEUE_SM] = (float)rig->config->busy_kernel_us },
@@ -99,7 +100,7 @@ static int pick_beside_load(const struct ct_rig *rig, const struct ct_view *view
 static void try_beside_load(struct ct_rig *rig, struct ct_verification *verification,
 			    const struct ct_trial *trial, const struct ct_case *tried)
 {
-	int pick = pick_beside_load(rig, &verification->view, tried),
+	int pick = library_pick(rig, &verification->view, COPYTUNE_GOAL_BUSY, tried),
 	    rule = ct_fixed_rule(tried->shape.largest_bytes);
 	double time_us[CT_STRATEGY_END][CT_METRIC_END];
 	struct ct_visit visit = first_look;
@@ -116,7 +117,6 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 {
 	struct ct_shape shape = ct_shape_of(trial->sizes, trial->count);
 
-	shape.is_unaligned = true; /* every size is odd */
 	*tried = (struct ct_case){
 		.route = trial->route,
 		.shape = shape,
@@ -124,13 +124,8 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 		.flag_pick = ct_view_choose(&verification->view, COPYTUNE_ROUTE_D2D,
 					    verification->goal, shape, CT_FLAGS)
 				     .strategy,
-		.library_pick =
-			ct_view_choose(&verification->view, trial->route, verification->goal, shape,
-				       ct_strategies_on(trial->route, true))
-				.strategy,
 	};
-	if (verification->goal == COPYTUNE_GOAL_BUSY)
-		tried->library_pick = pick_beside_load(rig, &verification->view, tried);
+	tried->library_pick = library_pick(rig, &verification->view, verification->goal, tried);
 	time_case(rig, trial, verification->goal, first_look, tried);
 	if (!rig->failure && (ct_case_loss(tried) > SUSPECT_LOSS || ct_case_is_harmed(tried)))
 		time_case(rig, trial, verification->goal, second_look, tried);

@@ -69,6 +69,21 @@ def test_what_choices_beside_compute_need_is_measured(standin, policy_path, tmp_
     assert any(float(row["lost_us"] or 0) > 0 for row in rows if row["strategy"] == "kernel")
 
 
+def test_strided_copies_are_measured_and_replay(standin, policy_path, tmp_path):
+    samples, replayed = tmp_path / "samples.csv", tmp_path / "replayed.yaml"
+    standin.probe("--samples", samples)
+    entry = read_entries(policy_path)[FIRST]
+    assert list(entry["strided"]) == ["d2d", *entry["host_strided"]]
+    assert list(entry["strided"]["h2d"]) == ["loop", "kernel"]
+    assert list(entry["host_strided"]["pageable-d2h"]) == ["loop", "staged"]
+    assert query("h2d", 4, 12, "--form", "strided") == "loop"
+    assert query("h2d", 10**6, 12, "--form", "strided") == "kernel"
+    # As a spreadsheet that separates by semicolons saves it.
+    samples.write_text(samples.read_text().replace(",", ";"))
+    copytune("fit", samples, "--output", replayed)
+    assert read_entries(replayed)[FIRST]["strided"] == entry["strided"]
+
+
 @pytest.mark.parametrize("crossover", [40 * KIB, 300 * KIB, 1100 * KIB])
 def test_the_threshold_follows_the_crossover(standin, crossover):
     standin.configure(routes="d2d")

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from copying import timed
+from copying import STRIDED_TIMES, timed
 from support import copytune, needs_kernels, standin_uuid
 from views import COARSE, HOSTILE_NAMES, entry, write_policy
 
@@ -212,3 +212,33 @@ def test_a_name_stays_text(policy_path, name):
     write_policy(policy_path, entry(name=name + "\x1b[2J\nx"))
     text = answer("--explain")
     assert f"{name}?[2J?x, GPU-" in text
+
+
+class TestOtherForms:
+    def test_strided_copies_go_by_their_own_times(self, policy_path):
+        write_policy(policy_path, entry(**STRIDED_TIMES))
+        for route, form, rows, width, strategy in (
+            ("h2d", "strided", 100, 4, "loop"),
+            ("h2d", "strided", 10**5, 4, "kernel"),
+            ("h2d", "strided", 10**5, "4K", "loop"),
+            ("h2d", "host-strided", 10**5, 4, "loop"),
+            ("d2d", "strided", 100, 4, "kernel"),
+        ):
+            assert answer("--form", form, route=route, count=rows, size=width) == strategy + "\n"
+        said = answer("--form", "strided", "--explain", route="h2d", count=10**5, size=4)
+        assert "the entry's 'strided' times: loop 158 us, kernel 20.0 us" in said
+        assert "compute: loop once copies wait" in said
+
+    def test_with_no_times_it_is_the_drivers_call(self):
+        assert "the driver's 2D call" in answer("--form", "strided", "--explain", count=9)
+
+    @pytest.mark.parametrize("more", [["flat"], ["host-strided"], ["strided", "--flags-only"]])
+    def test_a_form_that_cannot_be(self, more):
+        assert query("--form", *more, status=64).stderr
+
+    def test_a_large_unaligned_copy_gets_the_kernel(self, policy_path):
+        write_policy(policy_path, entry(unaligned_from_bytes=500_000))
+        picks = [answer(size=size).strip() for size in (499_999, 500_000, 500_004)]
+        assert picks == ["batch", "batch", "kernel"]
+        assert "not aligned to 16 bytes" in answer("--explain", size=500_004)
+        assert answer("--flags-only", size=500_004) == "batch\n"

@@ -253,7 +253,7 @@ class TestRoutes:
         assert copy(standin, stream, *few) == {"batch"}
 
     @pytest.mark.parametrize("side", ["src", "dst"])
-    @pytest.mark.parametrize("kind", ["pageable", "managed", "peer", "aliased", "unmapped", "part"])
+    @pytest.mark.parametrize("kind", ["pageable", "managed", "peer", "aliased", "unmapped"])
     def test_memory_that_the_kernel_is_never_given(self, standin, start, kind, side):
         client, stream = start(always("kernel"), gpus=2, registered=kind)
         if kind == "peer":
@@ -262,8 +262,8 @@ class TestRoutes:
             client.make("cuCtxPopCurrent")
         else:
             memory = client.allocate(kind, MIB)
-        if kind in ("aliased", "unmapped", "part"):
-            client.cuda("cuMemHostRegister", memory, 4096 if kind == "part" else MIB, 0)
+        if kind in ("aliased", "unmapped"):
+            client.cuda("cuMemHostRegister", memory, MIB, 0)
         odd = Batch(client, [5000] * 10, **{side: memory})
         assert "kernel" not in copy(standin, stream, odd)
         copy(standin, stream, odd, Batch(client, SIZES))

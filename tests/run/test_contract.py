@@ -105,3 +105,13 @@ def test_another_preloaded_library_still_finds_what_comes_next(standin, policy_p
     assert "interposed usleep\n" in alone.stderr
     assert "interposed cuMemcpy\n" in alone.stderr
     assert (both.stdout, both.stderr) == (alone.stdout, alone.stderr)
+
+
+@needs_kernels
+@pytest.mark.parametrize("entry", [staged(), always("kernel")], ids=["staged", "kernel"])
+def test_2d_copies_with_gaps_are_tuned(compare, entry):
+    _, trace = compare(entry, "linked", "legacy", "forms")
+    strided = [
+        it for it in read_trace(trace) if it["asked"] == "loop" and it["copies"] > it["calls"]
+    ]
+    assert {it["strategy"] for it in strided} >= {"staged" if "staging" in entry else "kernel"}

@@ -84,12 +84,13 @@ static _Thread_local struct table_entry last_entry;
 static void finish_copy(const struct launch *launch, struct traffic *traffic, const void *last_dst,
 			const void *last_src)
 {
+	unsigned blocks = launch->config->gridDimX * launch->config->gridDimY;
+
 	traffic->dst = kind_of(last_dst);
 	traffic->src = kind_of(last_src);
-	log_call("grid blocks=%u", launch->config->gridDimX);
+	log_call("grid blocks=%u", blocks);
 	note_copy(launch->stream, "kernel", traffic);
-	charge_copy_kernel(launch->stream, traffic, launch->argument_bytes, launch->urgent,
-			   launch->config->gridDimX);
+	charge_copy_kernel(launch->stream, traffic, launch->argument_bytes, launch->urgent, blocks);
 }
 
 static bool copy_table(const struct launch *launch, const struct ct_table_head *head,
@@ -176,7 +177,7 @@ static bool copy_rows(const struct launch *launch)
 
 	if (!rows_are_well_formed(head, launch->argument_bytes))
 		return false;
-	for (uint64_t i = 0; i < head->layers * head->rows; i++) {
+	for (uint64_t i = 0; i < (uint64_t)head->layers * head->rows; i++) {
 		const struct ct_rows_layer *layer = &layers[i / head->rows];
 		uint64_t dst_offset, src_offset;
 

@@ -52,13 +52,11 @@ static inline bool table_next(struct table_reader *reader, struct table_entry *e
 	return true;
 }
 
-/* False unless a table of rows fits in `table_bytes`, is aligned as it says, and has enough tiles.
- */
+/* False unless a table of rows fits in `table_bytes`, and is aligned as it says. */
 static inline bool rows_are_well_formed(const struct ct_rows_head *head, size_t table_bytes)
 {
 	const struct ct_rows_layer *layers = (const void *)(head + 1);
 	uint64_t bits = head->row_bytes | head->src.stride_bytes | head->dst.stride_bytes;
-	uint64_t tile_bytes = (uint64_t)CT_TILE_WORDS * head->word_bytes;
 	uint64_t listed_at = head->src.listed_at > head->dst.listed_at ? head->src.listed_at
 								       : head->dst.listed_at;
 
@@ -67,9 +65,5 @@ static inline bool rows_are_well_formed(const struct ct_rows_head *head, size_t 
 		return false;
 	for (uint32_t i = 0; i < head->layers; i++)
 		bits |= layers[i].src | layers[i].dst;
-	if (!tile_bytes)
-		return head->layer_tiles ==
-		       head->rows * ((head->row_bytes + CT_PIECE_BYTES - 1) / CT_PIECE_BYTES);
-	return bits % head->word_bytes == 0 &&
-	       head->layer_tiles == (head->rows * head->row_bytes + tile_bytes - 1) / tile_bytes;
+	return !head->word_bytes || bits % head->word_bytes == 0;
 }

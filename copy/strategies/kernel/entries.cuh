@@ -6,13 +6,42 @@
 namespace
 {
 
-/* The first entry that ends beyond `position`. Each round, the lanes try 32 places at once. */
-__device__ uint32_t search(const uint32_t *ends, uint32_t count, uint32_t position, uint32_t lane)
+/* An entry's words from each column, and where it starts on the line. */
+struct record {
+	uint32_t src, dst, src_high, dst_high, start, end;
+};
+
+__device__ record load_record(const ct_table_head &head, const uint32_t *columns, uint32_t index)
 {
-	uint32_t first = 0;
+	const uint32_t *words = columns + index;
+	record it = { words[CT_SRC_COLUMN * head.count], words[CT_DST_COLUMN * head.count] };
+
+	if (head.is_wide) {
+		it.src_high = words[CT_SRC_HIGH_COLUMN * head.count];
+		it.dst_high = words[CT_DST_HIGH_COLUMN * head.count];
+	}
+	if (!head.each_bytes)
+		it.end = words[CT_END_COLUMN(head.is_wide) * head.count];
+	return it;
+}
+
+__device__ uint32_t in_pieces(uint32_t bytes)
+{
+	return (bytes + CT_PIECE_BYTES - 1) & ~(CT_PIECE_BYTES - 1);
+}
+
+/*
+ * The first entry that ends beyond `position`. Each round the lanes try 32 places at once, and in
+ * the last they fetch whole records, which saves a further wait for memory.
+ */
+__device__ record search(const ct_table_head &head, const uint32_t *columns, uint32_t position,
+			 uint32_t lane)
+{
+	const uint32_t *ends = columns + CT_END_COLUMN(head.is_wide) * head.count;
+	uint32_t first = 0, count = head.count;
 
 #pragma unroll 1
-	while (count > 1) {
+	while (count > WARP) {
 		uint32_t step = (count + WARP - 1) / WARP;
 		bool is_before = ends[first + min((lane + 1) * step, count) - 1] <= position;
 		uint32_t skipped = __popc(__ballot_sync(WHOLE_WARP, is_before)) * step;
@@ -20,47 +49,53 @@ __device__ uint32_t search(const uint32_t *ends, uint32_t count, uint32_t positi
 		first += skipped;
 		count = min(step, count - skipped);
 	}
-	return first;
+
+	uint32_t index = first + min(lane, count - 1), before = index ? ends[index - 1] : 0;
+	record it = load_record(head, columns, index);
+	int found = __popc(__ballot_sync(WHOLE_WARP, it.end <= position));
+	auto of_found = [=](uint32_t word) { return __shfl_sync(WHOLE_WARP, word, found); };
+
+	return { of_found(it.src),
+		 of_found(it.dst),
+		 of_found(it.src_high),
+		 of_found(it.dst_high),
+		 in_pieces(of_found(before)),
+		 of_found(it.end) };
 }
 
-__device__ void copy_entrys_piece(const ct_table_head &head, const uint32_t *columns,
-				  uint32_t piece, uint32_t lane)
+/* It takes no search where all entries have as many pieces. */
+__device__ record find_record(const ct_table_head &head, const uint32_t *columns, uint32_t piece,
+			      uint32_t lane)
 {
-	const uint32_t *ends = columns + CT_END_COLUMN(head.is_wide) * head.count;
-	uint32_t position = piece * CT_PIECE_BYTES, index = piece, start = position;
-	bool has_long_entries = head.pieces != head.count;
+	if (!head.each_bytes && head.pieces != head.count)
+		return search(head, columns, piece * CT_PIECE_BYTES, lane);
 
-	if (has_long_entries && head.each_bytes) {
-		uint32_t each_pieces = (head.each_bytes + CT_PIECE_BYTES - 1) / CT_PIECE_BYTES;
+	uint32_t slot_bytes = max(in_pieces(head.each_bytes), CT_PIECE_BYTES);
+	uint32_t index = piece * CT_PIECE_BYTES / slot_bytes;
+	record it = load_record(head, columns, index);
 
-		index = piece / each_pieces;
-		start = index * each_pieces * CT_PIECE_BYTES;
-	} else if (has_long_entries) {
-		index = search(ends, head.count, position, lane);
-		start = ((index ? ends[index - 1] : 0) + CT_PIECE_BYTES - 1) &
-			~(CT_PIECE_BYTES - 1);
-	}
-
-	uint64_t src = head.src_base + columns[CT_SRC_COLUMN * head.count + index];
-	uint64_t dst = head.dst_base + columns[CT_DST_COLUMN * head.count + index];
-	uint32_t size = head.each_bytes ? head.each_bytes : ends[index] - start;
-
-	if (head.is_wide) {
-		src += (uint64_t)columns[CT_SRC_HIGH_COLUMN * head.count + index] << 32;
-		dst += (uint64_t)columns[CT_DST_HIGH_COLUMN * head.count + index] << 32;
-	}
-	copy_piece({ at_address<uint8_t>(src), at_address<uint8_t>(dst), size }, position - start,
-		   lane);
+	it.start = index * slot_bytes;
+	if (head.each_bytes)
+		it.end = it.start + head.each_bytes;
+	return it;
 }
 
 __device__ void copy_entries(const ct_table_head &head, const uint32_t *columns)
 {
-	const uint32_t warps = CT_COPY_THREADS / WARP, lane = threadIdx.x % WARP;
+	const uint32_t warps = CT_COPY_WARPS, lane = threadIdx.x % WARP;
 
 #pragma unroll 1
 	for (uint32_t piece = blockIdx.x * warps + threadIdx.x / WARP; piece < head.pieces;
-	     piece += gridDim.x * warps)
-		copy_entrys_piece(head, columns, piece, lane);
+	     piece += gridDim.x * warps) {
+		record it = find_record(head, columns, piece, lane);
+
+		copy_piece({ at_address<uint8_t>(head.src_base +
+						 ((uint64_t)it.src_high << 32 | it.src)),
+			     at_address<uint8_t>(head.dst_base +
+						 ((uint64_t)it.dst_high << 32 | it.dst)),
+			     it.end - it.start },
+			   piece * CT_PIECE_BYTES - it.start, lane);
+	}
 }
 
 } // namespace

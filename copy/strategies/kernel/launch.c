@@ -6,13 +6,11 @@
 #include "copy/strategies/kernel/pack.h"
 #include "copy/strategies/strategy.h"
 
-#define BLOCK_PIECES (CT_COPY_THREADS / 32)
-
-/* More blocks than this add nothing on any link to the host. */
+/* With whole pieces in flight, more blocks than this add nothing on any link to the host. */
 #define LINK_BLOCKS 32U
 
-/* The most that a grid can have. */
-#define MOST_BLOCKS 0x7fffffffU
+/* About as many as run at once. Beyond that, threads had better take several words each. */
+#define RESIDENT_BLOCKS 512U
 
 /* Beyond this size, a launch that fetches the table costs less than parameters do. */
 #define MOST_PARAMETER_BYTES 12320
@@ -20,20 +18,32 @@
 /* A table up to this size is packed on the stack, of which a caller may have little. */
 #define STACK_TABLE_BYTES 3104
 
-static unsigned blocks_for(const struct ct_batch *batch, size_t pieces,
-			   const struct ct_target *target)
+/* Short copies put less in flight, so more blocks make up for that. */
+static size_t link_blocks_for(const struct ct_packer *packer, const struct ct_target *target)
 {
-	unsigned blocks = (unsigned)CT_MIN((pieces - 1) / BLOCK_PIECES + 1, MOST_BLOCKS);
-	size_t piece_bytes, wanted;
+	size_t in_flight_bytes = packer->warp_bytes * packer->depth;
 
-	if (target->route == COPYTUNE_ROUTE_D2D)
-		return blocks;
-	if (!target->link_blocks)
-		return CT_MIN(blocks, LINK_BLOCKS);
-	/* Short copies fill less of each piece, so more blocks keep as many bytes in flight. */
-	piece_bytes = CT_MAX(CT_MIN(batch->total_bytes / batch->count, CT_PIECE_BYTES), 1);
-	wanted = (size_t)target->link_blocks * CT_PIECE_BYTES / piece_bytes;
-	return CT_MIN(blocks, (unsigned)CT_MIN(wanted, LINK_BLOCKS));
+	if (target->link_blocks)
+		return CT_MIN((size_t)target->link_blocks * CT_PIECE_BYTES / in_flight_bytes,
+			      LINK_BLOCKS);
+	return CT_MIN((size_t)LINK_BLOCKS * CT_PIECE_BYTES / in_flight_bytes, RESIDENT_BLOCKS);
+}
+
+static void size_grid(const struct ct_packer *packer, const struct ct_target *target,
+		      CUlaunchConfig *config)
+{
+	size_t blocks = packer->blocks, layers = packer->layers;
+
+	if (target->route != COPYTUNE_ROUTE_D2D) {
+		size_t most = link_blocks_for(packer, target);
+
+		blocks = CT_MIN(blocks, most);
+		layers = CT_MIN(layers, most / blocks);
+	} else if (blocks * layers > RESIDENT_BLOCKS) {
+		blocks = (blocks - 1) / packer->depth + 1;
+	}
+	config->gridDimX = (unsigned)CT_MIN(blocks, CT_MOST_LAYER_BLOCKS);
+	config->gridDimY = (unsigned)layers;
 }
 
 static CUresult launch(CUfunction function, void *parameter, const struct ct_packer *packer,
@@ -42,9 +52,7 @@ static CUresult launch(CUfunction function, void *parameter, const struct ct_pac
 	/* At the default priority the copy would wait for whole kernels; at this, for one block. */
 	CUlaunchAttribute priority = { .id = CU_LAUNCH_ATTRIBUTE_PRIORITY,
 				       .value.priority = target->module->priority };
-	const CUlaunchConfig config = {
-		.gridDimX = blocks_for(packer->batch, packer->pieces, target),
-		.gridDimY = 1,
+	CUlaunchConfig config = {
 		.gridDimZ = 1,
 		.blockDimX = CT_COPY_THREADS,
 		.blockDimY = 1,
@@ -54,6 +62,7 @@ static CUresult launch(CUfunction function, void *parameter, const struct ct_pac
 		.numAttrs = 1,
 	};
 
+	size_grid(packer, target, &config);
 	return ct_cuda.cuLaunchKernelEx(&config, function, &parameter, NULL);
 }
 

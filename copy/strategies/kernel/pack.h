@@ -15,7 +15,10 @@ struct ct_packer {
 
 	/* Of the last table. */
 	size_t filled_bytes;
-	size_t pieces; /* or tiles */
+	unsigned layers;
+	size_t blocks; /* for each layer, that give each warp one piece or each thread one word */
+	size_t warp_bytes; /* that a warp then has in flight, on average */
+	unsigned depth;    /* how many times that it can have */
 };
 
 /* With `by_count_alone`, the tables are as many wherever the copies lie and however they differ. */

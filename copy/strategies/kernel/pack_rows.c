@@ -6,7 +6,7 @@
 #define WIDEST_WORD_BYTES 16
 
 /* Aligned rows up to this size go as words, since their last piece may be nearly empty. */
-#define LONGEST_TILED_BYTES (32 * CT_KIB)
+#define LONGEST_BY_WORDS_BYTES (32 * CT_KIB)
 
 static bool is_listed(const struct ct_side *side)
 {
@@ -51,19 +51,28 @@ static uint64_t layer_start(const void *layer, const struct ct_side *side, size_
 	return (uintptr_t)layer + (side->indices ? 0 : first * side->stride_bytes);
 }
 
-/* A warp takes whichever is more: a tile of the widest words that fit, or a piece of a row. */
-static void choose_tiles(struct ct_rows_head *head, uint64_t address_bits)
+/* Rows go by whichever puts more in flight: the widest words that fit, or pieces. */
+static void choose_words(struct ct_packer *packer, struct ct_rows_head *head, uint64_t address_bits)
 {
 	uint64_t bits = address_bits | head->src.stride_bytes | head->dst.stride_bytes |
 			head->row_bytes | WIDEST_WORD_BYTES;
-	uint64_t word_bytes = bits & -bits, tile_bytes = CT_TILE_WORDS * word_bytes;
+	size_t word_bytes = bits & -bits, warp_bytes = word_bytes * CT_COPY_THREADS / CT_COPY_WARPS;
 
-	if (head->row_bytes <=
-	    (word_bytes == WIDEST_WORD_BYTES ? LONGEST_TILED_BYTES : tile_bytes)) {
-		head->word_bytes = (uint16_t)word_bytes;
-		head->layer_tiles = (head->rows * head->row_bytes - 1) / tile_bytes + 1;
+	packer->layers = head->layers;
+	if (head->row_bytes <= (word_bytes == WIDEST_WORD_BYTES
+					? LONGEST_BY_WORDS_BYTES
+					: CT_WORDS_IN_FLIGHT * warp_bytes)) {
+		head->word_bytes = (uint32_t)word_bytes;
+		packer->blocks =
+			(head->rows * head->row_bytes - 1) / (CT_COPY_THREADS * word_bytes) + 1;
+		packer->warp_bytes = warp_bytes;
+		packer->depth = CT_WORDS_IN_FLIGHT;
 	} else {
-		head->layer_tiles = head->rows * ((head->row_bytes - 1) / CT_PIECE_BYTES + 1);
+		packer->blocks = (head->rows * ((head->row_bytes - 1) / CT_PIECE_BYTES + 1) - 1) /
+					 CT_COPY_WARPS +
+				 1;
+		packer->warp_bytes = CT_MIN(head->row_bytes, CT_PIECE_BYTES);
+		packer->depth = 1;
 	}
 }
 
@@ -78,7 +87,7 @@ void ct_pack_rows(struct ct_packer *packer, void *table, size_t capacity_bytes)
 	size_t layer_count =
 		CT_MIN(rows->layers - packer->entry,
 		       (room - CT_MIN(rows->count * row_bytes, room / 2)) / sizeof(*layers));
-	size_t first = packer->within, row_count = rows->count - first;
+	size_t first = packer->within, row_count = CT_MIN(rows->count - first, CT_MOST_TABLE_ROWS);
 	uint32_t *end;
 	uint64_t address_bits = 0;
 
@@ -87,10 +96,10 @@ void ct_pack_rows(struct ct_packer *packer, void *table, size_t capacity_bytes)
 	if (row_bytes)
 		row_count = CT_MIN(row_count, (room - layer_count * sizeof(*layers)) / row_bytes);
 	*head = (struct ct_rows_head){ .out_of_range = (uintptr_t)rows->out_of_range,
-				       .rows = row_count,
+				       .rows = (uint32_t)row_count,
 				       .row_bytes = rows->bytes,
 				       .layers = (uint32_t)layer_count,
-				       .index_bytes = (uint16_t)rows->index_bytes };
+				       .index_bytes = (uint32_t)rows->index_bytes };
 	for (size_t i = 0; i < layer_count; i++) {
 		layers[i].src = layer_start(batch->srcs[packer->entry + i], &rows->src, first);
 		layers[i].dst = layer_start(batch->dsts[packer->entry + i], &rows->dst, first);
@@ -99,10 +108,9 @@ void ct_pack_rows(struct ct_packer *packer, void *table, size_t capacity_bytes)
 	end = (uint32_t *)(layers + layer_count);
 	head->src = pack_side(rows, &rows->src, first, head, &end);
 	head->dst = pack_side(rows, &rows->dst, first, head, &end);
-	choose_tiles(head, address_bits);
+	choose_words(packer, head, address_bits);
 
 	packer->filled_bytes = (size_t)((char *)end - (char *)table);
-	packer->pieces = layer_count * head->layer_tiles;
 	packer->within = (first + row_count) % rows->count;
 	packer->entry += packer->within ? 0 : layer_count;
 }

@@ -93,7 +93,7 @@ __device__ void copy_shifted_words(uint4 *dst, const uint4 *src, int at, uint32_
  * bytes. Head and tail are each shorter than a warp, and just long enough that the aligned source
  * words of the body lie inside the entry.
  */
-__device__ void copy_piece(const entry &entry, uint32_t offset, uint32_t lane)
+__device__ void copy_any_piece(const entry &entry, uint32_t offset, uint32_t lane)
 {
 	uint32_t head = -(uintptr_t)entry.dst % WORD_BYTES;
 	uint32_t shift = ((uintptr_t)entry.src + head) % WORD_BYTES;
@@ -127,6 +127,20 @@ __device__ void copy_piece(const entry &entry, uint32_t offset, uint32_t lane)
 		entry.dst[lane] = head_byte;
 	if (has_tail)
 		entry.dst[tail] = tail_byte;
+}
+
+/* Most pieces are whole words that start a cache line, and take far fewer instructions. */
+__device__ void copy_piece(const entry &entry, uint32_t offset, uint32_t lane)
+{
+	uint32_t bytes = min(entry.size - offset, CT_PIECE_BYTES);
+
+	if (__builtin_expect((uintptr_t)entry.dst % LINE_BYTES == 0 &&
+				     ((uintptr_t)entry.src | bytes) % WORD_BYTES == 0,
+			     true))
+		copy_words((uint4 *)(entry.dst + offset) + lane,
+			   (const uint4 *)(entry.src + offset) + lane, lane, bytes / WORD_BYTES);
+	else
+		copy_any_piece(entry, offset, lane);
 }
 
 } // namespace

@@ -1,4 +1,7 @@
-/* Copying a table of rows. */
+/*
+ * Copying a table of rows. A short copy mostly waits for its instructions to be fetched, so each
+ * case has a short path of its own.
+ */
 #pragma once
 
 #include "copy/strategies/kernel/piece.cuh"
@@ -6,116 +9,151 @@
 /* A row may be longer than an entry can, so it is taken as several of this size. */
 #define SEGMENT_BYTES (1ULL << 30)
 
+/* In place of a row or an index. */
+#define NONE UINT32_MAX
+
 namespace
 {
 
-/* One layer of a table. `table` is the head's address, for ordinary loads. */
-struct rows_of_layer {
-	const ct_rows_head &head;
-	const uint32_t *table;
-	ct_rows_layer layer;
+/* Replaces each row by its index on this side. `table` is the head's address, for ordinary loads.
+ */
+template <int count>
+__device__ void look_up(const ct_rows_head &head, const ct_rows_side &side, const uint32_t *table,
+			uint32_t (&rows)[count])
+{
+	if (side.listed_at) {
+#pragma unroll
+		for (uint32_t &row : rows)
+			row = row == NONE ? NONE : table[side.listed_at + row];
+	} else if (side.indices) {
+		bool is_any_skipped = false;
 
-	/* Adds the row's place to `address`. False if its index is out of range. */
-	__device__ bool place(const ct_rows_side &side, uint64_t row, uint64_t &address) const
-	{
-		uint64_t index = row;
+#pragma unroll
+		for (uint32_t &row : rows) {
+			uint32_t at = row == NONE ? 0 : row;
+			uint64_t index = head.index_bytes == sizeof(int32_t)
+						 ? at_address<int32_t>(side.indices)[at]
+						 : at_address<int64_t>(side.indices)[at];
 
-		if (side.listed_at)
-			index = table[side.listed_at + row];
-		else if (side.indices && head.index_bytes == sizeof(int32_t))
-			index = at_address<int32_t>(side.indices)[row];
-		else if (side.indices)
-			index = at_address<int64_t>(side.indices)[row];
-		address += index * side.stride_bytes;
-		return !side.indices || index < side.places;
-	}
-
-	/* False, and noted, if the row is to be skipped. */
-	__device__ bool find(uint64_t row, ct_rows_layer &start) const
-	{
-		start = layer;
-
-		bool is_valid = place(head.src, row, start.src) & place(head.dst, row, start.dst);
-
-		if (!is_valid && head.out_of_range)
+			is_any_skipped |= index >= side.places;
+			row = row == NONE || index >= side.places ? NONE : (uint32_t)index;
+		}
+		if (is_any_skipped && head.out_of_range)
 			*at_address<uint32_t>(head.out_of_range) = 1;
-		return is_valid;
 	}
+}
+
+__device__ ct_rows_layer layer_at(const uint32_t *table, uint32_t layer)
+{
+	return ((const ct_rows_layer *)((const ct_rows_head *)table + 1))[layer];
+}
+
+/* A word of a layer. */
+struct place {
+	uint32_t row, column;
 };
 
-/* All loads are issued before the first store. */
-template <typename word>
-__device__ void copy_tile_of_words(const rows_of_layer &rows, uint64_t tile, uint32_t lane)
+/* Copies `depth` words that lie `step` apart, and moves on. All loads precede the first store. */
+template <typename word, int depth>
+__device__ void copy_some_words(const ct_rows_head &head, const uint32_t *table,
+				ct_rows_layer layer, place &next, place step, uint32_t row_words)
 {
-	const uint32_t row_words = (uint32_t)rows.head.row_bytes / sizeof(word);
-	uint64_t first_row = tile * CT_TILE_WORDS / row_words;
-	uint32_t at = (uint32_t)(tile * CT_TILE_WORDS - first_row * row_words) + lane;
-	word values[CT_TILE_WORDS / WARP] = {}, *dsts[CT_TILE_WORDS / WARP] = {};
+	uint32_t srcs[depth], dsts[depth], columns[depth];
+	word values[depth] = {};
 
 #pragma unroll
-	for (uint32_t i = 0; i < CT_TILE_WORDS / WARP; i++, at += WARP) {
-		uint64_t row = first_row + at / row_words;
-		ct_rows_layer start;
+	for (int i = 0; i < depth; i++) {
+		bool wraps = next.column + step.column >= row_words;
 
-		if (row < rows.head.rows && rows.find(row, start)) {
-			values[i] = at_address<word>(start.src)[at % row_words];
-			dsts[i] = at_address<word>(start.dst) + at % row_words;
-		}
+		srcs[i] = dsts[i] = next.row < head.rows ? next.row : NONE;
+		columns[i] = next.column;
+		next = { next.row + step.row + wraps,
+			 next.column + step.column - (wraps ? row_words : 0) };
 	}
+	look_up(head, head.src, table, srcs);
+	look_up(head, head.dst, table, dsts);
 #pragma unroll
-	for (uint32_t i = 0; i < CT_TILE_WORDS / WARP; i++)
-		if (dsts[i])
-			*dsts[i] = values[i];
+	for (int i = 0; i < depth; i++)
+		if (srcs[i] != NONE)
+			values[i] = at_address<word>(layer.src +
+						     srcs[i] * head.src.stride_bytes)[columns[i]];
+#pragma unroll
+	for (int i = 0; i < depth; i++)
+		if (srcs[i] != NONE && dsts[i] != NONE)
+			at_address<word>(layer.dst + dsts[i] * head.dst.stride_bytes)[columns[i]] =
+				values[i];
 }
 
-__device__ void copy_piece_of_row(const rows_of_layer &rows, uint64_t tile, uint32_t lane)
+template <typename word>
+__device__ void copy_by_words(const ct_rows_head &head, const uint32_t *table)
 {
-	const uint64_t row_pieces = (rows.head.row_bytes + CT_PIECE_BYTES - 1) / CT_PIECE_BYTES;
-	uint64_t row = tile / row_pieces, offset = (tile - row * row_pieces) * CT_PIECE_BYTES;
-	uint64_t segment = offset - offset % SEGMENT_BYTES;
-	ct_rows_layer start;
+	const uint32_t row_words = (uint32_t)head.row_bytes / sizeof(word);
+	const uint32_t thread = blockIdx.x * CT_COPY_THREADS + threadIdx.x;
+	const uint32_t threads = gridDim.x * CT_COPY_THREADS;
+	place first = { thread / row_words, thread % row_words };
 
-	if (rows.find(row, start))
-		copy_piece(
-			{ at_address<uint8_t>(start.src + segment),
-			  at_address<uint8_t>(start.dst + segment),
-			  (uint32_t)min(rows.head.row_bytes - segment, (uint64_t)SEGMENT_BYTES) },
-			offset % SEGMENT_BYTES, lane);
-}
+	if (gridDim.y == head.layers && threads >= (uint64_t)head.rows * row_words)
+		return copy_some_words<word, 1>(head, table, layer_at(table, blockIdx.y), first, {},
+						row_words);
 
-/* Each way has a loop of its own, so that it pays for setting up no other. */
-template <void copy_tile(const rows_of_layer &rows, uint64_t tile, uint32_t lane)>
-__device__ void copy_tiles(const ct_rows_head &head, const uint32_t *table)
-{
-	const uint64_t warps = CT_COPY_THREADS / WARP;
-	const ct_rows_layer *layers = (const ct_rows_layer *)((const ct_rows_head *)table + 1);
+	const place step = { threads / row_words, threads % row_words };
 
 #pragma unroll 1
-	for (uint64_t tile = blockIdx.x * warps + threadIdx.x / WARP;
-	     tile < head.layers * head.layer_tiles; tile += gridDim.x * warps) {
-		uint64_t layer = head.layers > 1 ? tile / head.layer_tiles : 0;
+	for (uint32_t layer = blockIdx.y; layer < head.layers; layer += gridDim.y) {
+		const ct_rows_layer starts = layer_at(table, layer);
 
-		copy_tile({ head, table, layers[layer] }, tile - layer * head.layer_tiles,
-			  threadIdx.x % WARP);
+#pragma unroll 1
+		for (place next = first; next.row < head.rows;)
+			copy_some_words<word, CT_WORDS_IN_FLIGHT>(head, table, starts, next, step,
+								  row_words);
 	}
+}
+
+__device__ void copy_piece_of_row(const ct_rows_head &head, const uint32_t *table,
+				  ct_rows_layer layer, uint32_t row, uint64_t offset)
+{
+	uint64_t segment = offset - offset % SEGMENT_BYTES;
+	uint32_t src[] = { row }, dst[] = { row };
+
+	look_up(head, head.src, table, src);
+	look_up(head, head.dst, table, dst);
+	if (*src != NONE && *dst != NONE)
+		copy_piece(
+			{ at_address<uint8_t>(layer.src + *src * head.src.stride_bytes + segment),
+			  at_address<uint8_t>(layer.dst + *dst * head.dst.stride_bytes + segment),
+			  (uint32_t)min(head.row_bytes - segment, (uint64_t)SEGMENT_BYTES) },
+			offset % SEGMENT_BYTES, threadIdx.x % WARP);
+}
+
+__device__ void copy_by_pieces(const ct_rows_head &head, const uint32_t *table)
+{
+	const uint64_t warps = CT_COPY_WARPS;
+	const uint64_t row_pieces = (head.row_bytes + CT_PIECE_BYTES - 1) / CT_PIECE_BYTES;
+
+#pragma unroll 1
+	for (uint32_t layer = blockIdx.y; layer < head.layers; layer += gridDim.y)
+#pragma unroll 1
+		for (uint64_t piece = blockIdx.x * warps + threadIdx.x / WARP;
+		     piece < head.rows * row_pieces; piece += gridDim.x * warps)
+			copy_piece_of_row(head, table, layer_at(table, layer),
+					  (uint32_t)(piece / row_pieces),
+					  piece % row_pieces * CT_PIECE_BYTES);
 }
 
 __device__ void copy_rows(const ct_rows_head &head, const uint32_t *table)
 {
-	switch (head.word_bytes) {
-	case 1:
-		return copy_tiles<copy_tile_of_words<uint8_t>>(head, table);
-	case 2:
-		return copy_tiles<copy_tile_of_words<uint16_t>>(head, table);
-	case 4:
-		return copy_tiles<copy_tile_of_words<uint32_t>>(head, table);
-	case 8:
-		return copy_tiles<copy_tile_of_words<uint2>>(head, table);
-	case 16:
-		return copy_tiles<copy_tile_of_words<uint4>>(head, table);
-	default:
-		return copy_tiles<copy_piece_of_row>(head, table);
-	}
+	if (head.word_bytes == 16)
+		copy_by_words<uint4>(head, table);
+	else if (head.word_bytes == 8)
+		copy_by_words<uint2>(head, table);
+	else if (head.word_bytes == 4)
+		copy_by_words<uint32_t>(head, table);
+	else if (head.word_bytes == 2)
+		copy_by_words<uint16_t>(head, table);
+	else if (head.word_bytes == 1)
+		copy_by_words<uint8_t>(head, table);
+	else
+		copy_by_pieces(head, table);
 }
 
 } // namespace

@@ -9,6 +9,7 @@
 
 #define CT_PIECE_BYTES 2048U
 #define CT_COPY_THREADS 256U
+#define CT_COPY_WARPS (CT_COPY_THREADS / 32)
 
 /* Leaves 64 registers a thread; with fewer the kernel spills and slows. */
 #define CT_BLOCKS_PER_SM 4U
@@ -61,10 +62,12 @@ struct ct_fetched_table {
  * A table of rows, for the kernels ct_rows_N. The head is followed by each layer's two addresses,
  * and then by the indices of the sides that list theirs.
  *
- * A warp copies one tile at a time: CT_TILE_WORDS words that may run on from row to row, or with
- * no `word_bytes`, one piece of one row.
+ * The grid's second dimension runs over the layers. Within one, each thread takes every so many
+ * words, or with no `word_bytes`, each warp every so many pieces of rows.
  */
-#define CT_TILE_WORDS 128U
+#define CT_WORDS_IN_FLIGHT 4U /* for each thread, where it has several */
+#define CT_MOST_TABLE_ROWS (1U << 30)
+#define CT_MOST_LAYER_BLOCKS (1U << 20)
 
 struct ct_rows_side {
 	uint64_t stride_bytes;
@@ -76,10 +79,10 @@ struct ct_rows_side {
 struct ct_rows_head {
 	struct ct_rows_side src, dst;
 	uint64_t out_of_range; /* the address of a word that is then set to 1, or 0 */
-	uint64_t rows, row_bytes, layer_tiles;
-	uint32_t layers;
-	uint16_t index_bytes; /* on the device */
-	uint16_t word_bytes;  /* to which everything is aligned */
+	uint64_t row_bytes;
+	uint32_t rows, layers;
+	uint32_t index_bytes; /* on the device */
+	uint32_t word_bytes;  /* to which everything is aligned */
 };
 
 struct ct_rows_layer {
