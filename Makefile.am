@@ -34,6 +34,7 @@ include cli/local.mk
 include daemon/local.mk
 include etc/local.mk
 include bindings/local.mk
+include python/local.mk
 include docs/local.mk
 include tests/local.mk
 include tests/standin/local.mk

@@ -35,4 +35,5 @@ AC_MSG_NOTICE([$PACKAGE_STRING
   prefix:       $prefix
   GPU kernels:  $kernels_summary
   daemon:       $daemon_summary
+  Python:       $python_summary
   tests:        $tests_summary])

@@ -14,4 +14,4 @@ $(pkgconfig_DATA) $(cmake_DATA): %: %.in Makefile
 
 EXTRA_DIST += $(pkgconfig_DATA:=.in) $(cmake_DATA:=.in) \
 	examples/kv_swap.py examples/rmm/CMakeLists.txt examples/rmm/rmm_copy.cpp \
-	bindings/LICENSE.libyaml bindings/wheel_hook.py pyproject.toml python tests/bindings
+	bindings/LICENSE.libyaml bindings/wheel_hook.py tests/bindings

@@ -23,6 +23,8 @@ NVCC_WHEELS = "cuda-toolkit[nvcc,nvvm,crt,cudart,cccl,nvtx]==13.0.*"
 # Not lib: `pip install --target` drops that folder, and conda has its own libyaml there.
 LIBDIR = "libexec/copytune"
 
+EXTENSION = "python/.libs/_native.so"
+
 SHIPPED = (
     "bin/*",
     "include/*",
@@ -43,6 +45,7 @@ CONFIGURE = (
     "--disable-dependency-tracking",
     f"LT_SYS_LIBRARY_PATH=/usr/{LIBDIR}:",  # or libtool makes that a run path
 )
+PYTHON_HEADERS = sysconfig.get_path("include")
 MAKE = "make", "cmakedir=/usr/share/cmake/copytune"
 
 
@@ -61,6 +64,8 @@ def missing_tools(source: Path) -> list[str]:
     missing = [tool for tool in tools if not shutil.which(tool)]
     if "pkg-config" not in missing and subprocess.call(["pkg-config", "--exists", "yaml-0.1"]):
         missing.append("libyaml's headers (libyaml-dev or libyaml-devel)")
+    if not (os.environ.get("PYTHON_CFLAGS") or Path(PYTHON_HEADERS, "Python.h").exists()):
+        missing.append("Python's headers (python3-dev or python3-devel)")
     return missing
 
 
@@ -73,14 +78,18 @@ def install(source: Path, work: Path) -> Path:
     options = [*CONFIGURE, *shlex.split(os.environ.get("CONFIGURE_FLAGS", ""))]
     options += [
         f"NVCC={find_nvcc() or 'no'}",
+        f"PYTHON_CFLAGS={os.environ.get('PYTHON_CFLAGS') or '-Ipython-headers'}",
+        "PYTHON_LIBS= ",
         f"LDFLAGS={os.environ.get('LDFLAGS', '')} {run_path}",
     ]
     # automake refuses a source folder with a space in its name.
     (work / "source").symlink_to(source)
+    (work / "python-headers").symlink_to(PYTHON_HEADERS)
     subprocess.check_call(["source/configure", *options], cwd=work)
     jobs = len(os.sched_getaffinity(0))
     subprocess.check_call([*MAKE, f"-j{jobs}"], cwd=work)
     subprocess.check_call([*MAKE, "install-strip", f"DESTDIR={work}/stage"], cwd=work)
+    subprocess.check_call(["strip", work / EXTENSION])
     return work / "stage/usr"
 
 
@@ -112,7 +121,8 @@ class AutotoolsHook(BuildHookInterface[BuilderConfig]):
         prefix = install(source, Path(self.work.name))
         make_portable(prefix, source)
         build_data["pure_python"] = False
-        build_data["tag"] = "py3-none-" + sysconfig.get_platform().replace("-", "_")
+        build_data["tag"] = "cp310-abi3-" + sysconfig.get_platform().replace("-", "_")
+        build_data["force_include"][f"{self.work.name}/{EXTENSION}"] = "copytune/_native.abi3.so"
         data = f"copytune-{self.metadata.version}.data/data"
         for path in sorted(found for pattern in SHIPPED for found in prefix.glob(pattern)):
             build_data["force_include"][str(path)] = f"{data}/{path.relative_to(prefix)}"

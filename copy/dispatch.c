@@ -16,6 +16,9 @@
 /* By their pitch and alignment, rows can take this many times as long as the probe's did. */
 #define STRIDED_SPREAD 4
 
+/* Fewer rows in a layer cost the driver less as entries than as a 2D call. */
+#define LEAST_STRIDED_ROWS 8
+
 /* The longest that the pick may take with no wait. */
 static float expected_us(const struct ct_batch *batch, const struct ct_pick *pick)
 {
@@ -265,6 +268,23 @@ static CUresult run_with_fetched_indices(const struct ct_request *request,
 	return result;
 }
 
+/* Each layer of rows with no indices is a strided copy. */
+static CUresult run_by_layer(const struct ct_request *request, const struct ct_batch *batch)
+{
+	const struct ct_rows *rows = batch->rows;
+	CUresult result = CUDA_SUCCESS;
+
+	for (size_t i = 0; i < rows->layers && result == CUDA_SUCCESS; i++) {
+		struct ct_strided layer;
+
+		ct_strided_init(&layer, batch->dsts[i], rows->dst.stride_bytes, batch->srcs[i],
+				rows->src.stride_bytes, rows->bytes, rows->count);
+		ct_batch_scan(&layer.batch);
+		result = ct_dispatch(request, &layer.batch);
+	}
+	return result;
+}
+
 /* Rows go as they are if the strategy takes them, and else as entries. */
 static CUresult run_rows(const struct ct_call *call, const struct ct_batch *batch, int route,
 			 struct ct_router *router)
@@ -285,6 +305,9 @@ static CUresult run_rows(const struct ct_call *call, const struct ct_batch *batc
 		/* It has counted towards loading the kernel. */
 		again.options.flags |= COPYTUNE_NO_LOAD;
 	}
+	if (!batch->rows->dst.indices && !batch->rows->src.indices &&
+	    batch->rows->count >= LEAST_STRIDED_ROWS)
+		return run_by_layer(&again, batch);
 	if (!has_device_indices)
 		return run_listed(&again, batch, ct_rows_list);
 	return call->target.is_captured ? CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED

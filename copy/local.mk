@@ -27,24 +27,29 @@ endif
 copy/strategies/kernel/copy_kernel.fatbin: copy/strategies/kernel/table.h $(kernel_headers)
 CLEANFILES += copy/strategies/kernel/copy_kernel.fatbin copy/strategies/kernel/copy_kernel.image.c
 
-# The strategies, which the shared library runs and the probe times.
-noinst_LTLIBRARIES += copy/libstrategies.la
-copy_libstrategies_la_SOURCES = \
-	copy/driver/cuda_abi.h copy/strategies/kernel/table.h \
+# The driver and batches, which the Python extension uses too.
+noinst_LTLIBRARIES += copy/libbatch.la
+copy_libbatch_la_SOURCES = \
+	copy/driver/cuda_abi.h \
 	copy/driver/context.c copy/driver/context.h \
 	copy/driver/driver.c copy/driver/driver.h \
 	copy/driver/per_context.c copy/driver/per_context.h \
 	copy/driver/stream.c copy/driver/stream.h \
 	copy/strategies/batch.c copy/strategies/batch.h \
+	copy/strategies/rows.c copy/strategies/rows.h
+copy_libbatch_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
+
+# The strategies, which the shared library runs and the probe times.
+noinst_LTLIBRARIES += copy/libstrategies.la
+copy_libstrategies_la_SOURCES = \
 	copy/strategies/batch_call.c \
 	copy/strategies/cpu_copy.c copy/strategies/cpu_copy.h \
 	copy/strategies/kernel/launch.c \
 	copy/strategies/kernel/module.c copy/strategies/kernel/module.h \
 	copy/strategies/kernel/pack.c copy/strategies/kernel/pack.h \
-	copy/strategies/kernel/pack_rows.c \
+	copy/strategies/kernel/pack_rows.c copy/strategies/kernel/table.h \
 	copy/strategies/kernel/table_buffers.c copy/strategies/kernel/table_buffers.h \
 	copy/strategies/loop.c \
-	copy/strategies/rows.c copy/strategies/rows.h \
 	copy/strategies/staged/cpus.c copy/strategies/staged/cpus.h \
 	copy/strategies/staged/crew.c copy/strategies/staged/crew.h \
 	copy/strategies/staged/job.c copy/strategies/staged/job.h \
@@ -54,6 +59,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/strategies/staged/staged.c \
 	copy/strategies/strategy.c copy/strategies/strategy.h
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
+copy_libstrategies_la_LIBADD = copy/libbatch.la
 nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.c
 
 # What was counted, which the shared library and the command both print.

@@ -18,12 +18,6 @@ def blocks(cache: torch.Tensor, ids: torch.Tensor) -> list[torch.Tensor]:
     return [layer[block] for layer in cache for block in ids.tolist()]
 
 
-def addresses(cache: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:
-    layers = torch.arange(len(cache)).unsqueeze(1)
-    offsets = layers * cache.stride(0) + ids * cache.stride(1)
-    return cache.data_ptr() + offsets * cache.element_size()
-
-
 def ways(
     dst: torch.Tensor, dst_ids: torch.Tensor, src: torch.Tensor, src_ids: torch.Tensor
 ) -> dict[str, Callable[[], None]]:
@@ -37,9 +31,7 @@ def ways(
     return {
         "copy_(non_blocking=True)": one_by_one,
         "copytune.copy_batch": lambda: copytune.copy_batch(dsts, srcs),
-        "copytune.copy_addresses": lambda: copytune.copy_addresses(
-            addresses(dst, dst_ids), addresses(src, src_ids), srcs[0].nbytes
-        ),
+        "copytune.copy_blocks": lambda: copytune.copy_blocks(dst, src, dst_ids, src_ids, dim=1),
     }
 
 

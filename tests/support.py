@@ -15,6 +15,9 @@ COPYTUNE = BUILD / "cli/copytune"
 HAVE_KERNELS = "#define CT_TOOLKIT" in (BUILD / "config.h").read_text()
 SANITIZED = "-fsanitize" in os.environ.get("CFLAGS", "")
 STANDIN = BUILD / "tests/standin"
+# Those of python/tests that need no framework.
+PACKAGE_TESTS = "host_arrays", "streams", "protocols", "blocks", "lifetime"
+
 KIB, MIB = 1 << 10, 1 << 20
 
 needs_kernels = pytest.mark.skipif(not HAVE_KERNELS, reason="built without nvcc")

@@ -19,15 +19,12 @@ static int device_of(const void *address)
 }
 
 /* Only one that is in use: to retain another would create it, and to release it destroy it. */
-static CUresult retain_primary(struct ct_context *context, const void *dst, const void *src)
+static CUresult retain_primary(struct ct_context *context, int ordinal)
 {
-	int ordinal = device_of(dst), active = 0;
+	CUresult result = ct_cuda.cuDeviceGet(&context->device, ordinal);
 	unsigned flags;
-	CUresult result;
+	int active = 0;
 
-	if (ordinal < 0)
-		ordinal = device_of(src);
-	result = ct_cuda.cuDeviceGet(&context->device, CT_MAX(ordinal, 0));
 	if (result == CUDA_SUCCESS)
 		result = ct_cuda.cuDevicePrimaryCtxGetState(context->device, &flags, &active);
 	if (result == CUDA_SUCCESS)
@@ -36,6 +33,32 @@ static CUresult retain_primary(struct ct_context *context, const void *dst, cons
 			       : CUDA_ERROR_INVALID_CONTEXT;
 	context->retained = result == CUDA_SUCCESS;
 	return result;
+}
+
+static CUresult make_current(struct ct_context *context, CUcontext current)
+{
+	CUresult result = CUDA_SUCCESS;
+
+	if (context->handle != current) {
+		result = ct_cuda.cuCtxPushCurrent(context->handle);
+		context->pushed = result == CUDA_SUCCESS;
+	}
+	if (result == CUDA_SUCCESS)
+		result = ct_cuda.cuCtxGetDevice(&context->device);
+	if (result == CUDA_SUCCESS && ct_cuda.cuCtxGetId)
+		ct_cuda.cuCtxGetId(context->handle, &context->id);
+	if (result)
+		ct_context_leave(context);
+	return result;
+}
+
+CUresult ct_context_enter_primary(struct ct_context *context, int ordinal)
+{
+	CUresult result;
+
+	*context = (struct ct_context){ .id = CT_NO_CONTEXT_ID };
+	result = retain_primary(context, ordinal);
+	return result ? result : make_current(context, NULL);
 }
 
 CUresult ct_context_enter(struct ct_context *context, CUstream stream, const void *dst,
@@ -47,22 +70,16 @@ CUresult ct_context_enter(struct ct_context *context, CUstream stream, const voi
 	*context = (struct ct_context){ .handle = current, .id = CT_NO_CONTEXT_ID };
 	if (result)
 		return result;
-	if (!ct_stream_is_legacy(stream) && stream != CU_STREAM_PER_THREAD)
+	if (!ct_stream_is_legacy(stream) && stream != CU_STREAM_PER_THREAD) {
 		result = ct_cuda.cuStreamGetCtx(stream, &context->handle);
-	else if (!current)
-		result = retain_primary(context, dst, src);
+	} else if (!current) {
+		int ordinal = device_of(dst);
 
-	if (result == CUDA_SUCCESS && context->handle != current) {
-		result = ct_cuda.cuCtxPushCurrent(context->handle);
-		context->pushed = result == CUDA_SUCCESS;
+		if (ordinal < 0)
+			ordinal = device_of(src);
+		return ct_context_enter_primary(context, CT_MAX(ordinal, 0));
 	}
-	if (result == CUDA_SUCCESS)
-		result = ct_cuda.cuCtxGetDevice(&context->device);
-	if (result == CUDA_SUCCESS && ct_cuda.cuCtxGetId)
-		ct_cuda.cuCtxGetId(context->handle, &context->id);
-	if (result)
-		ct_context_leave(context);
-	return result;
+	return result ? result : make_current(context, current);
 }
 
 void ct_context_leave(const struct ct_context *context)

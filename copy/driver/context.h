@@ -21,6 +21,10 @@ struct ct_context {
  */
 CUresult ct_context_enter(struct ct_context *context, CUstream stream, const void *dst,
 			  const void *src);
+
+/* The primary context of a device, which must be in use. */
+CUresult ct_context_enter_primary(struct ct_context *context, int ordinal);
+
 void ct_context_leave(const struct ct_context *context);
 
 static inline bool ct_stream_is_legacy(CUstream stream)

@@ -5,8 +5,9 @@ them the lookups answer by the fixed rule, reason() says so, and the copies rais
 Importing it loads neither library, nor CUDA, nor any array framework.
 """
 
-from ._copy import available, copy, copy_addresses, copy_batch, load_kernel
+from ._copy import available, copy, copy_addresses, copy_batch, copy_blocks, load_kernel
 from ._library import CudaError, UnavailableError
+from ._move import to_device, to_host
 from ._policy import (
     ANY_DEVICE,
     DEFAULT_THRESHOLD,
@@ -37,10 +38,13 @@ __all__ = [
     "copy",
     "copy_addresses",
     "copy_batch",
+    "copy_blocks",
     "flags",
     "load_kernel",
     "reason",
     "reload",
     "threshold",
     "threshold_source",
+    "to_device",
+    "to_host",
 ]

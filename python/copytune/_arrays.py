@@ -1,135 +1,230 @@
-"""Turns arrays into addresses and sizes, and refuses those whose bytes are not their values."""
+"""Reads the arrays that the extension cannot, and refuses those whose bytes are not their values."""
 
 from __future__ import annotations
 
+import re
 import sys
-from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from ctypes import PYFUNCTYPE, c_int, c_void_p, py_object, pythonapi
-from functools import lru_cache
-from typing import Any
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
 
-Integers = Iterable[int]
-Owner = tuple[str, int]  # of device memory: the framework, and the device's ordinal
-Extent = tuple[int, int, Owner | None]  # address, size in bytes, owner
+from ._library import DRIVER, check, need
+from ._streams import NO_DEVICE, Owner, resolve
 
-_NOT_CONTIGUOUS = "is not C-contiguous"
+# The address, the shape, the strides in bytes or None for C order, an element's size and kind, and
+# whether it is on a device.
+Geometry = tuple[int, tuple[int, ...], tuple[int, ...] | None, int, int, bool]
+
+# DLPack's numbers for kinds of element, by how a type's name starts. Nothing warns of an opaque one.
+_KINDS = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
+_OPAQUE, _BIG_ENDIAN = 3, 0x80
+_BY_LETTER = {"i": "int", "u": "uint", "f": "float", "c": "complex", "b": "bool"}
+_BY_FORMAT = {"int": "bhilqn", "uint": "BHILQNc", "float": "efd", "bool": "?"}
+
+_DLPACK_DEVICES = 2, 13  # CUDA's own memory, and managed
+_UNORDERED = -1  # DLPack's stream that asks for no wait
+
 _READ_ONLY = "is read-only"
 _OBJECTS = "holds Python objects"
 
 _get_buffer = PYFUNCTYPE(c_int, py_object, c_void_p, c_int)(("PyObject_GetBuffer", pythonapi))
 _release_buffer = PYFUNCTYPE(None, c_void_p)(("PyBuffer_Release", pythonapi))
+_WITH_STRIDES = 0x18
 
 
-def _torch_extent(tensor: Any, written: bool) -> Extent:
+@lru_cache
+def _kind_of(dtype: Any) -> int:
+    name = re.fullmatch(r"(?:torch\.)?([a-z]+)\d*", getattr(dtype, "name", None) or str(dtype))
+    kind = _KINDS.get(name[1], _OPAQUE) if name else _OPAQUE
+    return kind | _BIG_ENDIAN if getattr(dtype, "byteorder", "") == ">" else kind
+
+
+class Notes:
+    """What one call learns from such arrays. The extension makes one when it meets the first."""
+
+    def __init__(self, held: list[object]) -> None:
+        self.held = held  # until the copies are done
+        self.owners: set[Owner] = set()
+        self.waits: list[Callable[[int], object]] = []  # each has a stream follow an array's work
+
+    def add_owner(self, stream: int, device: int) -> None:
+        self.owners.add((stream, device))
+
+    def read(self, array: object, name: str, written: bool) -> object:
+        """A Geometry, or a DLPack capsule."""
+        try:
+            return _reader(array.__class__)(self, array, written)
+        except (TypeError, ValueError) as error:
+            error.args = (f"{name} {error}",)
+            raise
+
+    def place(self, stream: object) -> tuple[int, int]:
+        handle, device = resolve(stream, self.owners)
+        for wait in self.waits:
+            wait(handle)
+        return handle, device
+
+
+def _read_torch(notes: Notes, tensor: Any, written: bool) -> Geometry:
     torch = sys.modules["torch"]
-    if tensor.layout is not torch.strided or not tensor.is_contiguous():
-        raise ValueError(_NOT_CONTIGUOUS)
+    if tensor.layout is not torch.strided or tensor.is_nested:
+        raise ValueError("is not C-contiguous, nor strided")
     if tensor.is_conj() or tensor.is_neg():
         raise ValueError("is a lazy view: call resolve_conj() or resolve_neg() first")
     if written and tensor.requires_grad and torch.is_grad_enabled():
         raise ValueError(f"{_READ_ONLY} while it requires grad: use torch.no_grad()")
     if not (tensor.is_cuda or tensor.is_cpu):
         raise ValueError(f"is on the {tensor.device.type} device")
-    owner = ("torch", tensor.get_device()) if tensor.is_cuda else None
-    return tensor.data_ptr(), tensor.numel() * tensor.element_size(), owner
+    if tensor.numel() and not tensor.data_ptr():
+        raise ValueError("has no memory of its own")
+    if tensor.is_cuda:
+        notes.owners.add(("torch", tensor.get_device()))
+    notes.held.append(tensor)
+    size = tensor.element_size()
+    strides = tuple(size * stride for stride in tensor.stride())
+    kind = _kind_of(tensor.dtype)
+    return tensor.data_ptr(), tuple(tensor.shape), strides, size, kind, tensor.is_cuda
 
 
-def _cupy_extent(values: Any, _written: bool) -> Extent:
-    if not values.flags.c_contiguous:
-        raise ValueError(_NOT_CONTIGUOUS)
-    # An empty array has no memory, and so no device.
-    return values.data.ptr, values.nbytes, ("cupy", values.data.device_id) if values.size else None
+def _read_cupy(notes: Notes, values: Any, _written: bool) -> Geometry:
+    if values.size:  # else it has no memory, and so no device
+        notes.owners.add(("cupy", values.data.device_id))
+    notes.held.append(values)
+    kind = _kind_of(values.dtype)
+    return values.data.ptr, values.shape, values.strides, values.itemsize, kind, True
 
 
-def _numpy_extent(values: Any, written: bool) -> Extent:
-    """Not by the buffer protocol, which has no format for bfloat16 or datetime64."""
-    if not values.flags.c_contiguous:
-        raise ValueError(_NOT_CONTIGUOUS)
+def _read_numpy(notes: Notes, values: Any, written: bool) -> Geometry:
+    """Neither DLPack nor the buffer protocol has a word for all of its types."""
     if written and not values.flags.writeable:
         raise ValueError(_READ_ONLY)
     if values.dtype.hasobject:
         raise ValueError(_OBJECTS)
-    return values.ctypes.data, values.nbytes, None
+    notes.held.append(values)
+    kind = _kind_of(values.dtype)
+    return values.ctypes.data, values.shape, values.strides, values.itemsize, kind, False
 
 
-def _buffer_extent(values: Any, written: bool) -> Extent:
-    try:
-        view = memoryview(values)
-    except TypeError:
-        raise TypeError(f"is of type {type(values).__name__}, not an array or a buffer") from None
-    if not view.c_contiguous:
-        raise ValueError(_NOT_CONTIGUOUS)
+def _read_scalar(_notes: Notes, _value: Any, _written: bool) -> Geometry:
+    """What iterating over a flat NumPy array yields: a copy of the element, and not its place."""
+    raise TypeError("is a NumPy scalar, not an array")
+
+
+def _read_buffer(notes: Notes, view: memoryview, written: bool) -> Geometry:
+    """It holds the owner and not the view, or a finished copy would keep a file from closing."""
     if written and view.readonly:
         raise ValueError(_READ_ONLY)
     if view.format.endswith("O"):
         raise ValueError(_OBJECTS)
+    if view.suboffsets:
+        raise ValueError("is not C-contiguous, nor strided")
     # ctypes gives the address of a writable buffer only. It is the first of Py_buffer's ten words.
     py_buffer = (c_void_p * 10)()
-    _get_buffer(view, py_buffer, 0)
+    _get_buffer(view, py_buffer, _WITH_STRIDES)
     address = py_buffer[0] or 0
     _release_buffer(py_buffer)
-    return address, view.nbytes, None
+    notes.held.append(view.obj)
+    letter = view.format.lstrip("@=<")
+    kinds = (_KINDS[name] for name, letters in _BY_FORMAT.items() if letter in tuple(letters))
+    return address, view.shape or (), view.strides, view.itemsize, next(kinds, _OPAQUE), False
 
 
-def _scalar_extent(_value: Any, _written: bool) -> Extent:
-    """What iterating over a flat NumPy array yields: a temporary, gone before the copy runs."""
-    raise TypeError("is a NumPy scalar, not an array")
+def _read_dlpack(notes: Notes, values: Any, written: bool) -> object:
+    device_type, device = values.__dlpack_device__()
+    on_device = device_type in _DLPACK_DEVICES
+    unordered = {"stream": _UNORDERED} if on_device else {}
+    try:
+        capsule = values.__dlpack__(max_version=(1, 0), **unordered)
+    except TypeError:
+        capsule = values.__dlpack__(**unordered)
+    # Before version 1, DLPack cannot say so.
+    if written and getattr(values, "__cuda_array_interface__", {"data": (0, False)})["data"][1]:
+        raise ValueError(_READ_ONLY)
+    if on_device:
+        notes.owners.add((None, device))
+        notes.waits.append(lambda handle: values.__dlpack__(stream=handle))
+    notes.held += values, capsule
+    return capsule
+
+
+def _wait_on_host(theirs: int, ours: int) -> None:
+    if theirs != ours:
+        check(need(DRIVER).cuStreamSynchronize(c_void_p(theirs)))
+
+
+def _read_interface(notes: Notes, values: Any, written: bool) -> Geometry:
+    interface = values.__cuda_array_interface__
+    (address, read_only), stream = interface["data"], interface.get("stream")
+    order, letter, size = interface["typestr"][0], interface["typestr"][1], interface["typestr"][2:]
+    if written and read_only:
+        raise ValueError(_READ_ONLY)
+    if interface.get("mask") is not None:
+        raise ValueError("has a mask")
+    if stream:
+        notes.owners.add((stream, NO_DEVICE))
+        notes.waits.append(lambda handle: _wait_on_host(stream, handle))
+    notes.held.append(values)
+    kind = _KINDS.get(_BY_LETTER.get(letter, ""), _OPAQUE) | (_BIG_ENDIAN if order == ">" else 0)
+    strides = interface.get("strides") and tuple(interface["strides"])
+    item_bytes = int(size.partition("[")[0]) * (4 if letter == "U" else 1)
+    return address, tuple(interface["shape"]), strides or None, item_bytes, kind, True
+
+
+def _read_other(notes: Notes, values: Any, written: bool) -> object:
+    try:
+        view = memoryview(values)
+    except (TypeError, BufferError):
+        pass
+    else:
+        return _read_buffer(notes, view, written)
+    if hasattr(values, "__dlpack__"):
+        return _read_dlpack(notes, values, written)
+    if hasattr(values, "__cuda_array_interface__"):
+        return _read_interface(notes, values, written)
+    raise TypeError(f"is of type {type(values).__name__}, not an array or a buffer")
 
 
 _READERS = (
-    ("torch", "Tensor", _torch_extent),
-    ("cupy", "ndarray", _cupy_extent),
-    ("numpy", "ndarray", _numpy_extent),
-    ("numpy", "generic", _scalar_extent),
+    ("torch", "Tensor", _read_torch),
+    ("cupy", "ndarray", _read_cupy),
+    ("numpy", "ndarray", _read_numpy),
+    ("numpy", "generic", _read_scalar),
 )
 
 
 @lru_cache
-def _reader(kind: type) -> Callable[[Any, bool], Extent]:
+def _reader(kind: type) -> Callable[[Notes, Any, bool], object]:
     for module, name, reader in _READERS:
         if issubclass(kind, getattr(sys.modules.get(module), name, ())):
             return reader
-    return _buffer_extent
+    return _read_other
 
 
-def describe(
-    arrays: Iterable[Any], name: str, owners: set[Owner], *, written: bool
-) -> tuple[array[int], array[int]]:
-    """The arrays' addresses and sizes. Adds their owners to `owners`."""
-    addresses, sizes = array("Q"), array("Q")
-    for index, values in enumerate(arrays):
-        try:
-            address, size_bytes, owner = _reader(values.__class__)(values, written)
-        except (TypeError, ValueError) as error:
-            error.args = (f"{name}[{index}] {error}",)
-            raise
-        addresses.append(address)
-        sizes.append(size_bytes)
-        if owner:
-            owners.add(owner)
-    return addresses, sizes
+class TorchCalls(NamedTuple):
+    is_neg: object
+    is_conj: object
+    storage_of: object
+    is_grad_enabled: object
+    mark_written: object
 
 
-def pack(values: Any, name: str) -> array[int]:
-    """A copy of `values` as size_t. A buffer or a CPU tensor costs no Python for each entry."""
-    if _reader(values.__class__) is _cupy_extent or getattr(values, "is_cuda", False):
-        raise TypeError(f"{name} must be in host memory")
-    if _reader(values.__class__) is _torch_extent:
-        values = values.numpy()
-    try:
-        view = memoryview(values)
-    except TypeError:
-        try:
-            return array("Q", values)
-        except OverflowError:
-            raise ValueError(f"{name} must not be negative, or too large for 64 bits") from None
-    if view.ndim == 0 or view.itemsize != 8 or view.format.lstrip("@=<") not in set("lLqQnNP"):
-        raise TypeError(f"{name} must be an array of 64-bit integers in native byte order")
-    if not view.c_contiguous:
-        raise ValueError(f"{name} {_NOT_CONTIGUOUS}")
-    raw = view.tobytes()
-    # CUDA hosts are little-endian, so every eighth byte holds a sign bit.
-    if not raw[7::8].isascii():
-        raise ValueError(f"{name} must not be negative")
-    return array("Q", raw)
+@cache
+def _torch_calls() -> TorchCalls:
+    torch = sys.modules["torch"]
+    mark = torch.autograd.graph.increment_version
+    return TorchCalls(
+        torch.Tensor.is_neg,
+        torch.Tensor.is_conj,
+        torch.Tensor.untyped_storage,
+        torch.is_grad_enabled,
+        mark
+        if torch.__version__ >= "2.6"
+        else lambda tensors: [mark(it) for it in tensors if not it.is_inference()],
+    )
+
+
+def classify(kind: type) -> tuple[object, TorchCalls | None]:
+    """A type's exchange interface or None, and what the extension calls on PyTorch's tensors."""
+    exchange = getattr(kind, "__dlpack_c_exchange_api__", None)
+    return exchange, _torch_calls() if _reader(kind) is _read_torch else None

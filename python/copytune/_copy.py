@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import struct
+import sys
 from array import array
 from collections.abc import Iterable
-from ctypes import sizeof
+from ctypes import c_void_p, cast
+from functools import cache
 from numbers import Integral
+from typing import Any
 
-from ._arrays import Integers, Owner, describe, pack
-from ._library import COPY, Options, check, find, need
-from ._streams import resolve
+from . import _keeper, _native
+from ._arrays import Notes, classify
+from ._integers import Integers, pack
+from ._library import COPY, CudaError, find, need
 from ._words import GOALS, ROUTES, Goal, Route, flag_bits, value_of
+
+_OPTIONS = struct.Struct("NiiII")
 
 
 def available() -> bool:
@@ -18,21 +25,31 @@ def available() -> bool:
     return not isinstance(find(COPY), str)
 
 
-def _options(
-    goal: Goal | None, route: Route | None, kernel: bool, may_block: bool, may_load: bool
-) -> Options:
+@cache
+def _bind() -> None:
+    library = need(COPY)
+    batch, blocks, load = (
+        cast(getattr(library, f"copytune_{name}"), c_void_p).value or 0
+        for name in ("memcpy_batch_async_ex", "copy_blocks_async", "load_kernel")
+    )
+    _native.bind(batch, blocks, load, classify, Notes, CudaError, _keeper.wake)
+
+
+@cache
+def options_for(
+    goal: Goal | None, kernel: bool, may_block: bool, may_load: bool, route: Route | None = None
+) -> bytes:
+    """A struct copytune_options. Every copy asks for one, so the first loads the library."""
+    words = value_of(goal, GOALS), value_of(route, ROUTES)
     flags = flag_bits(kernel=kernel, loop=True, may_block=may_block, may_load=may_load)
-    return Options(sizeof(Options), value_of(goal, GOALS), value_of(route, ROUTES), flags)
+    _bind()
+    return _OPTIONS.pack(_OPTIONS.size, *words, flags, 0)
 
 
-def _submit(
-    columns: tuple[array[int], ...], stream: object, owners: set[Owner], options: Options
-) -> None:
-    call = need(COPY).copytune_memcpy_batch_async_ex
-    addresses = [column.buffer_info()[0] for column in columns]
-    handle, device = resolve(stream, owners)
-    with device:
-        check(call(*addresses, len(columns[0]), handle, options))
+def is_compiling() -> bool:
+    """Whether torch.compile is tracing the caller."""
+    compiler = sys.modules.get("torch.compiler")
+    return compiler is not None and hasattr(compiler, "is_compiling") and compiler.is_compiling()
 
 
 def copy_batch(
@@ -45,11 +62,15 @@ def copy_batch(
     may_block: bool = False,
     may_load: bool = True,
 ) -> None:
-    """Enqueues a copy of the bytes of each of `srcs` into the matching one of `dsts`.
+    """Enqueues a copy of each of `srcs` into the matching one of `dsts`.
 
-    Each is a PyTorch tensor, a CuPy or NumPy array, or a buffer. Types are not converted. Keep all
-    of them alive until the stream has made the copies: the frameworks' allocators do not know of
-    them. No destination may overlap any other array of the batch.
+    Each is an array of PyTorch, CuPy or NumPy, any other with DLPack or __cuda_array_interface__,
+    or a buffer. Bytes are copied, in C order, and types are not converted. A pair that differs in
+    type or shape gets a warning, unless a side is plain bytes or, for the shape, flat. Either side
+    may be a strided view. No destination may overlap any other array of the batch.
+
+    The arrays are kept alive until the stream has made the copies, and a source must stay
+    unchanged until then. Under capture nothing is kept: they must outlive the graph.
 
     `stream` is a PyTorch or CuPy stream, an object with __cuda_stream__, or a handle. By default it
     is the current stream of the device arrays' framework, on their device. With no `goal` the
@@ -57,20 +78,15 @@ def copy_batch(
     may_load=False only its loading, which waits for running kernels. may_block=True lets the call
     wait for pageable memory.
 
-    Raises ValueError, with nothing enqueued, for sizes that differ, an array that is not
-    C-contiguous, or a read-only destination; UnavailableError; or CudaError.
+    Raises ValueError, with nothing enqueued, for sizes that differ, two strided views of different
+    shapes, or a read-only destination; UnavailableError; or CudaError.
     """
-    owners: set[Owner] = set()
-    dsts, srcs = tuple(dsts), tuple(srcs)  # a generator's arrays must outlive the call
-    if len(dsts) != len(srcs):
-        raise ValueError(f"there are {len(dsts)} dsts and {len(srcs)} srcs")
-    dst_addresses, dst_sizes = describe(dsts, "dsts", owners, written=True)
-    src_addresses, sizes = describe(srcs, "srcs", owners, written=False)
-    if dst_sizes != sizes:
-        i = next(i for i, size in enumerate(sizes) if size != dst_sizes[i])
-        raise ValueError(f"dsts[{i}] has {dst_sizes[i]} bytes and srcs[{i}] has {sizes[i]}")
-    options = _options(goal, None, kernel, may_block, may_load)
-    _submit((dst_addresses, src_addresses, sizes), stream, owners, options)
+    if stream is None and is_compiling():
+        from . import _operators
+
+        return _operators.copy_batch([*dsts], [*srcs], goal, kernel, may_block, may_load)
+    options = options_for(goal, kernel, may_block, may_load)
+    _native.copy_batch(tuple(dsts), tuple(srcs), stream, options)
 
 
 def copy(
@@ -84,14 +100,68 @@ def copy(
     may_load: bool = True,
 ) -> None:
     """copy_batch() for one pair of arrays."""
-    copy_batch(
-        (dst,),
-        (src,),
-        stream=stream,
-        goal=goal,
-        kernel=kernel,
-        may_block=may_block,
-        may_load=may_load,
+    if stream is None and is_compiling():
+        from . import _operators
+
+        return _operators.copy_batch([dst], [src], goal, kernel, may_block, may_load)
+    _native.copy_batch((dst,), (src,), stream, options_for(goal, kernel, may_block, may_load))
+
+
+def _layers(arrays: Any) -> tuple[object, ...]:
+    return tuple(arrays) if isinstance(arrays, list | tuple) else (arrays,)
+
+
+def _indices(given: Any, other: Any, stream: object) -> object:
+    """A list takes the width of the other side. A tensor's copy is made on the current stream."""
+    if isinstance(given, list | tuple | range):
+        try:
+            return array("i" if getattr(other, "itemsize", 8) == 4 else "q", given)
+        except OverflowError:
+            raise IndexError("an index is out of range") from None
+    return given.contiguous() if stream is None and hasattr(given, "contiguous") else given
+
+
+def copy_blocks(
+    dst: object,
+    src: object,
+    dst_indices: object,
+    src_indices: object,
+    *,
+    dim: int = 0,
+    out_of_range: object = None,
+    stream: object = None,
+    goal: Goal | None = None,
+    kernel: bool = True,
+    may_block: bool = False,
+    may_load: bool = True,
+) -> None:
+    """Enqueues dst[dst_indices] = src[src_indices] along dimension `dim`, as a KV cache needs.
+
+    `dst` and `src` are each an array, or a list of like arrays, one for each layer. A block is all
+    that follows `dim`, and must be contiguous. The indices are lists, or flat arrays of 32- or
+    64-bit integers on the host or the device. No two may name the same destination.
+
+    One that is negative or too large raises IndexError. On the host nothing is then enqueued. On
+    the device its block is skipped, and the call waits for the stream to find that out. To spare
+    the wait, pass `out_of_range`, an array of one int32 on the device or in pinned memory, which is
+    set to 1 instead. Under capture only that tells.
+
+    The rest is as for copy_batch().
+    """
+    if stream is None and is_compiling():
+        from . import _operators
+
+        arrays = [*_layers(dst)], [*_layers(src)], dst_indices, src_indices, dim, out_of_range
+        return _operators.copy_blocks(*arrays, goal, kernel, may_block, may_load)
+    _native.copy_blocks(
+        _layers(dst),
+        _layers(src),
+        _indices(dst_indices, src_indices, stream),
+        _indices(src_indices, dst_indices, stream),
+        dim,
+        out_of_range,
+        stream,
+        options_for(goal, kernel, may_block, may_load),
     )
 
 
@@ -111,8 +181,9 @@ def copy_addresses(
 
     Host arrays of 64-bit integers (NumPy, array("Q"), a CPU tensor) cost no Python for each entry,
     and may be reused at once. Lists work too. The addresses are not checked against any array's
-    bounds. `route` is a promise that every entry takes it. The default stream is the current one of
-    PyTorch or CuPy, whichever is in use, else the legacy stream.
+    bounds, and it is for the caller to keep their memory alive. `route` is a promise that every
+    entry takes it. The default stream is the current one of PyTorch or CuPy, whichever is in use,
+    else the legacy stream.
     """
     packed = pack(dsts, "dsts"), pack(srcs, "srcs")
     if isinstance(sizes, Integral):
@@ -121,12 +192,12 @@ def copy_addresses(
         columns = *packed, pack(sizes, "sizes")
     if len(set(map(len, columns))) != 1:
         raise ValueError("there are {} dsts, {} srcs and {} sizes".format(*map(len, columns)))
-    _submit(columns, stream, set(), _options(goal, route, kernel, may_block, may_load))
+    to, of, lengths = (column.buffer_info()[0] for column in columns)
+    options = options_for(goal, kernel, may_block, may_load, route)
+    _native.copy_addresses(to, of, lengths, len(packed[0]), stream, options)
 
 
 def load_kernel(stream: object = None) -> None:
     """Loads the copy kernel for the stream's device now, which waits for every running kernel."""
-    call = need(COPY).copytune_load_kernel
-    handle, device = resolve(stream, set())
-    with device:
-        check(call(handle))
+    _bind()
+    _native.load_kernel(stream)

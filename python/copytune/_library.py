@@ -2,7 +2,7 @@
 
 import os
 import sys
-from ctypes import CDLL, POINTER, Structure, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from ctypes import CDLL, byref, c_char_p, c_int, c_size_t, c_uint, c_void_p
 from functools import cache
 
 POLICY = "libcopytune.so.1"
@@ -29,16 +29,6 @@ class CudaError(RuntimeError):
         return f"CUDA error {self.code}: {(text.value or b'unknown').decode()}"
 
 
-class Options(Structure):
-    _fields_ = (
-        ("size", c_size_t),
-        ("goal", c_int),
-        ("route", c_int),
-        ("flags", c_uint),
-        ("reserved", c_uint),
-    )
-
-
 # Each function's result, then its arguments.
 _PROTOTYPES: dict[str, dict[str, tuple[type, ...]]] = {
     POLICY: {
@@ -48,12 +38,7 @@ _PROTOTYPES: dict[str, dict[str, tuple[type, ...]]] = {
         "copytune_threshold_source": (c_int, c_int),
         "copytune_reason": (c_char_p, c_int),
     },
-    COPY: {
-        "copytune_memcpy_batch_async_ex": (
-            (c_int, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, POINTER(Options))
-        ),
-        "copytune_load_kernel": (c_int, c_void_p),
-    },
+    COPY: {"copytune_copy_blocks_async": (c_int,)},  # the extension calls these
     DRIVER: {},
 }
 
@@ -76,6 +61,8 @@ def find(name: str) -> CDLL | str:
     except OSError as error:
         return f"cannot load {name} ({error}): install it, or add its folder to LD_LIBRARY_PATH"
     for symbol, (result, *arguments) in _PROTOTYPES[name].items():
+        if not hasattr(library, symbol):
+            return f"{name} lacks {symbol}: it is older than this package"
         function = getattr(library, symbol)
         function.restype, function.argtypes = result, arguments
     return library

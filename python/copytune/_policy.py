@@ -1,6 +1,6 @@
 """The lookups of libcopytune(3). `device` is a CUDA ordinal, or ANY_DEVICE for the whole host."""
 
-from ._arrays import Integers, pack
+from ._integers import Integers, pack
 from ._library import POLICY, find
 from ._words import (
     GOALS,

@@ -1,13 +1,15 @@
 """Works out which stream a call means, and which device if that is a default stream."""
 
 import sys
-from contextlib import AbstractContextManager, nullcontext
 from operator import index
 from typing import Any
 
-from ._arrays import Owner
+# Of device memory: its framework's name, or the handle of that one's current stream, or None if it
+# has none; and the device's ordinal.
+Owner = tuple[str | int | None, int]
 
-_LEGACY, _PER_THREAD = 0x1, 0x2  # with 0, the handles that mean "of the current context"
+NO_DEVICE = -1
+_LEGACY = 0x1
 
 
 def _handle(stream: Any) -> int:
@@ -29,7 +31,7 @@ def _handle(stream: Any) -> int:
 
 
 def _frameworks_in_use() -> set[Owner]:
-    owners = set()
+    owners: set[Owner] = set()
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
         owners.add(("torch", torch.cuda.current_device()))
     if (cupy := sys.modules.get("cupy")) and cupy.cuda.is_available():
@@ -37,33 +39,36 @@ def _frameworks_in_use() -> set[Owner]:
     return owners
 
 
-def _current(framework: str, device: int) -> int:
+def _current(framework: str | int, device: int) -> int:
+    if isinstance(framework, int):
+        return framework or _LEGACY
     cuda = sys.modules[framework].cuda
     current = cuda.current_stream if framework == "torch" else cuda.get_current_stream
     return _handle(current(device))
 
 
-def _on_device(framework: str, device: int) -> Any:
-    cuda = sys.modules[framework].cuda
-    return cuda.device(device) if framework == "torch" else cuda.Device(device)
+def _streams_of(owners: set[Owner]) -> set[tuple[int, int]]:
+    return {(_current(name, device), device) for name, device in owners if name is not None}
 
 
-def resolve(stream: Any, owners: set[Owner]) -> tuple[int, AbstractContextManager[object]]:
-    """The stream's handle, and a context in which the handle means that stream.
+def _default(owners: set[Owner]) -> int:
+    current = _streams_of(owners)
+    if not current:  # a framework that is merely imported has no say
+        current = {found for found in _streams_of(_frameworks_in_use()) if found[0] != _LEGACY}
+    # A stream that an array only names gives way to any other.
+    current = {found for found in current if found[1] != NO_DEVICE} or set(sorted(current)[:1])
+    if len(current) > 1:
+        raise ValueError("several frameworks or devices have a current stream: pass stream=")
+    return current.pop()[0] if current else _LEGACY
 
-    `owners` are those of the call's device arrays. A default stream is taken to be their device's.
+
+def resolve(stream: Any, owners: set[Owner]) -> tuple[int, int]:
+    """The stream's handle, and the device whose stream it is if it is a default one.
+
+    `owners` are those of the call's device arrays.
     """
-    if stream is None:
-        current = {(_current(*owner), owner[1]) for owner in owners or _frameworks_in_use()}
-        if not owners:  # a framework that is merely imported has no say
-            current = {(handle, device) for handle, device in current if handle != _LEGACY}
-        if len(current) > 1:
-            raise ValueError("several frameworks or devices have a current stream: pass stream=")
-        handle = current.pop()[0] if current else _LEGACY
-    else:
-        handle = _handle(stream)
-        if hasattr(stream, "cuda_stream"):
-            owners = {("torch", stream.device.index)}
-    if handle > _PER_THREAD or len({device for _, device in owners}) != 1:
-        return handle, nullcontext()
-    return handle, _on_device(*min(owners))
+    handle = _default(owners) if stream is None else _handle(stream)
+    if hasattr(stream, "cuda_stream"):
+        return handle, stream.device.index
+    devices = {device for _, device in owners} - {NO_DEVICE}
+    return handle, devices.pop() if len(devices) == 1 else NO_DEVICE

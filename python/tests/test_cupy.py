@@ -48,9 +48,38 @@ def test_the_copy_follows_the_work_on_its_stream(named):
     assert dst.tolist() == [7] * 256
 
 
+def test_strided_views_and_blocks():
+    src, dst = cp.arange(60.0).reshape(6, 10), cp.zeros((10, 6))
+    copytune.copy(dst, src.T)
+    assert cp.array_equal(dst, src.T)
+    blocks = cp.zeros_like(src)
+    copytune.copy_blocks(blocks, src, cp.array([5, 0]), cp.array([1, 2]))
+    assert cp.array_equal(blocks[[5, 0]], src[[1, 2]])
+
+
+class ByDLPack:
+    def __init__(self, values):
+        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, values.__dlpack_device__
+
+
+class ByInterface:
+    def __init__(self, values):
+        self.__cuda_array_interface__ = values.__cuda_array_interface__
+
+
+@pytest.mark.parametrize("disguise", [ByDLPack, ByInterface])
+def test_an_array_known_by_a_protocol_is_waited_for(disguise):
+    src, dst = (cp.asarray(np.zeros(256, np.int32)) for _ in range(2))
+    theirs, ours = (cp.cuda.Stream(non_blocking=True) for _ in range(2))
+    cp.cuda.Device().synchronize()
+    with theirs:
+        cp.RawKernel(SLOW_FILL, "slow_fill")((1,), (256,), (src, np.int32(7), np.int64(10**8)))
+        copytune.copy(dst, disguise(src), stream=ours)
+    ours.synchronize()
+    assert dst.tolist() == [7] * 256
+
+
 def test_bad_arrays_are_refused():
-    with pytest.raises(ValueError, match="not C-contiguous"):
-        copytune.copy(cp.empty((2, 3)), cp.empty((3, 2)).T)
     with pytest.raises(ValueError, match="32 bytes and .* has 40"):
         copytune.copy(cp.empty(4), cp.empty(5))
     with pytest.raises(TypeError, match="sizes must be in host memory"):

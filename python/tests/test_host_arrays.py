@@ -4,39 +4,15 @@ import array
 import ctypes
 import mmap
 import sys
+from contextlib import nullcontext
 
 import copytune
 import pytest
+from driver import wait
 
 np = pytest.importorskip("numpy")
-
-
-def call(name, *arguments):
-    """Calls the driver's function of that name as CUDA 12 has it."""
-    function = ctypes.CFUNCTYPE(ctypes.c_int)()
-    look_up = ctypes.CDLL("libcuda.so.1").cuGetProcAddress
-    assert look_up(name.encode(), ctypes.byref(function), 12000, ctypes.c_uint64(0)) == 0
-    assert function(*arguments) == 0
-
-
-def wait():
-    call("cuStreamSynchronize", None)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def device_memory():
-    """Makes the first GPU current, and gives the address of 1 MiB on it."""
-    try:
-        if ctypes.CDLL("libcuda.so.1").cuInit(0):
-            pytest.skip("there is no GPU")
-    except OSError:
-        pytest.skip("there is no CUDA driver")
-    context, address = ctypes.c_void_p(), ctypes.c_void_p()
-    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-    call("cuCtxPushCurrent", context)
-    call("cuMemAlloc", ctypes.byref(address), ctypes.c_size_t(1 << 20))
-    yield address.value
-    call("cuCtxPopCurrent", ctypes.byref(context))
+as_strided = np.lib.stride_tricks.as_strided
+pytestmark = [pytest.mark.usefixtures("device_memory"), pytest.mark.filterwarnings("error")]
 
 
 def noise(size):
@@ -62,6 +38,56 @@ def test_arrays_and_buffers_are_copied_as_bytes():
     mapped.close()  # which raises if the package still holds its buffer
 
 
+@pytest.mark.parametrize(
+    ("dst", "src", "warning"),
+    [
+        (np.zeros(4, "f2"), np.ones(4, "i2"), "type"),
+        (np.zeros(4, "f4"), np.ones(2, "f8"), "type"),
+        (np.zeros(4, ">f4"), np.ones(4, "<f4"), "type"),
+        (np.zeros(4, "f4"), array.array("i", range(4)), "type"),
+        (np.zeros((2, 3)), np.ones((3, 2)), "shape"),
+        (np.zeros((2, 3)), np.ones(6), None),
+        (np.zeros((2, 1, 3)), np.ones((2, 3)), None),
+        (np.zeros((2, 3), "f2"), np.ones((3, 4), "u1"), None),
+        (np.zeros(2), array.array("d", [1, 2]), None),
+    ],
+)
+def test_a_pair_that_differs_is_copied_with_a_warning(dst, src, warning):
+    with pytest.warns(match=f"differ in {warning}") if warning else nullcontext([]) as warned:
+        copytune.copy(dst, src)
+    wait()
+    assert dst.tobytes() == bytes(src)
+    assert [it.filename for it in warned] == [__file__] * bool(warning)
+
+
+def random_view(draw, shape, dtype, may_repeat):
+    """A view with its dimensions in any order, and any steps; and all of its memory."""
+    order = draw.permutation(len(shape))
+    steps = draw.choice([1, 1, 1, 2, -1], len(shape))
+    whole = np.zeros([shape[i] * abs(steps[i]) + draw.integers(2) for i in order], dtype)
+    view = whole.transpose(np.argsort(order))[tuple(slice(None, None, step) for step in steps)]
+    view = view[tuple(map(slice, shape))]
+    return (np.broadcast_to(view[:1], shape) if may_repeat and draw.random() < 0.2 else view), whole
+
+
+def test_strided_views_copy_their_values_and_nothing_between():
+    draw = np.random.default_rng(1)
+    for _ in range(200):
+        shape, dtype = draw.integers(1, 10, draw.integers(1, 5)), draw.choice(["u1", "i2", "c16"])
+        (dst, whole), (src, source) = (random_view(draw, shape, dtype, it) for it in (0, 1))
+        source[:] = draw.integers(1, 200, source.shape)
+        copytune.copy(dst, src)
+        wait()
+        assert np.array_equal(dst, src) and np.count_nonzero(whole) == dst.size
+
+
+def test_a_dense_side_takes_a_strided_ones_bytes_in_c_order():
+    src, flat, raw = noise(24).view("i2").reshape(3, 4).T, np.zeros(12, "i2"), bytearray(24)
+    copytune.copy_batch([flat, raw, memoryview(spread := bytearray(4))[::2]], [src, src, b"ab"])
+    wait()
+    assert flat.tobytes() == raw == src.tobytes() and spread == b"a\0b\0"
+
+
 def test_empty_batches_succeed():
     assert copytune.copy_batch([], []) is None
     assert copytune.copy_addresses([], [], 8) is None
@@ -77,10 +103,9 @@ def read_only(values):
     ("dst", "src", "error", "message"),
     [
         (np.zeros(4), np.ones(4, "f4"), ValueError, r"dsts\[1\] has 32 bytes and srcs\[1\] has 16"),
-        (np.zeros(8)[::2], np.ones(4), ValueError, r"dsts\[1\] is not C-contiguous"),
-        (np.zeros((2, 3)), np.ones((3, 2)).T, ValueError, r"srcs\[1\] is not C-contiguous"),
-        (np.zeros(4), np.ones(4)[::-1], ValueError, "not C-contiguous"),
-        (bytearray(2), memoryview(b"abcd")[::2], ValueError, "not C-contiguous"),
+        (np.zeros((4, 2)).T[:, :3], np.ones((2, 3)).T, UserWarning, "differ in shape"),
+        (np.zeros(8)[::2], np.ones(8, "u1")[:, None].repeat(4, 1).T, ValueError, "differ in shape"),
+        (as_strided(np.zeros(4), (2, 2), (8, 8)), np.ones((2, 2)), ValueError, "overlaps itself"),
         (read_only(np.zeros(4)), np.ones(4), ValueError, r"dsts\[1\] is read-only"),
         (b"abcd", b"efgh", ValueError, "read-only"),
         (np.zeros(1, object), np.ones(1), ValueError, "Python objects"),

@@ -1,11 +1,10 @@
 """Which stream a call means. The frameworks are played, since the cases need two GPUs and both."""
 
 import sys
-from contextlib import nullcontext
 from types import SimpleNamespace as Fake
 
 import pytest
-from copytune._streams import resolve
+from copytune._streams import NO_DEVICE, resolve
 
 LEGACY, PER_THREAD, OURS, THEIRS = 1, 2, 0x1000, 0x2000
 
@@ -23,13 +22,11 @@ def play(monkeypatch):
             is_initialized=lambda: True,
             current_device=lambda: 0,
             current_stream=lambda device: torch_stream(torch[device], device),
-            device=nullcontext,
         )
         cupy_cuda = Fake(
             is_available=lambda: True,
             runtime=Fake(getDevice=lambda: 0),
             get_current_stream=lambda device: Fake(__cuda_stream__=lambda: (0, cupy[device])),
-            Device=nullcontext,
         )
         monkeypatch.setitem(sys.modules, "torch", Fake(cuda=torch_cuda))
         monkeypatch.setitem(sys.modules, "cupy", Fake(cuda=cupy_cuda))
@@ -38,26 +35,28 @@ def play(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("current", "stream", "owners", "handle", "made_current"),
+    ("current", "stream", "owners", "handle", "device"),
     [
-        ({}, None, [], LEGACY, None),
-        ({"torch": (OURS, 0)}, None, [], OURS, None),
-        ({"cupy": (OURS, 0)}, None, [], OURS, None),
-        ({"torch": (THEIRS, 0), "cupy": (OURS, 0)}, None, [("cupy", 0)], OURS, None),
-        ({"torch": (THEIRS, OURS)}, None, [("torch", 1)], OURS, None),
+        ({}, None, [], LEGACY, NO_DEVICE),
+        ({"torch": (OURS, 0)}, None, [], OURS, NO_DEVICE),
+        ({"cupy": (OURS, 0)}, None, [], OURS, NO_DEVICE),
+        ({"torch": (THEIRS, 0), "cupy": (OURS, 0)}, None, [("cupy", 0)], OURS, 0),
+        ({"torch": (THEIRS, OURS)}, None, [("torch", 1)], OURS, 1),
         ({"torch": (THEIRS, 0)}, None, [("torch", 1)], LEGACY, 1),
         ({"cupy": (PER_THREAD, PER_THREAD)}, None, [("cupy", 1)], PER_THREAD, 1),
-        ({}, None, [("torch", 1), ("cupy", 1)], LEGACY, 1),
-        ({"torch": (THEIRS, 0)}, OURS, [("torch", 0), ("torch", 1)], OURS, None),
+        ({}, None, [("torch", 1), ("cupy", 1), (0, 1)], LEGACY, 1),
+        ({"torch": (THEIRS, 0)}, OURS, [("torch", 0), ("torch", 1)], OURS, NO_DEVICE),
         ({}, 0, [("torch", 1)], LEGACY, 1),
         ({}, torch_stream(0, 1), [("torch", 0)], LEGACY, 1),
+        ({}, None, [(None, 1)], LEGACY, 1),
+        ({"torch": (OURS, 0)}, None, [(None, 0)], OURS, 0),
+        ({}, None, [(OURS, NO_DEVICE)], OURS, NO_DEVICE),
+        ({"torch": (OURS, 0)}, None, [("torch", 0), (THEIRS, NO_DEVICE)], OURS, 0),
     ],
 )
-def test_the_stream_and_its_device(play, current, stream, owners, handle, made_current):
+def test_the_stream_and_its_device(play, current, stream, owners, handle, device):
     play(**current)
-    found, device = resolve(stream, set(owners))
-    with device as ordinal:
-        assert (found, ordinal) == (handle, made_current)
+    assert resolve(stream, set(owners)) == (handle, device)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import sys
 from itertools import product
 
 import pytest
-from support import HAVE_KERNELS, KIB, MIB, SANITIZED, SOURCE, copytune, run
+from support import BUILD, HAVE_KERNELS, KIB, MIB, PACKAGE_TESTS, SANITIZED, SOURCE, copytune, run
 
 PIP = sys.executable, "-m", "pip", "--disable-pip-version-check", "--no-cache-dir"
 OFFLINE = "--no-index", "--no-build-isolation"
@@ -36,13 +36,16 @@ def checkout(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def site(checkout, tmp_path_factory):
-    """A folder with the package installed from its wheel."""
-    folder = tmp_path_factory.mktemp("wheel")
-    run(*PIP, "wheel", *OFFLINE, "--wheel-dir", folder, checkout, env=ALONE)
-    (wheel,) = folder.glob("copytune-*-py3-none-any.whl")
-    run(*PIP, "install", *OFFLINE, "--target", folder / "site", wheel)
-    return folder / "site"
+def site(tmp_path_factory):
+    """A folder with the package and this build's extension."""
+    extension = BUILD / "python/.libs/_native.so"
+    if not extension.exists():
+        pytest.skip("configure found no Python headers")
+    folder = tmp_path_factory.mktemp("site")
+    shutil.copytree(SOURCE / "python/copytune", folder / "copytune", copy_function=shutil.copyfile)
+    (folder / "copytune").chmod(0o755)
+    shutil.copy(extension, folder / "copytune/_native.abi3.so")
+    return folder
 
 
 @pytest.fixture
@@ -67,7 +70,7 @@ def evaluate(python):
     )
 
 
-def test_a_git_url_installs_what_the_wheel_does(need, checkout, site, tmp_path):
+def test_a_git_url_installs_the_packages_files(need, checkout, tmp_path):
     git = need("git"), "--git-dir", tmp_path / "repo", "--work-tree", checkout
     git += ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
     env = {"GIT_CONFIG_GLOBAL": os.devnull}
@@ -82,9 +85,9 @@ def test_a_git_url_installs_what_the_wheel_does(need, checkout, site, tmp_path):
         f"git+file://{tmp_path}/repo",
         env=ALONE,
     )
-    files = sorted(os.listdir(tmp_path / "site/copytune"))
-    assert files == sorted(os.listdir(site / "copytune")) and "py.typed" in files
-    (metadata,) = site.glob("copytune-*.dist-info/METADATA")
+    files = set(os.listdir(tmp_path / "site/copytune")) - {"__pycache__"}
+    assert files == set(os.listdir(SOURCE / "python/copytune")) - {"__pycache__"}
+    (metadata,) = (tmp_path / "site").glob("copytune-*.dist-info/METADATA")
     assert "Requires-Dist" not in metadata.read_text()
     assert f"Version: {copytune('--version').stdout.split()[1]}\n" in metadata.read_text()
 
@@ -200,7 +203,7 @@ def test_copies_go_to_the_stream_given(evaluate, standin, stream, name):
     ],
 )
 def test_options_reach_the_library(evaluate, measured, options, launches, queries):
-    evaluate(f"[copy_addresses(dsts, srcs, 4096, {options}) for _ in range(400)]", START_CUDA)
+    evaluate(f"[copy_addresses(dsts, srcs, 4000, {options}) for _ in range(400)]", START_CUDA)
     assert bool(measured.calls("kernel")) == launches
     assert bool(measured.calls("pointer")) == queries
 
@@ -216,18 +219,19 @@ def run_package_tests(python, name, **options):
     return python("-m", "pytest", "-q", "-p", "no:cacheprovider", tests, **options).stdout
 
 
-@pytest.mark.parametrize("name", ["host_arrays", "streams"])
+@pytest.mark.parametrize("name", PACKAGE_TESTS)
 def test_the_packages_own_tests_over_the_standin(python, measured, name):
     pytest.importorskip("numpy")
     output = run_package_tests(python, name)
     assert " passed" in output and " skipped" not in output
 
 
-@pytest.mark.parametrize("framework", ["torch", "cupy"])
-def test_the_packages_own_tests_with_a_framework(python, installed, framework):
+@pytest.mark.parametrize("name", ["torch", "torch_moves", "cupy"])
+def test_the_packages_own_tests_with_a_framework(python, installed, name):
+    framework = name.partition("_")[0]
     if SANITIZED or not importlib.util.find_spec(framework):
         pytest.skip(f"needs {framework}, and a build without sanitizers")
     search = f"{installed.libdir}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")
-    output = run_package_tests(python, framework, env={"LD_LIBRARY_PATH": search})
+    output = run_package_tests(python, name, env={"LD_LIBRARY_PATH": search})
     if " passed" not in output:
         pytest.skip(f"{framework} has no GPU")

@@ -6,7 +6,7 @@ import sys
 import pytest
 from copying import staged
 from running import UPLOAD, kinds
-from support import SOURCE, read_entries, run, write_policy
+from support import PACKAGE_TESTS, SOURCE, read_entries, run, write_policy
 
 WHEEL = os.environ.get("COPYTUNE_WHEEL")
 CLIENT = """
@@ -64,7 +64,7 @@ def test_it_works_outside_an_environment(prefix, tmp_path, option):
 
 
 def test_the_packages_own_tests(prefix, measured):
-    tests = [SOURCE / f"python/tests/test_{name}.py" for name in ("host_arrays", "streams")]
+    tests = [SOURCE / f"python/tests/test_{name}.py" for name in PACKAGE_TESTS]
     output = run(
         prefix / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests
     ).stdout

@@ -28,7 +28,7 @@ gpu_pageable = tests/bench/pageable.cpp tests/bench/hardships.cpp $(gpu_peers)
 gpu_forms = tests/bench/forms.cpp tests/bench/strided.cpp tests/bench/blocks.cpp $(gpu_peers)
 gpu_targets = tests/bench/targets.cpp
 gpu_preloaded = tests/bench/preloaded.cpp
-gpu_scripts = tests/gpu/frameworks.py tests/bench/jobs.py
+gpu_scripts = tests/gpu/frameworks.py tests/bench/jobs.py tests/bench/tensors.py
 gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv tests/bench/beside.csv \
 	tests/bench/workloads-pageable.csv
 gpu_recording = tests/recordings/h100-cuda-13.2.csv
@@ -59,7 +59,7 @@ $(gpu_bin)/copy-tests: $(gpu_tests:%=$(gpu_obj)/%.o)
 $(gpu_bin)/flags-client: $(gpu_client:%=$(gpu_obj)/%.o)
 $(gpu_bin)/bench: $(gpu_bench:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/beside: $(gpu_beside:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
-$(gpu_bin)/beside: gpu_archives = copy/.libs/libstrategies.a base/.libs/libbase.a
+$(gpu_bin)/beside: gpu_archives = copy/.libs/libstrategies.a policy/.libs/liblookup.a
 $(gpu_bin)/pageable: $(gpu_pageable:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/forms: $(gpu_forms:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/targets: $(gpu_targets:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)

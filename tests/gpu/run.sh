@@ -11,6 +11,7 @@
 #   run pageable [NAME]...    its part on pageable memory, or only the rows with a NAME
 #   run forms [NAME]...       its parts on strided, blocks, scattered and runs
 #   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
+#   run tensors [NAME]...     the Python package, which must be installed, against PyTorch
 #   run lookup [SAMPLES]      a lookup's cost, with eight GPUs fitted from SAMPLES; needs no GPU
 set -u
 here=$(dirname "$0")
@@ -60,6 +61,9 @@ frameworks)
 	;;
 jobs)
 	"$here/jobs.py" "$@" || status=$?
+	;;
+tensors)
+	"$here/tensors.py" "$@" || status=$?
 	;;
 sanitize)
 	# The library learns what a pointer is from queries that may fail, which is no fault.

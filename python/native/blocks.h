@@ -1,0 +1,15 @@
+/* From the arguments of copy_blocks() to a plan. */
+#pragma once
+
+#include "python/native/plan.h"
+#include "python/native/reader.h"
+
+struct ct_block_arguments {
+	PyObject *dsts, *srcs;                              /* tuples of arrays */
+	PyObject *dst_indices, *src_indices, *out_of_range; /* the last may be None */
+	int dim;
+};
+
+/* False with an exception. `*is_unchecked` says that an index could be skipped and nobody told. */
+bool ct_plan_blocks(struct ct_plan *plan, struct ct_reader *reader,
+		    const struct ct_block_arguments *arguments, bool *is_unchecked);

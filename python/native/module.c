@@ -1,0 +1,199 @@
+/* The functions of copytune._native, which _native.pyi declares. */
+#include "python/native/blocks.h"
+#include "python/native/submit.h"
+
+#include "base/macros.h"
+
+static PyObject *cuda_error, *wake_keeper;
+
+static PyObject *bind_to(PyObject *module, PyObject *arguments)
+{
+	PyObject *batch, *blocks, *load, *classify, *notes, *error, *wake;
+
+	(void)module;
+	if (!PyArg_ParseTuple(arguments, "OOOOOOO", &batch, &blocks, &load, &classify, &notes,
+			      &error, &wake) ||
+	    !ct_readers_bind(classify, notes))
+		return NULL;
+	ct_library = (struct ct_library){ PyLong_AsVoidPtr(batch), PyLong_AsVoidPtr(blocks),
+					  PyLong_AsVoidPtr(load) };
+	cuda_error = Py_NewRef(error);
+	wake_keeper = Py_NewRef(wake);
+	Py_RETURN_NONE;
+}
+
+static bool read_options(PyObject *packed, struct copytune_options *options)
+{
+	Py_ssize_t size;
+	char *bytes;
+
+	if (PyBytes_AsStringAndSize(packed, &bytes, &size))
+		return false;
+	memcpy(options, bytes, CT_MIN((size_t)size, sizeof(*options)));
+	return true;
+}
+
+/* The arrays are held whatever else fails. */
+static bool settle(struct ct_submission *it, struct ct_reader *reader)
+{
+	bool wakes = it->is_in_flight && ct_ticket_issue(it->ticket, reader->held);
+	PyObject *woken = wakes ? PyObject_CallNoArgs(wake_keeper) : Py_NewRef(Py_None);
+	bool is_settled = woken && ct_reader_finish(reader);
+
+	Py_XDECREF(woken);
+	ct_tickets_release(it->is_in_flight ? NULL : it->ticket);
+	ct_tickets_release(it->ended);
+	return is_settled;
+}
+
+/* Submits what has been read and planned. False with an exception. */
+static bool run(struct ct_submission *it, struct ct_reader *reader)
+{
+	PyThreadState *state;
+	PyObject *error;
+	CUresult result;
+
+	if (!ct_reader_place(reader, &it->place))
+		return false;
+	state = PyEval_SaveThread();
+	result = ct_submit(it);
+	PyEval_RestoreThread(state);
+	if (!settle(it, reader))
+		return false;
+	if (result && (error = PyObject_CallFunction(cuda_error, "i", result))) {
+		PyErr_SetObject(cuda_error, error);
+		Py_DECREF(error);
+	} else if (it->has_skipped) {
+		PyErr_SetString(PyExc_IndexError,
+				"an index on the device is out of range; its block "
+				"was skipped, and the others were copied");
+	}
+	return !result && !it->has_skipped;
+}
+
+static PyObject *end(bool has_succeeded, struct ct_submission *it, struct ct_reader *reader)
+{
+	ct_plan_free(&it->plan);
+	ct_reader_close(reader);
+	return has_succeeded ? Py_NewRef(Py_None) : NULL;
+}
+
+static bool plan_pairs(struct ct_plan *plan, struct ct_reader *reader, PyObject *dsts,
+		       PyObject *srcs)
+{
+	Py_ssize_t count = PyTuple_Size(dsts);
+	struct ct_view dst, src;
+
+	if (count != PyTuple_Size(srcs))
+		return PyErr_Format(PyExc_ValueError, "there are %zd dsts and %zd srcs", count,
+				    PyTuple_Size(srcs));
+	if (!ct_list_init(&plan->flat, (size_t)count + 1))
+		return PyErr_NoMemory();
+	for (Py_ssize_t i = 0; i < count; i++)
+		if (!ct_reader_read(reader, PyTuple_GetItem(dsts, i), "dsts", i, true, &dst) ||
+		    !ct_reader_read(reader, PyTuple_GetItem(srcs, i), "srcs", i, false, &src) ||
+		    !ct_plan_pair(plan, &dst, &src, i))
+			return false;
+	return true;
+}
+
+static PyObject *copy_batch(PyObject *module, PyObject *arguments)
+{
+	struct ct_submission it = { .keeps = true };
+	PyObject *dsts, *srcs, *stream, *options;
+	struct ct_reader reader;
+
+	(void)module;
+	if (!PyArg_ParseTuple(arguments, "O!O!OO", &PyTuple_Type, &dsts, &PyTuple_Type, &srcs,
+			      &stream, &options))
+		return NULL;
+	return end(ct_reader_open(&reader, stream) && read_options(options, &it.options) &&
+			   plan_pairs(&it.plan, &reader, dsts, srcs) && run(&it, &reader),
+		   &it, &reader);
+}
+
+static PyObject *copy_blocks(PyObject *module, PyObject *arguments)
+{
+	struct ct_submission it = { .keeps = true };
+	struct ct_block_arguments blocks;
+	PyObject *stream, *options;
+	struct ct_reader reader;
+
+	(void)module;
+	if (!PyArg_ParseTuple(arguments, "O!O!OOiOOO", &PyTuple_Type, &blocks.dsts, &PyTuple_Type,
+			      &blocks.srcs, &blocks.dst_indices, &blocks.src_indices, &blocks.dim,
+			      &blocks.out_of_range, &stream, &options))
+		return NULL;
+	return end(ct_reader_open(&reader, stream) && read_options(options, &it.options) &&
+			   ct_plan_blocks(&it.plan, &reader, &blocks, &it.checks) &&
+			   run(&it, &reader),
+		   &it, &reader);
+}
+
+static PyObject *copy_addresses(PyObject *module, PyObject *arguments)
+{
+	struct ct_submission it = { 0 };
+	PyObject *dsts, *srcs, *sizes, *stream, *options;
+	struct ct_reader reader;
+	Py_ssize_t count;
+
+	(void)module;
+	if (!PyArg_ParseTuple(arguments, "OOOnOO", &dsts, &srcs, &sizes, &count, &stream, &options))
+		return NULL;
+	it.plan.flat.batch = (struct ct_batch){ .dsts = PyLong_AsVoidPtr(dsts),
+						.srcs = PyLong_AsVoidPtr(srcs),
+						.sizes = PyLong_AsVoidPtr(sizes),
+						.count = (size_t)count };
+	return end(ct_reader_open(&reader, stream) && read_options(options, &it.options) &&
+			   run(&it, &reader),
+		   &it, &reader);
+}
+
+static PyObject *load_kernel(PyObject *module, PyObject *stream)
+{
+	struct ct_submission it = { .loads_kernel = true };
+	struct ct_reader reader;
+
+	(void)module;
+	return end(ct_reader_open(&reader, stream) && run(&it, &reader), &it, &reader);
+}
+
+static PyObject *release_ended(PyObject *module, PyObject *unused)
+{
+	PyThreadState *state = PyEval_SaveThread();
+	struct ct_ticket *ended = ct_tickets_collect(true);
+
+	(void)module, (void)unused;
+	PyEval_RestoreThread(state);
+	ct_tickets_release(ended);
+	return PyBool_FromLong(ct_tickets_remain());
+}
+
+static PyObject *forget_held(PyObject *module, PyObject *unused)
+{
+	(void)module, (void)unused;
+	ct_tickets_forget();
+	Py_RETURN_NONE;
+}
+
+PyMODINIT_FUNC PyInit__native(void);
+
+PyMODINIT_FUNC PyInit__native(void)
+{
+	static PyMethodDef functions[] = {
+		{ "bind", bind_to, METH_VARARGS, NULL },
+		{ "copy_batch", copy_batch, METH_VARARGS, NULL },
+		{ "copy_blocks", copy_blocks, METH_VARARGS, NULL },
+		{ "copy_addresses", copy_addresses, METH_VARARGS, NULL },
+		{ "load_kernel", load_kernel, METH_O, NULL },
+		{ "release_ended", release_ended, METH_NOARGS, NULL },
+		{ "forget_held", forget_held, METH_NOARGS, NULL },
+		{ 0 },
+	};
+	static struct PyModuleDef definition = { .m_base = PyModuleDef_HEAD_INIT,
+						 .m_name = "copytune._native",
+						 .m_size = -1,
+						 .m_methods = functions };
+
+	return PyModule_Create(&definition);
+}

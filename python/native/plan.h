@@ -1,0 +1,38 @@
+/* From arrays to the arguments of libcopytune-cuda's calls. */
+#pragma once
+
+#include "python/native/view.h"
+
+#include "copy/copytune_cuda.h"
+#include "copy/strategies/batch.h"
+
+/* Zero it to start, and free it in any case. Those that return a bool give false with an exception.
+ */
+struct ct_plan {
+	struct ct_list flat; /* the pairs that are one run of bytes */
+	struct copytune_blocks *rows;
+	size_t row_count;
+	bool has_warned;
+};
+
+/* Adds pair number `index`. `flat` must have room for it. */
+bool ct_plan_pair(struct ct_plan *plan, struct ct_view *dst, struct ct_view *src, Py_ssize_t index);
+
+/* Adds a member of `rows` that has only its size. */
+struct copytune_blocks *ct_plan_add_rows(struct ct_plan *plan);
+
+/* Warns, once for a plan, if the elements of the two are of different types. */
+bool ct_plan_check_types(struct ct_plan *plan, const struct ct_view *dst, const struct ct_view *src,
+			 const char *dst_name, const char *src_name, Py_ssize_t index);
+
+/* The addresses of a side's layers. The plan that is given them frees them. */
+struct ct_layers {
+	void **starts;
+	size_t count;
+};
+
+/* Adds a layer for each combination of indices into these dimensions, the last running fastest. */
+bool ct_layers_add(struct ct_layers *layers, char *data, int ndim, const int64_t *shape,
+		   const int64_t *strides);
+
+void ct_plan_free(struct ct_plan *plan);

@@ -1,0 +1,8 @@
+/* CPython's stable ABI, as of 3.10. */
+#pragma once
+
+#define Py_LIMITED_API 0x030a0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <stdbool.h>

@@ -1,0 +1,48 @@
+/*
+ * Reading the arrays of one call. Those with DLPack's C exchange interface take no Python. All
+ * others, and any that look wrong, go to an _arrays.Notes, which words the errors.
+ */
+#pragma once
+
+#include "python/native/view.h"
+
+#include "copy/driver/cuda_abi.h"
+
+#define CT_NO_DEVICE (-1)
+
+/* Where a call's copies go. A default stream is that of `device`, unless that is CT_NO_DEVICE. */
+struct ct_place {
+	CUstream stream;
+	int device;
+};
+
+struct ct_reader {
+	PyObject *stream; /* as the caller named it, or None */
+	PyObject *held;   /* a list of what must outlive the copies */
+	PyObject *notes;  /* or NULL */
+
+	/* Of the first array on a device that was read natively. */
+	const struct dl_exchange *exchange;
+	struct ct_place current;
+
+	/* PyTorch's. */
+	PyObject *written, *with_storage; /* lists, or NULL */
+	int is_grad_enabled;              /* or -1 until it has been asked */
+};
+
+/* Takes the Python side's functions: see _copy.py. */
+bool ct_readers_bind(PyObject *classify, PyObject *new_notes);
+
+/* Those that return a bool give false with an exception. Close a reader in any case. */
+bool ct_reader_open(struct ct_reader *reader, PyObject *stream);
+void ct_reader_close(struct ct_reader *reader);
+
+/* Errors name the array as `name[index]`, or with an index below 0 as `name`. */
+bool ct_reader_read(struct ct_reader *reader, PyObject *array, const char *name, Py_ssize_t index,
+		    bool is_written, struct ct_view *view);
+
+/* Which stream the call means, once every array has been read. */
+bool ct_reader_place(struct ct_reader *reader, struct ct_place *place);
+
+/* What can wait until the copies are under way: telling autograd, and holding storages. */
+bool ct_reader_finish(struct ct_reader *reader);
