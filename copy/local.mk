@@ -71,6 +71,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/adopt.c copy/original.h \
 	copy/allocations.c copy/allocations.h \
 	copy/captures.c copy/captures.h \
+	copy/carry_out.c copy/carry_out.h \
 	copy/choose.c copy/choose.h \
 	copy/dispatch.c copy/dispatch.h \
 	copy/indices.c copy/indices.h \

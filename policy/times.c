@@ -56,10 +56,11 @@ int ct_times_parse(const char *text, struct ct_times *times, struct ct_error *er
 /* For three digits. A narrow row of a strided copy takes far less than a nanosecond. */
 static int decimals_for(float time_us)
 {
+	double scaled = time_us;
 	int decimals = 0;
 
-	for (double scaled = time_us; scaled < 99.95 && decimals < 6; scaled *= 10)
-		decimals++;
+	for (; decimals < 6 && scaled < 99.95; decimals++)
+		scaled *= 10;
 	return decimals;
 }
 

@@ -190,6 +190,26 @@ static int choose_device_indexed(const struct situation *now, unsigned usable)
 	return COPYTUNE_STRATEGY_LOOP;
 }
 
+static void answer_for_batch(const struct ct_view *view, const struct situation *now, int goal,
+			     const struct copytune_question *question, unsigned usable,
+			     struct copytune_answer *answer)
+{
+	answer->strategy = ct_view_choose(view, now->route, goal, now->shape, usable).strategy;
+	if (!now->route)
+		answer->suited_routes =
+			now->entry ? suited_routes(view, now, goal, question->strategies,
+						   answer->strategy)
+				   : CT_ON_ANY;
+	if (!now->entry)
+		return;
+	price(now, answer->strategy, answer);
+	if (now->rest_bytes < now->shape.mean_bytes && ct_is_flag(answer->strategy) &&
+	    !ct_view_is_set(view))
+		weigh_rest(now, goal ? goal : view->goal, usable, answer);
+	if (now->is_crowded)
+		weigh(view, now, usable, answer);
+}
+
 struct copytune_answer ct_view_answer(const struct ct_view *view,
 				      const struct copytune_question *question)
 {
@@ -217,24 +237,15 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 		now.is_crowded = take_waits(&now, question);
 	}
 	if (form == COPYTUNE_FORM_BATCH)
-		answer.strategy = ct_view_choose(view, now.route, goal, now.shape, usable).strategy;
+		answer_for_batch(view, &now, goal, question, usable, &answer);
 	else if (ct_form_is_strided(form))
 		answer.strategy = choose_strided(view, &now, goal, usable, question->total_bytes);
 	else
 		answer.strategy = choose_device_indexed(&now, usable);
-	if (!now.route && form == COPYTUNE_FORM_BATCH)
-		answer.suited_routes =
-			now.entry ? suited_routes(view, &now, goal, question->strategies,
-						  answer.strategy)
-				  : CT_ON_ANY;
 	if (!now.entry)
 		return answer;
-	price(&now, answer.strategy, &answer);
-	if (now.rest_bytes < now.shape.mean_bytes && ct_is_flag(answer.strategy) &&
-	    !ct_view_is_set(view))
-		weigh_rest(&now, goal ? goal : view->goal, usable, &answer);
-	if (now.is_crowded && form == COPYTUNE_FORM_BATCH)
-		weigh(view, &now, usable, &answer);
+	if (form != COPYTUNE_FORM_BATCH)
+		price(&now, answer.strategy, &answer);
 	answer.kernel_load_us = (float)now.entry->kernel_load_us;
 	if (now.has_neighbours || goal == COPYTUNE_GOAL_BUSY)
 		answer.link_blocks = (unsigned)now.entry->link_blocks;

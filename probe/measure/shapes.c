@@ -63,7 +63,7 @@ void ct_measure_strided(struct ct_session *session, int form, int route,
 
 			times[strategy].start_us = (float)start_us[strategy];
 			times[strategy].loss =
-				ct_strategy_table[strategy].needs_sms_on >> route & 1;
+				(float)(ct_strategy_table[strategy].needs_sms_on >> route & 1);
 			times[strategy].knots[times[strategy].knot_count++] =
 				(struct ct_knot){ (float)widths[i],
 						  (float)fmax(each_us, LEAST_ROW_US) };

@@ -1,4 +1,4 @@
-"""Reads the arrays that the extension cannot, and refuses those whose bytes are not their values."""
+"""Reads the arrays that the extension cannot, and refuses any whose bytes are not its values."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from ._streams import NO_DEVICE, Owner, resolve
 # whether it is on a device.
 Geometry = tuple[int, tuple[int, ...], tuple[int, ...] | None, int, int, bool]
 
-# DLPack's numbers for kinds of element, by how a type's name starts. Nothing warns of an opaque one.
+# DLPack's numbers for kinds of element, by their names. Nothing warns of an opaque one.
 _KINDS = {"int": 0, "uint": 1, "float": 2, "bfloat": 4, "complex": 5, "bool": 6}
 _OPAQUE, _BIG_ENDIAN = 3, 0x80
 _BY_LETTER = {"i": "int", "u": "uint", "f": "float", "c": "complex", "b": "bool"}
@@ -51,7 +51,7 @@ class Notes:
     def add_owner(self, stream: int, device: int) -> None:
         self.owners.add((stream, device))
 
-    def read(self, array: object, name: str, written: bool) -> object:
+    def read(self, array: Any, name: str, written: bool) -> object:
         """A Geometry, or a DLPack capsule."""
         try:
             return _reader(array.__class__)(self, array, written)

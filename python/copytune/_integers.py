@@ -14,7 +14,7 @@ def pack(values: Any, name: str) -> array[int]:
     """A copy of `values` as size_t. A buffer or a CPU tensor costs no Python for each entry."""
     if hasattr(type(values), "__cuda_array_interface__") and not getattr(values, "is_cpu", False):
         raise TypeError(f"{name} must be in host memory")
-    if isinstance(values, getattr(sys.modules.get("torch"), "Tensor", ())):
+    if (torch := sys.modules.get("torch")) and torch.is_tensor(values):
         values = values.numpy()
     try:
         view = memoryview(values)

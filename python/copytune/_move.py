@@ -122,7 +122,7 @@ def _move(torch: Any, tree: Any, device: Any, pinned: bool, non_blocking: bool) 
         else:
             moved[key] = tensor.to(device)
 
-    for gpu, by_address in storages.items():
+    for by_address in storages.values():
         move = _Move(torch, {"device": device, "pin_memory": pinned})
         for views in by_address.values():
             move.add_views(views)

@@ -3,6 +3,7 @@
 #include "python/native/submit.h"
 
 #include "base/macros.h"
+#include "copy/driver/driver.h"
 
 static PyObject *cuda_error, *wake_keeper;
 
@@ -164,6 +165,9 @@ static PyObject *release_ended(PyObject *module, PyObject *unused)
 	struct ct_ticket *ended = ct_tickets_collect(true);
 
 	(void)module, (void)unused;
+	/* For good: what the keeper's thread frees must not spoil another thread's capture. */
+	if (ended)
+		ct_cuda.cuThreadExchangeStreamCaptureMode(&(int){ CU_STREAM_CAPTURE_MODE_RELAXED });
 	PyEval_RestoreThread(state);
 	ct_tickets_release(ended);
 	return PyBool_FromLong(ct_tickets_remain());

@@ -26,4 +26,4 @@ struct ct_submission {
 	struct ct_ticket *ended; /* of earlier calls */
 };
 
-CUresult ct_submit(struct ct_submission *submission);
+CUresult ct_submit(struct ct_submission *it);

@@ -41,10 +41,11 @@ def race(ways):
 
 
 def report(title, ways):
-    whole, _ = race(ways)
+    whole, alone = race(ways)
     ours = whole.pop("copytune")
-    rivals = ", ".join(f"{name} {us:.0f}" for name, us in whole.items())
-    print(f"{title:44}{ours:9.1f} us {min(whole.values()) / ours:6.2f}x   {rivals}")
+    rivals = ", ".join(f"{name} {us:.0f} ({alone[name]:.0f})" for name, us in whole.items())
+    speed = min(whole.values()) / ours
+    print(f"{title:48}{ours:9.1f} ({alone['copytune']:5.0f}) {speed:6.2f}x   {rivals}")
 
 
 def tensors(shapes, dtype, place):
@@ -102,10 +103,14 @@ def blocks(title, kib):
     assert torch.equal(dst[:, to], src[:, of])
     ways = {
         "copytune": lambda: copytune.copy_blocks(dsts, srcs, to, of, out_of_range=flag),
-        "by layer": by_layer,
-        "all layers as one tensor": lambda: dst.index_copy_(1, to, src.index_select(1, of)),
+        "index_select and index_copy_": by_layer,
     }
-    report(f"{title}, 32 x 256 of {kib} KiB on the device", ways)
+    report(f"{title}, 32 x 256 of {kib} KiB, a tensor a layer", ways)
+    ways = {
+        "copytune": lambda: copytune.copy_blocks(dst, src, to, of, dim=1, out_of_range=flag),
+        "index_select and index_copy_": lambda: dst.index_copy_(1, to, src.index_select(1, of)),
+    }
+    report(f"{title}, 32 x 256 of {kib} KiB, one tensor", ways)
 
 
 def each_pair(title, dtype):
@@ -129,7 +134,8 @@ def each_pair(title, dtype):
 
 
 ROWS = [
-    ("12 small", into_tensors, SMALL, torch.float32, "device", "device"),
+    ("12 small in float32", into_tensors, SMALL, torch.float32, "device", "device"),
+    ("12 small in bfloat16", into_tensors, SMALL, torch.bfloat16, "device", "device"),
     ("448 LoRA in bfloat16", into_tensors, LORA, torch.bfloat16, "device", "device"),
     ("448 LoRA in float16", into_tensors, LORA, torch.float16, "device", "device"),
     ("448 LoRA in float16", into_tensors, LORA, torch.float16, "pinned", "device"),
@@ -146,7 +152,7 @@ ROWS = [
 
 def main():
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    print(copytune.reason(0) or "copytune's time, its speed against the best rival, and theirs")
+    print(copytune.reason(0) or "us (the call alone), speed against the best rival, and theirs")
     torch.cuda.set_stream(torch.cuda.Stream())
     copytune.load_kernel(torch.cuda.current_stream())
     for title, measure, *arguments in ROWS:

@@ -69,6 +69,14 @@ def test_the_choice_is_for_what_is_merged(standin, start):
     assert copy(standin, stream, Runs(client, [4096], "d2d", 64)) == {"overlap"}
 
 
+def test_each_route_of_a_mixed_batch_is_merged(standin, start):
+    client, stream = start(always("batch"))
+    up, down = (Runs(client, [4096] * 2, route, 16) for route in ("h2d", "d2h"))
+    up.dsts, up.srcs, up.sizes = up.dsts + down.dsts, up.srcs + down.srcs, up.sizes + down.sizes
+    copy(standin, stream, up)
+    assert down.arrived() and [it["count"] for it in standin.calls(*COPIES)] == [2, 2]
+
+
 def test_a_captured_batch_keeps_a_node_for_each_entry(standin, start):
     client, stream = start(always("loop"))
     client.cuda("cuStreamBeginCapture", stream, 0)

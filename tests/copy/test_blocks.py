@@ -110,6 +110,12 @@ def test_host_indices_follow_the_policy(standin, start, strategy, route):
             assert ran == [strategy] * (21 if strategy == "loop" else 1)
 
 
+def test_layers_with_no_indices_are_strided_copies(standin, start):
+    client, stream = start(always("batch"))
+    caches = Caches(client, ROUTES["h2d"], (None, None), count=10)
+    assert caches.copy(standin, stream) == ["loop"] * 3
+
+
 def test_what_is_refused_enqueues_nothing(standin, start):
     client, stream = start(always("loop"))
     caches = Caches(client, ON_DEVICE, ("pageable", None))

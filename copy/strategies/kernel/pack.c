@@ -7,8 +7,8 @@
 /* The length of a table's line. Positions are 32 bits, and must survive rounding up. */
 #define LINE_BYTES (2 * CT_GIB)
 
-/* So much of a column is made in the cache, and drains from it while the next is made. */
-#define SLICE_WORDS 256
+/* So much of a column is made in the cache, and then sent past it. */
+#define SLICE_WORDS 1024
 
 /* An element of the caller's arrays of pointers. */
 typedef uintptr_t __attribute__((may_alias)) address;
@@ -167,15 +167,12 @@ void ct_pack_entries_past_cache(struct ct_packer *packer, struct ct_table_head *
 
 	take_part(packer, capacity_bytes, &part);
 	for (size_t column = 0; column < column_count(packer); column++) {
-		uint32_t *words = columns + column * part.head.count;
+		for (size_t first = 0; first < part.head.count; first += SLICE_WORDS) {
+			size_t count = CT_MIN(part.head.count - first, SLICE_WORDS);
 
-		for (size_t first = 0, count; first < part.head.count; first += count) {
-			size_t to_line =
-				-(uintptr_t)(words + first) % CT_CACHE_LINE_BYTES / sizeof(*words);
-
-			count = CT_MIN(part.head.count - first, to_line ? to_line : SLICE_WORDS);
 			put_words(packer, &part, column, first, count, slice);
-			ct_copy_past_cache(words + first, slice, count * sizeof(*slice));
+			ct_copy_past_cache(columns + column * part.head.count + first, slice,
+					   count * sizeof(*slice));
 		}
 	}
 	ct_copy_fence();
