@@ -4,7 +4,8 @@
 
 #include "probe/measure/timing.h"
 
-static const size_t widths[] = { 4, 16, 64, 256, CT_KIB, 4 * CT_KIB, 64 * CT_KIB };
+/* On narrow rows a copy engine slows unless the width is a power of two, so some are not. */
+static const size_t widths[] = { 4, 16, 100, 200, 256, CT_KIB, 4 * CT_KIB, 64 * CT_KIB };
 
 /* Each width is timed on about so many bytes, though on no more rows than this. */
 #define DEVICE_BYTES (32 * CT_MIB)
@@ -51,7 +52,7 @@ void ct_measure_strided(struct ct_session *session, int form, int route,
 	unsigned strategies =
 		ct_strategies_on(route, true) & ct_strategies_for_form(form) & ~session->dropped;
 
-	time_trial(rig, &(struct ct_trial){ route, 2, &widths[2], form }, strategies, 31, start_us);
+	time_trial(rig, &(struct ct_trial){ route, 2, &widths[1], form }, strategies, 31, start_us);
 	for (size_t i = 0; i < CT_LENGTH(widths) && !rig->failure; i++) {
 		const struct ct_trial trial = { route, height_for(rig, route, widths[i]),
 						&widths[i], form };
