@@ -112,8 +112,7 @@ struct copytune_blocks {
 	size_t src_blocks;
 	const void *src_indices;
 
-	/* Optional, in device or pinned memory. Set to 1, in stream order, if a block is skipped.
-	 */
+	/* Optional, in device or pinned memory. Set to 1 in stream order if a block is skipped. */
 	unsigned *out_of_range;
 };
 

@@ -107,15 +107,15 @@ def _is_plain(torch: Any, tensor: Any) -> bool:
 
 
 def _move(torch: Any, tree: Any, device: Any, pinned: bool, non_blocking: bool) -> Any:
-    to_host = device.type == "cpu"
+    is_download = device.type == "cpu"
     tensors: dict[int, Any] = {}
     _tensors_in([tree], torch.Tensor, tensors)
 
     moved = {}
     storages: dict[Any, dict[int, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for key, tensor in tensors.items():
-        if (tensor.is_cuda if to_host else tensor.is_cpu) and _is_plain(torch, tensor):
-            gpu = tensor.device if to_host else device
+        if (tensor.is_cuda if is_download else tensor.is_cpu) and _is_plain(torch, tensor):
+            gpu = tensor.device if is_download else device
             storages[gpu][tensor.untyped_storage().data_ptr() if tensor.numel() else -key].append(
                 tensor
             )
