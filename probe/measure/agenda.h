@@ -4,7 +4,7 @@
 #include "policy/view.h"
 #include "probe/fit/grid.h"
 
-/* Above 1,024, so that the kernel's way with long tables is timed and checked too. */
+/* Enough that the kernel fetches its table, so that this way is timed and checked too. */
 #define CT_LARGEST_COUNT 1600
 
 /* A batch of equal copies. */

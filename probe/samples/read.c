@@ -185,10 +185,11 @@ static int read_note(struct reader *reader, char *text)
 		status = add_dropped(&reader->recording, without_padding(text), reader->error);
 	else if (ct_name_is(key, "staging"))
 		status = add_staging(&reader->recording, without_padding(text), reader->error);
-	else if (ct_name_is(key, "strided") || ct_name_is(key, "host_strided"))
-		status = add_strided(&reader->recording,
-				     ct_name_is(key, "strided") ? COPYTUNE_FORM_STRIDED
-								: COPYTUNE_FORM_HOST_STRIDED,
+	else if (ct_name_is(key, ct_times_key(COPYTUNE_FORM_STRIDED)))
+		status = add_strided(&reader->recording, COPYTUNE_FORM_STRIDED,
+				     without_padding(text), reader->error);
+	else if (ct_name_is(key, ct_times_key(COPYTUNE_FORM_HOST_STRIDED)))
+		status = add_strided(&reader->recording, COPYTUNE_FORM_HOST_STRIDED,
 				     without_padding(text), reader->error);
 	else if (reader->note_lines[note])
 		status = ct_fail(reader->error, EX_DATAERR,
