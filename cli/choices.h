@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/weigh.h"
+#include "policy/cost.h"
 
 /* All that a choice depends on but the size of a copy. */
 struct ct_line {

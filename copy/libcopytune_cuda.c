@@ -1,12 +1,12 @@
 /* The functions of copytune_cuda.h. */
 #include <string.h>
 
-#include "copy/captures.h"
-#include "copy/dispatch.h"
+#include "copy/batch/rows.h"
 #include "copy/driver/driver.h"
+#include "copy/plan/captures.h"
+#include "copy/plan/planner.h"
 #include "copy/start.h"
 #include "copy/strategies/kernel/module.h"
-#include "copy/strategies/rows.h"
 #include "policy/vocabulary.h"
 
 #define KNOWN_FLAGS                                                                                \

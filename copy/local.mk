@@ -35,27 +35,27 @@ copy_libbatch_la_SOURCES = \
 	copy/driver/driver.c copy/driver/driver.h \
 	copy/driver/per_context.c copy/driver/per_context.h \
 	copy/driver/stream.c copy/driver/stream.h \
-	copy/strategies/batch.c copy/strategies/batch.h \
-	copy/strategies/rows.c copy/strategies/rows.h
+	copy/batch/batch.c copy/batch/batch.h \
+	copy/batch/rows.c copy/batch/rows.h
 copy_libbatch_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 
 # The strategies, which the shared library runs and the probe times.
 noinst_LTLIBRARIES += copy/libstrategies.la
 copy_libstrategies_la_SOURCES = \
 	copy/strategies/batch_call.c \
-	copy/strategies/cpu_copy.c copy/strategies/cpu_copy.h \
+	copy/host/cpu_copy.c copy/host/cpu_copy.h \
 	copy/strategies/kernel/launch.c \
 	copy/strategies/kernel/module.c copy/strategies/kernel/module.h \
 	copy/strategies/kernel/pack.c copy/strategies/kernel/pack.h \
 	copy/strategies/kernel/pack_rows.c copy/strategies/kernel/table.h \
 	copy/strategies/kernel/table_buffers.c copy/strategies/kernel/table_buffers.h \
 	copy/strategies/loop.c \
-	copy/strategies/staged/cpus.c copy/strategies/staged/cpus.h \
+	copy/host/cpus.c copy/host/cpus.h \
 	copy/strategies/staged/faults.c copy/strategies/staged/faults.h \
 	copy/strategies/staged/job.c copy/strategies/staged/job.h \
 	copy/strategies/staged/layout.c copy/strategies/staged/layout.h \
 	copy/strategies/staged/pipeline.c copy/strategies/staged/pipeline.h \
-	copy/strategies/staged/pool.c copy/strategies/staged/pool.h \
+	copy/host/pool.c copy/host/pool.h \
 	copy/strategies/staged/slots.c copy/strategies/staged/slots.h \
 	copy/strategies/staged/staged.c \
 	copy/strategies/strategy.c copy/strategies/strategy.h
@@ -66,29 +66,29 @@ nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.
 # What was counted, which the shared library and the command both print.
 noinst_LTLIBRARIES += copy/libtrace.la
 copy_libtrace_la_SOURCES = \
-	copy/tally/shared.c copy/tally/shared.h \
-	copy/tally/trace.c copy/tally/trace.h
+	copy/stats/shared.c copy/stats/shared.h \
+	copy/stats/trace.c copy/stats/trace.h
 
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
-	copy/adopt.c copy/original.h \
-	copy/allocations.c copy/allocations.h \
-	copy/captures.c copy/captures.h \
-	copy/carry_out.c copy/carry_out.h \
-	copy/choose.c copy/choose.h \
-	copy/dispatch.c copy/dispatch.h \
-	copy/indices.c copy/indices.h \
+	copy/intercept/intercept.c copy/intercept/driver_call.h \
+	copy/batch/allocations.c copy/batch/allocations.h \
+	copy/plan/captures.c copy/plan/captures.h \
+	copy/execute.c copy/execute.h \
+	copy/plan/choose.c copy/plan/choose.h \
+	copy/plan/planner.c copy/plan/planner.h \
+	copy/batch/indices.c copy/batch/indices.h \
 	copy/libcopytune_cuda.c \
-	copy/loading.c copy/loading.h \
-	copy/marks.c copy/marks.h \
-	copy/promises.c copy/promises.h \
-	copy/repeats.c copy/repeats.h \
-	copy/route.c copy/route.h \
+	copy/plan/loading.c copy/plan/loading.h \
+	copy/stats/nvtx.c copy/stats/nvtx.h \
+	copy/intercept/promises.c copy/intercept/promises.h \
+	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
+	copy/batch/route.c copy/batch/route.h \
 	copy/start.c copy/start.h \
-	copy/tally/tally.c copy/tally/tally.h \
-	copy/waits/belief.c copy/waits/belief.h \
-	copy/waits/scout.c copy/waits/scout.h \
-	copy/waits/watch.c copy/waits/watch.h
+	copy/stats/counters.c copy/stats/counters.h \
+	copy/contention/wait_estimate.c copy/contention/wait_estimate.h \
+	copy/contention/canary.c copy/contention/canary.h \
+	copy/contention/monitor.c copy/contention/monitor.h
 copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
 copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la copy/libtrace.la \
 	policy/liblookup.la policy/libcopytune.la

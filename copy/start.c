@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "copy/driver/driver.h"
-#include "copy/tally/trace.h"
+#include "copy/stats/trace.h"
 
 struct ct_environment ct_environment;
 

@@ -1,7 +1,7 @@
 /* The functions of copytune.h. */
 #include "policy/copytune.h"
+#include "policy/cost.h"
 #include "policy/snapshot.h"
-#include "policy/weigh.h"
 
 static inline struct ct_snapshot *current(void)
 {

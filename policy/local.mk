@@ -14,7 +14,7 @@ policy_liblookup_la_SOURCES = \
 	policy/staging.c policy/staging.h \
 	policy/strategies.c policy/strategies.h \
 	policy/times.c policy/times.h \
-	policy/weigh.c policy/weigh.h \
+	policy/cost.c policy/cost.h \
 	policy/view.c policy/view.h \
 	policy/vocabulary.c policy/vocabulary.h
 policy_liblookup_la_LIBADD = base/libbase.la

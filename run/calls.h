@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "copy/original.h"
+#include "copy/intercept/driver_call.h"
 #include "policy/routes.h"
 
 #define CT_UPLOADS (CT_ON(H2D) | CT_ON(PAGEABLE_H2D))
@@ -110,7 +110,8 @@ void *ct_driver_symbol(const char *name);
 /* library.c: copytune_private_unseen_bytes(), or 0 until the library is loaded. */
 extern atomic_size_t ct_unseen_bytes;
 
-/* library.c: the functions of copy/original.h, which do without the library if it cannot be had. */
+/* library.c: the functions of copy/intercept/driver_call.h, which do without the library if it
+ * cannot be had. */
 CUresult ct_adopt(const struct ct_original *original);
 void ct_context_was_made(CUcontext handle);
 

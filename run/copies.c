@@ -1,7 +1,7 @@
 /* From each form of copy call to a struct ct_original. */
 #include <stdint.h>
 
-#include "copy/strategies/rows.h"
+#include "copy/batch/rows.h"
 #include "run/calls.h"
 
 struct call {

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "copy/tally/shared.h"
+#include "copy/stats/shared.h"
 
 #define WAIT_LIMIT_MS 2000
 #define WAIT_STEP_MS 100

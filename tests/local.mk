@@ -17,8 +17,8 @@ tests_libsupport_la_LIBADD = probe/libfit.la policy/libstore.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += \
 	tests/base/test_quantity \
-	tests/copy/strategies/test_cpu_copy \
-	tests/copy/strategies/staged/test_cpus \
+	tests/copy/host/test_cpu_copy \
+	tests/copy/host/test_cpus \
 	tests/copy/strategies/test_pack \
 	tests/formats/test_formats \
 	tests/fuzz/test_corpus \
@@ -28,8 +28,8 @@ check_PROGRAMS += \
 	tests/probe/fit/test_fit \
 	tests/probe/samples/test_samples
 tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la base/libbase.la $(CMOCKA_LIBS)
-tests_copy_strategies_test_cpu_copy_LDADD = $(tests_copy_strategies_test_pack_LDADD)
-tests_copy_strategies_staged_test_cpus_LDADD = $(tests_copy_strategies_test_pack_LDADD)
+tests_copy_host_test_cpu_copy_LDADD = $(tests_copy_strategies_test_pack_LDADD)
+tests_copy_host_test_cpus_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_formats_test_formats_CPPFLAGS = $(with_tests_folder)
 tests_policy_store_test_config_CPPFLAGS = $(with_tests_folder)
 tests_fuzz_test_corpus_CPPFLAGS = $(with_tests_folder)

@@ -5,7 +5,7 @@
 
 #include "cli/choices.h"
 #include "cli/fleet/fleet.h"
-#include "copy/tally/trace.h"
+#include "copy/stats/trace.h"
 #include "probe/fit/grid.h"
 
 /* How many times as fast as the fixed rule a policy is, over the shapes that were measured. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/in_force.h"
-#include "copy/tally/shared.h"
-#include "copy/tally/trace.h"
+#include "copy/stats/shared.h"
+#include "copy/stats/trace.h"
 
 /* Puts the preloaded library into this process's environment. */
 int ct_run_preload(struct ct_error *error);

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "copy/batch/rows.h"
 #include "copy/driver/context.h"
-#include "copy/strategies/rows.h"
 #include "policy/strategies.h"
 
 /* Runs a part of a strategy's work by whichever of the set `allowed` the policy picks. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "copy/strategies/staged/cpus.h"
+#include "copy/host/cpus.h"
 #include "probe/fit/grid.h"
 #include "probe/measure/timing.h"
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/resource.h>
 
-#include "copy/strategies/staged/pool.h"
+#include "copy/host/pool.h"
 #include "probe/fit/grid.h"
 #include "probe/measure/load.h"
 

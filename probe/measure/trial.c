@@ -1,6 +1,6 @@
 #include "probe/measure/trial.h"
 
-#include "policy/weigh.h"
+#include "policy/cost.h"
 
 size_t ct_trial_footprint_bytes(const struct ct_trial *trial)
 {

@@ -1,7 +1,7 @@
 /* A batch to be tried, and its place in the rig's buffers. */
 #pragma once
 
-#include "copy/strategies/batch.h"
+#include "copy/batch/batch.h"
 #include "probe/measure/rig.h"
 
 struct ct_trial {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "policy/weigh.h"
+#include "policy/cost.h"
 #include "probe/fit/grid.h"
 #include "probe/measure/timing.h"
 

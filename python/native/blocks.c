@@ -1,6 +1,6 @@
 #include "python/native/blocks.h"
 
-#include "copy/strategies/rows.h"
+#include "copy/batch/rows.h"
 
 /* The destinations or the sources. */
 struct side {

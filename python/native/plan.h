@@ -3,8 +3,8 @@
 
 #include "python/native/view.h"
 
+#include "copy/batch/batch.h"
 #include "copy/copytune_cuda.h"
-#include "copy/strategies/batch.h"
 
 /* Zero it to start, and free it in any case. Those that return a bool give false with an exception.
  */

@@ -2,7 +2,7 @@
 #include "copy/strategies/kernel/pack.h"
 
 #include "base/macros.h"
-#include "copy/strategies/cpu_copy.h"
+#include "copy/host/cpu_copy.h"
 
 /* The length of a table's line. Positions are 32 bits, and must survive rounding up. */
 #define LINE_BYTES (2 * CT_GIB)

@@ -1,7 +1,7 @@
 /* Packing a batch into the copy kernel's tables. No driver calls. */
 #pragma once
 
-#include "copy/strategies/batch.h"
+#include "copy/batch/batch.h"
 #include "copy/strategies/kernel/table.h"
 
 /* Cuts a scanned batch into tables. */

@@ -1,7 +1,7 @@
 /* Tables of rows. */
 #include "base/macros.h"
+#include "copy/batch/rows.h"
 #include "copy/strategies/kernel/pack.h"
-#include "copy/strategies/rows.h"
 
 #define WIDEST_WORD_BYTES 16
 

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "copy/strategies/staged/cpus.h"
+#include "copy/host/cpus.h"
 #include "copy/strategies/staged/layout.h"
 #include "copy/strategies/staged/slots.h"
 

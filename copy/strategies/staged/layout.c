@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "copy/strategies/cpu_copy.h"
+#include "copy/host/cpu_copy.h"
 
 /* An entry is aligned on the line as on the device, to a word of the kernel's or of the link's. */
 #define SHORT_ALIGNMENT 16

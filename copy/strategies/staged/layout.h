@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "copy/strategies/rows.h"
+#include "copy/batch/rows.h"
 
 struct ct_place {
 	char *host, *device;

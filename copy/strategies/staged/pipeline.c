@@ -2,7 +2,7 @@
 
 #include "copy/driver/driver.h"
 #include "copy/driver/stream.h"
-#include "copy/strategies/staged/pool.h"
+#include "copy/host/pool.h"
 
 /* One for the link and one for the CPU. */
 #define LEAST_CHUNKS 2

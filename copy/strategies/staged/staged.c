@@ -1,9 +1,9 @@
 /* `staged`: pageable memory goes through pinned buffers, packed and on several threads. */
 #include "copy/driver/driver.h"
 #include "copy/driver/stream.h"
+#include "copy/host/pool.h"
 #include "copy/strategies/staged/faults.h"
 #include "copy/strategies/staged/pipeline.h"
-#include "copy/strategies/staged/pool.h"
 
 /* From here the driver's batch call makes a download wait for the stream, so this may too. */
 #define WAITING_DOWNLOAD_BYTES (64 * CT_MIB)

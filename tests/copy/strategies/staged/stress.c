@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 #include "copy/copytune_cuda.h"
-#include "copy/strategies/staged/cpus.h"
+#include "copy/host/cpus.h"
 #include "tests/standin/calls.h"
 
 #define THREADS 8

@@ -1,0 +1,18 @@
+/* Bringing a batch's indices from the device, for where the kernel cannot read them there. */
+#pragma once
+
+#include "copy/batch/rows.h"
+#include "copy/driver/context.h"
+
+struct ct_fetched_indices {
+	struct ct_batch batch; /* scanned, unless its count is 0 */
+	struct ct_rows rows;
+	int64_t *room; /* for the caller to free, whether or not fetching succeeds */
+};
+
+/*
+ * Waits for the stream, which must not be captured. Rows with an index out of range are left out,
+ * and noted as the kernel would note them.
+ */
+CUresult ct_indices_fetch(const struct ct_batch *batch, const struct ct_context *context,
+			  CUstream stream, struct ct_fetched_indices *fetched);

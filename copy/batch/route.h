@@ -1,0 +1,53 @@
+/* Which route an entry takes, from what the driver knows of its pointers. */
+#pragma once
+
+#include <string.h>
+
+#include "copy/batch/rows.h"
+#include "policy/routes.h"
+
+#define CT_MIXED_ROUTES (-1)
+#define CT_REMEMBERED_REGIONS 64
+
+/* Addresses that are all of one kind of memory. */
+struct ct_region {
+	struct ct_span span;
+	enum ct_memory kind;
+	bool is_reachable; /* a kernel may read and write them, though it might be slow */
+};
+
+/* What a router must not take on trust. */
+enum {
+	CT_EXACT_KINDS = 1, /* pinned memory must never pass for pageable */
+	CT_EXACT_ENDS = 2,  /* nor an entry that leaves its allocation for one that keeps to it */
+	CT_NOT_MAPPED = 4,  /* nor what cuMemMap() made for ordinary device memory */
+};
+
+/* Remembers regions for the length of one call: between calls they may be freed. */
+struct ct_router {
+	CUdevice device; /* of the current context */
+	unsigned exactness;
+	size_t queries;
+	unsigned char last_found[CT_REMEMBERED_REGIONS]; /* by an address's block */
+	struct ct_region regions[CT_REMEMBERED_REGIONS];
+};
+
+static inline void ct_router_init(struct ct_router *router, CUdevice device, unsigned exactness)
+{
+	router->device = device;
+	router->exactness = exactness;
+	router->queries = 0;
+	memset(router->last_found, 0, sizeof(router->last_found));
+}
+
+/* An enum copytune_route. Only d2d, h2d and d2h promise that a kernel can use the addresses. */
+int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, size_t index);
+
+/* Whether a single copy surely takes one of the set `routes`, by queries of only what matters. */
+bool ct_route_is_among(struct ct_router *router, const struct ct_batch *batch, unsigned routes);
+
+/* The route that all entries of a scanned batch share, or CT_MIXED_ROUTES. */
+int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch);
+
+/* Whether a kernel can use all that a batch of rows on this route points to. */
+bool ct_rows_are_reachable(struct ct_router *router, const struct ct_batch *batch, int route);

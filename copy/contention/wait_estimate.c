@@ -1,0 +1,130 @@
+#include "copy/contention/wait_estimate.h"
+
+/* A copy that waits for nothing stays within this of its time on an idle GPU. */
+#define USUAL_RATIO 1.5F
+#define USUAL_US 5.0F
+
+/* A wait is anywhere between nothing and a whole block, so it takes several samples to know it. */
+#define SAMPLES_IN_MEAN 6
+#define CLEAR_AFTER 3
+
+/* A sample this many times the mean is of another load. */
+#define NEW_LOAD_RATIO 4
+
+/* Time slices last a millisecond or two, and streams drift apart by far less. */
+#define LEAST_TIME_SLICE_US 300
+
+static struct ct_wait *wait_in(struct ct_belief *belief, enum copytune_queue queue, int route)
+{
+	if (queue == COPYTUNE_QUEUE_CE)
+		return &belief->ce[route];
+	return queue == COPYTUNE_QUEUE_SM ? &belief->sm : &belief->kernel;
+}
+
+static void start(struct ct_wait *wait, float wait_us)
+{
+	wait->mean_us = wait_us;
+	wait->samples = 1;
+	wait->all_clear = 0;
+}
+
+static enum ct_news add(struct ct_wait *wait, float wait_us)
+{
+	float mean_us = wait->mean_us;
+
+	if (mean_us == 0 && wait_us == 0)
+		return CT_NO_NEWS;
+	wait->all_clear = wait_us > 0 ? 0 : wait->all_clear + 1;
+	if (wait_us > NEW_LOAD_RATIO * mean_us || wait->all_clear == CLEAR_AFTER) {
+		start(wait, wait_us);
+		return CT_CHANGE;
+	}
+	wait->samples += wait->samples < SAMPLES_IN_MEAN;
+	wait->mean_us = mean_us + (wait_us - mean_us) / (float)wait->samples;
+	return wait->all_clear ? CT_DOUBT : CT_NO_NEWS;
+}
+
+/* The host may have been slow. A copy engine works meanwhile, but a kernel starts only after it. */
+static float wait_shown(const struct ct_wait_sample *sample)
+{
+	float alone_us = CT_MAX(sample->host_us, sample->expected_us);
+	float usual_us = sample->queue == COPYTUNE_QUEUE_CE
+				 ? USUAL_RATIO * alone_us
+				 : CT_MAX(USUAL_RATIO * sample->expected_us,
+					  sample->host_us + sample->expected_us);
+
+	return sample->elapsed_us > usual_us + USUAL_US ? sample->elapsed_us - alone_us : 0;
+}
+
+/* Until its own samples say otherwise, a new wait holds for both ways onto the SMs. */
+static void spread_change(struct ct_belief *belief, const struct ct_wait *changed)
+{
+	struct ct_wait *other = changed == &belief->sm ? &belief->kernel : &belief->sm;
+
+	if (changed->mean_us > 0 ? other->mean_us == 0 : changed == &belief->sm)
+		start(other, changed->mean_us);
+}
+
+static enum ct_news add_time_slice(struct ct_belief *belief, float wait_us)
+{
+	enum ct_news news = add(&belief->time_slice, wait_us > LEAST_TIME_SLICE_US ? wait_us : 0);
+
+	if (news == CT_CHANGE)
+		ct_log("kernels now wait %.0f us for another process",
+		       (double)belief->time_slice.mean_us);
+	return news;
+}
+
+static enum ct_news add_queue_wait(struct ct_belief *belief, const struct ct_wait_sample *sample)
+{
+	struct ct_wait *wait = wait_in(belief, sample->queue, sample->route);
+	float wait_us = wait_shown(sample), longest_us = 0;
+	enum ct_news news;
+
+	if (wait_us > 0 && sample->follows_own_work)
+		return CT_NO_NEWS;
+	/* A long copy hides a short wait. */
+	if (wait_us == 0 && wait->mean_us > 0 &&
+	    (USUAL_RATIO - 1) * sample->expected_us > wait->mean_us + USUAL_US)
+		return CT_NO_NEWS;
+	news = add(wait, wait_us);
+	if (sample->queue != COPYTUNE_QUEUE_CE) {
+		belief->has_seen_sms = true;
+		if (news == CT_CHANGE)
+			spread_change(belief, wait);
+	}
+	ct_for_each_route(route)
+		longest_us = CT_MAX(longest_us, belief->ce[route].mean_us);
+	belief->ce[COPYTUNE_ROUTE_UNKNOWN].mean_us = longest_us;
+	belief->has_waits = longest_us > 0 || belief->kernel.mean_us > 0 || belief->sm.mean_us > 0;
+	if (news == CT_CHANGE)
+		ct_log("%s copies of a stream now wait %.0f us for %s",
+		       ct_word_name(&ct_routes, sample->route), (double)wait_us,
+		       sample->queue == COPYTUNE_QUEUE_CE ? "the copy engine"
+		       : wait == &belief->sm              ? "the SMs"
+							  : "room for the copy kernel");
+	return news;
+}
+
+enum ct_news ct_belief_add(struct ct_belief *belief, const struct ct_wait_sample *sample)
+{
+	bool started_late = sample->elapsed_us < -LEAST_TIME_SLICE_US;
+
+	if (!sample->seeks_time_slice && !started_late)
+		return add_queue_wait(belief, sample);
+	/* A copy that was held up itself hides a late start. */
+	if (sample->queue != COPYTUNE_QUEUE_CE || sample->elapsed_us > LEAST_TIME_SLICE_US)
+		return CT_NO_NEWS;
+	return add_time_slice(belief, -sample->elapsed_us);
+}
+
+void ct_belief_tell(struct ct_belief *belief, struct copytune_question *question)
+{
+	float time_slice_us = belief->time_slice.mean_us;
+
+	for (int queue = 0; queue < COPYTUNE_QUEUES; queue++)
+		question->wait_us[queue] = wait_in(belief, queue, question->route)->mean_us +
+					   (queue == COPYTUNE_QUEUE_CE ? 0 : time_slice_us);
+	question->knows_waits =
+		belief->has_seen_sms || time_slice_us > 0 || question->goal != COPYTUNE_GOAL_BUSY;
+}

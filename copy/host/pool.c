@@ -1,0 +1,405 @@
+#include "copy/host/pool.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "copy/host/cpu_copy.h"
+
+/* A helper looks for more work this long before it sleeps, which is what waking it would take. */
+#define LINGER_US 100
+
+/* After this many pieces a helper chooses its job again, if there are several. */
+#define TURN_PIECES 8
+
+/* If this many cannot fill the link, memory is the limit, and more would only take CPUs. */
+#define MOST_WIDENED_THREADS 16
+
+/* Counting the idle CPUs takes a few microseconds, so a count is used for this long. */
+#define COUNT_LIFETIME_US 200
+
+/* A helper offers its CPU to other threads this often. */
+#define YIELD_GAP_US 50
+
+/* A helper that waits this long for a CPU, after waking or yielding, shares it with other work. */
+#define CONTENDED_US 500
+
+/* It then stays out of all jobs for a time, which doubles while that goes on. */
+#define LEAST_BACKOFF_US 1000
+#define MOST_BACKOFF_US 256000
+
+/* An owner that has nothing to do looks this often for helpers that have stopped running. */
+#define STALL_US 100
+
+/* It lives on its thread's stack. */
+struct ct_helper {
+	struct ct_helper *next; /* on its job */
+	pthread_t thread;
+	cpu_set_t cpus;        /* its affinity, which is that of its last job's owner */
+	double seen_cpu_us;    /* its CPU time when the owner last looked */
+	atomic_bool was_moved; /* onto the owner's CPU */
+	unsigned backoff_us;
+	double yielded_us;
+};
+
+static struct pool {
+	pthread_mutex_t lock; /* never held across a driver call, since host functions take it */
+	struct ct_job *jobs;
+	unsigned working;
+	atomic_uint job_count, wanted, threads, asleep, backing_off;
+	atomic_uint openings; /* counts the times that there has been more to do */
+	atomic_int idle_cpus; /* counting those that helpers are on */
+	_Atomic double counted_us, woken_us;
+	sem_t alarm;
+} pool;
+
+/* A forked child has none of the threads, and none of their jobs. */
+static void reset(void)
+{
+	pool = (struct pool){ .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+	sem_init(&pool.alarm, 0, 0);
+}
+
+static void init(void)
+{
+	reset();
+	pthread_atfork(NULL, NULL, reset);
+}
+
+static void init_once(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, init);
+}
+
+/* Not ct_now_us(): tests make that clock virtual, and a helper would then never go to sleep. */
+static double now_us(void)
+{
+	return ct_clock_us(CLOCK_MONOTONIC);
+}
+
+static int awake(void)
+{
+	return (int)(pool.threads - pool.asleep - pool.backing_off);
+}
+
+/* Joins the job with the fewest helpers, of those that have work and want one. */
+static struct ct_job *join_job(struct ct_helper *self)
+{
+	struct ct_job *chosen = NULL;
+
+	pthread_mutex_lock(&pool.lock);
+	for (struct ct_job *job = pool.jobs; job; job = job->next)
+		if (job->helper_count < job->helpers_wanted &&
+		    pool.working + pool.job_count < job->budget.threads && ct_job_has_work(job) &&
+		    (!chosen || job->helper_count < chosen->helper_count))
+			chosen = job;
+	if (chosen) {
+		self->next = chosen->helpers;
+		chosen->helpers = self;
+		chosen->helper_count++;
+		chosen->references++;
+		pool.working++;
+	}
+	pthread_mutex_unlock(&pool.lock);
+	return chosen;
+}
+
+static void leave_job(struct ct_helper *self, struct ct_job *job)
+{
+	struct ct_helper **link = &job->helpers;
+
+	pthread_mutex_lock(&pool.lock);
+	while (*link != self)
+		link = &(*link)->next;
+	*link = self->next;
+	job->helper_count--;
+	pool.working--;
+	pthread_mutex_unlock(&pool.lock);
+	ct_job_drop(job);
+	if (atomic_exchange(&self->was_moved, false))
+		sched_setaffinity(0, sizeof(self->cpus), &self->cpus);
+}
+
+/* Lets any other thread have the CPU, at a moment when no piece is held. False if one took it. */
+static bool yield_cpu(struct ct_helper *self)
+{
+	double start_us = now_us();
+
+	if (start_us - self->yielded_us < YIELD_GAP_US) {
+		ct_cpu_pause();
+		return true;
+	}
+	sched_yield();
+	self->yielded_us = now_us();
+	return self->yielded_us - start_us < CONTENDED_US;
+}
+
+/* False if the CPU is wanted for other work. */
+static bool help(struct ct_helper *self, struct ct_job *job)
+{
+	const cpu_set_t *cpus = &job->budget.cpus;
+
+	if (!CPU_EQUAL(&self->cpus, cpus) && sched_setaffinity(0, sizeof(*cpus), cpus) == 0)
+		self->cpus = *cpus;
+	for (int pieces = 0; pieces < TURN_PIECES || pool.job_count == 1;
+	     pieces += pieces < TURN_PIECES) {
+		if (!ct_job_work(job, false) || self->was_moved)
+			break;
+		if (!yield_cpu(self))
+			return false;
+	}
+	return true;
+}
+
+/* Helps until there has been nothing to do for a while. False if the CPU is wanted before that. */
+static bool help_while_needed(struct ct_helper *self)
+{
+	bool has_cpu = yield_cpu(self);
+
+	for (double until_us = now_us() + LINGER_US; has_cpu && now_us() < until_us;) {
+		unsigned openings = pool.openings;
+		struct ct_job *job = join_job(self);
+
+		if (job) {
+			has_cpu = help(self, job);
+			leave_job(self, job);
+			until_us = now_us() + LINGER_US;
+		}
+		while (!job && has_cpu && pool.openings == openings && now_us() < until_us)
+			has_cpu = yield_cpu(self);
+	}
+	return has_cpu;
+}
+
+/* False if no CPU was free when it was woken. */
+static bool sleep_until_woken(void)
+{
+	pool.asleep++;
+	while (sem_wait(&pool.alarm) != 0)
+		continue;
+	return now_us() - pool.woken_us < CONTENDED_US;
+}
+
+/* Sleeps until it wakes on time, which shows that a CPU is free again. */
+static void back_off(struct ct_helper *self)
+{
+	double due_us;
+
+	pool.backing_off++;
+	do {
+		self->backoff_us = CT_MAX(2 * self->backoff_us, LEAST_BACKOFF_US);
+		self->backoff_us = CT_MIN(self->backoff_us, MOST_BACKOFF_US);
+		due_us = now_us() + self->backoff_us;
+		usleep(self->backoff_us);
+	} while (now_us() - due_us >= CONTENDED_US);
+	pool.backing_off--;
+}
+
+static void *serve(void *unused)
+{
+	struct ct_helper self = { .thread = pthread_self() };
+
+	sched_getaffinity(0, sizeof(self.cpus), &self.cpus);
+	pthread_setname_np(self.thread, "copytune");
+	/* A batch thread that is woken displaces nobody. */
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+	for (;;) {
+		if (help_while_needed(&self) && sleep_until_woken())
+			self.backoff_us /= 2;
+		else
+			back_off(&self);
+	}
+	return unused;
+}
+
+/* A helper inherits its creator's priority for good, and would hold more urgent callers up. */
+static bool may_spawn(void)
+{
+	return getpriority(PRIO_PROCESS, 0) <= getpriority(PRIO_PROCESS, (id_t)getpid()) &&
+	       sched_getscheduler(0) != SCHED_IDLE;
+}
+
+/* The kernel kills a process for a fault that is blocked, whatever its handler. */
+static bool spawn(void)
+{
+	sigset_t blocked, before;
+	pthread_t thread;
+	bool is_spawned;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGSEGV);
+	sigdelset(&blocked, SIGBUS);
+	pthread_sigmask(SIG_SETMASK, &blocked, &before);
+	is_spawned = pthread_create(&thread, NULL, serve, NULL) == 0;
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (is_spawned)
+		pthread_detach(thread);
+	return is_spawned;
+}
+
+/*
+ * A job that took all the idle CPUs of a busy host would leave other processes' copies to the
+ * driver, and then starve those of the link. So its share falls quickly as the host fills.
+ */
+static int fair_share(int idle, int allowed)
+{
+	if (idle <= 0 || idle >= allowed)
+		return idle;
+	return (idle * idle * idle - 1) / (allowed * allowed) + 1;
+}
+
+/*
+ * The count of idle CPUs is the host's, so it misses a busy affinity mask on a quiet host. Each
+ * helper that is backing off has found a CPU of the mask busy.
+ */
+struct ct_cpu_budget ct_pool_budget(void)
+{
+	struct ct_cpu_budget budget = { .threads = 1 };
+	int allowed = (int)ct_cpus_allowed(&budget.cpus), helpers;
+
+	init_once();
+	budget.most_threads = (unsigned)allowed;
+	if (allowed == 1 || (!pool.threads && !may_spawn()))
+		return budget;
+	if (now_us() - pool.counted_us > COUNT_LIFETIME_US) {
+		pool.idle_cpus = ct_cpus_idle() + awake();
+		pool.counted_us = now_us();
+	}
+	helpers = fair_share(pool.idle_cpus, allowed - 1);
+	helpers = CT_MIN(helpers, allowed - 1 - (int)pool.backing_off);
+	/* The other jobs' owners are running already. */
+	if (helpers > 0)
+		budget.threads = (unsigned)CT_MIN(helpers + 1 + (int)pool.job_count, allowed);
+	return budget;
+}
+
+static int helpers_wanted(const struct ct_job *job)
+{
+	return CT_MIN((int)pool.wanted, (int)job->budget.threads - (int)pool.job_count);
+}
+
+/* A helper that is just falling asleep is missed until the next time. */
+static void wake(const struct ct_job *job)
+{
+	int wanted = helpers_wanted(job);
+	unsigned asleep;
+
+	while ((asleep = pool.asleep) && awake() < wanted) {
+		pool.woken_us = now_us();
+		if (atomic_compare_exchange_strong(&pool.asleep, &asleep, asleep - 1))
+			sem_post(&pool.alarm);
+	}
+}
+
+static void want_helpers(const struct ct_job *job, unsigned count)
+{
+	pool.wanted += count;
+	while ((int)(pool.threads - pool.backing_off) < helpers_wanted(job) &&
+	       (int)pool.threads < CPU_COUNT(&job->budget.cpus) - 1 && may_spawn() && spawn())
+		pool.threads++;
+}
+
+void ct_pool_offer(struct ct_job *job)
+{
+	if (!job->helpers_wanted)
+		return;
+	init_once();
+	pthread_mutex_lock(&pool.lock);
+	job->next = pool.jobs;
+	pool.jobs = job;
+	pool.job_count++;
+	want_helpers(job, job->helpers_wanted);
+	pthread_mutex_unlock(&pool.lock);
+	wake(job);
+}
+
+void ct_pool_widen(struct ct_job *job)
+{
+	if (!job->helpers_wanted ||
+	    job->helpers_wanted + 1 >= CT_MIN(job->budget.threads, MOST_WIDENED_THREADS))
+		return;
+	pthread_mutex_lock(&pool.lock);
+	job->helpers_wanted++;
+	want_helpers(job, 1);
+	pthread_mutex_unlock(&pool.lock);
+}
+
+void ct_pool_withdraw(struct ct_job *job)
+{
+	struct ct_job **link = &pool.jobs;
+
+	if (!job->helpers_wanted)
+		return;
+	pthread_mutex_lock(&pool.lock);
+	while (*link != job)
+		link = &(*link)->next;
+	*link = job->next;
+	pool.job_count--;
+	pool.wanted -= job->helpers_wanted;
+	pthread_mutex_unlock(&pool.lock);
+}
+
+void ct_pool_open(struct ct_job *job, size_t position)
+{
+	job->opened = position;
+	if (!job->helpers_wanted)
+		return;
+	pool.openings++;
+	wake(job);
+}
+
+/* Whether it has had no CPU time since the last call. */
+static bool is_stalled(struct ct_helper *helper)
+{
+	double before_us = helper->seen_cpu_us;
+	clockid_t clock;
+
+	if (pthread_getcpuclockid(helper->thread, &clock))
+		return false;
+	helper->seen_cpu_us = ct_clock_us(clock);
+	return helper->seen_cpu_us == before_us;
+}
+
+/* Moves the job's stalled helpers onto the calling thread's CPU. False if there are none. */
+static bool pull_stalled(const struct ct_job *job)
+{
+	bool found = false;
+	cpu_set_t here;
+
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	pthread_mutex_lock(&pool.lock);
+	for (struct ct_helper *helper = job->helpers; helper; helper = helper->next) {
+		if (is_stalled(helper) &&
+		    pthread_setaffinity_np(helper->thread, sizeof(here), &here) == 0)
+			helper->was_moved = found = true;
+	}
+	pthread_mutex_unlock(&pool.lock);
+	return found;
+}
+
+void ct_pool_wait(struct ct_job *job, double *since_us)
+{
+	ct_cpu_pause();
+	if (!job->helpers_wanted)
+		return;
+	if (*since_us == 0)
+		*since_us = now_us();
+	if (now_us() - *since_us < STALL_US)
+		return;
+	/* Sleep, since sched_yield() would not let a helper of lower priority run. */
+	if (pull_stalled(job))
+		usleep(1);
+	*since_us = 0;
+}
+
+void ct_pool_await_rest(void)
+{
+	while (awake() > 0)
+		sched_yield();
+}

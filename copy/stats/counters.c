@@ -1,0 +1,130 @@
+#include "copy/stats/counters.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/output.h"
+#include "copy/driver/driver.h"
+#include "copy/stats/shared.h"
+#include "copy/stats/trace.h"
+
+bool ct_tally_is_on;
+
+/* One for each `copytune run`, then `own` for $COPYTUNE_SUMMARY, then NULL. */
+static struct ct_counters *tallies[CT_MAX_RUNS + 2], *own;
+static struct ct_path summary_folder; /* "" for standard error */
+static pid_t owner;
+
+#define for_each_tally(tally)                                                                      \
+	for (struct ct_counters **slot = tallies, *tally; (tally = *slot); slot++)
+
+static struct ct_counters *open_own(const char *where)
+{
+	bool is_wanted = true, is_relative;
+	struct ct_path here = { "" };
+
+	if (ct_text_to_bool(where, &is_wanted))
+		return is_wanted ? calloc(1, sizeof(struct ct_counters)) : NULL;
+	/* The program may change its folder before it exits. */
+	is_relative = *where != '/' && getcwd(here.text, sizeof(here.text) / 2);
+	snprintf(summary_folder.text, sizeof(summary_folder.text), "%.2048s%s%.1900s", here.text,
+		 is_relative ? "/" : "", where);
+	return calloc(1, sizeof(struct ct_counters));
+}
+
+void ct_tally_start(void)
+{
+	const char *summary = secure_getenv("COPYTUNE_SUMMARY");
+	struct ct_shared *runs[CT_MAX_RUNS];
+	int count = ct_shared_attach(runs, false);
+
+	for (int i = 0; i < count; i++)
+		tallies[i] = &runs[i]->counters;
+	tallies[count] = own = summary && *summary ? open_own(summary) : NULL;
+	if (ct_environment_switch(CT_OBSERVE_VARIABLE, false))
+		for_each_tally(tally)
+			tally->is_observed = true;
+	owner = getpid();
+	ct_tally_is_on = tallies[0];
+}
+
+static void add(atomic_ullong *count, unsigned long long amount)
+{
+	atomic_fetch_add_explicit(count, amount, memory_order_relaxed);
+}
+
+void ct_tally_call(const struct ct_batch *batch, int route, int asked, int strategy,
+		   double start_us)
+{
+	static _Thread_local unsigned shard_and_one;
+	unsigned long long host_ns = (unsigned long long)(1e3 * (ct_now_us() - start_us));
+	size_t mean_bytes =
+		batch->count ? (batch->total_bytes + batch->count - 1) / batch->count : 0;
+	int size_class = mean_bytes > 1
+				 ? CT_MIN(64 - __builtin_clzll(mean_bytes - 1), CT_SIZE_CLASSES - 1)
+				 : 0;
+
+	for_each_tally(tally) {
+		struct ct_counts *counts;
+
+		if (!shard_and_one)
+			shard_and_one = 1 + tally->next_shard++ % CT_TALLY_SHARDS;
+		counts = &tally->cells[shard_and_one - 1][route][asked - 1][strategy - 1]
+				      [size_class];
+		add(&counts->calls, 1);
+		add(&counts->copies, batch->count);
+		add(&counts->bytes, batch->total_bytes);
+		add(&counts->host_ns, host_ns);
+	}
+}
+
+void ct_tally_context(CUdevice device)
+{
+	for_each_tally(tally) {
+		tally->contexts++;
+		if (atomic_exchange(&tally->has_gpu, true))
+			continue;
+		ct_cuda.cuDeviceGetName(tally->gpu.name, sizeof(tally->gpu.name) - 1, device);
+		tally->gpu.cuda = ct_cuda.version;
+	}
+}
+
+void ct_tally_reason(const char *reason)
+{
+	for_each_tally(tally)
+		if (!tally->has_reason && !atomic_exchange(&tally->has_reason, true))
+			ct_error_set(&tally->reason, "%s", reason);
+}
+
+/* A folder may be shared by several hosts. */
+static int write_summary(const struct ct_trace *trace, struct ct_error *error)
+{
+	char host[HOST_NAME_MAX + 1] = "";
+	struct ct_path path;
+
+	gethostname(host, sizeof(host) - 1);
+	snprintf(path.text, sizeof(path.text), "%.3950s/copytune-%s-%d.csv", summary_folder.text,
+		 host, owner);
+	ct_output_make_folders(path.text);
+	return ct_trace_write(trace, path.text, error);
+}
+
+/* A forked child has a copy of the counts, which are not its own. */
+__attribute__((destructor)) static void sum_up(void)
+{
+	struct ct_trace trace = { 0 };
+	struct ct_error error;
+	int status;
+
+	if (!own || getpid() != owner)
+		return;
+	status = ct_trace_from_tally(own, &trace, &error);
+	if (status == 0 && *summary_folder.text)
+		status = write_summary(&trace, &error);
+	else if (status == 0)
+		ct_trace_print(&trace);
+	if (status)
+		ct_notice("COPYTUNE_SUMMARY: %s", error.message);
+	free(trace.rows);
+}

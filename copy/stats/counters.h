@@ -1,0 +1,45 @@
+/* Counts of what was copied and how, in a fixed room that processes can share. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "copy/batch/batch.h"
+#include "policy/policy.h"
+
+/* A class holds the mean sizes up to a power of two. The last is open. */
+#define CT_SIZE_CLASSES 40
+
+/* What a program can ask the driver for: a loop's single copy, or either flag. */
+#define CT_ASKED_END (COPYTUNE_STRATEGY_OVERLAP + 1)
+
+/* Threads that share a shard share its cache lines. */
+#define CT_TALLY_SHARDS 8
+
+struct ct_counts {
+	atomic_ullong calls, copies, bytes, host_ns;
+};
+
+struct ct_counters {
+	atomic_uint contexts; /* that were seen to be made */
+	atomic_uint next_shard;
+	atomic_bool is_observed;
+
+	/* Each text is written once, by whoever sets its flag. */
+	atomic_bool has_gpu, has_reason;
+	struct ct_gpu gpu;      /* the name and CUDA version of the first that was used */
+	struct ct_error reason; /* why the policy did not apply */
+
+	struct ct_counts cells[CT_TALLY_SHARDS][CT_ROUTE_END][CT_ASKED_END - 1][CT_STRATEGY_END - 1]
+			      [CT_SIZE_CLASSES];
+};
+
+/* Whether this process counts. Valid after ct_tally_start(), which is called once. */
+extern bool ct_tally_is_on __attribute__((visibility("hidden")));
+void ct_tally_start(void);
+
+/* One call, which began at `start_us` and has just returned. */
+void ct_tally_call(const struct ct_batch *batch, int route, int asked, int strategy,
+		   double start_us);
+
+void ct_tally_context(CUdevice device);
+void ct_tally_reason(const char *reason);
