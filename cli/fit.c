@@ -10,22 +10,22 @@ static const char *output_path;
 static int fit_recording(struct ct_recording *recording, struct ct_store *store,
 			 struct ct_error *error)
 {
-	struct ct_news news;
+	struct ct_entry_update update;
 	int status;
 
 	if (!*recording->origin.method)
 		ct_text_copy(recording->origin.method, sizeof(recording->origin.method),
 			     "fitted from a recording");
-	status = ct_fit_into(store, recording, NULL, &news, error);
+	status = ct_fit_into(store, recording, NULL, &update, error);
 	if (status == 0) {
 		const struct ct_entry *entry =
 			ct_policy_find(&store->policy, &recording->origin.gpu);
 
 		printf("From a recording: ");
-		ct_summary_print(entry, &news);
+		ct_summary_print(entry, &update);
 		ct_summary_warn(entry);
 	}
-	free(news.changes.items);
+	free(update.changes.items);
 	return status;
 }
 

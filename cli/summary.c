@@ -12,26 +12,27 @@
 #define MOST_CHANGES_LISTED 8
 
 int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
-		const struct ct_entry *basis, struct ct_news *news, struct ct_error *error)
+		const struct ct_entry *basis, struct ct_entry_update *update,
+		struct ct_error *error)
 {
 	const struct ct_entry *stored = ct_policy_find(&store->policy, &recording->origin.gpu);
 	struct ct_entry entry;
 	int status = basis ? ct_fit_renewed(recording, basis, &entry, error)
 			   : ct_fit(recording, stored, &entry, error);
 
-	*news = (struct ct_news){ .replaced = stored,
-				  .old_threshold = stored ? stored->threshold : 0 };
+	*update = (struct ct_entry_update){ .replaced = stored,
+					    .old_threshold = stored ? stored->threshold : 0 };
 	if (status)
 		return status;
 	if (basis)
-		ct_text_copy(news->basis, sizeof(news->basis), basis->origin.gpu.uuid);
+		ct_text_copy(update->basis, sizeof(update->basis), basis->origin.gpu.uuid);
 	ct_health_inherit(&entry, &store->policy);
 	if (stored)
-		ct_compare_entries(stored, &entry, &news->changes);
+		ct_compare_entries(stored, &entry, &update->changes);
 	store->is_measured = true;
-	store->is_changed |= !stored || news->changes.count;
-	status = news->changes.failed ? ct_fail_memory(error)
-				      : ct_policy_merge(&store->policy, &entry, error);
+	store->is_changed |= !stored || update->changes.count;
+	status = update->changes.failed ? ct_fail_memory(error)
+					: ct_policy_merge(&store->policy, &entry, error);
 	ct_entry_free(&entry);
 	ct_policy_retire_superseded(&store->policy, recording->origin.gpu.uuid);
 	return status;
@@ -55,7 +56,7 @@ void ct_summary_print_health(const struct ct_entry *entry)
 		printf("  %-13s %s\n", "unwell", ct_health_complaint(entry, route).message);
 }
 
-void ct_summary_print(const struct ct_entry *entry, const struct ct_news *news)
+void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update *update)
 {
 	static const char *const engines[CT_ENGINE_END] = {
 		[CT_ENGINE_CE] = "copy engine", [CT_ENGINE_SM] = "SMs"
@@ -86,11 +87,12 @@ void ct_summary_print(const struct ct_entry *entry, const struct ct_news *news)
 		putchar('\n');
 	}
 	ct_summary_print_health(entry);
-	if (*news->basis)
+	if (*update->basis)
 		printf("  %-13s the choices of %s hold; --full measures them afresh\n", "checked",
-		       ct_uuid_compare(news->basis, gpu->uuid) == 0 ? "its entry" : news->basis);
-	if (news->replaced)
-		ct_changes_print(&news->changes, MOST_CHANGES_LISTED);
+		       ct_uuid_compare(update->basis, gpu->uuid) == 0 ? "its entry"
+								      : update->basis);
+	if (update->replaced)
+		ct_changes_print(&update->changes, MOST_CHANGES_LISTED);
 	else
 		printf("  %-13s a new entry\n", "changed");
 }
@@ -116,7 +118,7 @@ void ct_summary_json_health(const struct ct_entry *entry)
 	ct_json_end_array();
 }
 
-void ct_summary_json(const struct ct_entry *entry, const struct ct_news *news)
+void ct_summary_json(const struct ct_entry *entry, const struct ct_entry_update *update)
 {
 	const struct ct_origin *origin = &entry->origin;
 	double best_gb_s[CT_ROUTE_END];
@@ -145,14 +147,14 @@ void ct_summary_json(const struct ct_entry *entry, const struct ct_news *news)
 	ct_for_each_in(strategy, entry->dropped)
 		ct_json_string(NULL, ct_word_name(&ct_strategies, strategy));
 	ct_json_end_array();
-	if (!news)
+	if (!update)
 		return;
 
-	if (news->replaced)
-		ct_json_size("previous_threshold_bytes", news->old_threshold);
+	if (update->replaced)
+		ct_json_size("previous_threshold_bytes", update->old_threshold);
 	else
 		ct_json_string("previous_threshold_bytes", NULL);
-	ct_json_bool("ranges_changed", !news->replaced || ct_changed_tables(&news->changes));
-	ct_changes_json(&news->changes);
-	ct_json_string("basis", news->basis);
+	ct_json_bool("ranges_changed", !update->replaced || ct_changed_tables(&update->changes));
+	ct_changes_json(&update->changes);
+	ct_json_string("basis", update->basis);
 }

@@ -8,7 +8,7 @@
 #include "probe/samples/samples.h"
 
 /* How a new entry differs from the one that it replaced. Free `changes.items`. */
-struct ct_news {
+struct ct_entry_update {
 	bool replaced;
 	size_t old_threshold;
 	struct ct_changes changes;
@@ -24,16 +24,17 @@ static inline double ct_known(double figure)
 /* Fits a recording, and merges the entry into the store's policy. `basis` is NULL but for a check.
  */
 int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
-		const struct ct_entry *basis, struct ct_news *news, struct ct_error *error);
+		const struct ct_entry *basis, struct ct_entry_update *update,
+		struct ct_error *error);
 
 /* Warns on standard error of dropped strategies and low peaks. */
 void ct_summary_warn(const struct ct_entry *entry);
 
-void ct_summary_print(const struct ct_entry *entry, const struct ct_news *news);
+void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update *update);
 
 /* Prints a line under "unwell" for each low peak. `entry` may be NULL. */
 void ct_summary_print_health(const struct ct_entry *entry);
 
-/* These add members to the open JSON object. `news` is NULL for a stored entry. */
-void ct_summary_json(const struct ct_entry *entry, const struct ct_news *news);
+/* These add members to the open JSON object. `update` is NULL for a stored entry. */
+void ct_summary_json(const struct ct_entry *entry, const struct ct_entry_update *update);
 void ct_summary_json_health(const struct ct_entry *entry);

@@ -179,11 +179,11 @@ static int prepare(struct plan *plan, struct ct_error *error)
 
 static int verify_all(struct plan *plan, struct ct_error *error)
 {
-	const struct ct_job job = { .config = &plan->config,
-				    .force = options.force,
-				    .work = measure_gpu,
-				    .context = plan };
-	int status = ct_job_run(&job, &plan->results, error);
+	const struct ct_worker_task task = { .config = &plan->config,
+					     .force = options.force,
+					     .work = measure_gpu,
+					     .context = plan };
+	int status = ct_worker_run(&task, &plan->results, error);
 	bool any_bad = false;
 
 	if (status)

@@ -37,18 +37,19 @@ static void show_progress(const struct ct_session *session, double share)
 		fprintf(stderr, "%-*s\r", PROGRESS_WIDTH, line);
 }
 
-static void report_on(const struct ct_job *job, int ordinal, const struct ct_gpu *gpu, FILE *pipe)
+static void report_on(const struct ct_worker_task *task, int ordinal, const struct ct_gpu *gpu,
+		      FILE *pipe)
 {
 	struct ct_session session = { .ordinal = ordinal,
 				      .gpu = gpu,
-				      .config = job->config,
-				      .force = job->force,
+				      .config = task->config,
+				      .force = task->force,
 				      .progress = show_progress };
 	struct ct_gpu_result result = { .is_selected = true };
 	FILE *output = open_memstream(&result.output.text, &result.output.length);
 
 	if (output)
-		result.status = job->work(job->context, &session, output, &result.message);
+		result.status = task->work(task->context, &session, output, &result.message);
 	ct_session_close(&session);
 	if (!output || fclose(output) != 0)
 		result.status = ct_fail_memory(&result.message);
@@ -61,13 +62,14 @@ static void report_on(const struct ct_job *job, int ordinal, const struct ct_gpu
 	ct_input_free(&result.output);
 }
 
-static bool is_selected(const struct ct_job *job, const struct ct_inventory *inventory, int ordinal)
+static bool is_selected(const struct ct_worker_task *task, const struct ct_inventory *inventory,
+			int ordinal)
 {
-	return job->work &&
-	       ct_selection_has(&job->config->gpus, ordinal, inventory->gpus[ordinal].uuid);
+	return task->work &&
+	       ct_selection_has(&task->config->gpus, ordinal, inventory->gpus[ordinal].uuid);
 }
 
-static void work(const struct ct_job *job, int first, FILE *pipe)
+static void work(const struct ct_worker_task *task, int first, FILE *pipe)
 {
 	struct greeting greeting = { 0 };
 
@@ -75,8 +77,8 @@ static void work(const struct ct_job *job, int first, FILE *pipe)
 	fwrite(&greeting, sizeof(greeting), 1, pipe);
 	fflush(pipe);
 	for (int ordinal = first; ordinal < greeting.inventory.count; ordinal++)
-		if (is_selected(job, &greeting.inventory, ordinal))
-			report_on(job, ordinal, &greeting.inventory.gpus[ordinal], pipe);
+		if (is_selected(task, &greeting.inventory, ordinal))
+			report_on(task, ordinal, &greeting.inventory.gpus[ordinal], pipe);
 }
 
 struct worker {
@@ -86,10 +88,11 @@ struct worker {
 	bool timed_out;
 };
 
-static int start(const struct ct_job *job, int first, struct worker *worker, struct ct_error *error)
+static int start(const struct ct_worker_task *task, int first, struct worker *worker,
+		 struct ct_error *error)
 {
 	uint64_t limit_us =
-		job->config->gpu_time_limit_us + (job->work ? job->config->time_budget_us : 0);
+		task->config->gpu_time_limit_us + (task->work ? task->config->time_budget_us : 0);
 	pid_t parent = getpid();
 	int ends[2];
 
@@ -103,11 +106,11 @@ static int start(const struct ct_job *job, int first, struct worker *worker, str
 		FILE *pipe = fdopen(ends[1], "w");
 
 		close(ends[0]);
-		if (job->private_fd > 0)
-			close(job->private_fd);
+		if (task->private_fd > 0)
+			close(task->private_fd);
 		/* However the parent ends, the GPU is freed. */
 		if (pipe && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-			work(job, first, pipe);
+			work(task, first, pipe);
 		_exit(0);
 	}
 	close(ends[1]);
@@ -167,13 +170,13 @@ static bool receive_result(struct worker *worker, struct ct_gpu_result *result)
 }
 
 /* Runs one worker from GPU `*next` on, and leaves in `*next` where another should take over. */
-static int run_worker(const struct ct_job *job, int *next, struct ct_results *results,
+static int run_worker(const struct ct_worker_task *task, int *next, struct ct_results *results,
 		      struct ct_error *error)
 {
 	struct ct_error unused, *fate = &unused;
 	struct greeting greeting;
 	struct worker worker;
-	int status = start(job, *next, &worker, error);
+	int status = start(task, *next, &worker, error);
 
 	if (status)
 		return status;
@@ -189,7 +192,7 @@ static int run_worker(const struct ct_job *job, int *next, struct ct_results *re
 	for (; !status && fate == &unused && *next < results->inventory.count; ++*next) {
 		struct ct_gpu_result *result = &results->gpus[*next];
 
-		if (is_selected(job, &results->inventory, *next) &&
+		if (is_selected(task, &results->inventory, *next) &&
 		    !receive_result(&worker, result)) {
 			result->is_selected = true;
 			result->status = EX_TEMPFAIL;
@@ -201,19 +204,20 @@ static int run_worker(const struct ct_job *job, int *next, struct ct_results *re
 	return status;
 }
 
-int ct_job_run(const struct ct_job *job, struct ct_results *results, struct ct_error *error)
+int ct_worker_run(const struct ct_worker_task *task, struct ct_results *results,
+		  struct ct_error *error)
 {
 	int next = 0, status;
 
 	signal(SIGCHLD, SIG_DFL);
 	do
-		status = run_worker(job, &next, results, error);
+		status = run_worker(task, &next, results, error);
 	while (status == 0 && next < results->inventory.count);
 	if (next == 0)
 		return status;
 	/* CUDA would not start again after a crash. What was done before it still counts. */
 	for (; next < results->inventory.count; next++)
-		if (is_selected(job, &results->inventory, next))
+		if (is_selected(task, &results->inventory, next))
 			results->gpus[next] = (struct ct_gpu_result){ .is_selected = true,
 								      .has_failed = true,
 								      .status = status,
@@ -232,7 +236,7 @@ int ct_find_gpus(const struct ct_config *config, struct ct_inventory *inventory,
 		 struct ct_error *error)
 {
 	static struct ct_results results;
-	int status = ct_job_run(&(struct ct_job){ .config = config }, &results, error);
+	int status = ct_worker_run(&(struct ct_worker_task){ .config = config }, &results, error);
 
 	*inventory = results.inventory;
 	return status;

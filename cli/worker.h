@@ -9,7 +9,7 @@
 #include "probe/measure/inventory.h"
 #include "probe/measure/session.h"
 
-struct ct_job {
+struct ct_worker_task {
 	const struct ct_config *config;
 	bool force;
 	int private_fd; /* the child closes it, unless it is 0 */
@@ -34,7 +34,8 @@ struct ct_results {
 };
 
 /* Fails only where there is no GPU to try; each GPU has a status of its own. */
-int ct_job_run(const struct ct_job *job, struct ct_results *results, struct ct_error *error);
+int ct_worker_run(const struct ct_worker_task *task, struct ct_results *results,
+		  struct ct_error *error);
 void ct_results_free(struct ct_results *results);
 
 /* As ct_inventory_take(). A driver that hangs or crashes gives EX_TEMPFAIL. */

@@ -19,35 +19,35 @@ static float expected_us(const struct ct_batch *batch, const struct ct_pick *pic
 {
 	float time_us = pick->answer.time_us;
 
-	return is_strided(batch) ? CT_MAX(time_us, STRIDED_SPREAD * (time_us - CT_SCOUT_US))
+	return is_strided(batch) ? CT_MAX(time_us, STRIDED_SPREAD * (time_us - CT_CANARY_US))
 				 : time_us;
 }
 
-static void send_scout(const struct ct_call *call, const struct ct_batch *batch,
-		       const struct ct_pick *taken)
+static void send_canary(const struct ct_call *call, const struct ct_batch *batch,
+			const struct ct_pick *taken)
 {
 	struct ct_pick avoided;
 
-	if (ct_watch_is_time_sliced(call->watch)) {
-		ct_watch_seek_time_slice(call->watch, &taken->target);
+	if (ct_monitor_is_time_sliced(call->monitor)) {
+		ct_monitor_seek_time_slice(call->monitor, &taken->target);
 		return;
 	}
 	if (ct_choose_minds_time_slices(call, batch, taken) &&
-	    ct_watch_seek_time_slice(call->watch, &taken->target))
+	    ct_monitor_seek_time_slice(call->monitor, &taken->target))
 		return;
 	if (ct_choose_avoided(call, batch, taken, &avoided)) {
 		bool shares_sms = taken->answer.queue != COPYTUNE_QUEUE_CE &&
 				  avoided.answer.queue != COPYTUNE_QUEUE_CE;
 
-		ct_watch_send_scout(call->watch, &avoided.target, &avoided.answer,
-				    batch->rows ? batch->total_bytes : batch->largest_bytes,
-				    shares_sms ? expected_us(batch, taken) : 0);
+		ct_monitor_send_canary(call->monitor, &avoided.target, &avoided.answer,
+				       batch->rows ? batch->total_bytes : batch->largest_bytes,
+				       shares_sms ? expected_us(batch, taken) : 0);
 	}
 }
 
 static bool is_watched(const struct ct_call *call, const struct ct_pick *pick)
 {
-	return call->watch && pick->answer.weighs_waits;
+	return call->monitor && pick->answer.weighs_waits;
 }
 
 /* On a pageable route every strategy waits in the same queue. */
@@ -60,29 +60,30 @@ static bool waits_matter(const struct ct_pick *pick)
 /* Whether a sample has begun. */
 static bool begin_sample(const struct ct_call *call, const struct ct_pick *pick, bool is_due)
 {
-	return call->watch && waits_matter(pick) &&
-	       (is_due || ct_watch_is_due(call->watch, pick->answer.strategy, false)) &&
-	       ct_watch_begin(call->watch, &pick->target, pick->answer.queue);
+	return call->monitor && waits_matter(pick) &&
+	       (is_due || ct_monitor_is_due(call->monitor, pick->answer.strategy, false)) &&
+	       ct_monitor_begin(call->monitor, &pick->target, pick->answer.queue);
 }
 
 bool ct_pick_is_due(const struct ct_call *call, const struct ct_pick *pick)
 {
-	return is_watched(call, pick) && ct_watch_is_due(call->watch, pick->answer.strategy, true);
+	return is_watched(call, pick) &&
+	       ct_monitor_is_due(call->monitor, pick->answer.strategy, true);
 }
 
-void ct_pick_scout(const struct ct_call *call, const struct ct_batch *batch,
-		   const struct ct_pick *pick)
+void ct_pick_canary(const struct ct_call *call, const struct ct_batch *batch,
+		    const struct ct_pick *pick)
 {
 	if (begin_sample(call, pick, false)) {
-		send_scout(call, batch, pick);
-		ct_watch_end(call->watch);
+		send_canary(call, batch, pick);
+		ct_monitor_end(call->monitor);
 	}
 }
 
 int ct_strategy_in_effect(const struct ct_request *request, const struct copytune_answer *answer,
 			  int route)
 {
-	const struct ct_original *original = request->original;
+	const struct ct_driver_call *original = request->original;
 	bool moves_engine = route == COPYTUNE_ROUTE_D2D;
 
 	if (!original)
@@ -90,15 +91,15 @@ int ct_strategy_in_effect(const struct ct_request *request, const struct copytun
 	/* The policy answers with a loop where none of the strategies will do. */
 	if (!(request->strategies & 1U << answer->strategy))
 		return original->strategy;
-	if (!ct_is_flag(original->strategy))
+	if (!ct_is_batch_call(original->strategy))
 		moves_engine &= answer->strategy == COPYTUNE_STRATEGY_OVERLAP &&
 				(answer->queue == COPYTUNE_QUEUE_CE || answer->time_us == 0);
-	return ct_is_flag(answer->strategy) && !moves_engine ? original->strategy
-							     : (int)answer->strategy;
+	return ct_is_batch_call(answer->strategy) && !moves_engine ? original->strategy
+								   : (int)answer->strategy;
 }
 
 /* What the caller would have done without copytune. */
-static int strategy_asked(const struct ct_original *original, const struct ct_batch *batch)
+static int strategy_asked(const struct ct_driver_call *original, const struct ct_batch *batch)
 {
 	if (original)
 		return original->strategy;
@@ -130,24 +131,24 @@ static CUresult run_for_caller(const struct ct_call *call, const struct ct_batch
 			       const struct ct_pick *pick)
 {
 	const struct ct_request *request = call->request;
-	const struct ct_original *original = request->original;
+	const struct ct_driver_call *original = request->original;
 	const struct ct_batch *asked = call->unmerged ? call->unmerged : batch;
 	int route = pick->target.route;
 	int strategy = ct_strategy_in_effect(request, &pick->answer, route);
-	double start_us = ct_tally_is_on ? ct_now_us() : 0;
+	double start_us = ct_is_counting ? ct_now_us() : 0;
 	CUresult result;
 
 	if (!original) {
 		result = ct_strategy_run(strategy, batch, &pick->target);
 	} else if (strategy == original->strategy &&
 		   (!call->unmerged || ct_route_is_pageable(route))) {
-		*request->passing = call->watch && waits_matter(pick) ? CT_PASSED_FOR_NOW
-								      : CT_PASSED_REGARDLESS;
+		*request->passing = call->monitor && waits_matter(pick) ? CT_PASSED_FOR_NOW
+									: CT_PASSED_REGARDLESS;
 		result = original->run(original);
 	} else {
-		ct_mark_begin(strategy);
+		ct_nvtx_begin(strategy);
 		result = ct_strategy_run(strategy, batch, &pick->target);
-		ct_mark_end();
+		ct_nvtx_end();
 	}
 	if (result == CT_DONE_BY_LOOP) {
 		strategy = COPYTUNE_STRATEGY_LOOP;
@@ -155,8 +156,8 @@ static CUresult run_for_caller(const struct ct_call *call, const struct ct_batch
 	} else if (result == CT_DECLINED || result == CT_WOULD_FAULT) {
 		result = run_instead(call, batch, route, result, &strategy);
 	}
-	if (ct_tally_is_on && result == CUDA_SUCCESS)
-		ct_tally_call(asked, route, strategy_asked(original, asked), strategy, start_us);
+	if (ct_is_counting && result == CUDA_SUCCESS)
+		ct_count_call(asked, route, strategy_asked(original, asked), strategy, start_us);
 	return result;
 }
 
@@ -169,14 +170,14 @@ CUresult ct_carry_out(const struct ct_call *call, const struct ct_batch *batch,
 				  : run_for_caller(call, batch, pick);
 
 	if (is_sampled && result == CUDA_SUCCESS) {
-		ct_watch_time_copy(call->watch, &pick->target, pick->answer.queue,
-				   expected_us(batch, pick));
-		send_scout(call, batch, pick);
+		ct_monitor_time_copy(call->monitor, &pick->target, pick->answer.queue,
+				     expected_us(batch, pick));
+		send_canary(call, batch, pick);
 	}
 	if (is_sampled)
-		ct_watch_end(call->watch);
+		ct_monitor_end(call->monitor);
 	if (is_watched(call, pick))
-		ct_watch_note_traffic(call->watch, pick->target.route, pick->answer.time_us);
+		ct_monitor_note_traffic(call->monitor, pick->target.route, pick->answer.time_us);
 	return result;
 }
 

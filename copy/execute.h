@@ -16,9 +16,10 @@ CUresult ct_carry_out_delegated(struct ct_delegate *delegate, const struct ct_ba
  */
 bool ct_pick_is_due(const struct ct_call *call, const struct ct_pick *pick);
 
-/* For a pick that will share a call with others, and so cannot be timed: only its scout is sent. */
-void ct_pick_scout(const struct ct_call *call, const struct ct_batch *batch,
-		   const struct ct_pick *pick);
+/* For a pick that will share a call with others, and so cannot be timed: only its canary is sent.
+ */
+void ct_pick_canary(const struct ct_call *call, const struct ct_batch *batch,
+		    const struct ct_pick *pick);
 
 /* The strategy as which a pick runs. One that comes to a program's own call is left to that. */
 int ct_strategy_in_effect(const struct ct_request *request, const struct copytune_answer *answer,

@@ -10,7 +10,7 @@
 static enum copytune_queue queue_of(const struct ct_entry *entry, int route, int strategy)
 {
 	const struct ct_strategy *row =
-		&ct_strategy_table[ct_is_flag(strategy) && !entry->flag_works
+		&ct_strategy_table[ct_is_batch_call(strategy) && !entry->flag_works
 					   ? COPYTUNE_STRATEGY_BATCH
 					   : strategy];
 
@@ -84,8 +84,9 @@ static void weigh(const struct ct_view *view, const struct situation *now, unsig
 	enum copytune_queue usual = answer->queue;
 
 	if (ct_view_is_set(view))
-		rivals &= ~(CT_FLAGS | 1U << COPYTUNE_STRATEGY_LOOP) |
-			  1U << ct_view_choose(view, now->route, 0, now->shape, usable & CT_FLAGS)
+		rivals &= ~(CT_BATCH_CALLS | 1U << COPYTUNE_STRATEGY_LOOP) |
+			  1U << ct_view_choose(view, now->route, 0, now->shape,
+					       usable & CT_BATCH_CALLS)
 					  .strategy;
 	ct_for_each_in(strategy, rivals) {
 		struct copytune_answer rival = *answer;
@@ -105,7 +106,7 @@ static void weigh_rest(const struct situation *now, int goal, unsigned usable,
 {
 	struct ct_choice choice = ct_entry_rival(now->entry, now->route, goal,
 						 ct_shape_even(now->shape.count, now->rest_bytes),
-						 usable & ~now->entry->dropped & ~CT_FLAGS);
+						 usable & ~now->entry->dropped & ~CT_BATCH_CALLS);
 	struct copytune_answer rival = *answer;
 
 	if (!choice.range)
@@ -141,7 +142,7 @@ static bool take_waits(struct situation *now, const struct copytune_question *qu
 static unsigned suited_routes(const struct ct_view *view, const struct situation *now, int goal,
 			      unsigned usable, enum copytune_strategy strategy)
 {
-	unsigned suited = CT_ON(UNKNOWN), rivals = usable & ~CT_FLAGS & ~(1U << strategy);
+	unsigned suited = CT_ON(UNKNOWN), rivals = usable & ~CT_BATCH_CALLS & ~(1U << strategy);
 
 	goal = goal ? goal : view->goal;
 	if (ct_view_choose(view, COPYTUNE_ROUTE_D2D, goal, now->shape, usable).strategy == strategy)
@@ -233,7 +234,7 @@ static void answer_for_batch(const struct ct_view *view, const struct situation 
 	if (!now->entry)
 		return;
 	price(now, answer->strategy, answer);
-	if (now->rest_bytes < now->shape.mean_bytes && ct_is_flag(answer->strategy) &&
+	if (now->rest_bytes < now->shape.mean_bytes && ct_is_batch_call(answer->strategy) &&
 	    !ct_view_is_set(view))
 		weigh_rest(now, goal ? goal : view->goal, usable, answer);
 	if (now->is_crowded)

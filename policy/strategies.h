@@ -19,7 +19,7 @@ struct ct_strategy {
 
 /*
  * X(value, name, the other members). A new strategy is a row here, and a file in copy/strategies/
- * that defines ct_NAME_calls. Values run from 1, without gaps.
+ * that defines ct_NAME_ops. Values run from 1, without gaps.
  */
 /* clang-format off */
 #define CT_STRATEGY_ROWS(X) \
@@ -41,7 +41,7 @@ struct ct_strategy {
 
 /* Sets of strategies, as bits. The flags are the driver's batch call, with and without its flag. */
 #define CT_ALL_STRATEGIES ((1U << CT_STRATEGY_END) - 2)
-#define CT_FLAGS (1U << COPYTUNE_STRATEGY_BATCH | 1U << COPYTUNE_STRATEGY_OVERLAP)
+#define CT_BATCH_CALLS (1U << COPYTUNE_STRATEGY_BATCH | 1U << COPYTUNE_STRATEGY_OVERLAP)
 #define ct_for_each_in(s, set)                                                                     \
 	ct_for_each_strategy(s)                                                                    \
 		if ((set)&1U << s)
@@ -68,7 +68,7 @@ static inline unsigned ct_strategies_on(int route, bool may_wait)
 /* Those that these COPYTUNE_NO_* bits leave, of 1.0's or of all. Both bits leave only the flags. */
 static inline unsigned ct_strategies_left_by(unsigned restrictions, bool with_newer)
 {
-	unsigned set = CT_FLAGS;
+	unsigned set = CT_BATCH_CALLS;
 
 	with_newer &= (restrictions & COPYTUNE_FLAGS_ONLY) != COPYTUNE_FLAGS_ONLY;
 #pragma GCC unroll 8
@@ -111,7 +111,7 @@ static inline unsigned ct_strategies_for_form(int form)
 /* Those that $COPYTUNE_KERNEL and $COPYTUNE_STAGED leave. */
 unsigned ct_strategies_switched_on(void);
 
-static inline bool ct_is_flag(int strategy)
+static inline bool ct_is_batch_call(int strategy)
 {
-	return CT_FLAGS & 1U << strategy;
+	return CT_BATCH_CALLS & 1U << strategy;
 }

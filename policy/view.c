@@ -175,7 +175,7 @@ static struct ct_choice choose_flag(const struct ct_view *view, int route, int g
 		return outright(ct_flag_by_threshold(shape.largest_bytes, view->threshold));
 	if (view->entry)
 		range = ct_shape_range(&view->entry->ranges[CT_FLAG_LAYER][route][goal], shape);
-	if (range && ct_is_flag(range->strategy))
+	if (range && ct_is_batch_call(range->strategy))
 		return (struct ct_choice){ range->strategy, CT_FLAG_LAYER, range };
 	return outright(ct_fixed_rule(shape.largest_bytes));
 }
@@ -184,13 +184,13 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 				struct ct_shape shape, unsigned usable)
 {
 	const struct ct_entry *entry = view->entry;
-	unsigned flags = usable & CT_FLAGS, rivals;
+	unsigned flags = usable & CT_BATCH_CALLS, rivals;
 	struct ct_choice choice = { 0 };
 
 	route = route > 0 && route < CT_ROUTE_END ? route : COPYTUNE_ROUTE_UNKNOWN;
 	goal = goal > 0 && goal < CT_GOAL_END ? goal : view->goal;
 	usable &= ct_strategies_on(route, true) & ~(entry ? entry->dropped : 0);
-	rivals = usable & ~CT_FLAGS;
+	rivals = usable & ~CT_BATCH_CALLS;
 	/* On d2d a loop runs on the SMs, and so would overrule a person's choice of engine. */
 	if (route == COPYTUNE_ROUTE_D2D && ct_view_is_set(view))
 		rivals &= ~(1U << COPYTUNE_STRATEGY_LOOP);
@@ -204,7 +204,7 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 		return choice;
 	if (!flags)
 		return outright(stand_in_for_flag(entry, route, goal, shape, usable));
-	if ((usable & CT_FLAGS) == CT_FLAGS)
+	if ((usable & CT_BATCH_CALLS) == CT_BATCH_CALLS)
 		return choose_flag(view, route, goal, shape);
-	return outright(__builtin_ctz(usable & CT_FLAGS ? usable & CT_FLAGS : flags));
+	return outright(__builtin_ctz(usable & CT_BATCH_CALLS ? usable & CT_BATCH_CALLS : flags));
 }

@@ -112,7 +112,7 @@ extern atomic_size_t ct_unseen_bytes;
 
 /* library.c: the functions of copy/intercept/driver_call.h, which do without the library if it
  * cannot be had. */
-CUresult ct_adopt(const struct ct_original *original);
+CUresult ct_intercept(const struct ct_driver_call *original);
 void ct_context_was_made(CUcontext handle);
 
 /* copies.c. `stream` NULL is the default one. */

@@ -1,18 +1,18 @@
-/* From each form of copy call to a struct ct_original. */
+/* From each form of copy call to a struct ct_driver_call. */
 #include <stdint.h>
 
 #include "copy/batch/rows.h"
 #include "run/calls.h"
 
 struct call {
-	struct ct_original original; /* first, so that its function can find the call */
+	struct ct_driver_call original; /* first, so that its function can find the call */
 	void *driver;
 	CUstream stream; /* as it was given */
 	const void *arguments;
 };
 
 static struct call begin(const struct ct_entry_point *entry, enum ct_contract contract,
-			 CUstream stream, CUresult (*run)(const struct ct_original *original),
+			 CUstream stream, CUresult (*run)(const struct ct_driver_call *original),
 			 const void *arguments)
 {
 	return (struct call){
@@ -27,7 +27,7 @@ static struct call begin(const struct ct_entry_point *entry, enum ct_contract co
 	};
 }
 
-static CUresult run_single(const struct ct_original *original)
+static CUresult run_single(const struct ct_driver_call *original)
 {
 	const struct call *call = (const struct call *)original;
 	const struct ct_batch *it = &original->batch;
@@ -44,10 +44,10 @@ CUresult ct_on_copy(const struct ct_entry_point *entry, enum ct_contract contrac
 
 	call.original.batch =
 		(struct ct_batch){ .dsts = &dst, .srcs = &src, .sizes = &bytes, .count = 1 };
-	return ct_adopt(&call.original);
+	return ct_intercept(&call.original);
 }
 
-static CUresult run_2d(const struct ct_original *original)
+static CUresult run_2d(const struct ct_driver_call *original)
 {
 	const struct call *call = (const struct call *)original;
 
@@ -106,10 +106,10 @@ CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract cont
 			by_source[copy->srcMemoryType] & by_destination[copy->dstMemoryType];
 		call.original.batch = strided.batch;
 	}
-	return ct_adopt(&call.original);
+	return ct_intercept(&call.original);
 }
 
-static CUresult run_batch(const struct ct_original *original)
+static CUresult run_batch(const struct ct_driver_call *original)
 {
 	const struct call *call = (const struct call *)original;
 	const struct ct_batch_arguments *it = call->arguments;
@@ -166,5 +166,5 @@ CUresult ct_on_batch(const struct ct_entry_point *entry, const struct ct_batch_a
 						 .srcs = arguments->srcs,
 						 .sizes = arguments->sizes,
 						 .count = arguments->count };
-	return ct_adopt(&call.original);
+	return ct_intercept(&call.original);
 }

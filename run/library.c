@@ -7,7 +7,7 @@
 
 #define LIBRARY "libcopytune-cuda.so.1"
 
-static _Atomic(CUresult (*)(const struct ct_original *original)) adopt;
+static _Atomic(CUresult (*)(const struct ct_driver_call *original)) adopt;
 static _Atomic(void (*)(CUcontext handle)) context_was_made;
 static atomic_bool was_tried;
 
@@ -42,7 +42,7 @@ static bool load(void)
 		context_was_made =
 			dlvsym(library, "copytune_private_context_was_made", CT_PRIVATE_VERSION);
 		unseen_bytes = dlvsym(library, "copytune_private_unseen_bytes", CT_PRIVATE_VERSION);
-		adopt = dlvsym(library, "copytune_private_adopt", CT_PRIVATE_VERSION);
+		adopt = dlvsym(library, "copytune_private_intercept", CT_PRIVATE_VERSION);
 	}
 	failure = dlerror();
 	if (!atomic_exchange(&was_tried, true) && !adopt)
@@ -55,7 +55,7 @@ static bool load(void)
 	return adopt;
 }
 
-CUresult ct_adopt(const struct ct_original *original)
+CUresult ct_intercept(const struct ct_driver_call *original)
 {
 	return load() ? adopt(original) : original->run(original);
 }

@@ -120,7 +120,7 @@ static void compare_table(struct ct_line before, struct ct_line now, struct ct_c
 		const char *name;
 	} clients[] = { { CT_ALL_STRATEGIES, "" },
 			{ CT_FIRST_STRATEGIES, ", without staging" },
-			{ CT_FLAGS, ", by the flag alone" } };
+			{ CT_BATCH_CALLS, ", by the flag alone" } };
 	struct regions regions = { 0 };
 
 	for (size_t i = 0; i < CT_LENGTH(clients); i++) {

@@ -46,8 +46,8 @@ static int record(const struct ct_probe *probe, struct ct_session *session,
 	return ct_sweep(session, recording, message);
 }
 
-int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording, struct ct_news *news,
-		 struct ct_error *error)
+int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording,
+		 struct ct_entry_update *update, struct ct_error *error)
 {
 	bool is_check = ct_recording_is_check(recording);
 	const struct ct_entry *basis =
@@ -57,7 +57,7 @@ int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording, s
 		return ct_fail(error, EX_TEMPFAIL,
 			       "the entry that %s was checked against is gone; probe again",
 			       recording->origin.gpu.uuid);
-	return ct_fit_into(&probe->store, recording, basis, news, error);
+	return ct_fit_into(&probe->store, recording, basis, update, error);
 }
 
 /* The samples travel as the text of a samples file, so a probe equals its own replay. */
@@ -65,7 +65,7 @@ int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct
 {
 	struct ct_probe *probe = context;
 	struct ct_recording recording = { 0 };
-	struct ct_news news = { 0 };
+	struct ct_entry_update update = { 0 };
 	int status;
 
 	if (probe->options->if_stale && !is_due(probe, session->gpu, message))
@@ -76,9 +76,9 @@ int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct
 	if (status == 0) {
 		ct_recording_print(output, &recording);
 		/* The next GPU may be like this one. */
-		status = ct_probe_fit(probe, &recording, &news, message);
+		status = ct_probe_fit(probe, &recording, &update, message);
 	}
-	free(news.changes.items);
+	free(update.changes.items);
 	free(recording.samples);
 	return status;
 }

@@ -22,8 +22,8 @@ static void print_gpu(const struct ct_probe *probe, int ordinal)
 	const struct ct_gpu *gpu = &probe->results.inventory.gpus[ordinal];
 	const struct ct_entry *stored = ct_policy_find(&probe->store.policy, gpu);
 	const struct ct_entry *entry = result->status ? NULL : stored;
-	const struct ct_news *news =
-		probe->gpus[ordinal].recording ? &probe->gpus[ordinal].news : NULL;
+	const struct ct_entry_update *update =
+		probe->gpus[ordinal].recording ? &probe->gpus[ordinal].update : NULL;
 	bool is_held = probe->gpus[ordinal].is_held;
 
 	if (probe->json) {
@@ -32,16 +32,16 @@ static void print_gpu(const struct ct_probe *probe, int ordinal)
 		ct_json_string("outcome", outcome_of(result, is_held));
 		ct_json_string("message", result->message.message);
 		if (entry)
-			ct_summary_json(entry, news);
+			ct_summary_json(entry, update);
 		ct_summary_json_health(stored);
 		ct_json_end_object();
 	} else if (is_held) {
 		printf("GPU %d: %s, CUDA %s: " CT_HELD "\n", ordinal, gpu->name,
 		       ct_cuda_text(gpu->cuda).text);
 		ct_summary_print_health(entry);
-	} else if (entry && news) {
+	} else if (entry && update) {
 		printf("GPU %d: ", ordinal);
-		ct_summary_print(entry, news);
+		ct_summary_print(entry, update);
 		if (*result->message.message)
 			printf("  %-13s %s\n", "was stale", result->message.message);
 	} else if (entry) {
@@ -52,7 +52,7 @@ static void print_gpu(const struct ct_probe *probe, int ordinal)
 	if (result->status)
 		ct_notice("GPU %d (%s) is not measured: %s", ordinal, gpu->name,
 			  result->message.message);
-	else if (entry && news)
+	else if (entry && update)
 		ct_summary_warn(entry);
 }
 

@@ -134,7 +134,7 @@ static int fit(struct ct_probe *probe, int ordinal, struct ct_error *error)
 		return 0;
 	}
 	probe->gpus[ordinal].recording = samples->recordings;
-	return ct_probe_fit(probe, samples->recordings, &probe->gpus[ordinal].news, error);
+	return ct_probe_fit(probe, samples->recordings, &probe->gpus[ordinal].update, error);
 }
 
 static int fit_and_store(struct ct_probe *probe, struct ct_error *error)
@@ -166,7 +166,7 @@ static int fit_and_store(struct ct_probe *probe, struct ct_error *error)
 
 static int measure(struct ct_probe *probe, struct ct_error *error)
 {
-	const struct ct_job job = {
+	const struct ct_worker_task task = {
 		.config = &probe->config,
 		.force = options.force,
 		.private_fd = probe->store.lock_fd,
@@ -183,7 +183,7 @@ static int measure(struct ct_probe *probe, struct ct_error *error)
 		status = store(probe, false, error);
 	}
 	if (status == 0)
-		status = ct_job_run(&job, &probe->results, error);
+		status = ct_worker_run(&task, &probe->results, error);
 	return status ? status : fit_and_store(probe, error);
 }
 
@@ -205,7 +205,7 @@ static int run(struct ct_error *error)
 
 	for (int i = 0; i < probe.results.inventory.count; i++) {
 		ct_samples_free(&probe.gpus[i].samples);
-		free(probe.gpus[i].news.changes.items);
+		free(probe.gpus[i].update.changes.items);
 	}
 	ct_policy_free(&probe.hold.rejected);
 	ct_results_free(&probe.results);

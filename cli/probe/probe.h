@@ -20,7 +20,7 @@ struct ct_probe {
 	struct {
 		const struct ct_recording *recording; /* NULL unless it was measured */
 		struct ct_samples samples;
-		struct ct_news news;
+		struct ct_entry_update update;
 		bool is_held;
 	} gpus[CT_MAX_GPUS];
 	bool json, written;
@@ -30,7 +30,7 @@ struct ct_probe {
 int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct ct_error *message);
 
 /* As ct_fit_into(), for what that recorded. */
-int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording, struct ct_news *news,
-		 struct ct_error *error);
+int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording,
+		 struct ct_entry_update *update, struct ct_error *error);
 
 void ct_probe_print(const struct ct_probe *probe, int status, const struct ct_error *error);

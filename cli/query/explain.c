@@ -61,7 +61,7 @@ static void print_rule(const struct ct_query *query)
 		printf("the entry's '%s' ranges, in the row from %s\n",
 		       ct_layer_name(choice->layer),
 		       ct_copies_phrase(choice->range->from_count).text);
-	else if (query->view.entry && query->view.entry->dropped & CT_FLAGS)
+	else if (query->view.entry && query->view.entry->dropped & CT_BATCH_CALLS)
 		puts("the other flag copied wrongly, and was dropped");
 	else if (ct_view_is_set(&query->view))
 		puts("the threshold: one that is set picks the flag for every batch");
@@ -119,7 +119,7 @@ static void print_staging(const struct ct_query *query)
 
 static const char *what_rules_out(const struct ct_query *query, int strategy)
 {
-	if (query->line.usable == CT_FLAGS)
+	if (query->line.usable == CT_BATCH_CALLS)
 		return "--flags-only";
 	if (!(query->line.usable & 1U << strategy))
 		return "the environment";
@@ -136,7 +136,7 @@ static void print_notes(const struct ct_query *query)
 	int best = query->view.entry
 			   ? (int)ct_entry_rival(query->view.entry, line->route, line->goal,
 						 ct_shape_even(line->count, query->bytes),
-						 CT_ALL_STRATEGIES & ~CT_FLAGS)
+						 CT_ALL_STRATEGIES & ~CT_BATCH_CALLS)
 				     .strategy
 			   : 0;
 

@@ -48,7 +48,7 @@ static int parse_shape(struct ct_query *query, struct ct_error *error)
 	if (line->count == 0 || query->bytes == 0)
 		return ct_fail(error, EX_USAGE, "--%s: 0 leaves nothing to copy; give at least 1",
 			       line->count ? "bytes" : "count");
-	line->usable = options.flags_only ? CT_FLAGS : ct_strategies_switched_on();
+	line->usable = options.flags_only ? CT_BATCH_CALLS : ct_strategies_switched_on();
 	return options.form ? parse_form(query, error) : 0;
 }
 

@@ -93,7 +93,7 @@ static double gain_at(const struct map *map, size_t bytes)
 	fixed_rule.threshold = COPYTUNE_DEFAULT_THRESHOLD;
 	fixed_rule.source = COPYTUNE_SOURCE_SET;
 	by_rule.view = &fixed_rule;
-	by_rule.usable = CT_FLAGS;
+	by_rule.usable = CT_BATCH_CALLS;
 	cost_us = ct_line_answer(&map->line, COPYTUNE_FORM_BATCH, bytes, map->wait_us, 0).cost_us;
 	return cost_us > 0 ? ct_line_answer(&by_rule, COPYTUNE_FORM_BATCH, bytes, map->wait_us, 0)
 					     .cost_us /

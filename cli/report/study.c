@@ -69,7 +69,7 @@ int ct_study_complete(struct ct_study *study, struct ct_error *error)
 		status = ct_fail(error, EX_DATAERR, "every strategy in it was dropped");
 	if (status)
 		return status;
-	study->flag_gain = sum_up_gain(study, CT_FLAGS);
+	study->flag_gain = sum_up_gain(study, CT_BATCH_CALLS);
 	study->best_gain = sum_up_gain(study, CT_ALL_STRATEGIES);
 	return 0;
 }

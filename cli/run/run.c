@@ -24,15 +24,15 @@ static bool changed_anything(const struct ct_trace *trace)
 }
 
 /* The program's status is the answer, so a failure here is only said. */
-static void explain(const struct ct_counters *tally)
+static void explain(const struct ct_counters *counters)
 {
 	struct ct_trace trace = { .is_observed = observe };
 	struct ct_error error, no_estimate = { "" };
-	int status = ct_trace_from_tally(tally, &trace, &error);
+	int status = ct_trace_from_counters(counters, &trace, &error);
 
-	if (changed_anything(&trace) && ct_run_estimate(&trace, &tally->gpu, &no_estimate) == 0)
+	if (changed_anything(&trace) && ct_run_estimate(&trace, &counters->gpu, &no_estimate) == 0)
 		*no_estimate.message = '\0';
-	if (!quiet && (trace.count || tally->contexts))
+	if (!quiet && (trace.count || counters->contexts))
 		ct_trace_print(&trace);
 	else if (!quiet && has_gpu)
 		ct_notice("the program was not seen to use CUDA");

@@ -111,7 +111,7 @@ static void print_subject(const struct ct_subject *subject, int64_t now_s)
 	else
 		print_null("entry");
 	print_ranges("best", &subject->view, ct_strategies_switched_on());
-	print_ranges("flag", &subject->view, CT_FLAGS);
+	print_ranges("flag", &subject->view, CT_BATCH_CALLS);
 	ct_json_end_object();
 }
 

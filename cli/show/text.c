@@ -282,7 +282,7 @@ static void print_goal(struct printer *printer, const struct ct_view *view, int 
 	bool has_others = false;
 
 	printf("\n  %s for %s, by copies in the batch and size of each\n",
-	       usable == CT_FLAGS ? "The flag alone" : "The best strategy",
+	       usable == CT_BATCH_CALLS ? "The flag alone" : "The best strategy",
 	       ct_word_name(&ct_goals, goal));
 	ct_for_each_route(route) {
 		line.route = route;
@@ -313,7 +313,7 @@ static void print_ranges(struct printer *printer, const struct ct_view *view, in
 		return;
 	}
 	print_goal(printer, view, goal, ct_strategies_switched_on());
-	print_goal(printer, view, goal, CT_FLAGS);
+	print_goal(printer, view, goal, CT_BATCH_CALLS);
 }
 
 /* Whether the ranges of this subject would add much to those printed above it. */

@@ -3,7 +3,7 @@
 #include "copy/driver/driver.h"
 #include "copy/driver/per_context.h"
 
-/* The driver sends small uploads past the copy engine, so a scout must be able to be larger. */
+/* The driver sends small uploads past the copy engine, so a canary must be able to be larger. */
 #define MOST_BYTES CT_INLINE_UPLOAD_BYTES
 
 struct camp {
@@ -38,7 +38,7 @@ static struct camp *lock_camp(const struct ct_context *context)
 	return camp && !atomic_exchange(&camp->is_locked, true) ? camp : NULL;
 }
 
-bool ct_scout_record_now(const struct ct_context *context, CUevent event)
+bool ct_canary_record_now(const struct ct_context *context, CUevent event)
 {
 	struct camp *camp = lock_camp(context);
 	int capture_mode;
@@ -54,7 +54,7 @@ bool ct_scout_record_now(const struct ct_context *context, CUevent event)
 	return is_recorded;
 }
 
-bool ct_scout_prepare(struct ct_scout *scout, const struct ct_target *target, size_t bytes)
+bool ct_canary_prepare(struct ct_canary *canary, const struct ct_target *target, size_t bytes)
 {
 	const struct ct_route *route = &ct_route_table[target->route];
 	struct camp *camp = lock_camp(target->context);
@@ -69,18 +69,18 @@ bool ct_scout_prepare(struct ct_scout *scout, const struct ct_target *target, si
 		   ct_cuda.cuStreamQuery(camp->stream) == CUDA_SUCCESS;
 	ct_owner_leave(capture_mode);
 	if (is_ready) {
-		*scout = (struct ct_scout){
+		*canary = (struct ct_canary){
 			.target = *target,
-			.batch = { .dsts = &scout->dst,
-				   .srcs = &scout->src,
-				   .sizes = &scout->bytes,
+			.batch = { .dsts = &canary->dst,
+				   .srcs = &canary->src,
+				   .sizes = &canary->bytes,
 				   .count = 1 },
 			.dst = (char *)camp->memory[route->destination] + MOST_BYTES,
 			.src = camp->memory[route->source],
 			.bytes = CT_MIN(bytes, MOST_BYTES),
 		};
-		scout->target.stream = camp->stream;
+		canary->target.stream = camp->stream;
 	}
 	camp->is_locked = false;
-	return is_ready && ct_batch_scan(&scout->batch);
+	return is_ready && ct_batch_scan(&canary->batch);
 }

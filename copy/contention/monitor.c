@@ -10,7 +10,7 @@
 #include "copy/driver/stream.h"
 
 /* Further streams of a context share these. */
-#define WATCHES 16
+#define MONITORS 16
 
 /*
  * A sample costs its call about 3 us. So while there is no news, samples move apart to one call in
@@ -45,32 +45,32 @@ struct timing {
 	struct ct_wait_sample sample;
 };
 
-struct ct_watch {
+struct ct_monitor {
 	_Atomic uintptr_t stream_key; /* or 0 */
-	_Atomic(struct watches *) all;
-	struct ct_belief belief;
+	_Atomic(struct monitors *) all;
+	struct ct_wait_estimate estimate;
 	struct pace paces[2][CT_STRATEGY_END]; /* the second for routes that were left open */
 	atomic_bool is_in_doubt;
 	atomic_uint calls_pending;
 
 	atomic_bool is_locked; /* by the thread that uses what follows */
-	struct timing copy, scout;
+	struct timing copy, canary;
 	double begun_us, sought_us;
 	bool was_idle; /* the stream, when the sample began */
 };
 
-struct watches {
+struct monitors {
 	struct ct_per_context record;
-	struct ct_watch watches[WATCHES];
+	struct ct_monitor monitors[MONITORS];
 	struct {
 		_Atomic double until_us;
-		_Atomic(struct ct_watch *) by;
+		_Atomic(struct ct_monitor *) by;
 	} traffic[CT_ROUTE_END];
 };
 
-static void collect(struct ct_watch *watch, struct timing *timing)
+static void collect(struct ct_monitor *monitor, struct timing *timing)
 {
-	enum ct_news news;
+	enum ct_wait_change news;
 	float elapsed_ms;
 	CUresult result =
 		timing->is_pending
@@ -83,100 +83,102 @@ static void collect(struct ct_watch *watch, struct timing *timing)
 	if (result)
 		return;
 	timing->sample.elapsed_us = 1e3F * elapsed_ms;
-	news = ct_belief_add(&watch->belief, &timing->sample);
+	news = ct_wait_estimate_add(&monitor->estimate, &timing->sample);
 	if (news == CT_DOUBT)
-		watch->is_in_doubt = true;
+		monitor->is_in_doubt = true;
 	for (int open = 0; open < 2 && news == CT_CHANGE; open++)
 		ct_for_each_strategy(strategy)
-			STORE(watch->paces[open][strategy].interval, 0);
+			STORE(monitor->paces[open][strategy].interval, 0);
 }
 
 /* A caller that runs far ahead of the GPU would ask in vain, so only some of its calls do. */
-static void collect_ended(struct ct_watch *watch)
+static void collect_ended(struct ct_monitor *monitor)
 {
 	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-	unsigned calls = LOAD(watch->calls_pending);
+	unsigned calls = LOAD(monitor->calls_pending);
 
-	STORE(watch->calls_pending, calls + 1);
-	if ((calls > 2 && calls % 8) || atomic_exchange(&watch->is_locked, true))
+	STORE(monitor->calls_pending, calls + 1);
+	if ((calls > 2 && calls % 8) || atomic_exchange(&monitor->is_locked, true))
 		return;
 	/* In the default mode, to query an event spoils a capture on any other stream. */
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
-	collect(watch, &watch->copy);
-	collect(watch, &watch->scout);
+	collect(monitor, &monitor->copy);
+	collect(monitor, &monitor->canary);
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
-	watch->is_locked = false;
+	monitor->is_locked = false;
 }
 
-static struct ct_watch *watch_of(struct watches *all, CUstream stream)
+static struct ct_monitor *monitor_of(struct monitors *all, CUstream stream)
 {
 	uintptr_t key = stream == CU_STREAM_PER_THREAD
 				? (uintptr_t)pthread_self()
 				: (uintptr_t)(stream ? stream : CU_STREAM_LEGACY);
 
-	for (struct ct_watch *watch = all->watches; watch < all->watches + WATCHES; watch++) {
-		uintptr_t found = LOAD(watch->stream_key);
+	for (struct ct_monitor *monitor = all->monitors; monitor < all->monitors + MONITORS;
+	     monitor++) {
+		uintptr_t found = LOAD(monitor->stream_key);
 
-		if (found == 0 && atomic_compare_exchange_strong(&watch->stream_key, &found, key))
-			return watch;
+		if (found == 0 && atomic_compare_exchange_strong(&monitor->stream_key, &found, key))
+			return monitor;
 		if (found == key)
-			return watch;
+			return monitor;
 	}
-	return &all->watches[(key * 0x9e3779b97f4a7c15U >> 32) % WATCHES];
+	return &all->monitors[(key * 0x9e3779b97f4a7c15U >> 32) % MONITORS];
 }
 
-struct ct_watch *ct_watch_find(const struct ct_target *target)
+struct ct_monitor *ct_monitor_find(const struct ct_target *target)
 {
 	static ct_per_context_list list;
-	struct watches *all = ct_per_context(&list, sizeof(*all), target->context);
-	struct ct_watch *watch = all ? watch_of(all, target->stream) : NULL;
+	struct monitors *all = ct_per_context(&list, sizeof(*all), target->context);
+	struct ct_monitor *monitor = all ? monitor_of(all, target->stream) : NULL;
 
-	if (!watch)
+	if (!monitor)
 		return NULL;
-	STORE(watch->all, all);
-	if (LOAD(watch->copy.is_pending) || LOAD(watch->scout.is_pending))
-		collect_ended(watch);
-	return watch;
+	STORE(monitor->all, all);
+	if (LOAD(monitor->copy.is_pending) || LOAD(monitor->canary.is_pending))
+		collect_ended(monitor);
+	return monitor;
 }
 
-void ct_watch_tell(struct ct_watch *watch, struct copytune_question *question)
+void ct_monitor_tell(struct ct_monitor *monitor, struct copytune_question *question)
 {
 	const struct ct_route *route = &ct_route_table[question->route];
-	struct watches *all = LOAD(watch->all);
-	struct ct_watch *by;
+	struct monitors *all = LOAD(monitor->all);
+	struct ct_monitor *by;
 	int back;
 
-	ct_belief_tell(&watch->belief, question);
+	ct_wait_estimate_tell(&monitor->estimate, question);
 	if (!(CT_ON_PINNED & 1U << question->route))
 		return;
 	back = ct_route_between(route->destination, route->source);
 	by = LOAD(all->traffic[back].by);
-	if (!by || by == watch)
+	if (!by || by == monitor)
 		return;
 	question->shares_link = ct_now_us() < LOAD(all->traffic[back].until_us);
 	if (!question->shares_link)
 		STORE(all->traffic[back].by, NULL);
 }
 
-void ct_watch_note_traffic(struct ct_watch *watch, int route, float time_us)
+void ct_monitor_note_traffic(struct ct_monitor *monitor, int route, float time_us)
 {
-	struct watches *all = LOAD(watch->all);
+	struct monitors *all = LOAD(monitor->all);
 
 	if (!(CT_ON_PINNED & 1U << route) || time_us < LEAST_TRAFFIC_US)
 		return;
 	STORE(all->traffic[route].until_us, ct_now_us() + TRAFFIC_RATIO * time_us);
-	STORE(all->traffic[route].by, watch);
+	STORE(all->traffic[route].by, monitor);
 }
 
-bool ct_watch_is_due(struct ct_watch *watch, int strategy, bool on_any_route)
+bool ct_monitor_is_due(struct ct_monitor *monitor, int strategy, bool on_any_route)
 {
-	struct pace *pace = &watch->paces[on_any_route][strategy];
+	struct pace *pace = &monitor->paces[on_any_route][strategy];
 	unsigned calls = LOAD(pace->calls) + 1U, now_us;
-	unsigned interval = LOAD(pace->interval), wanted = LOAD(watch->is_in_doubt) ? 0 : interval;
-	unsigned longest = LOAD(watch->belief.has_waits) ? WAITING_INTERVAL : CALM_INTERVAL;
+	unsigned interval = LOAD(pace->interval),
+		 wanted = LOAD(monitor->is_in_doubt) ? 0 : interval;
+	unsigned longest = LOAD(monitor->estimate.has_waits) ? WAITING_INTERVAL : CALM_INTERVAL;
 
 	STORE(pace->calls, calls < wanted ? calls : 0);
-	if (calls < wanted || LOAD(watch->copy.is_pending))
+	if (calls < wanted || LOAD(monitor->copy.is_pending))
 		return false;
 	now_us = (unsigned)(uint64_t)ct_now_us();
 	if (now_us - LOAD(pace->last_us) < wanted * CT_LEAST_GAP_US)
@@ -186,38 +188,38 @@ bool ct_watch_is_due(struct ct_watch *watch, int strategy, bool on_any_route)
 	return true;
 }
 
-static bool make_events(struct ct_watch *watch, struct timing *timing)
+static bool make_events(struct ct_monitor *monitor, struct timing *timing)
 {
 	int capture_mode;
 
 	if (timing->end)
 		return true;
-	capture_mode = ct_owner_enter(&LOAD(watch->all)->record);
+	capture_mode = ct_owner_enter(&LOAD(monitor->all)->record);
 	if (timing->start || ct_cuda.cuEventCreate(&timing->start, 0) == CUDA_SUCCESS)
 		ct_cuda.cuEventCreate(&timing->end, 0);
 	ct_owner_leave(capture_mode);
 	return timing->end;
 }
 
-bool ct_watch_is_time_sliced(const struct ct_watch *watch)
+bool ct_monitor_is_time_sliced(const struct ct_monitor *monitor)
 {
-	return watch->belief.time_slice.mean_us > 0;
+	return monitor->estimate.time_slice.mean_us > 0;
 }
 
-bool ct_watch_begin(struct ct_watch *watch, const struct ct_target *target,
-		    enum copytune_queue queue)
+bool ct_monitor_begin(struct ct_monitor *monitor, const struct ct_target *target,
+		      enum copytune_queue queue)
 {
-	if (atomic_exchange(&watch->is_locked, true))
+	if (atomic_exchange(&monitor->is_locked, true))
 		return false;
-	if (!watch->copy.is_pending && make_events(watch, &watch->copy)) {
-		watch->is_in_doubt = false;
-		watch->was_idle = ct_stream_is_idle(target->context, target->stream);
-		watch->begun_us = ct_now_us();
+	if (!monitor->copy.is_pending && make_events(monitor, &monitor->copy)) {
+		monitor->is_in_doubt = false;
+		monitor->was_idle = ct_stream_is_idle(target->context, target->stream);
+		monitor->begun_us = ct_now_us();
 		if (queue == COPYTUNE_QUEUE_CE ||
-		    ct_cuda.cuEventRecord(watch->copy.start, target->stream) == CUDA_SUCCESS)
+		    ct_cuda.cuEventRecord(monitor->copy.start, target->stream) == CUDA_SUCCESS)
 			return true;
 	}
-	watch->is_locked = false;
+	monitor->is_locked = false;
 	return false;
 }
 
@@ -233,62 +235,62 @@ static void finish(struct timing *timing, const struct ct_target *target,
 }
 
 /* A copy engine's copy is timed from now, which is its start only if its stream was idle. */
-void ct_watch_time_copy(struct ct_watch *watch, const struct ct_target *target,
-			enum copytune_queue queue, float expected_us)
+void ct_monitor_time_copy(struct ct_monitor *monitor, const struct ct_target *target,
+			  enum copytune_queue queue, float expected_us)
 {
 	if (queue == COPYTUNE_QUEUE_CE &&
-	    (!watch->was_idle || ct_watch_is_time_sliced(watch) ||
-	     !ct_scout_record_now(target->context, watch->copy.start)))
+	    (!monitor->was_idle || ct_monitor_is_time_sliced(monitor) ||
+	     !ct_canary_record_now(target->context, monitor->copy.start)))
 		return;
-	finish(&watch->copy, target,
+	finish(&monitor->copy, target,
 	       (struct ct_wait_sample){ .queue = queue, .expected_us = expected_us },
-	       queue == COPYTUNE_QUEUE_CE ? ct_now_us() : watch->begun_us);
+	       queue == COPYTUNE_QUEUE_CE ? ct_now_us() : monitor->begun_us);
 }
 
-static bool send_scout(struct ct_watch *watch, const struct ct_target *target, int strategy,
-		       size_t bytes, struct ct_wait_sample sample)
+static bool send_canary(struct ct_monitor *monitor, const struct ct_target *target, int strategy,
+			size_t bytes, struct ct_wait_sample sample)
 {
-	struct ct_scout scout;
+	struct ct_canary canary;
 	double begun_us;
 
-	if (watch->scout.is_pending || !make_events(watch, &watch->scout) ||
-	    !ct_scout_prepare(&scout, target, bytes) ||
-	    !ct_scout_record_now(target->context, watch->scout.start))
+	if (monitor->canary.is_pending || !make_events(monitor, &monitor->canary) ||
+	    !ct_canary_prepare(&canary, target, bytes) ||
+	    !ct_canary_record_now(target->context, monitor->canary.start))
 		return false;
 	begun_us = ct_now_us();
-	if (ct_strategy_run(strategy, &scout.batch, &scout.target) == CUDA_SUCCESS)
-		finish(&watch->scout, &scout.target, sample, begun_us);
+	if (ct_strategy_run(strategy, &canary.batch, &canary.target) == CUDA_SUCCESS)
+		finish(&monitor->canary, &canary.target, sample, begun_us);
 	return true;
 }
 
-void ct_watch_send_scout(struct ct_watch *watch, const struct ct_target *target,
-			 const struct copytune_answer *answer, size_t bytes, float behind_us)
+void ct_monitor_send_canary(struct ct_monitor *monitor, const struct ct_target *target,
+			    const struct copytune_answer *answer, size_t bytes, float behind_us)
 {
-	send_scout(watch, target, answer->strategy, bytes,
-		   (struct ct_wait_sample){ .queue = answer->queue,
-					    .expected_us = CT_SCOUT_US + behind_us,
-					    .follows_own_work = !watch->was_idle });
+	send_canary(monitor, target, answer->strategy, bytes,
+		    (struct ct_wait_sample){ .queue = answer->queue,
+					     .expected_us = CT_CANARY_US + behind_us,
+					     .follows_own_work = !monitor->was_idle });
 }
 
-/* The scout takes a copy engine that the stream itself is not using. */
-bool ct_watch_seek_time_slice(struct ct_watch *watch, const struct ct_target *target)
+/* The canary takes a copy engine that the stream itself is not using. */
+bool ct_monitor_seek_time_slice(struct ct_monitor *monitor, const struct ct_target *target)
 {
 	struct ct_target across = *target;
 	double now_us = ct_now_us();
 
 	across.route =
 		target->route == COPYTUNE_ROUTE_H2D ? COPYTUNE_ROUTE_D2H : COPYTUNE_ROUTE_H2D;
-	if (now_us - watch->sought_us < TIME_SLICE_GAP_US ||
-	    !send_scout(watch, &across, COPYTUNE_STRATEGY_LOOP, SIZE_MAX,
-			(struct ct_wait_sample){ .queue = COPYTUNE_QUEUE_CE,
-						 .seeks_time_slice = true }))
+	if (now_us - monitor->sought_us < TIME_SLICE_GAP_US ||
+	    !send_canary(monitor, &across, COPYTUNE_STRATEGY_LOOP, SIZE_MAX,
+			 (struct ct_wait_sample){ .queue = COPYTUNE_QUEUE_CE,
+						  .seeks_time_slice = true }))
 		return false;
-	watch->sought_us = now_us;
+	monitor->sought_us = now_us;
 	return true;
 }
 
-void ct_watch_end(struct ct_watch *watch)
+void ct_monitor_end(struct ct_monitor *monitor)
 {
-	STORE(watch->calls_pending, 0);
-	watch->is_locked = false;
+	STORE(monitor->calls_pending, 0);
+	monitor->is_locked = false;
 }

@@ -14,11 +14,12 @@
 /* Time slices last a millisecond or two, and streams drift apart by far less. */
 #define LEAST_TIME_SLICE_US 300
 
-static struct ct_wait *wait_in(struct ct_belief *belief, enum copytune_queue queue, int route)
+static struct ct_wait *wait_in(struct ct_wait_estimate *estimate, enum copytune_queue queue,
+			       int route)
 {
 	if (queue == COPYTUNE_QUEUE_CE)
-		return &belief->ce[route];
-	return queue == COPYTUNE_QUEUE_SM ? &belief->sm : &belief->kernel;
+		return &estimate->ce[route];
+	return queue == COPYTUNE_QUEUE_SM ? &estimate->sm : &estimate->kernel;
 }
 
 static void start(struct ct_wait *wait, float wait_us)
@@ -28,7 +29,7 @@ static void start(struct ct_wait *wait, float wait_us)
 	wait->all_clear = 0;
 }
 
-static enum ct_news add(struct ct_wait *wait, float wait_us)
+static enum ct_wait_change add(struct ct_wait *wait, float wait_us)
 {
 	float mean_us = wait->mean_us;
 
@@ -57,29 +58,31 @@ static float wait_shown(const struct ct_wait_sample *sample)
 }
 
 /* Until its own samples say otherwise, a new wait holds for both ways onto the SMs. */
-static void spread_change(struct ct_belief *belief, const struct ct_wait *changed)
+static void spread_change(struct ct_wait_estimate *estimate, const struct ct_wait *changed)
 {
-	struct ct_wait *other = changed == &belief->sm ? &belief->kernel : &belief->sm;
+	struct ct_wait *other = changed == &estimate->sm ? &estimate->kernel : &estimate->sm;
 
-	if (changed->mean_us > 0 ? other->mean_us == 0 : changed == &belief->sm)
+	if (changed->mean_us > 0 ? other->mean_us == 0 : changed == &estimate->sm)
 		start(other, changed->mean_us);
 }
 
-static enum ct_news add_time_slice(struct ct_belief *belief, float wait_us)
+static enum ct_wait_change add_time_slice(struct ct_wait_estimate *estimate, float wait_us)
 {
-	enum ct_news news = add(&belief->time_slice, wait_us > LEAST_TIME_SLICE_US ? wait_us : 0);
+	enum ct_wait_change news =
+		add(&estimate->time_slice, wait_us > LEAST_TIME_SLICE_US ? wait_us : 0);
 
 	if (news == CT_CHANGE)
 		ct_log("kernels now wait %.0f us for another process",
-		       (double)belief->time_slice.mean_us);
+		       (double)estimate->time_slice.mean_us);
 	return news;
 }
 
-static enum ct_news add_queue_wait(struct ct_belief *belief, const struct ct_wait_sample *sample)
+static enum ct_wait_change add_queue_wait(struct ct_wait_estimate *estimate,
+					  const struct ct_wait_sample *sample)
 {
-	struct ct_wait *wait = wait_in(belief, sample->queue, sample->route);
+	struct ct_wait *wait = wait_in(estimate, sample->queue, sample->route);
 	float wait_us = wait_shown(sample), longest_us = 0;
-	enum ct_news news;
+	enum ct_wait_change news;
 
 	if (wait_us > 0 && sample->follows_own_work)
 		return CT_NO_NEWS;
@@ -89,42 +92,44 @@ static enum ct_news add_queue_wait(struct ct_belief *belief, const struct ct_wai
 		return CT_NO_NEWS;
 	news = add(wait, wait_us);
 	if (sample->queue != COPYTUNE_QUEUE_CE) {
-		belief->has_seen_sms = true;
+		estimate->has_seen_sms = true;
 		if (news == CT_CHANGE)
-			spread_change(belief, wait);
+			spread_change(estimate, wait);
 	}
 	ct_for_each_route(route)
-		longest_us = CT_MAX(longest_us, belief->ce[route].mean_us);
-	belief->ce[COPYTUNE_ROUTE_UNKNOWN].mean_us = longest_us;
-	belief->has_waits = longest_us > 0 || belief->kernel.mean_us > 0 || belief->sm.mean_us > 0;
+		longest_us = CT_MAX(longest_us, estimate->ce[route].mean_us);
+	estimate->ce[COPYTUNE_ROUTE_UNKNOWN].mean_us = longest_us;
+	estimate->has_waits =
+		longest_us > 0 || estimate->kernel.mean_us > 0 || estimate->sm.mean_us > 0;
 	if (news == CT_CHANGE)
 		ct_log("%s copies of a stream now wait %.0f us for %s",
 		       ct_word_name(&ct_routes, sample->route), (double)wait_us,
 		       sample->queue == COPYTUNE_QUEUE_CE ? "the copy engine"
-		       : wait == &belief->sm              ? "the SMs"
+		       : wait == &estimate->sm            ? "the SMs"
 							  : "room for the copy kernel");
 	return news;
 }
 
-enum ct_news ct_belief_add(struct ct_belief *belief, const struct ct_wait_sample *sample)
+enum ct_wait_change ct_wait_estimate_add(struct ct_wait_estimate *estimate,
+					 const struct ct_wait_sample *sample)
 {
 	bool started_late = sample->elapsed_us < -LEAST_TIME_SLICE_US;
 
 	if (!sample->seeks_time_slice && !started_late)
-		return add_queue_wait(belief, sample);
+		return add_queue_wait(estimate, sample);
 	/* A copy that was held up itself hides a late start. */
 	if (sample->queue != COPYTUNE_QUEUE_CE || sample->elapsed_us > LEAST_TIME_SLICE_US)
 		return CT_NO_NEWS;
-	return add_time_slice(belief, -sample->elapsed_us);
+	return add_time_slice(estimate, -sample->elapsed_us);
 }
 
-void ct_belief_tell(struct ct_belief *belief, struct copytune_question *question)
+void ct_wait_estimate_tell(struct ct_wait_estimate *estimate, struct copytune_question *question)
 {
-	float time_slice_us = belief->time_slice.mean_us;
+	float time_slice_us = estimate->time_slice.mean_us;
 
 	for (int queue = 0; queue < COPYTUNE_QUEUES; queue++)
-		question->wait_us[queue] = wait_in(belief, queue, question->route)->mean_us +
+		question->wait_us[queue] = wait_in(estimate, queue, question->route)->mean_us +
 					   (queue == COPYTUNE_QUEUE_CE ? 0 : time_slice_us);
 	question->knows_waits =
-		belief->has_seen_sms || time_slice_us > 0 || question->goal != COPYTUNE_GOAL_BUSY;
+		estimate->has_seen_sms || time_slice_us > 0 || question->goal != COPYTUNE_GOAL_BUSY;
 }

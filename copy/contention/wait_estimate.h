@@ -13,7 +13,7 @@ struct ct_wait {
 };
 
 /* Any thread may read it, while one at a time adds samples. Zeroed, it believes in no wait. */
-struct ct_belief {
+struct ct_wait_estimate {
 	struct ct_wait kernel, sm;
 	struct ct_wait ce[CT_ROUTE_END]; /* the unknown route has the longest */
 	struct ct_wait time_slice;       /* of another process, for which only the SMs wait */
@@ -35,13 +35,14 @@ struct ct_wait_sample {
 	bool seeks_time_slice; /* it only looks for a time slice, and not for a queue's wait */
 };
 
-enum ct_news {
+enum ct_wait_change {
 	CT_NO_NEWS,
 	CT_DOUBT,  /* a wait may have gone: look again soon */
 	CT_CHANGE, /* a wait has come or gone */
 };
 
-enum ct_news ct_belief_add(struct ct_belief *belief, const struct ct_wait_sample *sample);
+enum ct_wait_change ct_wait_estimate_add(struct ct_wait_estimate *estimate,
+					 const struct ct_wait_sample *sample);
 
 /* Fills in the question's waits, for its route. */
-void ct_belief_tell(struct ct_belief *belief, struct copytune_question *question);
+void ct_wait_estimate_tell(struct ct_wait_estimate *estimate, struct copytune_question *question);

@@ -19,8 +19,8 @@ enum ct_contract {
 };
 
 /* A program's call to the driver. */
-struct ct_original {
-	CUresult (*run)(const struct ct_original *original); /* makes it, just as it was */
+struct ct_driver_call {
+	CUresult (*run)(const struct ct_driver_call *original); /* makes it, just as it was */
 	enum ct_contract contract;
 	int strategy;          /* that it amounts to */
 	unsigned routes;       /* that its form allows */
@@ -29,7 +29,7 @@ struct ct_original {
 };
 
 /* Makes the call, or something faster that keeps its contract. */
-CUresult copytune_private_adopt(const struct ct_original *original);
+CUresult copytune_private_intercept(const struct ct_driver_call *original);
 
 /* Single copies up to this size need not be handed over: each is made as it was, and uncounted. */
 size_t copytune_private_unseen_bytes(void);

@@ -9,13 +9,13 @@
 #include "copy/start.h"
 #include "copy/stats/counters.h"
 
-static CUresult pass_on(const struct ct_original *original, const struct ct_batch *batch,
+static CUresult pass_on(const struct ct_driver_call *original, const struct ct_batch *batch,
 			struct ct_counted counted, double start_us)
 {
 	CUresult result = original->run(original);
 
-	if (ct_tally_is_on && result == CUDA_SUCCESS)
-		ct_tally_call(batch, counted.route, original->strategy, counted.strategy, start_us);
+	if (ct_is_counting && result == CUDA_SUCCESS)
+		ct_count_call(batch, counted.route, original->strategy, counted.strategy, start_us);
 	return result;
 }
 
@@ -63,9 +63,9 @@ static bool has_policy(CUdevice device)
 
 	if (copytune_threshold_source(device) != COPYTUNE_SOURCE_DEFAULT)
 		return true;
-	reason = ct_tally_is_on ? copytune_reason(device) : NULL;
+	reason = ct_is_counting ? copytune_reason(device) : NULL;
 	if (reason)
-		ct_tally_reason(reason);
+		ct_counters_set_reason(reason);
 	return false;
 }
 
@@ -78,7 +78,7 @@ static bool examine(struct ct_request *request, const struct ct_batch *batch,
 	if (!request->original->contract || !enter(request, batch))
 		return false;
 	is_tuned = has_policy(request->context.device);
-	if (is_tuned || ct_tally_is_on)
+	if (is_tuned || ct_is_counting)
 		counted->route = (unsigned char)route_of(request, batch);
 	if (!is_tuned || !counted->route || !ct_promises_apply(request, batch, counted->route))
 		return false;
@@ -87,7 +87,7 @@ static bool examine(struct ct_request *request, const struct ct_batch *batch,
 	return !ct_environment.only_observes;
 }
 
-static CUresult adopt(const struct ct_original *original, const struct ct_batch *batch,
+static CUresult adopt(const struct ct_driver_call *original, const struct ct_batch *batch,
 		      struct ct_counted *counted, enum ct_passing *passing)
 {
 	struct ct_request request = { .stream = original->stream,
@@ -101,7 +101,7 @@ static CUresult adopt(const struct ct_original *original, const struct ct_batch 
 	return pass_on(original, batch, *counted, ct_now_us());
 }
 
-CUresult copytune_private_adopt(const struct ct_original *original)
+CUresult copytune_private_intercept(const struct ct_driver_call *original)
 {
 	struct ct_counted counted = { .strategy = (unsigned char)original->strategy };
 	enum ct_passing passing = CT_NOT_PASSED;
@@ -128,7 +128,7 @@ CUresult copytune_private_adopt(const struct ct_original *original)
 
 size_t copytune_private_unseen_bytes(void)
 {
-	return ct_start() && !ct_tally_is_on ? ct_promises_untouched_bytes() : 0;
+	return ct_start() && !ct_is_counting ? ct_promises_untouched_bytes() : 0;
 }
 
 void copytune_private_context_was_made(CUcontext handle)
@@ -138,7 +138,7 @@ void copytune_private_context_was_made(CUcontext handle)
 	if (!ct_start() || ct_cuda.cuCtxPushCurrent(handle))
 		return;
 	if (ct_cuda.cuCtxGetDevice(&device) == CUDA_SUCCESS) {
-		ct_tally_context(device);
+		ct_count_context(device);
 		if (has_policy(device) && !ct_environment.only_observes &&
 		    ct_promises_leave_kernel(device))
 			copytune_load_kernel(CU_STREAM_LEGACY);

@@ -47,7 +47,7 @@ static unsigned recent_type(const void *address, size_t bytes, double now_us)
 }
 
 /* Only a side that the call's form leaves in doubt is queried. */
-uint64_t ct_repeat_kind(const struct ct_original *original, const struct ct_batch *batch,
+uint64_t ct_repeat_kind(const struct ct_driver_call *original, const struct ct_batch *batch,
 			double now_us)
 {
 	uint64_t kind = mix(0, (uintptr_t)original->stream);

@@ -16,7 +16,7 @@ struct ct_counted {
  * Of a scanned single or strided copy: its form, stream and types of memory, and its width and
  * height within a factor of two.
  */
-uint64_t ct_repeat_kind(const struct ct_original *original, const struct ct_batch *batch,
+uint64_t ct_repeat_kind(const struct ct_driver_call *original, const struct ct_batch *batch,
 			double now_us);
 
 /* Notes that a copy was examined and then passed on. */

@@ -10,7 +10,7 @@
 /* The driver's own staging buffers. It fills them at once, and returns if the upload fits. */
 #define DRIVER_BUFFER_BYTES (2 * CT_MIB)
 
-static bool is_batch_call(const struct ct_original *original)
+static bool is_batch_call(const struct ct_driver_call *original)
 {
 	return original->contract >= CT_IN_STREAM_ORDER;
 }
@@ -99,7 +99,7 @@ bool ct_promises_apply(struct ct_request *request, const struct ct_batch *batch,
 		return false;
 	request->options.route = route;
 	request->options.flags = COPYTUNE_NO_LOAD;
-	/* A sample's events and scouts would share the program's queues. */
+	/* A sample's events and canaries would share the program's queues. */
 	request->is_unsampled = !ct_environment.always_kernel;
 	if (!ct_route_is_pageable(route))
 		others = direct_strategies(request, batch, route);

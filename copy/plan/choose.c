@@ -15,7 +15,7 @@ static unsigned usable_strategies(const struct ct_request *request, bool is_capt
 	if (is_captured)
 		return usable & ct_strategies_under_capture();
 	if (ct_stream_is_legacy(request->stream) || (!ct_cuda.batch_13 && !ct_cuda.batch_12))
-		return usable & ~CT_FLAGS;
+		return usable & ~CT_BATCH_CALLS;
 	return usable;
 }
 
@@ -30,12 +30,12 @@ static struct copytune_question question_for(const struct ct_call *call,
 	question.may_block = call->target.may_block;
 	/* The batch call faults on registered memory that has another address on the device. */
 	if (call->has_aliases && route == COPYTUNE_ROUTE_UNKNOWN)
-		question.strategies &= ~CT_FLAGS;
+		question.strategies &= ~CT_BATCH_CALLS;
 	/* The batch call reads a pageable source later, whatever it is told. */
 	if (call->target.reads_now && (CT_ON(PAGEABLE_H2D) | CT_ON(UNKNOWN)) & 1U << route)
-		question.strategies &= ~CT_FLAGS;
-	if (call->watch)
-		ct_watch_tell(call->watch, &question);
+		question.strategies &= ~CT_BATCH_CALLS;
+	if (call->monitor)
+		ct_monitor_tell(call->monitor, &question);
 	return question;
 }
 
@@ -93,9 +93,9 @@ void ct_call_begin(struct ct_call *call, const struct ct_request *request)
 	call->strategies = usable_strategies(request, is_captured);
 	call->may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD);
 	/* A graph runs later, beside who knows what. */
-	call->watch = is_captured || request->is_unsampled || (call->goal && !is_busy)
-			      ? NULL
-			      : ct_watch_find(&call->target);
+	call->monitor = is_captured || request->is_unsampled || (call->goal && !is_busy)
+				? NULL
+				: ct_monitor_find(&call->target);
 }
 
 unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
@@ -107,7 +107,7 @@ unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_bat
 		return 0;
 	/* Measured routes hardly agree on several copies, and a loop has to know its sources. */
 	if (batch->count > 1 &&
-	    (!(call->strategies & CT_FLAGS) ||
+	    (!(call->strategies & CT_BATCH_CALLS) ||
 	     copytune_threshold_source(call->target.context->device) != COPYTUNE_SOURCE_DEFAULT))
 		return 0;
 	question = question_for(call, batch, COPYTUNE_ROUTE_UNKNOWN);
@@ -121,7 +121,7 @@ static bool choose_blocking(const struct ct_call *call, struct copytune_question
 	unsigned blocking =
 		ct_strategies_on(question.route, true) & ~ct_strategies_on(question.route, false);
 
-	if (!(question.strategies & blocking) || !(question.strategies & CT_FLAGS) ||
+	if (!(question.strategies & blocking) || !(question.strategies & CT_BATCH_CALLS) ||
 	    question.may_block)
 		return false;
 	question.may_block = true;

@@ -15,7 +15,7 @@ struct ct_call {
 	bool has_aliases;                /* see ct_device_has_aliases() */
 	const struct ct_batch *unmerged; /* the caller's, if its runs are being copied; else NULL */
 	bool is_delegated;               /* a strategy is having a part of its work run */
-	struct ct_watch *watch;          /* NULL where the call rules out following the waits */
+	struct ct_monitor *monitor;      /* NULL where the call rules out following the waits */
 };
 
 /* A strategy, and the target that has been prepared for it. */

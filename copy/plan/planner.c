@@ -48,11 +48,11 @@ static CUresult run_part(struct ct_call *call, const struct ct_batch *part, int 
 
 	if (run_merged(call, part, route, &result))
 		return result;
-	pick = ct_choose(call, part, route, may_go_alone ? CT_ALL_STRATEGIES : CT_FLAGS);
-	if (!ct_is_flag(pick.answer.strategy))
+	pick = ct_choose(call, part, route, may_go_alone ? CT_ALL_STRATEGIES : CT_BATCH_CALLS);
+	if (!ct_is_batch_call(pick.answer.strategy))
 		return ct_carry_out(call, part, &pick, false);
 	*flag = pick.answer.strategy;
-	ct_pick_scout(call, part, &pick);
+	ct_pick_canary(call, part, &pick);
 	return CUDA_SUCCESS;
 }
 
@@ -194,7 +194,7 @@ static CUresult dispatch(const struct ct_request *request, const struct ct_batch
 	ct_router_init(&router, request->context.device,
 		       call.target.reads_now || call.has_aliases ? CT_EXACT_KINDS : 0);
 	/* What is counted has to have its route. */
-	if (!route && !ct_tally_is_on &&
+	if (!route && !ct_is_counting &&
 	    ct_route_is_among(&router, batch, ct_choose_for_any_route(&call, batch, &pick))) {
 		/* A sample has to know its route. */
 		is_due = ct_pick_is_due(&call, &pick);

@@ -19,8 +19,8 @@ struct ct_request {
 	unsigned strategies; /* that the options and the environment leave */
 
 	/* For a program's own call, which is made wherever the pick comes to the same. */
-	const struct ct_original *original; /* else NULL */
-	enum ct_passing *passing;           /* is set if that is what happens */
+	const struct ct_driver_call *original; /* else NULL */
+	enum ct_passing *passing;              /* is set if that is what happens */
 	struct ct_constraints constraints;
 	bool is_unsampled;
 };

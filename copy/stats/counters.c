@@ -9,15 +9,15 @@
 #include "copy/stats/shared.h"
 #include "copy/stats/trace.h"
 
-bool ct_tally_is_on;
+bool ct_is_counting;
 
 /* One for each `copytune run`, then `own` for $COPYTUNE_SUMMARY, then NULL. */
-static struct ct_counters *tallies[CT_MAX_RUNS + 2], *own;
+static struct ct_counters *all_counters[CT_MAX_RUNS + 2], *own;
 static struct ct_path summary_folder; /* "" for standard error */
 static pid_t owner;
 
-#define for_each_tally(tally)                                                                      \
-	for (struct ct_counters **slot = tallies, *tally; (tally = *slot); slot++)
+#define for_each_counters(counters)                                                                \
+	for (struct ct_counters **slot = all_counters, *counters; (counters = *slot); slot++)
 
 static struct ct_counters *open_own(const char *where)
 {
@@ -33,20 +33,19 @@ static struct ct_counters *open_own(const char *where)
 	return calloc(1, sizeof(struct ct_counters));
 }
 
-void ct_tally_start(void)
+void ct_counters_start(void)
 {
 	const char *summary = secure_getenv("COPYTUNE_SUMMARY");
 	struct ct_shared *runs[CT_MAX_RUNS];
 	int count = ct_shared_attach(runs, false);
 
 	for (int i = 0; i < count; i++)
-		tallies[i] = &runs[i]->counters;
-	tallies[count] = own = summary && *summary ? open_own(summary) : NULL;
+		all_counters[i] = &runs[i]->counters;
+	all_counters[count] = own = summary && *summary ? open_own(summary) : NULL;
 	if (ct_environment_switch(CT_OBSERVE_VARIABLE, false))
-		for_each_tally(tally)
-			tally->is_observed = true;
+		for_each_counters(counters) counters->is_observed = true;
 	owner = getpid();
-	ct_tally_is_on = tallies[0];
+	ct_is_counting = all_counters[0];
 }
 
 static void add(atomic_ullong *count, unsigned long long amount)
@@ -54,7 +53,7 @@ static void add(atomic_ullong *count, unsigned long long amount)
 	atomic_fetch_add_explicit(count, amount, memory_order_relaxed);
 }
 
-void ct_tally_call(const struct ct_batch *batch, int route, int asked, int strategy,
+void ct_count_call(const struct ct_batch *batch, int route, int asked, int strategy,
 		   double start_us)
 {
 	static _Thread_local unsigned shard_and_one;
@@ -65,13 +64,14 @@ void ct_tally_call(const struct ct_batch *batch, int route, int asked, int strat
 				 ? CT_MIN(64 - __builtin_clzll(mean_bytes - 1), CT_SIZE_CLASSES - 1)
 				 : 0;
 
-	for_each_tally(tally) {
+	for_each_counters(counters)
+	{
 		struct ct_counts *counts;
 
 		if (!shard_and_one)
-			shard_and_one = 1 + tally->next_shard++ % CT_TALLY_SHARDS;
-		counts = &tally->cells[shard_and_one - 1][route][asked - 1][strategy - 1]
-				      [size_class];
+			shard_and_one = 1 + counters->next_shard++ % CT_COUNTER_SHARDS;
+		counts = &counters->cells[shard_and_one - 1][route][asked - 1][strategy - 1]
+					 [size_class];
 		add(&counts->calls, 1);
 		add(&counts->copies, batch->count);
 		add(&counts->bytes, batch->total_bytes);
@@ -79,22 +79,23 @@ void ct_tally_call(const struct ct_batch *batch, int route, int asked, int strat
 	}
 }
 
-void ct_tally_context(CUdevice device)
+void ct_count_context(CUdevice device)
 {
-	for_each_tally(tally) {
-		tally->contexts++;
-		if (atomic_exchange(&tally->has_gpu, true))
+	for_each_counters(counters)
+	{
+		counters->contexts++;
+		if (atomic_exchange(&counters->has_gpu, true))
 			continue;
-		ct_cuda.cuDeviceGetName(tally->gpu.name, sizeof(tally->gpu.name) - 1, device);
-		tally->gpu.cuda = ct_cuda.version;
+		ct_cuda.cuDeviceGetName(counters->gpu.name, sizeof(counters->gpu.name) - 1, device);
+		counters->gpu.cuda = ct_cuda.version;
 	}
 }
 
-void ct_tally_reason(const char *reason)
+void ct_counters_set_reason(const char *reason)
 {
-	for_each_tally(tally)
-		if (!tally->has_reason && !atomic_exchange(&tally->has_reason, true))
-			ct_error_set(&tally->reason, "%s", reason);
+	for_each_counters(counters) if (!counters->has_reason &&
+					!atomic_exchange(&counters->has_reason, true))
+		ct_error_set(&counters->reason, "%s", reason);
 }
 
 /* A folder may be shared by several hosts. */
@@ -119,7 +120,7 @@ __attribute__((destructor)) static void sum_up(void)
 
 	if (!own || getpid() != owner)
 		return;
-	status = ct_trace_from_tally(own, &trace, &error);
+	status = ct_trace_from_counters(own, &trace, &error);
 	if (status == 0 && *summary_folder.text)
 		status = write_summary(&trace, &error);
 	else if (status == 0)

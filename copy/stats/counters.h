@@ -13,7 +13,7 @@
 #define CT_ASKED_END (COPYTUNE_STRATEGY_OVERLAP + 1)
 
 /* Threads that share a shard share its cache lines. */
-#define CT_TALLY_SHARDS 8
+#define CT_COUNTER_SHARDS 8
 
 struct ct_counts {
 	atomic_ullong calls, copies, bytes, host_ns;
@@ -29,17 +29,17 @@ struct ct_counters {
 	struct ct_gpu gpu;      /* the name and CUDA version of the first that was used */
 	struct ct_error reason; /* why the policy did not apply */
 
-	struct ct_counts cells[CT_TALLY_SHARDS][CT_ROUTE_END][CT_ASKED_END - 1][CT_STRATEGY_END - 1]
-			      [CT_SIZE_CLASSES];
+	struct ct_counts cells[CT_COUNTER_SHARDS][CT_ROUTE_END][CT_ASKED_END - 1]
+			      [CT_STRATEGY_END - 1][CT_SIZE_CLASSES];
 };
 
-/* Whether this process counts. Valid after ct_tally_start(), which is called once. */
-extern bool ct_tally_is_on __attribute__((visibility("hidden")));
-void ct_tally_start(void);
+/* Whether this process counts. Valid after ct_counters_start(), which is called once. */
+extern bool ct_is_counting __attribute__((visibility("hidden")));
+void ct_counters_start(void);
 
 /* One call, which began at `start_us` and has just returned. */
-void ct_tally_call(const struct ct_batch *batch, int route, int asked, int strategy,
+void ct_count_call(const struct ct_batch *batch, int route, int asked, int strategy,
 		   double start_us);
 
-void ct_tally_context(CUdevice device);
-void ct_tally_reason(const char *reason);
+void ct_count_context(CUdevice device);
+void ct_counters_set_reason(const char *reason);

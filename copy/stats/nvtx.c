@@ -9,22 +9,22 @@
 #define MARK(value, name, ...) [value] = "copytune " #name,
 static const char *const marks[CT_STRATEGY_END] = { CT_STRATEGY_ROWS(MARK) };
 
-void ct_mark_begin(int strategy)
+void ct_nvtx_begin(int strategy)
 {
 	nvtxRangePushA(marks[strategy]);
 }
 
-void ct_mark_end(void)
+void ct_nvtx_end(void)
 {
 	nvtxRangePop();
 }
 #else
-void ct_mark_begin(int strategy)
+void ct_nvtx_begin(int strategy)
 {
 	(void)strategy;
 }
 
-void ct_mark_end(void)
+void ct_nvtx_end(void)
 {
 }
 #endif

@@ -1,5 +1,5 @@
 /* NVTX ranges around tuned copies. With no profiler attached, each is a test of a pointer. */
 #pragma once
 
-void ct_mark_begin(int strategy);
-void ct_mark_end(void);
+void ct_nvtx_begin(int strategy);
+void ct_nvtx_end(void);

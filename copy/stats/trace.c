@@ -41,14 +41,14 @@ bool ct_trace_add(struct ct_trace *trace, const struct ct_trace_row *row)
 	return true;
 }
 
-static bool add_kind(const struct ct_counters *tally, struct ct_trace_row row,
+static bool add_kind(const struct ct_counters *counters, struct ct_trace_row row,
 		     struct ct_trace *trace)
 {
 	for (int size_class = 0; size_class < CT_SIZE_CLASSES; size_class++) {
-		for (int shard = 0; shard < CT_TALLY_SHARDS; shard++) {
+		for (int shard = 0; shard < CT_COUNTER_SHARDS; shard++) {
 			const struct ct_counts *counts =
-				&tally->cells[shard][row.route][row.asked - 1][row.strategy - 1]
-					     [size_class];
+				&counters->cells[shard][row.route][row.asked - 1][row.strategy - 1]
+						[size_class];
 
 			row.up_to_bytes = (size_t)1 << size_class;
 			row.calls = counts->calls;
@@ -62,18 +62,18 @@ static bool add_kind(const struct ct_counters *tally, struct ct_trace_row row,
 	return true;
 }
 
-int ct_trace_from_tally(const struct ct_counters *tally, struct ct_trace *trace,
-			struct ct_error *error)
+int ct_trace_from_counters(const struct ct_counters *counters, struct ct_trace *trace,
+			   struct ct_error *error)
 {
 	bool added = true;
 
-	trace->is_observed |= tally->is_observed;
-	ct_error_set(&trace->reason, "%.*s", (int)sizeof(tally->reason.message) - 1,
-		     tally->reason.message);
+	trace->is_observed |= counters->is_observed;
+	ct_error_set(&trace->reason, "%.*s", (int)sizeof(counters->reason.message) - 1,
+		     counters->reason.message);
 	for (int route = 0; route < CT_ROUTE_END; route++)
 		for (int asked = 1; asked < CT_ASKED_END; asked++)
 			ct_for_each_strategy(strategy)
-				added &= add_kind(tally,
+				added &= add_kind(counters,
 						  (struct ct_trace_row){ .route = route,
 									 .asked = asked,
 									 .strategy = strategy,

@@ -1,4 +1,4 @@
-/* What a tally adds up to, as a table and as a file; see copytune-trace(5). */
+/* What a counters adds up to, as a table and as a file; see copytune-trace(5). */
 #pragma once
 
 #include "copy/stats/counters.h"
@@ -41,8 +41,8 @@ struct ct_trace {
 /* Adds a row, or adds to the one of its kind. False when out of memory. */
 bool ct_trace_add(struct ct_trace *trace, const struct ct_trace_row *row);
 
-int ct_trace_from_tally(const struct ct_counters *tally, struct ct_trace *trace,
-			struct ct_error *error);
+int ct_trace_from_counters(const struct ct_counters *counters, struct ct_trace *trace,
+			   struct ct_error *error);
 
 /* Sums the rows of a route and a strategy. -1 is any. */
 struct ct_trace_row ct_trace_sum(const struct ct_trace *trace, int route, int strategy);

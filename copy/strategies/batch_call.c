@@ -36,5 +36,5 @@ static CUresult run_overlap(const struct ct_batch *batch, const struct ct_target
 	return call_driver(batch, CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE, target->stream);
 }
 
-const struct ct_strategy_calls ct_batch_calls = { .run = run_batch };
-const struct ct_strategy_calls ct_overlap_calls = { .run = run_overlap };
+const struct ct_strategy_ops ct_batch_ops = { .run = run_batch };
+const struct ct_strategy_ops ct_overlap_ops = { .run = run_overlap };

@@ -49,4 +49,4 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 	return result;
 }
 
-const struct ct_strategy_calls ct_loop_calls = { .run = run };
+const struct ct_strategy_ops ct_loop_ops = { .run = run };

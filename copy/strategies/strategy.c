@@ -1,7 +1,7 @@
 #include "copy/strategies/strategy.h"
 
-#define ROW(value, name, ...) [value] = &ct_##name##_calls,
-static const struct ct_strategy_calls *const calls[CT_STRATEGY_END] = { CT_STRATEGY_ROWS(ROW) };
+#define ROW(value, name, ...) [value] = &ct_##name##_ops,
+static const struct ct_strategy_ops *const calls[CT_STRATEGY_END] = { CT_STRATEGY_ROWS(ROW) };
 
 CUresult ct_strategy_prepare(int strategy, struct ct_target *target, bool may_wait)
 {

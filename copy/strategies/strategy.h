@@ -84,15 +84,15 @@ static inline bool ct_strategy_takes(int strategy, const struct ct_batch *batch)
 	       (ct_rows_are_strided(batch->rows) ? row->takes_strides : row->takes_indices);
 }
 
-struct ct_strategy_calls {
+struct ct_strategy_ops {
 	/* Optional. Gives CUDA_ERROR_NOT_READY if it could run, but only after a wait. */
 	CUresult (*prepare)(struct ct_target *target, bool may_wait);
 	/* Enqueues a scanned batch that it takes. */
 	CUresult (*run)(const struct ct_batch *batch, const struct ct_target *target);
 };
 
-#define CT_DECLARE_CALLS(value, name, ...) extern const struct ct_strategy_calls ct_##name##_calls;
-CT_STRATEGY_ROWS(CT_DECLARE_CALLS)
+#define CT_DECLARE_OPS(value, name, ...) extern const struct ct_strategy_ops ct_##name##_ops;
+CT_STRATEGY_ROWS(CT_DECLARE_OPS)
 
 CUresult ct_strategy_prepare(int strategy, struct ct_target *target, bool may_wait);
 CUresult ct_strategy_run(int strategy, const struct ct_batch *batch,

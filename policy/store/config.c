@@ -272,7 +272,7 @@ static int read_setting(const struct ct_input *input, const struct ct_node *node
 	if (setting->type == STRATEGIES)
 		config->configured.barred = CT_ALL_STRATEGIES;
 	status = read_values(input, node, setting, config, error);
-	if (status == 0 && (config->configured.barred & CT_FLAGS) == CT_FLAGS)
+	if (status == 0 && (config->configured.barred & CT_BATCH_CALLS) == CT_BATCH_CALLS)
 		return ct_input_refuse(input, node->line, error,
 				       "programs that make the batch call themselves need a flag "
 				       "for it; add batch or overlap");

@@ -82,7 +82,7 @@ bool ct_policy_serve(const struct ct_policy *whole, struct ct_policy *served)
 	if (configured.is_disabled)
 		return true;
 	/* A set threshold gives every batch its flag, on GPUs with no entry too. */
-	if (barred & CT_FLAGS) {
+	if (barred & CT_BATCH_CALLS) {
 		configured.gpu_count = 0;
 		configured.threshold = (struct ct_override){
 			true, barred & 1U << COPYTUNE_STRATEGY_OVERLAP ? CT_NEVER : CT_ALWAYS

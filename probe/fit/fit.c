@@ -99,8 +99,9 @@ static void fit_figures(struct ct_grid grid, const struct ct_recording *recordin
 	}
 	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
 	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
-	entry->flag_works = entry->dropped & CT_FLAGS || ct_flag_matters(grid, COPYTUNE_ROUTE_D2D);
-	if (entry->dropped & CT_FLAGS)
+	entry->flag_works =
+		entry->dropped & CT_BATCH_CALLS || ct_flag_matters(grid, COPYTUNE_ROUTE_D2D);
+	if (entry->dropped & CT_BATCH_CALLS)
 		entry->threshold =
 			entry->dropped & 1U << COPYTUNE_STRATEGY_OVERLAP ? CT_NEVER : CT_ALWAYS;
 	else if (entry->flag_works)

@@ -58,7 +58,8 @@ static const struct ct_range *row_or_default(const struct job *job, const struct
 /* The strategies of a layer and of those below it. */
 static unsigned strategies_up_to(int layer)
 {
-	const unsigned sets[CT_LAYER_END] = { 0, CT_FLAGS, CT_FIRST_STRATEGIES, CT_ALL_STRATEGIES };
+	const unsigned sets[CT_LAYER_END] = { 0, CT_BATCH_CALLS, CT_FIRST_STRATEGIES,
+					      CT_ALL_STRATEGIES };
 
 	return sets[layer];
 }
@@ -100,7 +101,7 @@ static double time_of(const struct job *job, const struct ct_point *point, int s
 	const double *time_us = point->time_us;
 
 	strategy = resolve(job, point, strategy);
-	if (ct_is_flag(strategy) && isnan(time_us[strategy]) && !job->flag_matters)
+	if (ct_is_batch_call(strategy) && isnan(time_us[strategy]) && !job->flag_matters)
 		return fmin(time_us[COPYTUNE_STRATEGY_BATCH], time_us[COPYTUNE_STRATEGY_OVERLAP]);
 	return time_us[strategy];
 }
@@ -241,7 +242,7 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 		job.stored = stored ? &stored->ranges[job.layer][route][goal] : NULL;
 		job.ranges = &entry->ranges[job.layer][route][goal];
 		/* Clients of 1.0 do not know what was dropped, so the other flag is spelt out. */
-		if (job.layer == CT_FLAG_LAYER && entry->dropped & CT_FLAGS)
+		if (job.layer == CT_FLAG_LAYER && entry->dropped & CT_BATCH_CALLS)
 			job.failed = !ct_ranges_append(job.ranges, 1, SIZE_MAX,
 						       ct_flag_by_threshold(1, entry->threshold));
 		else if (job.layer == CT_FLAG_LAYER ? job.flag_matters : rivals_of(&job) != 0)

@@ -174,8 +174,8 @@ struct races {
 
 static bool has_rivals(unsigned strategies, bool flag_matters)
 {
-	if (!flag_matters && strategies & CT_FLAGS)
-		strategies = (strategies & ~CT_FLAGS) | 1U << COPYTUNE_STRATEGY_BATCH;
+	if (!flag_matters && strategies & CT_BATCH_CALLS)
+		strategies = (strategies & ~CT_BATCH_CALLS) | 1U << COPYTUNE_STRATEGY_BATCH;
 	return __builtin_popcount(strategies) > 1;
 }
 
@@ -188,13 +188,13 @@ static struct ct_task task_between(const struct races *races, const struct stand
 
 	ct_for_each_goal(goal) {
 		int metric = ct_goal_metric(goal);
-		unsigned flags = leaders(low->time_us[metric], CT_FLAGS, HOPELESS_RATIO) |
-				 leaders(high->time_us[metric], CT_FLAGS, HOPELESS_RATIO);
+		unsigned flags = leaders(low->time_us[metric], CT_BATCH_CALLS, HOPELESS_RATIO) |
+				 leaders(high->time_us[metric], CT_BATCH_CALLS, HOPELESS_RATIO);
 
 		task.strategies[metric] = leaders(low->time_us[metric], ALL, HOPELESS_RATIO) |
 					  leaders(high->time_us[metric], ALL, HOPELESS_RATIO);
-		if (flags == CT_FLAGS && races->flag_matters)
-			task.strategies[metric] |= CT_FLAGS;
+		if (flags == CT_BATCH_CALLS && races->flag_matters)
+			task.strategies[metric] |= CT_BATCH_CALLS;
 		task.strategies[CT_LATENCY] |= task.strategies[metric];
 	}
 	if (ct_route_is_pageable(task.route))
@@ -209,7 +209,7 @@ static struct ct_task task_between(const struct races *races, const struct stand
 static bool winner_changes(const struct races *races, const struct standing *low,
 			   const struct standing *high)
 {
-	const unsigned fields[] = { ALL, races->flag_matters ? CT_FLAGS : 0 };
+	const unsigned fields[] = { ALL, races->flag_matters ? CT_BATCH_CALLS : 0 };
 
 	for (size_t i = 0; i < CT_LENGTH(fields); i++) {
 		ct_for_each_goal(goal) {
@@ -220,7 +220,8 @@ static bool winner_changes(const struct races *races, const struct standing *low
 
 			/* A strategy other than the default joins the winners or leaves them. */
 			if (below && above &&
-			    (!(below & above) || !(below & CT_FLAGS) != !(above & CT_FLAGS)))
+			    (!(below & above) ||
+			     !(below & CT_BATCH_CALLS) != !(above & CT_BATCH_CALLS)))
 				return true;
 		}
 	}
@@ -233,7 +234,7 @@ static bool is_close(const struct races *races, const struct standing *standing)
 		const double *time_us = standing->time_us[ct_goal_metric(goal)];
 
 		if (has_rivals(leaders(time_us, ALL, CLOSE_RATIO), races->flag_matters) ||
-		    has_rivals(leaders(time_us, CT_FLAGS, CLOSE_RATIO), races->flag_matters))
+		    has_rivals(leaders(time_us, CT_BATCH_CALLS, CLOSE_RATIO), races->flag_matters))
 			return true;
 	}
 	return false;

@@ -87,7 +87,7 @@ int ct_session_check(struct ct_session *session, struct ct_error *error)
 
 	if (status)
 		return status;
-	if ((session->dropped & CT_FLAGS) == CT_FLAGS)
+	if ((session->dropped & CT_BATCH_CALLS) == CT_BATCH_CALLS)
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "the driver's own calls copy wrongly; check the GPU's memory and "
 			       "its driver");

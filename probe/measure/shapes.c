@@ -74,7 +74,7 @@ void ct_measure_strided(struct ct_session *session, int form, int route,
 
 size_t ct_measure_unaligned(struct ct_session *session)
 {
-	const unsigned strategies = CT_FLAGS | 1U << COPYTUNE_STRATEGY_KERNEL;
+	const unsigned strategies = CT_BATCH_CALLS | 1U << COPYTUNE_STRATEGY_KERNEL;
 	struct ct_rig *rig = session->rig;
 	size_t last_bytes =
 		CT_MIN(LAST_UNALIGNED_BYTES, ct_route_room_bytes(rig, COPYTUNE_ROUTE_D2D) / 2);

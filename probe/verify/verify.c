@@ -122,7 +122,7 @@ static void try_case(struct ct_rig *rig, const struct ct_verification *verificat
 		.shape = shape,
 		/* copytune_flags() is not told the route. */
 		.flag_pick = ct_view_choose(&verification->view, COPYTUNE_ROUTE_D2D,
-					    verification->goal, shape, CT_FLAGS)
+					    verification->goal, shape, CT_BATCH_CALLS)
 				     .strategy,
 	};
 	tried->library_pick = library_pick(rig, &verification->view, verification->goal, tried);

@@ -6,11 +6,11 @@
 struct side {
 	const char *name, *indices_name;
 	bool is_written;
-	struct ct_view first, indices;
+	struct ct_array_view first, indices;
 	struct ct_layers layers;
 };
 
-static size_t block_bytes(const struct ct_view *view, int dim)
+static size_t block_bytes(const struct ct_array_view *view, int dim)
 {
 	size_t bytes = view->item_bytes;
 
@@ -19,17 +19,18 @@ static size_t block_bytes(const struct ct_view *view, int dim)
 	return bytes;
 }
 
-static size_t stride_bytes(const struct ct_view *view, int dim)
+static size_t stride_bytes(const struct ct_array_view *view, int dim)
 {
 	return view->shape[dim] > 1 ? (size_t)view->strides[dim] : block_bytes(view, dim);
 }
 
 /* Returns what is wrong with one of a side's arrays, or NULL. */
-static const char *fault_in(const struct ct_view *view, const struct ct_view *first, int dim)
+static const char *fault_in(const struct ct_array_view *view, const struct ct_array_view *first,
+			    int dim)
 {
 	if (dim < 0 || dim >= view->ndim)
 		return "has no such dimension as dim";
-	if (view->bytes && (!ct_view_is_dense_from(view, dim + 1) ||
+	if (view->bytes && (!ct_array_view_is_dense_from(view, dim + 1) ||
 			    (int64_t)stride_bytes(view, dim) < (int64_t)block_bytes(view, dim)))
 		return "has blocks that are not C-contiguous, or overlap, or run backwards";
 	if (view->shape[dim] != first->shape[dim] || view->kind != first->kind ||
@@ -40,14 +41,15 @@ static const char *fault_in(const struct ct_view *view, const struct ct_view *fi
 	return NULL;
 }
 
-static bool read_layers(struct ct_reader *reader, PyObject *arrays, int dim, struct side *side)
+static bool read_layers(struct ct_array_reader *reader, PyObject *arrays, int dim,
+			struct side *side)
 {
 	for (Py_ssize_t i = 0; i < PyTuple_Size(arrays); i++) {
-		struct ct_view later, *view = i ? &later : &side->first;
+		struct ct_array_view later, *view = i ? &later : &side->first;
 		const char *fault;
 
-		if (!ct_reader_read(reader, PyTuple_GetItem(arrays, i), side->name, i,
-				    side->is_written, view))
+		if (!ct_array_reader_read(reader, PyTuple_GetItem(arrays, i), side->name, i,
+					  side->is_written, view))
 			return false;
 		fault = fault_in(view, &side->first, dim);
 		if (fault)
@@ -58,7 +60,7 @@ static bool read_layers(struct ct_reader *reader, PyObject *arrays, int dim, str
 	return side->layers.count || PyErr_Format(PyExc_ValueError, "%s has no layers", side->name);
 }
 
-static bool is_integers(const struct ct_view *view)
+static bool is_integers(const struct ct_array_view *view)
 {
 	return view->kind == DL_INT || view->kind == DL_UINT;
 }
@@ -68,12 +70,13 @@ static size_t index_count(const struct side *side)
 	return side->indices.bytes / side->indices.item_bytes;
 }
 
-static bool read_indices(struct ct_reader *reader, PyObject *array, int dim, struct side *side)
+static bool read_indices(struct ct_array_reader *reader, PyObject *array, int dim,
+			 struct side *side)
 {
-	const struct ct_view *view = &side->indices;
+	const struct ct_array_view *view = &side->indices;
 	struct ct_rows rows = { 0 };
 
-	if (!ct_reader_read(reader, array, side->indices_name, -1, false, &side->indices))
+	if (!ct_array_reader_read(reader, array, side->indices_name, -1, false, &side->indices))
 		return false;
 	if (!is_integers(view) || (view->item_bytes != 4 && view->item_bytes != 8) ||
 	    view->ndim > 1)
@@ -114,13 +117,13 @@ static bool check_alike(const struct side *dst, const struct side *src, int dim)
 	return true;
 }
 
-static bool read_flag(struct ct_reader *reader, PyObject *array, unsigned **flag)
+static bool read_flag(struct ct_array_reader *reader, PyObject *array, unsigned **flag)
 {
-	struct ct_view view;
+	struct ct_array_view view;
 
 	if (array == Py_None)
 		return true;
-	if (!ct_reader_read(reader, array, "out_of_range", -1, true, &view))
+	if (!ct_array_reader_read(reader, array, "out_of_range", -1, true, &view))
 		return false;
 	*flag = (unsigned *)view.data;
 	return (is_integers(&view) && view.item_bytes == sizeof(**flag) &&
@@ -128,18 +131,18 @@ static bool read_flag(struct ct_reader *reader, PyObject *array, unsigned **flag
 	       PyErr_Format(PyExc_TypeError, "out_of_range must be an array of one 32-bit integer");
 }
 
-static bool read_side(struct ct_reader *reader, PyObject *arrays, PyObject *indices, int dim,
+static bool read_side(struct ct_array_reader *reader, PyObject *arrays, PyObject *indices, int dim,
 		      struct side *side)
 {
 	return read_layers(reader, arrays, dim, side) && read_indices(reader, indices, dim, side);
 }
 
-bool ct_plan_blocks(struct ct_plan *plan, struct ct_reader *reader,
-		    const struct ct_block_arguments *arguments, bool *is_unchecked)
+bool ct_schedule_blocks(struct ct_schedule *plan, struct ct_array_reader *reader,
+			const struct ct_block_arguments *arguments, bool *is_unchecked)
 {
 	struct side dst = { .name = "dst", .indices_name = "dst_indices", .is_written = true };
 	struct side src = { .name = "src", .indices_name = "src_indices" };
-	struct copytune_blocks *blocks = ct_plan_add_rows(plan);
+	struct copytune_blocks *blocks = ct_schedule_add_rows(plan);
 	int dim = arguments->dim;
 	bool is_read;
 
@@ -151,7 +154,7 @@ bool ct_plan_blocks(struct ct_plan *plan, struct ct_reader *reader,
 	blocks->src_layers = (const void *const *)src.layers.starts;
 	if (!is_read || !check_alike(&dst, &src, dim) ||
 	    !read_flag(reader, arguments->out_of_range, &blocks->out_of_range) ||
-	    !ct_plan_check_types(plan, &dst.first, &src.first, "dst", "src", 0))
+	    !ct_schedule_check_types(plan, &dst.first, &src.first, "dst", "src", 0))
 		return false;
 	blocks->layer_count = dst.layers.count;
 	blocks->block_bytes = block_bytes(&dst.first, dim);

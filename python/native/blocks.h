@@ -11,5 +11,5 @@ struct ct_block_arguments {
 };
 
 /* False with an exception. `*is_unchecked` says that an index could be skipped and nobody told. */
-bool ct_plan_blocks(struct ct_plan *plan, struct ct_reader *reader,
-		    const struct ct_block_arguments *arguments, bool *is_unchecked);
+bool ct_schedule_blocks(struct ct_schedule *plan, struct ct_array_reader *reader,
+			const struct ct_block_arguments *arguments, bool *is_unchecked);

@@ -15,7 +15,7 @@ static PyObject *bind_to(PyObject *module, PyObject *arguments)
 	(void)module;
 	if (!PyArg_ParseTuple(arguments, "OOOOOOO", &batch, &blocks, &load, &classify, &notes,
 			      &error, &wake) ||
-	    !ct_readers_bind(classify, notes))
+	    !ct_array_readers_bind(classify, notes))
 		return NULL;
 	ct_library = (struct ct_library){ PyLong_AsVoidPtr(batch), PyLong_AsVoidPtr(blocks),
 					  PyLong_AsVoidPtr(load) };
@@ -36,11 +36,11 @@ static bool read_options(PyObject *packed, struct copytune_options *options)
 }
 
 /* The arrays are held whatever else fails. */
-static bool settle(struct ct_submission *it, struct ct_reader *reader)
+static bool settle(struct ct_submission *it, struct ct_array_reader *reader)
 {
 	bool wakes = it->is_in_flight && ct_ticket_issue(it->ticket, reader->held);
 	PyObject *woken = wakes ? PyObject_CallNoArgs(wake_keeper) : Py_NewRef(Py_None);
-	bool is_settled = woken && ct_reader_finish(reader);
+	bool is_settled = woken && ct_array_reader_finish(reader);
 
 	Py_XDECREF(woken);
 	ct_tickets_release(it->is_in_flight ? NULL : it->ticket);
@@ -49,13 +49,13 @@ static bool settle(struct ct_submission *it, struct ct_reader *reader)
 }
 
 /* Submits what has been read and planned. False with an exception. */
-static bool run(struct ct_submission *it, struct ct_reader *reader)
+static bool run(struct ct_submission *it, struct ct_array_reader *reader)
 {
 	PyThreadState *state;
 	PyObject *error;
 	CUresult result;
 
-	if (!ct_reader_place(reader, &it->place))
+	if (!ct_array_reader_place(reader, &it->place))
 		return false;
 	if (reader->exports && PyList_Size(reader->exports))
 		it->exports = reader->exports;
@@ -75,21 +75,21 @@ static bool run(struct ct_submission *it, struct ct_reader *reader)
 	return !result && !it->has_skipped;
 }
 
-static PyObject *end(bool has_succeeded, struct ct_submission *it, struct ct_reader *reader)
+static PyObject *end(bool has_succeeded, struct ct_submission *it, struct ct_array_reader *reader)
 {
 	/* An exception's traceback can keep the list alive. */
 	if (reader->exports && !it->is_in_flight)
 		PyList_SetSlice(reader->exports, 0, PY_SSIZE_T_MAX, NULL);
-	ct_plan_free(&it->plan);
-	ct_reader_close(reader);
+	ct_schedule_free(&it->plan);
+	ct_array_reader_close(reader);
 	return has_succeeded ? Py_NewRef(Py_None) : NULL;
 }
 
-static bool plan_pairs(struct ct_plan *plan, struct ct_reader *reader, PyObject *dsts,
+static bool plan_pairs(struct ct_schedule *plan, struct ct_array_reader *reader, PyObject *dsts,
 		       PyObject *srcs)
 {
 	Py_ssize_t count = PyTuple_Size(dsts);
-	struct ct_view dst, src;
+	struct ct_array_view dst, src;
 
 	if (count != PyTuple_Size(srcs))
 		return PyErr_Format(PyExc_ValueError, "there are %zd dsts and %zd srcs", count,
@@ -97,9 +97,11 @@ static bool plan_pairs(struct ct_plan *plan, struct ct_reader *reader, PyObject 
 	if (!ct_list_init(&plan->flat, (size_t)count + 1))
 		return PyErr_NoMemory();
 	for (Py_ssize_t i = 0; i < count; i++)
-		if (!ct_reader_read(reader, PyTuple_GetItem(dsts, i), "dsts", i, true, &dst) ||
-		    !ct_reader_read(reader, PyTuple_GetItem(srcs, i), "srcs", i, false, &src) ||
-		    !ct_plan_pair(plan, &dst, &src, i))
+		if (!ct_array_reader_read(reader, PyTuple_GetItem(dsts, i), "dsts", i, true,
+					  &dst) ||
+		    !ct_array_reader_read(reader, PyTuple_GetItem(srcs, i), "srcs", i, false,
+					  &src) ||
+		    !ct_schedule_pair(plan, &dst, &src, i))
 			return false;
 	return true;
 }
@@ -108,13 +110,13 @@ static PyObject *copy_batch(PyObject *module, PyObject *arguments)
 {
 	struct ct_submission it = { .keeps = true };
 	PyObject *dsts, *srcs, *stream, *options;
-	struct ct_reader reader;
+	struct ct_array_reader reader;
 
 	(void)module;
 	if (!PyArg_ParseTuple(arguments, "O!O!OO", &PyTuple_Type, &dsts, &PyTuple_Type, &srcs,
 			      &stream, &options))
 		return NULL;
-	return end(ct_reader_open(&reader, stream, (PyObject *[]){ dsts, srcs, NULL }) &&
+	return end(ct_array_reader_open(&reader, stream, (PyObject *[]){ dsts, srcs, NULL }) &&
 			   read_options(options, &it.options) &&
 			   plan_pairs(&it.plan, &reader, dsts, srcs) && run(&it, &reader),
 		   &it, &reader);
@@ -125,27 +127,28 @@ static PyObject *copy_blocks(PyObject *module, PyObject *arguments)
 	struct ct_submission it = { .keeps = true };
 	struct ct_block_arguments blocks;
 	PyObject *stream, *options;
-	struct ct_reader reader;
+	struct ct_array_reader reader;
 
 	(void)module;
 	if (!PyArg_ParseTuple(arguments, "O!O!OOiOOO", &PyTuple_Type, &blocks.dsts, &PyTuple_Type,
 			      &blocks.srcs, &blocks.dst_indices, &blocks.src_indices, &blocks.dim,
 			      &blocks.out_of_range, &stream, &options))
 		return NULL;
-	return end(
-		ct_reader_open(&reader, stream,
-			       (PyObject *[]){ blocks.dsts, blocks.srcs, blocks.dst_indices,
-					       blocks.src_indices, blocks.out_of_range, NULL }) &&
-			read_options(options, &it.options) &&
-			ct_plan_blocks(&it.plan, &reader, &blocks, &it.checks) && run(&it, &reader),
-		&it, &reader);
+	return end(ct_array_reader_open(&reader, stream,
+					(PyObject *[]){ blocks.dsts, blocks.srcs,
+							blocks.dst_indices, blocks.src_indices,
+							blocks.out_of_range, NULL }) &&
+			   read_options(options, &it.options) &&
+			   ct_schedule_blocks(&it.plan, &reader, &blocks, &it.checks) &&
+			   run(&it, &reader),
+		   &it, &reader);
 }
 
 static PyObject *copy_addresses(PyObject *module, PyObject *arguments)
 {
 	struct ct_submission it = { 0 };
 	PyObject *dsts, *srcs, *sizes, *stream, *options;
-	struct ct_reader reader;
+	struct ct_array_reader reader;
 	Py_ssize_t count;
 
 	(void)module;
@@ -155,18 +158,18 @@ static PyObject *copy_addresses(PyObject *module, PyObject *arguments)
 						.srcs = PyLong_AsVoidPtr(srcs),
 						.sizes = PyLong_AsVoidPtr(sizes),
 						.count = (size_t)count };
-	return end(ct_reader_open(&reader, stream, NULL) && read_options(options, &it.options) &&
-			   run(&it, &reader),
+	return end(ct_array_reader_open(&reader, stream, NULL) &&
+			   read_options(options, &it.options) && run(&it, &reader),
 		   &it, &reader);
 }
 
 static PyObject *load_kernel(PyObject *module, PyObject *stream)
 {
 	struct ct_submission it = { .loads_kernel = true };
-	struct ct_reader reader;
+	struct ct_array_reader reader;
 
 	(void)module;
-	return end(ct_reader_open(&reader, stream, NULL) && run(&it, &reader), &it, &reader);
+	return end(ct_array_reader_open(&reader, stream, NULL) && run(&it, &reader), &it, &reader);
 }
 
 static PyObject *release_ended(PyObject *module, PyObject *unused)

@@ -12,7 +12,7 @@ struct walk {
 	int64_t shape[CT_MOST_DIMENSIONS], dst[CT_MOST_DIMENSIONS], src[CT_MOST_DIMENSIONS];
 };
 
-struct copytune_blocks *ct_plan_add_rows(struct ct_plan *plan)
+struct copytune_blocks *ct_schedule_add_rows(struct ct_schedule *plan)
 {
 	struct copytune_blocks *rows = ct_array_grow(plan->rows, plan->row_count, sizeof(*rows));
 
@@ -24,7 +24,7 @@ struct copytune_blocks *ct_plan_add_rows(struct ct_plan *plan)
 	return rows;
 }
 
-void ct_plan_free(struct ct_plan *plan)
+void ct_schedule_free(struct ct_schedule *plan)
 {
 	ct_list_free(&plan->flat);
 	for (size_t i = 0; i < plan->row_count; i++) {
@@ -59,14 +59,14 @@ bool ct_layers_add(struct ct_layers *layers, char *data, int ndim, const int64_t
 	return true;
 }
 
-static bool is_bytes(const struct ct_view *view)
+static bool is_bytes(const struct ct_array_view *view)
 {
 	return view->item_bytes == 1 && (view->kind == DL_UINT || view->kind == DL_INT);
 }
 
 /* The warning points at the caller of the package's function. */
-static bool warn(struct ct_plan *plan, const char *what, const char *dst_name, const char *src_name,
-		 Py_ssize_t index)
+static bool warn(struct ct_schedule *plan, const char *what, const char *dst_name,
+		 const char *src_name, Py_ssize_t index)
 {
 	if (plan->has_warned)
 		return true;
@@ -78,8 +78,9 @@ static bool warn(struct ct_plan *plan, const char *what, const char *dst_name, c
 		       dst_name, index, src_name, index, what) == 0;
 }
 
-bool ct_plan_check_types(struct ct_plan *plan, const struct ct_view *dst, const struct ct_view *src,
-			 const char *dst_name, const char *src_name, Py_ssize_t index)
+bool ct_schedule_check_types(struct ct_schedule *plan, const struct ct_array_view *dst,
+			     const struct ct_array_view *src, const char *dst_name,
+			     const char *src_name, Py_ssize_t index)
 {
 	if ((dst->kind == src->kind && dst->item_bytes == src->item_bytes) || !dst->bytes ||
 	    is_bytes(dst) || is_bytes(src) || dst->kind == DL_OPAQUE || src->kind == DL_OPAQUE)
@@ -87,7 +88,7 @@ bool ct_plan_check_types(struct ct_plan *plan, const struct ct_view *dst, const 
 	return warn(plan, "type", dst_name, src_name, index);
 }
 
-static void squeeze(struct ct_view *view)
+static void squeeze(struct ct_array_view *view)
 {
 	int kept = 0;
 
@@ -99,7 +100,7 @@ static void squeeze(struct ct_view *view)
 	view->ndim = kept;
 }
 
-static bool have_one_shape(const struct ct_view *a, const struct ct_view *b)
+static bool have_one_shape(const struct ct_array_view *a, const struct ct_array_view *b)
 {
 	for (int i = 0; i < a->ndim && a->ndim == b->ndim; i++)
 		if (a->shape[i] != b->shape[i])
@@ -108,7 +109,7 @@ static bool have_one_shape(const struct ct_view *a, const struct ct_view *b)
 }
 
 /* Takes a dense view's bytes as an array like `other`. */
-static void reshape(struct ct_view *dense, const struct ct_view *other)
+static void reshape(struct ct_array_view *dense, const struct ct_array_view *other)
 {
 	int64_t bytes = (int64_t)other->item_bytes;
 
@@ -133,7 +134,7 @@ static void move_dimension(struct walk *walk, int to, int from)
 }
 
 /* By the destination's falling strides, with each of those turned to run forwards. */
-static void sort_dimensions(struct walk *walk, struct ct_view *dst, struct ct_view *src)
+static void sort_dimensions(struct walk *walk, struct ct_array_view *dst, struct ct_array_view *src)
 {
 	for (walk->ndim = 0; walk->ndim < dst->ndim; walk->ndim++) {
 		int64_t count = dst->shape[walk->ndim], to = dst->strides[walk->ndim],
@@ -186,9 +187,10 @@ static int64_t join_dimensions(struct walk *walk, int64_t item_bytes)
 }
 
 /* The longest dimension that can be a stride becomes the rows, and the others are layers. */
-static bool add_walk(struct ct_plan *plan, struct walk *walk, char *dst, char *src, int64_t width)
+static bool add_walk(struct ct_schedule *plan, struct walk *walk, char *dst, char *src,
+		     int64_t width)
 {
-	struct copytune_blocks *rows = ct_plan_add_rows(plan);
+	struct copytune_blocks *rows = ct_schedule_add_rows(plan);
 	struct ct_layers dsts = { 0 }, srcs = { 0 };
 	int longest = -1;
 	bool is_added;
@@ -214,8 +216,8 @@ static bool add_walk(struct ct_plan *plan, struct walk *walk, char *dst, char *s
 	return is_added;
 }
 
-static bool add_strided(struct ct_plan *plan, struct ct_view *dst, struct ct_view *src,
-			Py_ssize_t index)
+static bool add_strided(struct ct_schedule *plan, struct ct_array_view *dst,
+			struct ct_array_view *src, Py_ssize_t index)
 {
 	struct walk walk;
 	int64_t width;
@@ -241,7 +243,8 @@ static bool add_strided(struct ct_plan *plan, struct ct_view *dst, struct ct_vie
 	return true;
 }
 
-bool ct_plan_pair(struct ct_plan *plan, struct ct_view *dst, struct ct_view *src, Py_ssize_t index)
+bool ct_schedule_pair(struct ct_schedule *plan, struct ct_array_view *dst,
+		      struct ct_array_view *src, Py_ssize_t index)
 {
 	if (dst->bytes != src->bytes) {
 		PyErr_Format(PyExc_ValueError, "dsts[%zd] has %zu bytes and srcs[%zd] has %zu",
@@ -252,7 +255,7 @@ bool ct_plan_pair(struct ct_plan *plan, struct ct_view *dst, struct ct_view *src
 		return true;
 	squeeze(dst);
 	squeeze(src);
-	if (!ct_plan_check_types(plan, dst, src, "dsts", "srcs", index) ||
+	if (!ct_schedule_check_types(plan, dst, src, "dsts", "srcs", index) ||
 	    (dst->ndim > 1 && src->ndim > 1 && !have_one_shape(dst, src) && !is_bytes(dst) &&
 	     !is_bytes(src) && !warn(plan, "shape", "dsts", "srcs", index)))
 		return false;

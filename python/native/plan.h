@@ -8,7 +8,7 @@
 
 /* Zero it to start, and free it in any case. Those that return a bool give false with an exception.
  */
-struct ct_plan {
+struct ct_schedule {
 	struct ct_list flat; /* the pairs that are one run of bytes */
 	struct copytune_blocks *rows;
 	size_t row_count;
@@ -16,14 +16,16 @@ struct ct_plan {
 };
 
 /* Adds pair number `index`. `flat` must have room for it. */
-bool ct_plan_pair(struct ct_plan *plan, struct ct_view *dst, struct ct_view *src, Py_ssize_t index);
+bool ct_schedule_pair(struct ct_schedule *plan, struct ct_array_view *dst,
+		      struct ct_array_view *src, Py_ssize_t index);
 
 /* Adds a member of `rows` that has only its size. */
-struct copytune_blocks *ct_plan_add_rows(struct ct_plan *plan);
+struct copytune_blocks *ct_schedule_add_rows(struct ct_schedule *plan);
 
 /* Warns, once for a plan, if the elements of the two are of different types. */
-bool ct_plan_check_types(struct ct_plan *plan, const struct ct_view *dst, const struct ct_view *src,
-			 const char *dst_name, const char *src_name, Py_ssize_t index);
+bool ct_schedule_check_types(struct ct_schedule *plan, const struct ct_array_view *dst,
+			     const struct ct_array_view *src, const char *dst_name,
+			     const char *src_name, Py_ssize_t index);
 
 /* The addresses of a side's layers. The plan that is given them frees them. */
 struct ct_layers {
@@ -35,4 +37,4 @@ struct ct_layers {
 bool ct_layers_add(struct ct_layers *layers, char *data, int ndim, const int64_t *shape,
 		   const int64_t *strides);
 
-void ct_plan_free(struct ct_plan *plan);
+void ct_schedule_free(struct ct_schedule *plan);

@@ -15,7 +15,7 @@ static struct {
 	PyObject *is_neg, *is_conj, *storage_of, *is_grad_enabled, *mark_written;
 } torch;
 
-bool ct_readers_bind(PyObject *classifier, PyObject *notes_class)
+bool ct_array_readers_bind(PyObject *classifier, PyObject *notes_class)
 {
 	classify = Py_NewRef(classifier);
 	new_notes = Py_NewRef(notes_class);
@@ -23,15 +23,15 @@ bool ct_readers_bind(PyObject *classifier, PyObject *notes_class)
 	return requires_grad;
 }
 
-bool ct_reader_open(struct ct_reader *reader, PyObject *stream, PyObject *const *arrays)
+bool ct_array_reader_open(struct ct_array_reader *reader, PyObject *stream, PyObject *const *arrays)
 {
-	*reader = (struct ct_reader){
+	*reader = (struct ct_array_reader){
 		.stream = stream, .arrays = arrays, .held = PyList_New(0), .is_grad_enabled = -1
 	};
 	return reader->held;
 }
 
-void ct_reader_close(struct ct_reader *reader)
+void ct_array_reader_close(struct ct_array_reader *reader)
 {
 	Py_XDECREF(reader->held);
 	Py_XDECREF(reader->notes);
@@ -89,7 +89,8 @@ static bool may_be_true(PyObject *result)
 }
 
 /* Only conj() makes lazy views, of a complex tensor and so of its imaginary part. */
-static bool is_plain_tensor(struct ct_reader *reader, PyObject *tensor, int kind, bool is_written)
+static bool is_plain_tensor(struct ct_array_reader *reader, PyObject *tensor, int kind,
+			    bool is_written)
 {
 	if (kind == DL_COMPLEX &&
 	    may_be_true(PyObject_CallFunctionObjArgs(torch.is_conj, tensor, NULL)))
@@ -103,7 +104,7 @@ static bool is_plain_tensor(struct ct_reader *reader, PyObject *tensor, int kind
 	       !may_be_true(PyObject_GetAttr(tensor, requires_grad));
 }
 
-static PyObject *notes_of(struct ct_reader *reader)
+static PyObject *notes_of(struct ct_array_reader *reader)
 {
 	if (!reader->exports && (reader->exports = PyList_New(0)) &&
 	    PyList_Append(reader->held, reader->exports) == 0)
@@ -112,7 +113,7 @@ static PyObject *notes_of(struct ct_reader *reader)
 	return reader->notes;
 }
 
-static bool add_owner(struct ct_reader *reader, struct ct_place owner)
+static bool add_owner(struct ct_array_reader *reader, struct ct_location owner)
 {
 	PyObject *result = notes_of(reader) ? PyObject_CallMethod(reader->notes, "add_owner", "Ni",
 								  PyLong_FromVoidPtr(owner.stream),
@@ -123,9 +124,10 @@ static bool add_owner(struct ct_reader *reader, struct ct_place owner)
 	return result;
 }
 
-static bool note_device(struct ct_reader *reader, const struct dl_exchange *exchange, int device)
+static bool note_device(struct ct_array_reader *reader, const struct dl_exchange *exchange,
+			int device)
 {
-	struct ct_place owner = { .device = device };
+	struct ct_location owner = { .device = device };
 
 	if (exchange == reader->exchange && device == reader->current.device)
 		return true;
@@ -139,20 +141,21 @@ static bool note_device(struct ct_reader *reader, const struct dl_exchange *exch
 }
 
 /* The interface does not say what is read-only, which no tensor of PyTorch's is. */
-static bool read_natively(struct ct_reader *reader, PyObject *array, struct array_type type,
-			  bool is_written, struct ct_view *view)
+static bool read_natively(struct ct_array_reader *reader, PyObject *array, struct array_type type,
+			  bool is_written, struct ct_array_view *view)
 {
 	struct dl_tensor tensor;
 
 	return type.exchange && (type.is_torch || !is_written) &&
-	       type.exchange->describe(array, &tensor) == 0 && ct_view_from_dlpack(view, &tensor) &&
+	       type.exchange->describe(array, &tensor) == 0 &&
+	       ct_array_view_from_dlpack(view, &tensor) &&
 	       (!type.is_torch || is_plain_tensor(reader, array, view->kind, is_written)) &&
 	       (!view->on_device || note_device(reader, type.exchange, tensor.device)) &&
 	       PyList_Append(reader->held, array) == 0;
 }
 
 /* Returns what is wrong with the array, or NULL. */
-static const char *read_capsule(PyObject *capsule, bool is_written, struct ct_view *view)
+static const char *read_capsule(PyObject *capsule, bool is_written, struct ct_array_view *view)
 {
 	const struct dl_tensor *tensor = NULL;
 
@@ -168,16 +171,16 @@ static const char *read_capsule(PyObject *capsule, bool is_written, struct ct_vi
 	}
 	if (!tensor)
 		return "does not speak DLPack 1";
-	return ct_view_from_dlpack(view, tensor)
+	return ct_array_view_from_dlpack(view, tensor)
 		       ? NULL
 		       : "is not in CUDA or host memory, or not in whole bytes";
 }
 
 /* Notes whose stream an array, or each in a tuple, would have the call use. */
-static bool find_owners(struct ct_reader *reader, PyObject *array, bool is_written)
+static bool find_owners(struct ct_array_reader *reader, PyObject *array, bool is_written)
 {
 	struct array_type type;
-	struct ct_view view;
+	struct ct_array_view view;
 	PyObject *result;
 
 	if (PyTuple_Check(array)) {
@@ -197,17 +200,17 @@ static bool find_owners(struct ct_reader *reader, PyObject *array, bool is_writt
 }
 
 /* A DLPack export takes the stream, which by default depends on arrays that are yet to be read. */
-static bool place_early(struct ct_reader *reader)
+static bool place_early(struct ct_array_reader *reader)
 {
-	struct ct_place place;
+	struct ct_location place;
 
 	for (size_t i = 0; reader->stream == Py_None && reader->arrays[i]; i++)
 		if (!find_owners(reader, reader->arrays[i], i == 0))
 			return false;
-	return ct_reader_place(reader, &place);
+	return ct_array_reader_place(reader, &place);
 }
 
-static PyObject *ask_notes(struct ct_reader *reader, PyObject *array, PyObject *label,
+static PyObject *ask_notes(struct ct_array_reader *reader, PyObject *array, PyObject *label,
 			   bool is_written)
 {
 	PyObject *found = PyObject_CallMethod(reader->notes, "read", "OOO", array, label,
@@ -219,8 +222,8 @@ static PyObject *ask_notes(struct ct_reader *reader, PyObject *array, PyObject *
 	return place_early(reader) ? ask_notes(reader, array, label, is_written) : NULL;
 }
 
-static bool read_by_notes(struct ct_reader *reader, PyObject *array, const char *name,
-			  Py_ssize_t index, bool is_written, struct ct_view *view)
+static bool read_by_notes(struct ct_array_reader *reader, PyObject *array, const char *name,
+			  Py_ssize_t index, bool is_written, struct ct_array_view *view)
 {
 	PyObject *label = index < 0 ? PyUnicode_FromString(name)
 				    : PyUnicode_FromFormat("%s[%zd]", name, index);
@@ -229,7 +232,7 @@ static bool read_by_notes(struct ct_reader *reader, PyObject *array, const char 
 	const char *fault =
 		found && !PyTuple_Check(found) ? read_capsule(found, is_written, view) : NULL;
 	bool is_read =
-		found && !fault && (!PyTuple_Check(found) || ct_view_from_tuple(view, found));
+		found && !fault && (!PyTuple_Check(found) || ct_array_view_from_tuple(view, found));
 
 	if (fault)
 		PyErr_Format(PyExc_ValueError, "%U %s", label, fault);
@@ -245,8 +248,8 @@ static bool append(PyObject **list, PyObject *item)
 	return *list && PyList_Append(*list, item) == 0;
 }
 
-bool ct_reader_read(struct ct_reader *reader, PyObject *array, const char *name, Py_ssize_t index,
-		    bool is_written, struct ct_view *view)
+bool ct_array_reader_read(struct ct_array_reader *reader, PyObject *array, const char *name,
+			  Py_ssize_t index, bool is_written, struct ct_array_view *view)
 {
 	struct array_type type;
 
@@ -268,7 +271,7 @@ bool ct_reader_read(struct ct_reader *reader, PyObject *array, const char *name,
 		append(&reader->with_storage, array));
 }
 
-bool ct_reader_place(struct ct_reader *reader, struct ct_place *place)
+bool ct_array_reader_place(struct ct_array_reader *reader, struct ct_location *place)
 {
 	PyObject *answer, *handle;
 	bool is_read;
@@ -286,7 +289,7 @@ bool ct_reader_place(struct ct_reader *reader, struct ct_place *place)
 	return is_read;
 }
 
-bool ct_reader_finish(struct ct_reader *reader)
+bool ct_array_reader_finish(struct ct_array_reader *reader)
 {
 	Py_ssize_t count = reader->with_storage ? PyList_Size(reader->with_storage) : 0;
 	PyObject *result;

@@ -11,12 +11,12 @@
 #define CT_NO_DEVICE (-1)
 
 /* Where a call's copies go. A default stream is that of `device`, unless that is CT_NO_DEVICE. */
-struct ct_place {
+struct ct_location {
 	CUstream stream;
 	int device;
 };
 
-struct ct_reader {
+struct ct_array_reader {
 	PyObject *stream; /* as the caller named it, or None */
 	/* Ends in NULL, or is NULL. Each is an array or a tuple of them; the first is written. */
 	PyObject *const *arrays;
@@ -26,7 +26,7 @@ struct ct_reader {
 
 	/* Of the first array on a device that was read natively. */
 	const struct dl_exchange *exchange;
-	struct ct_place current;
+	struct ct_location current;
 
 	/* PyTorch's. */
 	PyObject *written, *with_storage; /* lists, or NULL */
@@ -34,18 +34,19 @@ struct ct_reader {
 };
 
 /* Takes the Python side's functions: see _copy.py. */
-bool ct_readers_bind(PyObject *classify, PyObject *new_notes);
+bool ct_array_readers_bind(PyObject *classify, PyObject *new_notes);
 
 /* Those that return a bool give false with an exception. Close a reader in any case. */
-bool ct_reader_open(struct ct_reader *reader, PyObject *stream, PyObject *const *arrays);
-void ct_reader_close(struct ct_reader *reader);
+bool ct_array_reader_open(struct ct_array_reader *reader, PyObject *stream,
+			  PyObject *const *arrays);
+void ct_array_reader_close(struct ct_array_reader *reader);
 
 /* Errors name the array as `name[index]`, or with an index below 0 as `name`. */
-bool ct_reader_read(struct ct_reader *reader, PyObject *array, const char *name, Py_ssize_t index,
-		    bool is_written, struct ct_view *view);
+bool ct_array_reader_read(struct ct_array_reader *reader, PyObject *array, const char *name,
+			  Py_ssize_t index, bool is_written, struct ct_array_view *view);
 
 /* Which stream the call means, once every array has been read. */
-bool ct_reader_place(struct ct_reader *reader, struct ct_place *place);
+bool ct_array_reader_place(struct ct_array_reader *reader, struct ct_location *place);
 
 /* What can wait until the copies are under way: telling autograd, and holding storages. */
-bool ct_reader_finish(struct ct_reader *reader);
+bool ct_array_reader_finish(struct ct_array_reader *reader);

@@ -13,9 +13,9 @@ extern struct ct_library {
 } ct_library;
 
 struct ct_submission {
-	struct ct_place place;
+	struct ct_location place;
 	struct copytune_options options;
-	struct ct_plan plan;
+	struct ct_schedule plan;
 	PyObject *exports; /* the reader's list, or NULL if that is empty */
 	bool loads_kernel;
 	bool keeps;  /* the arrays, by a ticket */

@@ -1,6 +1,6 @@
 #include "python/native/view.h"
 
-bool ct_view_is_dense_from(const struct ct_view *view, int first)
+bool ct_array_view_is_dense_from(const struct ct_array_view *view, int first)
 {
 	int64_t bytes = (int64_t)view->item_bytes;
 
@@ -10,7 +10,7 @@ bool ct_view_is_dense_from(const struct ct_view *view, int first)
 	return true;
 }
 
-static bool finish(struct ct_view *view, bool has_strides)
+static bool finish(struct ct_array_view *view, bool has_strides)
 {
 	int64_t bytes = (int64_t)view->item_bytes;
 
@@ -21,11 +21,11 @@ static bool finish(struct ct_view *view, bool has_strides)
 			return false;
 	}
 	view->bytes = (size_t)bytes;
-	view->is_dense = !bytes || ct_view_is_dense_from(view, 0);
+	view->is_dense = !bytes || ct_array_view_is_dense_from(view, 0);
 	return true;
 }
 
-bool ct_view_from_dlpack(struct ct_view *view, const struct dl_tensor *tensor)
+bool ct_array_view_from_dlpack(struct ct_array_view *view, const struct dl_tensor *tensor)
 {
 	unsigned bits = (unsigned)tensor->bits * tensor->lanes;
 
@@ -56,7 +56,7 @@ static bool read_numbers(PyObject *tuple, int count, int64_t *numbers)
 	return true;
 }
 
-bool ct_view_from_tuple(struct ct_view *view, PyObject *geometry)
+bool ct_array_view_from_tuple(struct ct_array_view *view, PyObject *geometry)
 {
 	PyObject *address, *shape, *strides;
 	Py_ssize_t item_bytes;

@@ -7,7 +7,7 @@
 
 #define CT_MOST_DIMENSIONS 64
 
-struct ct_view {
+struct ct_array_view {
 	char *data;
 	size_t item_bytes, bytes;
 	int kind; /* DLPack's */
@@ -18,10 +18,10 @@ struct ct_view {
 };
 
 /* False, with nothing raised, for another device's memory or elements that are not whole bytes. */
-bool ct_view_from_dlpack(struct ct_view *view, const struct dl_tensor *tensor);
+bool ct_array_view_from_dlpack(struct ct_array_view *view, const struct dl_tensor *tensor);
 
 /* From an _arrays.Geometry. False with an exception. */
-bool ct_view_from_tuple(struct ct_view *view, PyObject *geometry);
+bool ct_array_view_from_tuple(struct ct_array_view *view, PyObject *geometry);
 
 /* Whether the dimensions from `first` on are in C order with no gaps. */
-bool ct_view_is_dense_from(const struct ct_view *view, int first);
+bool ct_array_view_is_dense_from(const struct ct_array_view *view, int first);

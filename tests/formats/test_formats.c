@@ -21,7 +21,7 @@ TEST(policy_of_format_1)
 				 .strategy,
 			 COPYTUNE_STRATEGY_KERNEL);
 	assert_int_equal(ct_view_choose(&view, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_LATENCY,
-					ct_shape_even(8, 320 * CT_KIB), CT_FLAGS)
+					ct_shape_even(8, 320 * CT_KIB), CT_BATCH_CALLS)
 				 .strategy,
 			 COPYTUNE_STRATEGY_OVERLAP);
 	assert_false(policy.entries[1].flag_works);

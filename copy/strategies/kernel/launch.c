@@ -156,4 +156,4 @@ static CUresult prepare(struct ct_target *target, bool may_wait)
 	return ct_module_get(target->context, may_wait, &target->module);
 }
 
-const struct ct_strategy_calls ct_kernel_calls = { .prepare = prepare, .run = run };
+const struct ct_strategy_ops ct_kernel_ops = { .prepare = prepare, .run = run };

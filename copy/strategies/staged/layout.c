@@ -25,14 +25,14 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		    bool is_upload)
 {
 	const struct ct_rows *rows = batch->rows;
-	const struct ct_place *largest = room;
+	const struct ct_segment *largest = room;
 	size_t count = ct_batch_entries(batch), position = 0;
 
-	*layout = (struct ct_layout){ .places = room,
+	*layout = (struct ct_layout){ .segments = room,
 				      .count = count,
 				      .is_upload = is_upload,
 				      .skips_cache = batch->total_bytes >= LEAST_UNCACHED_BYTES };
-	layout->dsts = (void **)(layout->places + count);
+	layout->dsts = (void **)(layout->segments + count);
 	layout->srcs = (const void **)(layout->dsts + count);
 	layout->sizes = (size_t *)(layout->srcs + count);
 	for (size_t i = 0; i < count; i++) {
@@ -43,11 +43,11 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 
 		if (!rows)
 			position += ((uintptr_t)device - position) & (alignment - 1);
-		layout->places[i] =
-			(struct ct_place){ is_upload ? src : dst, device, position, bytes };
+		layout->segments[i] =
+			(struct ct_segment){ is_upload ? src : dst, device, position, bytes };
 		position += bytes;
 		if (bytes == batch->largest_bytes)
-			largest = &layout->places[i];
+			largest = &layout->segments[i];
 	}
 	layout->line_bytes = rows ? batch->total_bytes : position;
 	if (rows) {
@@ -60,41 +60,41 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 }
 
 /* The first entry that ends after `position`. */
-static const struct ct_place *find(const struct ct_layout *layout, size_t position)
+static const struct ct_segment *find(const struct ct_layout *layout, size_t position)
 {
 	size_t low = 0, high = layout->count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (layout->places[middle].start + layout->places[middle].bytes <= position)
+		if (layout->segments[middle].start + layout->segments[middle].bytes <= position)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return layout->places + low;
+	return layout->segments + low;
 }
 
-#define for_each_place(place, layout, stretch)                                                     \
-	for (const struct ct_place *(place) = find(layout, (stretch).start);                       \
-	     (place) < (layout)->places + (layout)->count && (place)->start < (stretch).end;       \
-	     (place)++)
+#define for_each_segment(segment, layout, stretch)                                                 \
+	for (const struct ct_segment *(segment) = find(layout, (stretch).start);                   \
+	     (segment) < (layout)->segments + (layout)->count && (segment)->start < (stretch).end; \
+	     (segment)++)
 
 /* The part of an entry within a stretch. Its start counts from the stretch's. */
-static struct ct_place clip(const struct ct_place *place, struct ct_stretch stretch)
+static struct ct_segment clip(const struct ct_segment *segment, struct ct_stretch stretch)
 {
-	size_t start = CT_MAX(place->start, stretch.start), skipped = start - place->start;
+	size_t start = CT_MAX(segment->start, stretch.start), skipped = start - segment->start;
 
-	return (struct ct_place){ place->host + skipped, place->device + skipped,
-				  start - stretch.start,
-				  CT_MIN(place->bytes - skipped, stretch.end - start) };
+	return (struct ct_segment){ segment->host + skipped, segment->device + skipped,
+				    start - stretch.start,
+				    CT_MIN(segment->bytes - skipped, stretch.end - start) };
 }
 
-static void prefetch(const struct ct_place *place)
+static void prefetch(const struct ct_segment *segment)
 {
-	for (size_t offset = 0; offset < CT_MIN(place->bytes, PREFETCHED_BYTES);
+	for (size_t offset = 0; offset < CT_MIN(segment->bytes, PREFETCHED_BYTES);
 	     offset += CT_CACHE_LINE_BYTES)
-		__builtin_prefetch(place->host + offset);
+		__builtin_prefetch(segment->host + offset);
 }
 
 static inline void move(void *context, char *host, char *pinned, size_t bytes)
@@ -114,32 +114,33 @@ static inline void move(void *context, char *host, char *pinned, size_t bytes)
 static inline void visit_entries(const struct ct_layout *layout, struct ct_stretch stretch,
 				 ct_layout_visitor *visit, void *context)
 {
-	for_each_place(place, layout, stretch) {
-		struct ct_place part = clip(place, stretch);
+	for_each_segment(segment, layout, stretch)
+	{
+		struct ct_segment part = clip(segment, stretch);
 
-		if (layout->places + layout->count - place > ENTRIES_AHEAD)
-			prefetch(place + ENTRIES_AHEAD);
+		if (layout->segments + layout->count - segment > ENTRIES_AHEAD)
+			prefetch(segment + ENTRIES_AHEAD);
 		visit(context, part.host, stretch.pinned + part.start, part.bytes);
 	}
 }
 
 /* The rest of the row at `position`. */
-static struct ct_place row_from(const struct ct_layout *layout, size_t position)
+static struct ct_segment row_from(const struct ct_layout *layout, size_t position)
 {
-	const struct ct_place *first = layout->places;
+	const struct ct_segment *first = layout->segments;
 	size_t row = position / first->bytes, skipped = position % first->bytes;
 
-	return (struct ct_place){ first->host + row * layout->host_pitch + skipped,
-				  first->device + row * layout->device_pitch + skipped, position,
-				  first->bytes - skipped };
+	return (struct ct_segment){ first->host + row * layout->host_pitch + skipped,
+				    first->device + row * layout->device_pitch + skipped, position,
+				    first->bytes - skipped };
 }
 
 /* Where the host has no gaps, its rows are one. */
 static inline void visit_rows(const struct ct_layout *layout, struct ct_stretch stretch,
 			      ct_layout_visitor *visit, void *context)
 {
-	size_t width = layout->places->bytes, left = stretch.end - stretch.start;
-	struct ct_place row = row_from(layout, stretch.start);
+	size_t width = layout->segments->bytes, left = stretch.end - stretch.start;
+	struct ct_segment row = row_from(layout, stretch.start);
 	size_t bytes = layout->host_pitch == width ? left : CT_MIN(row.bytes, left);
 	char *host = row.host, *pinned = stretch.pinned;
 
@@ -184,7 +185,7 @@ static size_t take(size_t bytes, size_t left)
 /* Of a strided batch that is whole rows, or a part of one. */
 size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t bytes)
 {
-	size_t width = layout->places->bytes;
+	size_t width = layout->segments->bytes;
 
 	if (layout->host_pitch && (start % width || bytes < width))
 		return start + take(bytes, width - start % width);
@@ -194,7 +195,7 @@ size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t byte
 
 static struct ct_batch batch_of_rows(struct ct_layout *layout, struct ct_stretch stretch)
 {
-	struct ct_place row = row_from(layout, stretch.start);
+	struct ct_segment row = row_from(layout, stretch.start);
 	size_t bytes = stretch.end - stretch.start, width = CT_MIN(row.bytes, bytes);
 	size_t host_pitch = stretch.pinned ? width : layout->host_pitch;
 	char *host = stretch.pinned ? stretch.pinned : row.host;
@@ -214,8 +215,9 @@ static struct ct_batch batch_of_entries(const struct ct_layout *layout, struct c
 				  .srcs = layout->srcs,
 				  .sizes = layout->sizes };
 
-	for_each_place(place, layout, stretch) {
-		struct ct_place part = clip(place, stretch);
+	for_each_segment(segment, layout, stretch)
+	{
+		struct ct_segment part = clip(segment, stretch);
 		char *host = stretch.pinned ? stretch.pinned + part.start : part.host;
 
 		layout->dsts[batch.count] = layout->is_upload ? part.device : host;

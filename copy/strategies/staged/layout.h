@@ -6,17 +6,17 @@
 
 #include "copy/batch/rows.h"
 
-struct ct_place {
+struct ct_segment {
 	char *host, *device;
 	size_t start, bytes; /* on the line */
 };
 
 struct ct_layout {
-	struct ct_place *places;
+	struct ct_segment *segments;
 	size_t count, line_bytes;
 	bool is_upload;
 
-	/* A strided batch has one place, its first row. The others follow it on the line. */
+	/* A strided batch has one segment, its first row. The others follow it on the line. */
 	size_t host_pitch, device_pitch; /* else 0 */
 
 	bool skips_cache;  /* the CPU's stores do */
@@ -36,7 +36,7 @@ struct ct_stretch {
 };
 
 /* The room that a layout needs for each entry. */
-#define CT_LAYOUT_ENTRY_BYTES (sizeof(struct ct_place) + 2 * sizeof(void *) + sizeof(size_t))
+#define CT_LAYOUT_ENTRY_BYTES (sizeof(struct ct_segment) + 2 * sizeof(void *) + sizeof(size_t))
 
 /* The layout keeps no pointer to the batch's arrays. */
 void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch *batch,

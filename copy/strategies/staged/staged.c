@@ -229,4 +229,4 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 						 : CT_DECLINED;
 }
 
-const struct ct_strategy_calls ct_staged_calls = { .run = run };
+const struct ct_strategy_ops ct_staged_ops = { .run = run };

@@ -23,10 +23,10 @@ FILE = """
 
 static CUresult run(const struct ct_batch *batch, const struct ct_target *target)
 {
-	return ct_loop_calls.run(batch, target);
+	return ct_loop_ops.run(batch, target);
 }
 
-const struct ct_strategy_calls ct_newest_calls = { .run = run };
+const struct ct_strategy_ops ct_newest_ops = { .run = run };
 """
 
 

@@ -398,7 +398,7 @@ TEST(times_follow_the_samples_between_and_beyond_them)
 	     it++)
 		it->time_us[CT_LOST] *= it->strategy == BATCH ? 0.5 : 0.01;
 	fit(NULL);
-	ct_for_each_in(s, CT_FLAGS) {
+	ct_for_each_in(s, CT_BATCH_CALLS) {
 		const struct ct_times *times = &entry.times[COPYTUNE_FORM_BATCH][D2D][s];
 
 		assert_float_equal(times->loss, (s == BATCH ? 0.5 : 0), 0.03);
