@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Failures. A function that takes a struct ct_error returns 0, or a status from sysexits.h with a
  * message that says what failed, why, and what to do next.

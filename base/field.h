@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A struct's members by name, so that one table serves both to read a file and to write it. */
 #pragma once
 

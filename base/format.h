@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Quantities as text. Each reads back through base/quantity.h. */
 #pragma once
 

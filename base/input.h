@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The one way in for files: policies, configurations and samples. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Small macros and types that every part uses. */
 #pragma once
 

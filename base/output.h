@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The one way out for files: whole or not at all. Not part of libcopytune. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Numbers with and without units, spelt the same way in files, options and the environment, and
  * the same in every locale. A value that could mean two things is refused.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Text as people type it. Nothing here depends on the locale. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Notices that are also kept, for a program whose answer is read by another. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Names for the values of an enumeration, in which 0 means "none". */
 #pragma once
 

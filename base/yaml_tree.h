@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A YAML document as a tree, with the guards that libyaml leaves to its caller: limits on size and
  * depth, and no alias, second document or repeated key.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Hatchling's build hook: runs the autotools build, and puts what that installs into the wheel.
 
 The files go into the environment's own bin, libexec, include and share. So the command needs no

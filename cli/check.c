@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* copytune check */
 #include <stdio.h>
 #include <unistd.h>

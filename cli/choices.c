@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/choices.h"
 
 static int strategy_at(const struct ct_line *line, size_t bytes)

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The size ranges that are in effect for even batches: what ct_view_choose() answers once stored
  * ranges, thresholds and the fixed rule have all had their say. Pure.

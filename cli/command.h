@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A command of the program: its options, its help and its body. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The policy that a command reads: the named file, or the one that clients would find. */
 #pragma once
 

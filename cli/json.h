@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* JSON on standard output. In each call `key` is NULL at the top and inside an array. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* copytune: picks the command. */
 #include <signal.h>
 #include <stdio.h>

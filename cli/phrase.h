@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Quantities rounded for a reader. base/format.h has the exact ones, which read back. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What `probe` and `verify` share in going through the GPUs. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What `probe` and `fit` do with a recording, and say about it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The policy's entries matched with the GPUs that are present, for `show` and `check`. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Every use of the driver by a command. It happens in a child process and under a time limit, so a
  * driver that crashes or hangs on one GPU costs only that GPU.

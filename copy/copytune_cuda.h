@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * libcopytune-cuda: copies a batch the way that is fastest on this host.
  *

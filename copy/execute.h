@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Running a pick: by its strategy or by the program's own call, counted, and now and then sampled.
  */
 #pragma once

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The functions of copytune_cuda.h. */
 #include <string.h>
 

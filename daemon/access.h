@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Who may use the policy's folder, once root has been at work in it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A run of the copytune program, in a process group of its own and under a time limit. */
 #pragma once
 

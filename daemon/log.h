@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Lines on standard error, with priorities where that is the journal. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* copytuned: its options, and where its copytune is. */
 #include <getopt.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The file for node_exporter's textfile collector. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What an attempt came to, from the JSON of `copytune probe`. */
 #pragma once
 

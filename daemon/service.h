@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* When to probe, and what to tell the service manager. */
 #pragma once
 

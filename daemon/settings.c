@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/settings.h"
 
 int ct_settings_load(struct ct_settings *settings, bool *changed)

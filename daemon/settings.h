@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The last good configuration. Its text is kept for the children, who never read the file. */
 #pragma once
 

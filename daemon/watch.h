@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Notices, without polling, that a GPU or its driver may have appeared. */
 #pragma once
 

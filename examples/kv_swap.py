@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """Swaps scattered KV-cache blocks between pinned host memory and the GPU, as an LLM server does.
 
 Each way of doing it is checked, then timed from the first call to the end of the copies.

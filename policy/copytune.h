@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * libcopytune: how this host should copy, as `copytune probe` measured it.
  *

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "policy/cost.h"
 
 /* On wide rows the kernel and the copy engine both fill the link, and differ only by its drift. */

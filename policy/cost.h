@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Choosing by what the GPU is doing now. Pure. */
 #pragma once
 

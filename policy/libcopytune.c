@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The functions of copytune.h. */
 #include "policy/copytune.h"
 #include "policy/cost.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From the caller's CUDA ordinal to a GPU, through the driver that the process has loaded. */
 #pragma once
 

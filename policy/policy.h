@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A policy in memory. docs/copytune-policy.5 describes its file. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Size ranges by batch count: which strategy a batch of a given shape gets. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A policy file as a whole. read_entry.c reads each GPU's part. */
 #include <stdlib.h>
 #include <string.h>

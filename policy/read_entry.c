@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* One GPU's entry in a policy file. */
 #include <stdlib.h>
 #include <string.h>

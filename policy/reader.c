@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "policy/reader.h"
 
 int ct_reader_expect(const struct ct_reader *reader, const struct ct_node *node,

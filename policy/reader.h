@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From a YAML tree to a policy: what read.c and read_entry.c share. */
 #pragma once
 

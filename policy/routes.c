@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "policy/routes.h"
 
 const struct ct_route ct_route_table[CT_ROUTE_END] = {

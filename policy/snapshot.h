@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The policy that this process has in force. A snapshot is never changed or freed once published,
  * which lets lookups do without a lock; the library is linked so that dlclose leaves it loaded.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* How many threads the staged strategy uses on a route, and what chunk. */
 #pragma once
 

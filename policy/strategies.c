@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "policy/strategies.h"
 
 const struct ct_words ct_strategies = CT_WORDS("strategy", ct_strategy_table);

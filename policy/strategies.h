@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The table of strategies. All that decides where one may run is stated here. */
 #pragma once
 

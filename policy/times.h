@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * What a strategy costs on one route. From that follow the choices beside other work, and those for
  * strided copies.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What a policy means for one GPU, and the choices that follow. Pure. */
 #pragma once
 

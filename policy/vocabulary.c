@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "policy/vocabulary.h"
 
 static const char *const goal_names[CT_GOAL_END] = {

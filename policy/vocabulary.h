@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The vocabulary: routes, strategies, and the lesser enumerations. In all, 0 means "none". */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A wrapper for each entry point, and the symbol by which linked programs reach it. */
 #include "run/calls.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The driver's entry points that are wrapped. Each symbol has one signature for good. */
 #pragma once
 

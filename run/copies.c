@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From each form of copy call to a struct ct_driver_call. */
 #include <stdint.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The process that `copytune run` started waits at its exit for the reporter. Else its caller could
  * look for the trace too early, or end the container or job step, and the reporter with it.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* libcopytune-cuda, which is loaded only once a program uses CUDA. */
 #include <dlfcn.h>
 #include <stdio.h>

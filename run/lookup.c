@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * dlsym, and finding the driver's own functions. A function is known by its address, whatever name
  * and version it was asked for by, so one with a new signature is left alone.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A process that has loaded the libraries, driven call by call through standin/client.c."""
 
 import ctypes

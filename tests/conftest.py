@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Keeps the tests off the host's own policy, runs the cmocka programs, and prints the totals."""
 
 import os

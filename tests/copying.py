@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Batches for libcopytune-cuda, and policies that force its choice."""
 
 import random

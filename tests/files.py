@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the tests of files and of libcopytune's clients share."""
 
 from support import BUILD, RECORDINGS, SOURCE, copytune, run

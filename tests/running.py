@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Programs under `copytune run`, and their traces."""
 
 import csv

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The list of changes, and how it is printed. */
 #include "cli/diff/changes.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What differs between two entries or two policies, in a person's terms. */
 #pragma once
 

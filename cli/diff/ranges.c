@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The batches for which two entries pick differently, as rectangles of counts and sizes. */
 #include <stdio.h>
 

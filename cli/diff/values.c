@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What differs between two entries but for their ranges, and between what people have set. */
 #include <stdio.h>
 

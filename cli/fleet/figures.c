@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The names and units of what a fleet is compared by. */
 #include <stdio.h>
 

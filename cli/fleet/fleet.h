@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Many hosts' GPUs side by side, for `fleet` and `report`. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Which members of a fleet stand out from their like. Pure. copytune(1) states the rules. */
 #include <math.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From files to a fleet's members, with what each file says against itself. */
 #include <stdarg.h>
 #include <stdio.h>

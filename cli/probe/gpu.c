@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What a probe does on one GPU: nothing, a check, or the whole sweep. */
 #include <stdlib.h>
 #include <time.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* copytune probe */
 #include "cli/probe/probe.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The part of `query --explain` that says how the choice changes beside other work. */
 #include <math.h>
 #include <stdio.h>

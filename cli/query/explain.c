@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* copytune query --explain */
 #include <math.h>
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Which GPU a query is about. */
 #include <stdio.h>
 #include <string.h>

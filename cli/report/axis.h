@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Logarithmic axes, and the frame of a picture. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Several recordings in one plot, with a line for each. */
 #include "base/format.h"
 #include "cli/phrase.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The two sentences with which a report opens: one on the threshold, one on the gain. */
 #include <math.h>
 

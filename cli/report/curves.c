@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The sections that plot one recording, with a line for each strategy. */
 #include "cli/phrase.h"
 #include "cli/report/markup.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The page for many hosts: those that stand out, then how each figure is distributed. */
 #include "cli/fleet/fleet.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Maps of the strategy that the fit chose, by count and size. */
 #include <string.h>
 

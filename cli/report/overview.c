@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A table of facts, with a column for each recording. */
 #include <string.h>
 

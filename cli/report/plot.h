@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Curves against size, on logarithmic axes. */
 #pragma once
 

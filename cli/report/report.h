@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The parts of `copytune report`. Each prints markup to `out`, whose errors the caller checks. */
 #pragma once
 

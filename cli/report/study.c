@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What a recording adds up to. Pure. */
 #include <math.h>
 #include <stdlib.h>

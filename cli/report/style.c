@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The style sheets. Colour only repeats what dashes, markers, hatching and words say. */
 #include "cli/report/markup.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The page for a trace: where the host's time went, by route and size. */
 #include <math.h>
 

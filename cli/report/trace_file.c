@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Reading a trace; see copytune-trace(5). */
 #include <math.h>
 #include <string.h>

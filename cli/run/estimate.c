@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The time that a trace's copies saved, by the samples of the probe. */
 #include <math.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Seeing to it that the program has a policy. */
 #include <fcntl.h>
 #include <signal.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Where libcopytune-preload is, from where this program is, so that the tree can be moved. */
 #include <stdio.h>
 #include <stdlib.h>

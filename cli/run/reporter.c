@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The reporter: a process that the program cannot notice, and that outlives it. */
 #include <errno.h>
 #include <fcntl.h>

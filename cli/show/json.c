@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* copytune show --format json; copytune(1) lists the fields. */
 #include <math.h>
 

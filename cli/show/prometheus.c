@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* copytune show --format prometheus: the text exposition format, in base units. */
 #include <math.h>
 #include <stdio.h>

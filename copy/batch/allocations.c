@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/batch/allocations.h"
 
 #include "base/macros.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Where allocations end. The driver refuses a copy that runs from one into the next. */
 #pragma once
 

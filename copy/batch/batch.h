@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A batch of copies, and what one pass over it shows. No driver calls. */
 #pragma once
 

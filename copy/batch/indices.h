@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Bringing a batch's indices from the device, for where the kernel cannot read them there. */
 #pragma once
 

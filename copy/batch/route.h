@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Which route an entry takes, from what the driver knows of its pointers. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/batch/rows.h"
 
 #include "base/macros.h"

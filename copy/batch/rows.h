@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Batches that are given as rows. No driver calls. */
 #pragma once
 

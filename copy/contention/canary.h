@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Canaries: a way that a wait has ruled out is tried on a little memory of our own, on a stream of
  * our own. They show when the wait has gone. None depends on other work, since streams share the

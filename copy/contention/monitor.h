@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Watching how long a stream's copies wait, by timing one in several. Nothing here waits for the
  * GPU or for another thread, and a failure only costs a sample.

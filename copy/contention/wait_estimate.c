@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/contention/wait_estimate.h"
 
 /* A copy that waits for nothing stays within this of its time on an idle GPU. */

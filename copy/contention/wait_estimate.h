@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* How long one stream's copies are believed to wait in each queue. No driver calls. */
 #pragma once
 

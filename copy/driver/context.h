@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Making a stream's context current for the length of a call. */
 #pragma once
 

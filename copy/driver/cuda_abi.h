@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The little of the CUDA driver's binary interface that copytune uses, so that host code builds
  * without a toolkit. tests/copy/driver/abi.c holds these declarations against cuda.h.

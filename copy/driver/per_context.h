@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Records that are kept for each context. A green context shares those of its primary context, to
  * which all that is made in it belongs anyway.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The CPU's own copies, into pinned memory and out of it. */
 #pragma once
 

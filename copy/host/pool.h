@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The process's helper threads. They start when a job first wants them, sleep between jobs, and
  * keep to CPUs that nothing else wants. A job's owner never waits for one to come.

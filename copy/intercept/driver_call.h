@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What libcopytune-preload hands to libcopytune-cuda of the same release. It is not for others. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The functions of original.h: which of a program's own calls the dispatcher may take. */
 #include "base/clock.h"
 #include "copy/batch/route.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/intercept/passthrough_cache.h"
 
 #include <stdatomic.h>

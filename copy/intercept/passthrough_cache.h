@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Choosing costs a third as much as a small copy, and mostly comes to the program's own call. So
  * for a moment after it has, single copies of that kind are passed on unexamined. That is always

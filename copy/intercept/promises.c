@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/intercept/promises.h"
 
 #include "copy/batch/route.h"

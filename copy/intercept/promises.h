@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * What an intercepted call may become. A program must not be able to tell, so by default:
  *

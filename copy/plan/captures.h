@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A graph can be updated only by one with the same nodes. So a batch that is captured takes the
  * strategy of the first with its route and count, whatever its sizes, and whatever was loaded

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Asking the policy for a batch's strategy, among those that can run. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* When a strategy that must first be loaded has earned that wait. */
 #pragma once
 

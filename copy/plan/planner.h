@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From a batch to its strategy: classify, choose, run. The policy makes every choice. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Counts of what was copied and how, in a fixed room that processes can share. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* NVTX ranges around tuned copies. With no profiler attached, each is a test of a pointer. */
 #pragma once
 

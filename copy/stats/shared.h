@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The memory that the processes of one `copytune run` share with its reporter. It has no file. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What a counters adds up to, as a table and as a file; see copytune-trace(5). */
 #pragma once
 

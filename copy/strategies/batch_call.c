@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* `batch` and `overlap`: the driver's batch call, without and with its flag. */
 #include "copy/driver/driver.h"
 #include "copy/strategies/strategy.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* `loop`: a cuMemcpyAsync for each copy, or one 2D call for strided ones. */
 #include "copy/driver/driver.h"
 #include "copy/driver/stream.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/strategies/strategy.h"
 
 #define ROW(value, name, ...) [value] = &ct_##name##_ops,

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The ways to carry a batch out. The shared library runs them, and the probe times them.
  * policy/strategies.h says where each may run.

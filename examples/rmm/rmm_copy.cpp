@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Copies between rmm::device_buffers from a pool: once by the runtime's own batch call with
 // copytune's flags, and once by copytune's batch call. Checks the bytes, then times each way.
 #include <copytune_cuda.h>

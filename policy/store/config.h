@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The configuration; see copytune.yaml(5). Not part of the shared library. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Whether a GPU copies as fast as it should, by its entry. Not part of the shared library. */
 #pragma once
 

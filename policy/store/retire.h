@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Entries whose GPU or driver is gone. Not part of the shared library. */
 #pragma once
 

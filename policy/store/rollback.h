@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Going back to the previous policy, and staying there. The policy that was rejected lies beside
  * the restored one, and while it does, that one is held. Not part of the shared library.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What clients get of a policy, given its configuration. Not part of the shared library. */
 #pragma once
 

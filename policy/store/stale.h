@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Whether an entry still describes its GPU. Not part of the shared library. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Changing a stored policy: lock, read, merge, write. Not part of the shared library. */
 #pragma once
 

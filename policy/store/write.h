@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From a policy to its YAML. Not part of the shared library. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The strategies' times side by side, for one route, goal and batch count. Pure.
  *

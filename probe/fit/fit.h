@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From samples to a policy's entry. Pure. docs/method.md states the rules. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Samples with their repeats summed up, as curves of time against size. Pure. */
 #pragma once
 

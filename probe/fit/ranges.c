@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The ranges of one route and goal: a row for each batch count. */
 #include <math.h>
 #include <stdlib.h>

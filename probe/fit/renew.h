@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A new entry with the choices of an old one, its basis, and a GPU's own figures. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The threshold: the one cut between the flags with the least summed loss. */
 #include <math.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Each strategy's time on a route, boiled down to a few knots. */
 #include <math.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Which shapes to measure next. Pure. */
 #pragma once
 

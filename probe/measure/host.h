@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What Linux says about the host. Where it says nothing, text is left as it was. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The probe's kernels; kernels.h says what each does. Every wait in them has a time limit. */
 #include "probe/measure/kernels.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The probe's kernels, each of which takes one of these structs. Shared by host and device. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* How few blocks of the copy kernel fill the link to the host. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/load.h"
 
 /* How long to wait for a load that does not get to fill the GPU, such as beside another job. */

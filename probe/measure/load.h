@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Work that the probe puts beside a copy, or before it. */
 #pragma once
 

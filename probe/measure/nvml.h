@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* NVML, loaded at run time. It is optional: what it cannot tell is 0 or false. */
 #pragma once
 

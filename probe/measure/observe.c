@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/observe.h"
 
 #include "probe/measure/load.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* One GPU set up for measuring: its context, streams, buffers and kernels. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/session.h"
 
 #include "probe/measure/host.h"

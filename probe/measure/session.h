@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Having a GPU to oneself: what the probe and the verification both need before they measure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What the sweep's flat, aligned batches do not show. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Finding the staged strategy's threads and chunk. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Measuring one GPU within the time budget. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Timing the strategies against each other on one batch. */
 #pragma once
 

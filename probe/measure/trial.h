@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A batch to be tried, and its place in the rig's buffers. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* CSV as spreadsheets save it: text, records, cells and numbers. */
 #pragma once
 

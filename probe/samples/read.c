@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From a samples file to recordings: which lines are notes, headers and rows, and whose. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The table in a samples file: its header and its rows. For read.c. */
 #pragma once
 

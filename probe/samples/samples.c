@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Samples in memory, and as written. read.c reads them. */
 #include "probe/samples/samples.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Measurements, and the CSV file that records them; see copytune-samples(5). */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The quick probe: whether an entry holds for a GPU, and that GPU's own figures. */
 #pragma once
 

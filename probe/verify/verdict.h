@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Whether a policy is still good, from times on shapes that the probe did not use. Pure. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Timing a policy's picks on random shapes. */
 #pragma once
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Batches of CUDA copies, made the way that `copytune probe` found fastest on this host.
 
 This package calls libcopytune and libcopytune-cuda, which its wheel holds. Without

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Reads the arrays that the extension cannot, and refuses any whose bytes are not its values."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The copies of libcopytune-cuda(3)."""
 
 from __future__ import annotations

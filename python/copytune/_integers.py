@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Arrays of addresses or sizes, in whatever form they are given."""
 
 from __future__ import annotations

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The thread that lets go of arrays once their copies are done, if no later call does."""
 
 import atexit

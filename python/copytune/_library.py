@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Finds the C libraries, each once, and declares their functions."""
 
 import os

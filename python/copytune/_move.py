@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Moving all the PyTorch tensors in a list or a state dict at once."""
 
 from __future__ import annotations

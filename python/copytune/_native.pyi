@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The extension of python/native. `options` is a struct copytune_options."""
 
 from collections.abc import Callable

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The copies as PyTorch's operators, for torch.compile. Tracing the first call imports this."""
 
 from typing import Any

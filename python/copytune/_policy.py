@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The lookups of libcopytune(3). `device` is a CUDA ordinal, or ANY_DEVICE for the whole host."""
 
 from ._integers import Integers, pack

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Works out which stream a call means, and which device if that is a default stream."""
 
 import sys

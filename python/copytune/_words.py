@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The enumerations and flags of the C headers. Words are in the order of their values, from 1."""
 
 from typing import Literal, get_args

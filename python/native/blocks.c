@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "python/native/blocks.h"
 
 #include "copy/batch/rows.h"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From the arguments of copy_blocks() to a plan. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The little of DLPack's binary interface, version 1, that the extension reads. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Releasing buffer exports before a wait for the stream returns, so that the caller can then resize
  * a bytearray or close an mmap. Polling an event would be too late, so a host function follows the

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "python/native/keep.h"
 
 #include <pthread.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Keeping a call's arrays alive until its copies are done. A ticket holds them and an event. Later
  * calls look for tickets that have ended, and so does the thread of _keeper.py.

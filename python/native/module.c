@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The functions of copytune._native, which _native.pyi declares. */
 #include "python/native/blocks.h"
 #include "python/native/exports.h"

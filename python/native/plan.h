@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* From arrays to the arguments of libcopytune-cuda's calls. */
 #pragma once
 

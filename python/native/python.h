@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* CPython's stable ABI, as of 3.10. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "python/native/reader.h"
 
 #define REMEMBERED_TYPES 8

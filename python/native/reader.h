@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Reading the arrays of one call. Those with DLPack's C exchange interface take no Python. All
  * others, and any that look wrong, go to an _arrays.Notes, which words the errors.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Handing a plan to libcopytune-cuda. None of this needs the GIL. */
 #pragma once
 

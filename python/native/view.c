@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "python/native/view.h"
 
 bool ct_array_view_is_dense_from(const struct ct_array_view *view, int first)

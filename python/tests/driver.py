@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The CUDA driver that the loader finds, called by hand."""
 
 import ctypes

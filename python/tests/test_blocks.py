@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copy_blocks, with no framework's GPU support."""
 
 import copytune

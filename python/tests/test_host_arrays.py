@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The installed package over whichever driver the loader finds, with no framework's GPU support."""
 
 import array

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Arrays live until their copy is done, and little longer."""
 
 import array

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Arrays that the package knows only by a protocol."""
 
 import ctypes

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Which stream a call means. The frameworks are played, since the cases need two GPUs and both."""
 
 import sys

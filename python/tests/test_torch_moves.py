@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """to_device and to_host."""
 
 from collections import OrderedDict, namedtuple

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Large files below the limits are read; those beyond, and things that are no file, are refused."""
 
 import os

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "base/format.h"
 #include "base/quantity.h"
 #include "base/text.h"

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Policies, configurations and samples as people, YAML tools and spreadsheets save them."""
 
 import csv

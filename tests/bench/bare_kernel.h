@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The copy kernel with nothing chosen or looked up: the benchmark's measure of its best. */
 #pragma once
 

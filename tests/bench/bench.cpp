@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // libcopytune-cuda against its peers, on the batches of a workloads file.
 #include <sysexits.h>
 

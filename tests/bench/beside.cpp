@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // libcopytune-cuda beside real neighbours, on the batches of a workloads file.
 #include <sysexits.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // copytune_copy_blocks_async on a KV cache, against the same copies by address.
 #include "tests/bench/contestants.hpp"
 #include "tests/bench/forms.hpp"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // What the library does when things change around it. Each prints its result.
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // The ways to copy a batch that the benchmark compares.
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // An ordinary CUDA program for harm.py, which starts it with and without `copytune run`.
 //
 // Each line of input is a request: FORM FROM TO WIDTH COUNT CALLS BESIDE SECONDS, with the form and

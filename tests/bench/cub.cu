@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "tests/bench/cub.hpp"
 
 #include <cub/device/device_memcpy.cuh>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // cub::DeviceMemcpy::Batched, apart because it is slow to compile.
 #pragma once
 

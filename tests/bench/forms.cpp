@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Strides, block indices, scattered allocations and contiguous runs.
 #include "tests/bench/forms.hpp"
 

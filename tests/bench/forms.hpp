@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // The sections of the benchmark on other forms than one pool's flat batch.
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Pageable copies where the host makes them hard.
 #pragma once
 

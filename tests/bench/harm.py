@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """Times a program with and without `copytune run`, where copytune has little or nothing to gain.
 
 Processes of each kind stay alive and take turns at each row. A * marks a missed target.

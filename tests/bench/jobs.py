@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """Times whole jobs in PyTorch and CuPy, with and without `copytune run`.
 
 Processes of each kind take turns, one at a time, and each times every job several times.

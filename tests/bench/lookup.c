@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What a lookup costs under the policy in force: a process's first, and each later one. */
 #include <stdio.h>
 #include <stdlib.h>

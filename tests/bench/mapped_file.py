@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """Reads a mapped file that is in the page cache into the GPU: the driver, copytune and KvikIO.
 
 It needs CuPy and the copytune package, and leaves KvikIO out if that is not installed.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // What real programs run beside their copies.
 #pragma once
 

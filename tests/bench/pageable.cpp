@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // libcopytune-cuda against the driver on pageable memory, with pinned memory as the limit.
 #include <sysexits.h>
 

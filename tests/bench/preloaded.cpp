@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // What `copytune run` adds to the calls that it passes on: each wrapper against the driver's own.
 #include <dlfcn.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // copytune_memcpy_2d_async against the driver's 2D call and a plain kernel.
 #include <cmath>
 

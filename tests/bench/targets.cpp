@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // What single copies show: the kernel's rate, and what the library adds to a driver call.
 #include "tests/bench/timing.hpp"
 #include "tests/gpu/policy.hpp"

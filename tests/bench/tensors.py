@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """The Python package against PyTorch's own copies. Arguments pick the rows whose names hold one."""
 
 import random

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Times ways of copying a batch, side by side.
 #pragma once
 

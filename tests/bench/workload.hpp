@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // The batches to time, and the memory that they move through.
 #pragma once
 

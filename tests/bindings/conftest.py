@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Every test here uses copytune as a client would: installed, and then moved somewhere else."""
 
 import os

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A client of copytune_optional.h, in the subset that C and C++ share. Threads race to make the
  * first calls. Prints the threshold, the flags for the sizes given, and what became of a copy.

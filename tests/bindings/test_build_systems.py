@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The pkg-config files, the CMake package and the RMM example."""
 
 import importlib.util

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The Python package alone, over this build's libraries. python/tests also run on a GPU."""
 
 import ast

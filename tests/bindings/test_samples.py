@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The code samples in the README and the manual."""
 
 import ast

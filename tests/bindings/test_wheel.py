@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The wheel that $COPYTUNE_WHEEL names, in a fresh environment with nothing else of copytune's."""
 
 import os

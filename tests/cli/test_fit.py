@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune fit, on recordings of real GPUs and on samples with a known answer."""
 
 import random

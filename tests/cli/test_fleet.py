@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune fleet, and the report on many hosts."""
 
 import json

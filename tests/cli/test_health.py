@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A GPU that has slowed shows until it recovers or is accepted."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune(1) and the bash completion keep up with the program."""
 
 import json

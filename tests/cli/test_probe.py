@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune probe over the stand-in driver: what it finds, and what it keeps."""
 
 import csv

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The quick probe, which checks an entry in place of measuring everything."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune probe when the driver, the GPU or the files are not as they should be."""
 
 import json

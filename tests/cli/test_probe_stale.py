@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune probe --if-stale, and the configuration's way into the policy."""
 
 import re

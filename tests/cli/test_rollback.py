@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The previous policy, copytune rollback, and the hold that follows."""
 
 import resource

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What the commands make of samples of the staged strategy."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune verify over the stand-in driver."""
 
 import json

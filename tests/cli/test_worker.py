@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """No command waits for ever on a driver that hangs, or dies with one that crashes."""
 
 import pytest

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """libcopytune-cuda over the stand-in driver, which also faults a kernel that oversteps."""
 
 import random

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """When libcopytune-cuda loads its kernel, which waits for every running one."""
 
 import pytest

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytune_memcpy_2d_async over the stand-in driver."""
 
 import random

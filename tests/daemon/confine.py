@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The unit's restrictions, reproduced with system calls for a host that has no systemd."""
 
 import ctypes

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A throw-away machine with real systemd as PID 1, the real unit, and the stand-in driver."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """copytuned in the foreground, with this process in the place of the service manager."""
 
 import os

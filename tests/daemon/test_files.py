@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The unit, the default configuration, and how they are installed."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The service under real systemd as PID 1."""
 
 import syslog

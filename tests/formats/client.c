@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A program written for 1.0, and compiled against its headers. It calls every function that they
  * declare, over the stand-in driver, and prints what it is told.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Every release must read the files in tests/formats/. Add to them; never change them. */
 #include "base/quantity.h"
 #include "policy/view.h"

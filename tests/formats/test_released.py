@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What releases built and wrote keeps working. Add to the releases' folders; never change them."""
 
 import os

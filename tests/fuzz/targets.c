@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #undef NDEBUG
 #include "tests/fuzz/targets.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Each takes any bytes, aborts if a reader breaks its contract, and returns 0 for libFuzzer. */
 #pragma once
 

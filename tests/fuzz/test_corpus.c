@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Replays the fuzzers' seeds, and all that they have found, through every reader. */
 #include <glob.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // What every client of the CUDA runtime here needs: checked calls, memory, streams and batches.
 #pragma once
 

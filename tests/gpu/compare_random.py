@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """Runs random programs with and without `copytune run`, and prints those that it harms.
 
 A program is harmed if its bytes differ, or if a step waits for more than it did without copytune.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // A client of libcopytune alone: it passes the policy's flags to cudaMemcpyBatchAsync itself.
 #include <algorithm>
 

@@ -1,4 +1,5 @@
 #!/usr/bin/env python3
+# SPDX-License-Identifier: Apache-2.0
 """Uses one framework, and prints digests of the results. `copytune run` must change none of them.
 
 usage: frameworks.py torch|cupy|jax|rmm|numba

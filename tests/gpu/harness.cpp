@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // A faulting kernel spoils its whole process, so cases run in a worker that is replaced after a
 // failure. The parent never touches CUDA.
 #include "tests/gpu/harness.hpp"

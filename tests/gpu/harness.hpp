@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Declaring and running the cases of copy-tests.
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // The clients' own kernels. Each function enqueues one, and returns the launch's status.
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "tests/gpu/observe.hpp"
 
 #include "tests/gpu/harness.hpp"

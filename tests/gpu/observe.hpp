@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Seeing from outside what a call did.
 #pragma once
 

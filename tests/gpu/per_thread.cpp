@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // A caller as nvcc --default-stream per-thread builds it.
 #define CUDA_API_PER_THREAD_DEFAULT_STREAM 1
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // The product has no test mode: a strategy is forced by a policy that names nothing else.
 #pragma once
 

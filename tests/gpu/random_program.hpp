@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // A CUDA program drawn from a seed: copies among kernels, host functions and events.
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // random-programs PATIENCE SEED...
 //
 // Runs each seed's program, and prints a line for each step: SEED.STEP, a hash, an outcome and the

@@ -1,4 +1,5 @@
 #!/bin/bash
+# SPDX-License-Identifier: Apache-2.0
 # Runs the programs beside it, going on after a failure. copytune must be on PATH, and its
 # libraries where the loader finds them.
 #

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Copies beside other work: loading the kernel, sampling the waits, graphs and contexts.
 #include <pthread.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Blocks by index: every byte, and no block that an index out of range would reach.
 #include <cstring>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Whatever the batch and the strategy, the right bytes move and no others.
 #include <deque>
 #include <future>

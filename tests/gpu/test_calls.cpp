@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Arguments, options, and when the kernel is loaded.
 #include <unistd.h>
 

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Runs a real probe, the GPU tests and the benchmark's checks. All skip where there is no GPU."""
 
 import os

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Kinds of memory: all are copied, and only some by the kernel.
 #include <cstring>
 

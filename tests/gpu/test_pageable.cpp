@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Pageable memory: the staged strategy, and the order in which every strategy uses it.
 #include <sched.h>
 #include <sys/mman.h>

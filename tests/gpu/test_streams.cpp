@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Streams, graphs and contexts.
 #include <deque>
 #include <future>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // Strided copies: every byte, and none of the padding.
 #include "tests/gpu/harness.hpp"
 #include "tests/gpu/kernels.hpp"

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 // A batch between two areas of random bytes, and the check of every byte in them afterwards.
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Prints the host's threshold, with both installed libraries linked. */
 #include <copytune.h>
 #include <copytune_cuda.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Usage: client LIBRARY SCENARIO POLICY...
  * A process that loads libcopytune and treats it roughly. The thresholds of the two policies, and

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A client in which the first lookup's Nth allocation fails, for each N in turn: alone, and with
  * all that follow. Prints each outcome as "threshold reason"; the last is that of no failure.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What libcopytune promises the process that it lives in."""
 
 import os

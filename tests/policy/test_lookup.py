@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """libcopytune finds the entry of a CUDA ordinal through the driver that its process has loaded."""
 
 import os

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The policy's file: reading, writing, and the one undoing the other. */
 #include "base/text.h"
 #include "policy/store/serve.h"

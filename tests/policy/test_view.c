@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Which entry and threshold a GPU gets, and the choices that follow. */
 #include "policy/view.h"
 #include "tests/support.h"

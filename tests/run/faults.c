@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Copies that fault in a program's own memory, for test_faults.py. It prints on which thread its
  * handler ran, and then whether the bytes are right or that it has jumped out of the call.

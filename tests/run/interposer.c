@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Another preloaded library, which wraps a call of the C library's and one of the driver's. */
 #include <dlfcn.h>
 #include <stdio.h>

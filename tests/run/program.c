@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A program that has never heard of copytune. It makes the driver's copy calls and prints what it
  * can tell of each, which must not change under `copytune run`. It runs on a GPU or on the

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """`copytune run` as a command: it stays out of the program's way."""
 
 import os

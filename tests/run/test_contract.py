@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A program cannot tell that its copies are tuned, however it reaches the driver."""
 
 import pytest

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A fault in the program's memory is raised on the calling thread, during the call."""
 
 import signal

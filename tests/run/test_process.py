@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The program of `copytune run` is the process that was started, and is still reported on."""
 
 import os

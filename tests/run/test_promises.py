@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """An intercepted copy waits for nothing new, blocks no longer, and has the driver's bytes."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """What `copytune run` says of a program's copies, and the report on it."""
 
 import re

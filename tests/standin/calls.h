@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The driver calls that the stand-in has, beyond those of copy/driver/driver.h. */
 #pragma once
 

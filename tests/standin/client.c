@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Calls library functions for tests/client.py. It is built like the libraries, so it can load them
  * under any sanitizer, which Python cannot. Each request is a line, and all numbers are decimal:

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and the other clocks are left alone. */
 #include "tests/standin/clock.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Virtual time, which the preloaded clock library and the driver share. */
 #pragma once
 

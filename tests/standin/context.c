@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Contexts. As in the real driver, a primary context keeps its handle over a reset, not its id. */
 #include <stdlib.h>
 

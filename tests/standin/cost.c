@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What copies cost: roughly what an H100 charges. A rate in GB/s is also bytes a nanosecond. */
 #include "tests/standin/standin.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The visible GPUs, which are H100s unless the scenario says otherwise. */
 #include <ctype.h>
 #include <stdio.h>

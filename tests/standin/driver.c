@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Starting the driver, finding its calls, and the ways in which it fails. */
 #include <pthread.h>
 #include <signal.h>

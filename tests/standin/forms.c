@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The forms of forms.h, in terms of the calls of memcpy.c. */
 #include <string.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The driver's other forms of its copy calls, by the symbols that programs link. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The kernels of probe/measure/kernels.h and copy/strategies/kernel/table.h, done on the CPU. False
  * is a fault. */
 #include <string.h>

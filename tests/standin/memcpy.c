@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The driver's own copies, and what they refuse. */
 #include "tests/standin/standin.h"
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Allocations, all of them ordinary memory, and who may touch them. */
 #include <stdlib.h>
 #include <string.h>

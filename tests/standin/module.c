@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Modules and launches. The image is not read: a kernel is known by its name. */
 #include <stdio.h>
 

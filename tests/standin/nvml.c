@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The stand-in libnvidia-ml.so.1. A device's handle points to its physical index. */
 #include <dlfcn.h>
 #include <stdio.h>

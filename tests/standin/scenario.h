@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* What the stand-in plays; README.md lists the settings. */
 #pragma once
 

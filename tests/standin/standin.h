@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The insides of the stand-in libcuda.so.1. One lock covers all of it. */
 #pragma once
 

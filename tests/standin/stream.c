@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Streams, events and graphs. */
 #include <dlfcn.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Reads the tables of copy/strategies/kernel/table.h, sharing no code with the product. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Plays the streams' work out in virtual time, earliest step first. */
 #include "tests/standin/clock.h"
 #include "tests/standin/standin.h"

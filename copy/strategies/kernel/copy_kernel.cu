@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The copy kernel's entry points. table.h describes their input. */
 #include "copy/strategies/kernel/entries.cuh"
 #include "copy/strategies/kernel/rows.cuh"

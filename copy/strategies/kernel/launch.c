@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* `kernel`: a launch for each table. */
 #include <stdlib.h>
 

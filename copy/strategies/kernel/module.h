@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The copy kernel, loaded into each context that wants it. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Tables of entries. They are filled a column at a time, which the compiler vectorises. */
 #include "copy/strategies/kernel/pack.h"
 

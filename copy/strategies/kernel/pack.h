@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Packing a batch into the copy kernel's tables. No driver calls. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Tables of rows. */
 #include "base/macros.h"
 #include "copy/batch/rows.h"

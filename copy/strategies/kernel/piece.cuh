@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A warp's copy of one piece of an entry, at any alignment. */
 #pragma once
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Copying a table of rows. A short copy mostly waits for its instructions to be fetched, so each
  * case has a short path of its own.

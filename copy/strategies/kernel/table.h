@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The tables that tell the copy kernel what to do. Unless one is long, it travels in the launch
  * parameters, so it needs no allocation or synchronisation, and a graph keeps its own copy. Shared

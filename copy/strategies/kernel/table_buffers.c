@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/strategies/kernel/table_buffers.h"
 
 #include <stdbool.h>

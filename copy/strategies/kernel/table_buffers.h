@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Buffers that carry long tables to the GPU. Launch parameters cost about 0.4 us a KiB, so a long
  * table is better written to pinned memory and fetched from there. Nothing here ever waits: when

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Faults in the program's memory. A handler may fill the page, or jump out of the call, and both
  * work only on the calling thread with no job under way. So where the process has a handler, a

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The CPU's work on one staged batch. Its owner puts chunks of the line into slots and opens them
  * in the line's order. Any thread then claims a piece of what is open and moves it, with no lock

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A batch's entries laid end to end on a line. Any stretch of the line can lie in a pinned buffer,
  * so cutting large entries and packing small ones are one thing. No driver calls.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * Moving a job's chunks over the link. An upload's chunk is filled and then sent, and a download's
  * sent and then emptied. Only the calling thread calls the driver, and only on the caller's stream.

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/strategies/staged/slots.h"
 
 #include <pthread.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A context's pinned buffers. Each is made when it is first needed, and ends with the context.
  * Taking and returning one holds no lock, so a host function can return it.

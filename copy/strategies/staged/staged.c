@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* `staged`: pageable memory goes through pinned buffers, packed and on several threads. */
 #include "copy/driver/driver.h"
 #include "copy/driver/stream.h"

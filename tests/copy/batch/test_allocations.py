@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Batches whose entries lie in many allocations, side by side, or across a seam."""
 
 import random

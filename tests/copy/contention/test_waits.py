@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """libcopytune-cuda beside other streams' work, in the stand-in's virtual time."""
 
 import pytest

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The layouts that copytune takes the CUDA driver to have. test_abi.py compiles this with
  * copy/driver/cuda_abi.h, and again with the toolkit's headers in its place.

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The headers in copy/ agree with the toolkit's, and follow its conventions."""
 
 import os

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The CPU's copy, and its handling of pages. */
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* A cgroup's CPU quota, from prepared folders. */
 #include <ftw.h>
 #include <limits.h>

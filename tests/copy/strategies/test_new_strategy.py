@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """A strategy is one file and one row: a copy of the tree gains one, and every part takes it up."""
 
 import json

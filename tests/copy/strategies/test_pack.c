@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The copy kernel's tables, read back entry by entry. The addresses are never dereferenced. */
 #include <setjmp.h>
 #include <stdarg.h>

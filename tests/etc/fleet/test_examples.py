@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The examples in etc/fleet/: each against its format's schema, and the faults that others met."""
 
 import json

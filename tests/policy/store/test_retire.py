@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Entries of a GPU that was replaced, or of a driver that was upgraded."""
 
 import re

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """`enabled:` and `strategies:` in the configuration, and the switches in the environment."""
 
 import json

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Whatever goes wrong while a policy is written, the old one or the new one is there, whole."""
 
 import fcntl

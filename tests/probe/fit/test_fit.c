@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* The fit, on samples from made-up GPUs whose right answers are known. */
 #include <math.h>
 

@@ -1,3 +1,4 @@
+/* SPDX-License-Identifier: Apache-2.0 */
 /* Eight threads stage seeded random batches at once, for test_races.py. */
 #include <pthread.h>
 #include <stdio.h>

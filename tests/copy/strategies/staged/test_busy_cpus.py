@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """Staging takes only idle CPUs, and leaves a copy to the driver where there are none."""
 
 import os

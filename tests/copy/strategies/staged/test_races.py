@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The slots and the helper threads under ThreadSanitizer."""
 
 import os

@@ -1,3 +1,4 @@
+# SPDX-License-Identifier: Apache-2.0
 """The staged strategy through the public calls. Bytes move late, as they do on a GPU."""
 
 import os
