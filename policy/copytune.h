@@ -139,6 +139,9 @@ struct copytune_answer {
 	unsigned link_blocks; /* beside other work, the blocks that the kernel should keep to */
 	unsigned threads;     /* for the staged strategy: how many copy, the caller included */
 	size_t chunk_bytes;   /* and how much goes over the link at a time */
+
+	/* Since 1.2. Which rule made the choice: a static phrase for people, and never NULL. */
+	const char *reason;
 };
 
 /*

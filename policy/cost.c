@@ -93,6 +93,7 @@ static void weigh(const struct ct_view *view, const struct situation *now, unsig
 		struct copytune_answer rival = *answer;
 
 		price(now, strategy, &rival);
+		rival.reason = ct_rule_phrases[CT_RULE_WAITS];
 		if (rival.queue != usual && rival.time_us > 0 && rival.cost_us < answer->cost_us)
 			*answer = rival;
 	}
@@ -113,6 +114,7 @@ static void weigh_rest(const struct situation *now, int goal, unsigned usable,
 	if (!choice.range)
 		return;
 	price(now, choice.strategy, &rival);
+	rival.reason = ct_rule_phrases[CT_RULE_UNEVEN];
 	if (rival.time_us > 0 && rival.cost_us < answer->cost_us)
 		*answer = rival;
 }
@@ -173,26 +175,27 @@ static float engine_rows_us(const struct situation *now)
  * left only once the waits are known. The times of staging are for short copies, on one thread, so
  * it also gets whatever it would get with no gaps.
  */
-static int choose_strided(const struct ct_view *view, const struct situation *now, int goal,
-			  unsigned usable, const struct copytune_question *question)
+static struct ct_choice choose_strided(const struct ct_view *view, const struct situation *now,
+				       int goal, unsigned usable,
+				       const struct copytune_question *question)
 {
 	struct copytune_answer best = { .strategy = COPYTUNE_STRATEGY_LOOP }, rival;
 	bool has_kernel = question->strategies & 1U << COPYTUNE_STRATEGY_KERNEL;
 	bool misses_kernel = !has_kernel && now->shape.mean_bytes < WIDE_ROW_BYTES;
 
 	if (!now->entry)
-		return best.strategy;
+		return ct_choice_by_rule(best.strategy, CT_RULE_NO_STRIDED_TIMES);
 	/* The driver's time for such a download leaps with the width, so no gain is sure. */
 	if (misses_kernel && now->route == COPYTUNE_ROUTE_PAGEABLE_D2H)
-		return best.strategy;
+		return ct_choice_by_rule(best.strategy, CT_RULE_NARROW_ROWS);
 	if (!misses_kernel &&
 	    ct_view_choose(view, now->route, goal, ct_shape_even(1, question->total_bytes), usable)
 			    .strategy == COPYTUNE_STRATEGY_STAGED)
-		return COPYTUNE_STRATEGY_STAGED;
+		return ct_choice_by_rule(COPYTUNE_STRATEGY_STAGED, CT_RULE_AS_CONTIGUOUS);
 	price(now, best.strategy, &best);
 	if (goal == COPYTUNE_GOAL_BUSY && best.queue == COPYTUNE_QUEUE_CE &&
 	    !ct_route_is_pageable(now->route))
-		return best.strategy;
+		return ct_choice_by_rule(best.strategy, CT_RULE_BUSY_GOAL);
 	if (best.queue == COPYTUNE_QUEUE_CE)
 		best.cost_us /= CE_MARGIN;
 	ct_for_each_in(strategy, usable & ~now->entry->dropped) {
@@ -202,11 +205,14 @@ static int choose_strided(const struct ct_view *view, const struct situation *no
 		if (rival.time_us > 0 && (best.time_us == 0 || rival.cost_us < best.cost_us))
 			best = rival;
 	}
-	return best.strategy;
+	if (!(usable & ~now->entry->dropped & ~(1U << COPYTUNE_STRATEGY_LOOP)))
+		return ct_choice_by_rule(best.strategy, CT_RULE_NOTHING_ELSE);
+	return ct_choice_by_rule(best.strategy, best.time_us > 0 ? CT_RULE_STRIDED_TIMES
+								 : CT_RULE_NO_STRIDED_TIMES);
 }
 
 /* Anything else must wait for the indices, so only what dropped or barred the kernel counts. */
-static int choose_device_indexed(const struct situation *now, unsigned usable)
+static struct ct_choice choose_device_indexed(const struct situation *now, unsigned usable)
 {
 	const struct ct_entry *entry = now->entry;
 
@@ -214,8 +220,14 @@ static int choose_device_indexed(const struct situation *now, unsigned usable)
 		if (!entry || now->times[strategy].knot_count ||
 		    !(now->times[COPYTUNE_STRATEGY_BATCH].knot_count ||
 		      now->times[COPYTUNE_STRATEGY_OVERLAP].knot_count))
-			return strategy;
-	return COPYTUNE_STRATEGY_LOOP;
+			return ct_choice_by_rule(strategy, CT_RULE_DEVICE_INDICES);
+	return ct_choice_by_rule(COPYTUNE_STRATEGY_LOOP, CT_RULE_NOTHING_ELSE);
+}
+
+static void set_choice(struct copytune_answer *answer, struct ct_choice choice)
+{
+	answer->strategy = choice.strategy;
+	answer->reason = ct_rule_phrases[choice.rule];
 }
 
 static void answer_for_batch(const struct ct_view *view, const struct situation *now, int goal,
@@ -225,8 +237,7 @@ static void answer_for_batch(const struct ct_view *view, const struct situation 
 	/* A single transfer takes the kernel only to pass a wait for the copy engine. */
 	unsigned usual = now->is_single_transfer ? ~(1U << COPYTUNE_STRATEGY_KERNEL) : ~0U;
 
-	answer->strategy =
-		ct_view_choose(view, now->route, goal, now->shape, usable & usual).strategy;
+	set_choice(answer, ct_view_choose(view, now->route, goal, now->shape, usable & usual));
 	if (!now->route)
 		answer->suited_routes =
 			now->entry ? suited_routes(view, now, goal, question->strategies,
@@ -274,9 +285,9 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	if (form == COPYTUNE_FORM_BATCH)
 		answer_for_batch(view, &now, goal, question, usable, &answer);
 	else if (ct_form_is_strided(form))
-		answer.strategy = choose_strided(view, &now, goal, usable, question);
+		set_choice(&answer, choose_strided(view, &now, goal, usable, question));
 	else
-		answer.strategy = choose_device_indexed(&now, usable);
+		set_choice(&answer, choose_device_indexed(&now, usable));
 	if (!now.entry)
 		return answer;
 	if (form != COPYTUNE_FORM_BATCH)

@@ -10,6 +10,7 @@ policy_liblookup_la_SOURCES = \
 	policy/ranges.c policy/ranges.h \
 	policy/read.c policy/read_entry.c \
 	policy/reader.c policy/reader.h \
+	policy/rules.c policy/rules.h \
 	policy/routes.c policy/routes.h \
 	policy/staging.c policy/staging.h \
 	policy/strategies.c policy/strategies.h \

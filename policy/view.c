@@ -146,8 +146,8 @@ struct ct_shape ct_shape_of(const size_t *sizes, size_t count)
  * Where the driver refuses its batch call, a loop takes the flag's place. If that is a launch for
  * each copy, each queued behind any compute, what wins long batches does better.
  */
-static int stand_in_for_flag(const struct ct_entry *entry, int route, int goal,
-			     struct ct_shape shape, unsigned usable)
+static struct ct_choice stand_in_for_flag(const struct ct_entry *entry, int route, int goal,
+					  struct ct_shape shape, unsigned usable)
 {
 	const struct ct_range *range = NULL;
 
@@ -156,29 +156,29 @@ static int stand_in_for_flag(const struct ct_entry *entry, int route, int goal,
 		range = ct_shape_range(&entry->ranges[CT_BEST_LAYER][route][goal],
 				       ct_shape_even(SIZE_MAX, shape.mean_bytes));
 	if (range && usable & 1U << range->strategy)
-		return range->strategy;
-	return entry && entry->dropped & 1U << COPYTUNE_STRATEGY_LOOP && usable
-		       ? __builtin_ctz(usable)
-		       : COPYTUNE_STRATEGY_LOOP;
-}
-
-static struct ct_choice outright(int strategy)
-{
-	return (struct ct_choice){ .strategy = strategy };
+		return ct_choice_by_rule(range->strategy, CT_RULE_NO_BATCH_CALL);
+	if (usable & 1U << COPYTUNE_STRATEGY_LOOP)
+		return ct_choice_by_rule(COPYTUNE_STRATEGY_LOOP, CT_RULE_NO_BATCH_CALL);
+	if (entry && entry->dropped & 1U << COPYTUNE_STRATEGY_LOOP && usable)
+		return ct_choice_by_rule(__builtin_ctz(usable), CT_RULE_NOTHING_ELSE);
+	return ct_choice_by_rule(COPYTUNE_STRATEGY_LOOP, CT_RULE_NOTHING_ELSE);
 }
 
 static struct ct_choice choose_flag(const struct ct_view *view, int route, int goal,
 				    struct ct_shape shape)
 {
+	int by_threshold = ct_flag_by_threshold(shape.largest_bytes, view->threshold);
 	const struct ct_range *range = NULL;
 
-	if (ct_view_is_set(view) || ct_threshold_decides(route, goal, shape.count))
-		return outright(ct_flag_by_threshold(shape.largest_bytes, view->threshold));
+	if (ct_view_is_set(view))
+		return ct_choice_by_rule(by_threshold, CT_RULE_SET_THRESHOLD);
+	if (view->entry && ct_threshold_decides(route, goal, shape.count))
+		return ct_choice_by_rule(by_threshold, CT_RULE_MEASURED_THRESHOLD);
 	if (view->entry)
 		range = ct_shape_range(&view->entry->ranges[CT_FLAG_LAYER][route][goal], shape);
 	if (range && ct_is_batch_call(range->strategy))
-		return (struct ct_choice){ range->strategy, CT_FLAG_LAYER, range };
-	return outright(ct_fixed_rule(shape.largest_bytes));
+		return (struct ct_choice){ range->strategy, CT_RULE_FLAG_RANGES, range };
+	return ct_choice_by_rule(ct_fixed_rule(shape.largest_bytes), CT_RULE_FIXED);
 }
 
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
@@ -198,14 +198,16 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 
 	if (ct_unaligned_decides(entry, route, shape) && rivals & 1U << COPYTUNE_STRATEGY_KERNEL &&
 	    goal != COPYTUNE_GOAL_BUSY)
-		return outright(COPYTUNE_STRATEGY_KERNEL);
+		return ct_choice_by_rule(COPYTUNE_STRATEGY_KERNEL, CT_RULE_UNALIGNED);
 	if (entry && rivals)
 		choice = ct_entry_rival(entry, route, goal, shape, rivals);
 	if (choice.range)
 		return choice;
 	if (!flags)
-		return outright(stand_in_for_flag(entry, route, goal, shape, usable));
+		return stand_in_for_flag(entry, route, goal, shape, usable);
 	if ((usable & CT_BATCH_CALLS) == CT_BATCH_CALLS)
 		return choose_flag(view, route, goal, shape);
-	return outright(__builtin_ctz(usable & CT_BATCH_CALLS ? usable & CT_BATCH_CALLS : flags));
+	if (flags == CT_BATCH_CALLS && usable & flags)
+		return ct_choice_by_rule(__builtin_ctz(usable & flags), CT_RULE_OTHER_FLAG_DROPPED);
+	return ct_choice_by_rule(__builtin_ctz(flags), CT_RULE_NOTHING_ELSE);
 }

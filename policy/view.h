@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/policy.h"
+#include "policy/rules.h"
 
 struct ct_view {
 	size_t threshold;
@@ -22,9 +23,14 @@ struct ct_shape {
 
 struct ct_choice {
 	enum copytune_strategy strategy;
-	int layer;                    /* of the range that made it; 0 if none did */
-	const struct ct_range *range; /* or NULL */
+	enum ct_rule rule;
+	const struct ct_range *range; /* that made the choice, or NULL */
 };
+
+static inline struct ct_choice ct_choice_by_rule(int strategy, enum ct_rule rule)
+{
+	return (struct ct_choice){ strategy, rule, NULL };
+}
 
 /* `gpu` NULL asks for the host as a whole. `environment` is $COPYTUNE_THRESHOLD. */
 struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gpu *gpu,

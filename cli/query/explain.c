@@ -59,8 +59,7 @@ static void print_rule(const struct ct_query *query)
 
 	begin("rule");
 	if (choice->range)
-		printf("the entry's '%s' ranges, in the row from %s\n",
-		       ct_layer_name(choice->layer),
+		printf("the entry's '%s' ranges, in the row from %s\n", ct_layer_name(choice->rule),
 		       ct_copies_phrase(choice->range->from_count).text);
 	else if (query->view.entry && query->view.entry->dropped & CT_BATCH_CALLS)
 		puts("the other flag copied wrongly, and was dropped");
