@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The functions of copytune.h. */
 #include "policy/copytune.h"
+
+#include <string.h>
+
 #include "policy/cost.h"
 #include "policy/snapshot.h"
 
@@ -69,14 +72,35 @@ enum copytune_strategy copytune_choose_uneven(int device, enum copytune_route ro
 		      restrictions);
 }
 
-void copytune_ask(const struct copytune_question *question, struct copytune_answer *answer)
+static void ask(const struct copytune_question *question, struct copytune_answer *answer)
 {
-	size_t size = answer->size;
 	struct ct_resolution scratch;
 
 	*answer = ct_view_answer(&look_up(question->device, &scratch)->view, question);
-	answer->size = size;
 	answer->generation = current()->generation;
+}
+
+/* For a caller that was built with another release's structs. Members that one side lacks are 0. */
+__attribute__((cold, noinline)) static void
+ask_with_other_sizes(const struct copytune_question *question, struct copytune_answer *answer)
+{
+	struct copytune_question own_question = { 0 };
+	struct copytune_answer own_answer;
+	size_t size = answer->size;
+
+	memcpy(&own_question, question, CT_MIN(question->size, sizeof(own_question)));
+	ask(&own_question, &own_answer);
+	own_answer.size = size;
+	memset(answer, 0, size);
+	memcpy(answer, &own_answer, CT_MIN(size, sizeof(own_answer)));
+}
+
+void copytune_ask(const struct copytune_question *question, struct copytune_answer *answer)
+{
+	if (question->size == sizeof(*question) && answer->size == sizeof(*answer))
+		ask(question, answer);
+	else
+		ask_with_other_sizes(question, answer);
 }
 
 enum copytune_goal copytune_default_goal(void)
