@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/choices.h"
 
-static int strategy_at(const struct ct_line *line, size_t bytes)
+struct ct_choice ct_line_choose(const struct ct_line *line, size_t bytes)
 {
 	return ct_view_choose(line->view, line->route, line->goal,
-			      ct_shape_even(line->count, bytes), line->usable)
-		.strategy;
+			      ct_shape_even(line->count, bytes),
+			      line->usable & ct_strategies_when_idle(line->route, line->count));
 }
 
 static size_t range_end(const struct ct_ranges *ranges, size_t count, size_t bytes)
@@ -37,11 +37,11 @@ bool ct_line_next_range(const struct ct_line *line, struct ct_size_range *range)
 	if (range->up_to_bytes == SIZE_MAX)
 		return false;
 	range->above_bytes = range->up_to_bytes;
-	range->strategy = strategy_at(line, range->above_bytes + 1);
+	range->strategy = ct_line_choose(line, range->above_bytes + 1).strategy;
 	do
 		range->up_to_bytes = next_edge(line, range->up_to_bytes + 1);
 	while (range->up_to_bytes < SIZE_MAX &&
-	       strategy_at(line, range->up_to_bytes + 1) == range->strategy);
+	       (int)ct_line_choose(line, range->up_to_bytes + 1).strategy == range->strategy);
 	return true;
 }
 
@@ -93,23 +93,31 @@ size_t ct_line_next_count(const struct ct_line *line)
 	return later.count;
 }
 
-struct copytune_answer ct_line_answer(const struct ct_line *line, int form, size_t bytes,
-				      float sm_wait_us, float ce_wait_us)
+struct copytune_question ct_line_question(const struct ct_line *line, int form, size_t bytes)
 {
-	struct copytune_question question = {
+	size_t count = CT_MIN(line->count, SIZE_MAX / bytes); /* so that the total fits */
+
+	return (struct copytune_question){
 		.route = line->route,
-		.goal = COPYTUNE_GOAL_BUSY,
+		.goal = line->goal,
 		.strategies = line->usable,
 		.may_block = true,
-		.count = line->count,
+		.count = count,
+		.total_bytes = count * bytes,
 		.largest_bytes = bytes,
 		.form = form,
 		.is_unaligned = bytes % CT_ALIGNED_BYTES != 0,
-		.knows_waits = true,
-		.wait_us = { sm_wait_us, sm_wait_us, ce_wait_us },
 	};
+}
 
-	if (__builtin_mul_overflow(line->count, bytes, &question.total_bytes))
-		question.total_bytes = SIZE_MAX;
+struct copytune_answer ct_line_answer(const struct ct_line *line, int form, size_t bytes,
+				      float sm_wait_us, float ce_wait_us)
+{
+	struct copytune_question question = ct_line_question(line, form, bytes);
+
+	question.goal = COPYTUNE_GOAL_BUSY;
+	question.knows_waits = true;
+	question.wait_us[COPYTUNE_QUEUE_KERNEL] = question.wait_us[COPYTUNE_QUEUE_SM] = sm_wait_us;
+	question.wait_us[COPYTUNE_QUEUE_CE] = ce_wait_us;
 	return ct_view_answer(line->view, &question);
 }

@@ -20,6 +20,9 @@ struct ct_size_range {
 	int strategy;
 };
 
+/* The choice for aligned copies of this size on an idle GPU. */
+struct ct_choice ct_line_choose(const struct ct_line *line, size_t bytes);
+
 /* The whole range that holds this size, which is at least 1. */
 struct ct_size_range ct_line_range(const struct ct_line *line, size_t bytes);
 
@@ -31,7 +34,9 @@ bool ct_lines_agree(const struct ct_line *a, const struct ct_line *b);
 /* The least greater count at which the ranges change, or 0. */
 size_t ct_line_next_count(const struct ct_line *line);
 
-/* What libcopytune-cuda picks with no goal named, where copies wait this long for SMs or the
- * engine. */
+/* The question for copies of `bytes` each, at least 1, from a caller that knows of no waits. */
+struct copytune_question ct_line_question(const struct ct_line *line, int form, size_t bytes);
+
+/* What libcopytune-cuda picks with no goal named, given these waits for SMs and the copy engine. */
 struct copytune_answer ct_line_answer(const struct ct_line *line, int form, size_t bytes,
 				      float sm_wait_us, float ce_wait_us);

@@ -235,7 +235,7 @@ static void answer_for_batch(const struct ct_view *view, const struct situation 
 			     struct copytune_answer *answer)
 {
 	/* A single transfer takes the kernel only to pass a wait for the copy engine. */
-	unsigned usual = now->is_single_transfer ? ~(1U << COPYTUNE_STRATEGY_KERNEL) : ~0U;
+	unsigned usual = ct_strategies_when_idle(now->route, now->shape.count);
 
 	set_choice(answer, ct_view_choose(view, now->route, goal, now->shape, usable & usual));
 	if (!now->route)

@@ -96,6 +96,16 @@ static inline bool ct_is_single_transfer(int route, size_t count)
 	return count == 1 && CT_ON_PINNED & 1U << route;
 }
 
+/*
+ * The strategies that may get such a batch while the copy engine is free. The kernel saves a single
+ * transfer a few percent at most, costs more to launch, and holds SMs for all of the transfer.
+ */
+static inline unsigned ct_strategies_when_idle(int route, size_t count)
+{
+	return CT_ALL_STRATEGIES &
+	       ~((unsigned)ct_is_single_transfer(route, count) << COPYTUNE_STRATEGY_KERNEL);
+}
+
 /* Whether the batch is one that the driver splits into two launches, or copies in short words. */
 static inline bool ct_unaligned_decides(const struct ct_entry *entry, int route,
 					struct ct_shape shape)

@@ -52,77 +52,62 @@ static void print_entry(const struct ct_query *query)
 	}
 }
 
-static void print_rule(const struct ct_query *query)
-{
-	const struct ct_choice *choice = &query->choice;
-	const struct ct_line *line = &query->line;
-
-	begin("rule");
-	if (choice->range)
-		printf("the entry's '%s' ranges, in the row from %s\n", ct_layer_name(choice->rule),
-		       ct_copies_phrase(choice->range->from_count).text);
-	else if (query->view.entry && query->view.entry->dropped & CT_BATCH_CALLS)
-		puts("the other flag copied wrongly, and was dropped");
-	else if (ct_view_is_set(&query->view))
-		puts("the threshold: one that is set picks the flag for every batch");
-	else if (ct_threshold_decides(line->route, line->goal, line->count) && query->view.entry)
-		puts("the threshold, which picks the flag for a single d2d copy");
-	else
-		printf("the fixed rule, since %s\n",
-		       query->view.entry ? "the entry has no flag range for this"
-					 : "no entry applies");
-}
-
+/* The sizes around the query's that get the same strategy, and the row that says so. */
 static void print_range(const struct ct_query *query)
 {
+	const struct ct_range *stored = ct_line_choose(&query->line, query->bytes).range;
 	struct ct_size_range range = ct_line_range(&query->line, query->bytes);
 
-	say("range", "%s for copies%s", ct_word_name(&ct_strategies, range.strategy),
-	    ct_sizes_phrase(range.above_bytes, range.up_to_bytes).text);
+	if (query->answer.reason == ct_rule_phrases[CT_RULE_UNALIGNED]) {
+		say("range", "kernel from %s, for a copy that is not aligned to %d bytes",
+		    ct_bytes_phrase(query->view.entry->unaligned_from_bytes).text,
+		    CT_ALIGNED_BYTES);
+		return;
+	}
+	say("range", "%s for copies%s%s%s", ct_word_name(&ct_strategies, range.strategy),
+	    ct_sizes_phrase(range.above_bytes, range.up_to_bytes).text,
+	    stored ? ", in the row from " : "",
+	    stored ? ct_copies_phrase(stored->from_count).text : "");
 }
 
-static void print_strided_rule(const struct ct_query *query)
+static void print_strided_times(const struct ct_query *query)
 {
 	const struct ct_line *line = &query->line;
 	const struct ct_entry *entry = query->view.entry;
-	const char *before = "";
+	int printed = 0;
 
-	begin("rule");
 	ct_for_each_in(strategy, entry ? line->usable : 0) {
 		float time_us = ct_times_us(&entry->times[query->form][line->route][strategy],
 					    line->count, query->bytes);
 
 		if (!(time_us > 0))
 			continue;
-		if (!*before)
-			printf("the entry's '%s' times: ", ct_times_key(query->form));
-		printf("%s%s %s us", before, ct_word_name(&ct_strategies, strategy),
+		printed++ ? (void)fputs(", ", stdout) : begin("times");
+		printf("%s %s us", ct_word_name(&ct_strategies, strategy),
 		       ct_figure_phrase(time_us).text);
-		before = ", ";
 	}
-	puts(*before ? "" : "none of the policy's times are for such a copy");
-	if (query->choice.strategy == COPYTUNE_STRATEGY_LOOP)
-		say("note", "here the loop is the driver's 2D call");
-	else if (query->choice.strategy == COPYTUNE_STRATEGY_STAGED)
-		say("note", "staged also gets whatever it would get with no gaps");
+	fputs(printed ? "\n" : "", stdout);
 }
 
 static void print_staging(const struct ct_query *query)
 {
-	struct copytune_answer answer =
-		ct_line_answer(&query->line, query->form, query->bytes, 0, 0);
+	const struct copytune_answer *answer = &query->answer;
 
-	if (query->choice.strategy == COPYTUNE_STRATEGY_STAGED && answer.threads)
-		say("staging", "%u thread%s, in chunks of %s", answer.threads,
-		    answer.threads == 1 ? "" : "s", ct_bytes_phrase(answer.chunk_bytes).text);
+	if (answer->threads)
+		say("staging", "%u thread%s, in chunks of %s", answer->threads,
+		    answer->threads == 1 ? "" : "s", ct_bytes_phrase(answer->chunk_bytes).text);
 }
 
 static const char *what_rules_out(const struct ct_query *query, int strategy)
 {
-	if (query->line.usable == CT_BATCH_CALLS)
+	const struct ct_line *line = &query->line;
+
+	if (line->usable == CT_BATCH_CALLS)
 		return "--flags-only";
-	if (!(query->line.usable & 1U << strategy))
+	if (!(line->usable & 1U << strategy))
 		return "the environment";
+	if (!(ct_strategies_when_idle(line->route, line->count) & 1U << strategy))
+		return "the rule for a single pinned copy";
 	return ct_view_is_set(&query->view) ? "the set threshold" : "the entry";
 }
 
@@ -130,8 +115,7 @@ static void print_notes(const struct ct_query *query)
 {
 	const struct ct_configured *configured =
 		&ct_policy_whole(&query->in_force.policy)->configured;
-	const struct ct_choice *choice = &query->choice;
-	const struct ct_strategy *chosen = &ct_strategy_table[choice->strategy];
+	const struct ct_strategy *chosen = &ct_strategy_table[query->answer.strategy];
 	const struct ct_line *line = &query->line;
 	int best = query->view.entry
 			   ? (int)ct_entry_rival(query->view.entry, line->route, line->goal,
@@ -145,7 +129,8 @@ static void print_notes(const struct ct_query *query)
 		    "%s can block here, so libcopytune-cuda uses it only on an idle stream, or "
 		    "with \"may block\"",
 		    chosen->name);
-	if (best && best != (int)choice->strategy)
+	if (best && best != (int)query->answer.strategy &&
+	    query->answer.reason != ct_rule_phrases[CT_RULE_UNALIGNED])
 		say("note", "%s measured best, but %s rules it out",
 		    ct_word_name(&ct_strategies, best), what_rules_out(query, best));
 	if (configured->is_disabled)
@@ -302,7 +287,10 @@ static int gather(const struct ct_query *query, const char *named, struct eviden
 
 static void explain_strided(const struct ct_query *query)
 {
-	print_strided_rule(query);
+	say("rule", "%s", query->answer.reason);
+	print_strided_times(query);
+	if (query->answer.strategy == COPYTUNE_STRATEGY_LOOP)
+		say("note", "here the loop is the driver's 2D call");
 	print_staging(query);
 	ct_query_print_beside(query);
 }
@@ -313,14 +301,8 @@ static void explain_batch(const struct ct_query *query, struct evidence *evidenc
 
 	say("threshold", "%s, %s", ct_threshold_phrase(query->view.threshold).text,
 	    ct_source_phrase(query->view.source));
-	if (!query->choice.range && query->choice.strategy == COPYTUNE_STRATEGY_KERNEL) {
-		say("rule",
-		    "from %s, the kernel gets a single copy that is not aligned to %d bytes",
-		    ct_bytes_phrase(entry->unaligned_from_bytes).text, CT_ALIGNED_BYTES);
-	} else {
-		print_rule(query);
-		print_range(query);
-	}
+	say("rule", "%s", query->answer.reason);
+	print_range(query);
 	print_staging(query);
 	ct_query_print_beside(query);
 	print_notes(query);
@@ -336,7 +318,7 @@ int ct_query_explain(const struct ct_query *query, const char *samples_path, str
 
 	if (status)
 		return status;
-	puts(ct_word_name(&ct_strategies, query->choice.strategy));
+	puts(ct_word_name(&ct_strategies, query->answer.strategy));
 	say("question", "%s of %s%s, %s, goal %s", ct_copies_phrase(line->count).text,
 	    ct_bytes_phrase(query->bytes).text, query->form ? " as rows" : "",
 	    ct_word_name(&ct_routes, line->route), ct_word_name(&ct_goals, line->goal));

@@ -57,7 +57,7 @@ static int answer(struct ct_query *query, int cuda, struct ct_error *error)
 {
 	const struct ct_policy *policy = &query->in_force.policy;
 	struct ct_line *line = &query->line;
-	struct ct_shape shape = ct_shape_even(line->count, query->bytes);
+	struct copytune_question question;
 	struct ct_config config;
 	int status = ct_config_read(options.config, &config, error);
 
@@ -74,16 +74,11 @@ static int answer(struct ct_query *query, int cuda, struct ct_error *error)
 			   : !query->view.set_goal || query->view.set_goal == COPYTUNE_GOAL_BUSY;
 	if (!line->goal)
 		line->goal = query->view.goal;
-	shape.is_unaligned = query->bytes % CT_ALIGNED_BYTES != 0;
-	if (query->form)
-		query->choice.strategy =
-			ct_line_answer(line, query->form, query->bytes, 0, 0).strategy;
-	else
-		query->choice =
-			ct_view_choose(line->view, line->route, line->goal, shape, line->usable);
+	question = ct_line_question(line, query->form, query->bytes);
+	query->answer = ct_view_answer(&query->view, &question);
 	if (options.explain)
 		return ct_query_explain(query, options.samples, error);
-	puts(ct_word_name(&ct_strategies, query->choice.strategy));
+	puts(ct_word_name(&ct_strategies, query->answer.strategy));
 	return 0;
 }
 

@@ -13,8 +13,8 @@ struct ct_query {
 	struct ct_line line;
 	size_t bytes;
 	int form;
-	bool follows_waits; /* no goal is named, or it is busy */
-	struct ct_choice choice;
+	bool follows_waits;            /* no goal is named, or it is busy */
+	struct copytune_answer answer; /* as copytune_ask() gives it */
 };
 
 /* Works out which GPU is meant. `name` is --gpu or NULL, and `cuda` is --cuda or 0. */

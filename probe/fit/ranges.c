@@ -65,17 +65,11 @@ static unsigned strategies_up_to(int layer)
 	return sets[layer];
 }
 
-/*
- * The kernel can save a single transfer a few percent of its latency. But in a loop of them its
- * launches cost far more than that, and it holds SMs that the copy engine leaves to others.
- */
 static unsigned rivals_of(const struct job *job)
 {
-	unsigned rivals = ct_strategies_on(job->route, true) & strategies_up_to(job->layer) &
-			  ~strategies_up_to(job->layer - 1);
-
-	return rivals &
-	       ~(ct_is_single_transfer(job->route, job->count) << COPYTUNE_STRATEGY_KERNEL);
+	return ct_strategies_on(job->route, true) &
+	       ct_strategies_when_idle(job->route, job->count) & strategies_up_to(job->layer) &
+	       ~strategies_up_to(job->layer - 1);
 }
 
 /* The share by which a rival must win, for the SMs that it holds while the link is the limit. */

@@ -35,6 +35,7 @@ def answer(*more, **options):
         ("d2d", 4, "8K", [], "overlap"),
         ("d2d", 4, 8193, [], "kernel"),
         ("d2d", 10**9, "1M", [], "kernel"),
+        ("d2d", 10**15, "1G", [], "batch"),
         ("d2d", 4, "1M", ["--flags-only"], "batch"),
         ("d2d", 4, "1G", ["--goal", "busy"], "overlap"),
         ("h2d", 4, "129K", [], "batch"),
@@ -128,13 +129,13 @@ def test_a_missing_option_is_named():
 @pytest.mark.parametrize(
     ("more", "shape", "phrases"),
     [
-        ([], {}, ["184 KiB, measured", "single d2d copy", "up to 184 KiB", "7.10 us", "days ago"]),
-        ([], {"count": 9}, ["'best' ranges, in the row from 4", "above 8 KiB up to 16 MiB"]),
+        ([], {}, ["184 KiB, measured", "up to 184 KiB", "7.10 us", "days ago"]),
+        ([], {"count": 9}, ["above 8 KiB up to 16 MiB, in the row from 4 copies"]),
         (["--flags-only"], {"count": 9}, ["'flag' ranges", "kernel measured best"]),
         ([], {"route": "h2d"}, ["the fixed rule", "above 128 KiB"]),
         ([], {"route": "pageable-d2h"}, ['"may block"', "of any size"]),
         ([], {"count": 2, "env": {"COPYTUNE_THRESHOLD": "1M"}}, ["1 MiB, set by COPYTUNE_"]),
-        (["--cuda", "12.9"], {}, ["none for GPU-", "under CUDA 12.9", "no entry applies"]),
+        (["--cuda", "12.9"], {}, ["none for GPU-", "under CUDA 12.9"]),
     ],
 )
 def test_explain_gives_the_answer_then_the_rule(policy_path, more, shape, phrases):
@@ -142,6 +143,34 @@ def test_explain_gives_the_answer_then_the_rule(policy_path, more, shape, phrase
     text = answer("--explain", *more, **shape)
     assert text.startswith(answer(*more, **shape))
     assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("more", "shape", "strategy", "reason"),
+    [
+        ([], {}, "overlap", "the measured threshold"),
+        ([], {"count": 9}, "kernel", "the entry's 'best' ranges"),
+        (["--flags-only"], {"count": 9}, "overlap", "the entry's 'flag' ranges"),
+        ([], {"route": "h2d"}, "batch", "the fixed rule"),
+        ([], {"env": {"COPYTUNE_THRESHOLD": "1K"}}, "batch", "the set threshold"),
+        ([], {"size": 500_004}, "kernel", "the rule for a single unaligned copy"),
+        (["--form", "strided"], {"count": 9}, "loop", "no strided times were measured"),
+    ],
+)
+def test_explain_prints_the_librarys_reason(policy_path, more, shape, strategy, reason):
+    write_policy(policy_path, entry(unaligned_from_bytes=500_000))
+    lines = answer("--explain", *more, **shape).splitlines()
+    assert lines[0] == strategy
+    assert f"  rule       {reason}" in lines
+
+
+def test_a_single_pinned_copy_keeps_off_the_kernel_as_in_the_library(policy_path):
+    write_policy(policy_path, entry(best={"h2d": {"latency": {"1": "kernel"}}}))
+    assert answer(route="h2d", count=2) == "kernel\n"
+    text = answer("--explain", route="h2d")
+    assert text.startswith("batch\n")
+    assert "batch for copies above 128 KiB" in text
+    assert "the rule for a single pinned copy rules it out" in text
 
 
 @pytest.mark.parametrize(
@@ -227,7 +256,8 @@ class TestOtherForms:
         ):
             assert answer("--form", form, route=route, count=rows, size=width) == strategy + "\n"
         said = answer("--form", "strided", "--explain", route="h2d", count=10**5, size=4)
-        assert "the entry's 'strided' times: loop 158 us, kernel 20.0 us" in said
+        assert "  rule       the entry's strided times\n" in said
+        assert "  times      loop 158 us, kernel 20.0 us\n" in said
         assert "compute: loop once copies wait" in said
 
     def test_with_no_times_it_is_the_drivers_call(self):

@@ -91,7 +91,7 @@ def test_ranges_are_resolved_and_merged(show, policy_path):
 
 def test_a_long_table_is_cut_to_three_rows_unless_all_is_asked(show, policy_path):
     rows = {count: f"kernel <= {count}KiB < flag" for count in (1, 2, 4, 12, 20, 50, 100)}
-    write_policy(policy_path, entry(best={"h2d": {"latency": rows}}, flag={}))
+    write_policy(policy_path, entry(best={"d2d": {"latency": rows}}, flag={}))
 
     def counts(text):
         return re.findall(r"(\S+)  kernel", text)
