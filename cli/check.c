@@ -128,7 +128,7 @@ static int check_entries(const struct ct_survey *survey, struct ct_error *error)
 	if (!json && survey->config_is_pending)
 		puts("the policy does not carry the configuration's thresholds and goal: "
 		     "reload the service, or run 'copytune probe --if-stale'");
-	if (!json && survey->whole->configured.is_disabled)
+	if (!json && survey->in_force.policy.configured.is_disabled)
 		puts("the policy is switched off, so programs get the fixed rule");
 	if (!json && survey->gpu_status)
 		printf("entries are judged by their age and settings alone: %s\n",

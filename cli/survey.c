@@ -7,7 +7,6 @@
 
 #include "base/format.h"
 #include "cli/worker.h"
-#include "policy/store/serve.h"
 #include "policy/store/stale.h"
 
 /* How nearly an entry fits a GPU. The more that is alike, the more telling what is not. */
@@ -80,7 +79,7 @@ static void explain_disuse(const struct ct_survey *survey, struct ct_subject *su
 /* A GPU that is present has an ordinal. One that has a subject already gets no second. */
 static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int ordinal)
 {
-	const struct ct_policy *policy = survey->whole;
+	const struct ct_policy *policy = &survey->in_force.policy;
 	const struct ct_entry *own = ct_policy_find(policy, gpu);
 	struct ct_subject *subject = survey->subjects;
 	bool is_present = ordinal >= 0;
@@ -92,8 +91,8 @@ static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int 
 	survey->present_count += is_present;
 	subject->gpu = *gpu;
 	subject->ordinal = ordinal;
-	subject->view = ct_policy_view(&survey->in_force.policy, gpu, survey->in_force.environment);
-	subject->entry = ct_policy_view(policy, gpu, survey->in_force.environment).entry;
+	subject->view = ct_policy_view(policy, gpu, survey->in_force.environment);
+	subject->entry = ct_policy_entry_for(policy, gpu);
 	subject->own = own && (is_present || !own->retired_s) ? own : NULL;
 	if (own && !subject->own)
 		ct_error_set(&subject->mismatch,
@@ -115,19 +114,18 @@ static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int 
 
 int ct_survey_take(struct ct_survey *survey, struct ct_error *error)
 {
-	const struct ct_policy *policy = ct_policy_whole(&survey->in_force.policy);
+	const struct ct_policy *policy = &survey->in_force.policy;
 	static struct ct_inventory inventory;
 
 	survey->subjects = calloc(CT_MAX_GPUS + policy->entry_count, sizeof(*survey->subjects));
 	if (!survey->subjects)
 		return ct_fail_memory(error);
-	survey->whole = policy;
 	ct_hold_read(&survey->hold, survey->in_force.path.text,
 		     survey->in_force.exists ? policy : NULL);
 	survey->now_s = time(NULL);
 	survey->config_is_pending =
 		!ct_configured_equal(&policy->configured, &survey->config.configured);
-	survey->host = ct_policy_view(&survey->in_force.policy, NULL, survey->in_force.environment);
+	survey->host = ct_policy_view(policy, NULL, survey->in_force.environment);
 	survey->gpu_status = ct_find_gpus(&survey->config, &inventory, &survey->why_no_gpu);
 	for (int ordinal = 0; ordinal < inventory.count; ordinal++)
 		add_subject(survey, &inventory.gpus[ordinal], ordinal);

@@ -11,7 +11,7 @@ struct ct_subject {
 	struct ct_gpu gpu;
 	int ordinal;                  /* or -1 for an entry alone */
 	struct ct_view view;          /* as clients get it */
-	const struct ct_entry *entry; /* that applies, even if it is withheld from them; or NULL */
+	const struct ct_entry *entry; /* that applies, even with `enabled: false`; or NULL */
 	const struct ct_entry *own;   /* the same if it is this GPU's and not retired; else NULL */
 	bool is_held;                 /* since a rollback, and so never stale */
 	bool is_judged, is_stale;     /* stale means that `probe --if-stale` would measure it */
@@ -24,7 +24,6 @@ struct ct_survey {
 	struct ct_config config;
 	struct ct_in_force in_force;
 
-	const struct ct_policy *whole;
 	struct ct_hold hold;
 	struct ct_view host;
 	struct ct_subject *subjects; /* the present GPUs come first */

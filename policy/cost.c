@@ -24,7 +24,8 @@ static enum copytune_queue queue_of(const struct ct_entry *entry, int route, int
 struct situation {
 	const struct ct_entry *entry;
 	int route;
-	const struct ct_times *times; /* by strategy, for the form and route */
+	int form; /* whose times apply */
+	unsigned barred;
 	struct ct_shape shape;
 	size_t rest_bytes;
 	float wait_us[COPYTUNE_QUEUES];
@@ -33,6 +34,20 @@ struct situation {
 	bool is_crowded;         /* by those, or by a wait for the copy engine */
 	bool is_single_transfer; /* one plain copy between the device and pinned memory */
 };
+
+/* A strategy that the host has barred counts as one that was not timed, and so wins nothing. */
+static const struct ct_times *times_of(const struct situation *now, int form, int route,
+				       int strategy)
+{
+	static const struct ct_times none;
+
+	return now->barred & 1U << strategy ? &none : &now->entry->times[form][route][strategy];
+}
+
+static bool is_timed(const struct situation *now, int strategy)
+{
+	return times_of(now, now->form, now->route, strategy)->knot_count > 0;
+}
 
 /* The size of all but the largest copy, in the mean. */
 static size_t rest_bytes(struct ct_shape shape, size_t total_bytes)
@@ -55,7 +70,7 @@ static float copies_time_us(const struct situation *now, const struct ct_times *
 
 static void price(const struct situation *now, int strategy, struct copytune_answer *answer)
 {
-	const struct ct_times *times = &now->times[strategy];
+	const struct ct_times *times = times_of(now, now->form, now->route, strategy);
 	float copies_us = times->knot_count ? copies_time_us(now, times) : 0;
 
 	answer->strategy = strategy;
@@ -106,9 +121,9 @@ static void weigh(const struct ct_view *view, const struct situation *now, unsig
 static void weigh_rest(const struct situation *now, int goal, unsigned usable,
 		       struct copytune_answer *answer)
 {
-	struct ct_choice choice = ct_entry_rival(now->entry, now->route, goal,
-						 ct_shape_even(now->shape.count, now->rest_bytes),
-						 usable & ~now->entry->dropped & ~CT_BATCH_CALLS);
+	struct ct_choice choice = ct_entry_rival(
+		now->entry, now->route, goal, ct_shape_even(now->shape.count, now->rest_bytes),
+		usable & ~now->entry->dropped & ~now->barred & ~CT_BATCH_CALLS);
 	struct copytune_answer rival = *answer;
 
 	if (!choice.range)
@@ -145,7 +160,8 @@ static bool take_waits(struct situation *now, const struct copytune_question *qu
 static unsigned suited_routes(const struct ct_view *view, const struct situation *now, int goal,
 			      unsigned usable, enum copytune_strategy strategy)
 {
-	unsigned suited = CT_ON(UNKNOWN), rivals = usable & ~CT_BATCH_CALLS & ~(1U << strategy);
+	unsigned suited = CT_ON(UNKNOWN),
+		 rivals = usable & ~view->barred & ~CT_BATCH_CALLS & ~(1U << strategy);
 
 	goal = goal ? goal : view->goal;
 	if (ct_view_choose(view, COPYTUNE_ROUTE_D2D, goal, now->shape, usable).strategy == strategy)
@@ -165,7 +181,7 @@ static float engine_rows_us(const struct situation *now)
 	int route =
 		now->route == COPYTUNE_ROUTE_PAGEABLE_H2D ? COPYTUNE_ROUTE_H2D : COPYTUNE_ROUTE_D2H;
 	const struct ct_times *times =
-		&now->entry->times[COPYTUNE_FORM_STRIDED][route][COPYTUNE_STRATEGY_LOOP];
+		times_of(now, COPYTUNE_FORM_STRIDED, route, COPYTUNE_STRATEGY_LOOP);
 
 	return times->knot_count ? times->start_us + copies_time_us(now, times) : 0;
 }
@@ -184,7 +200,9 @@ static struct ct_choice choose_strided(const struct ct_view *view, const struct 
 	bool misses_kernel = !has_kernel && now->shape.mean_bytes < WIDE_ROW_BYTES;
 
 	if (!now->entry)
-		return ct_choice_by_rule(best.strategy, CT_RULE_NO_STRIDED_TIMES);
+		return ct_choice_by_rule(best.strategy, view->is_disabled
+								? CT_RULE_DISABLED
+								: CT_RULE_NO_STRIDED_TIMES);
 	/* The driver's time for such a download leaps with the width, so no gain is sure. */
 	if (misses_kernel && now->route == COPYTUNE_ROUTE_PAGEABLE_D2H)
 		return ct_choice_by_rule(best.strategy, CT_RULE_NARROW_ROWS);
@@ -205,7 +223,7 @@ static struct ct_choice choose_strided(const struct ct_view *view, const struct 
 		if (rival.time_us > 0 && (best.time_us == 0 || rival.cost_us < best.cost_us))
 			best = rival;
 	}
-	if (!(usable & ~now->entry->dropped & ~(1U << COPYTUNE_STRATEGY_LOOP)))
+	if (!(usable & ~now->entry->dropped & ~now->barred & ~(1U << COPYTUNE_STRATEGY_LOOP)))
 		return ct_choice_by_rule(best.strategy, CT_RULE_NOTHING_ELSE);
 	return ct_choice_by_rule(best.strategy, best.time_us > 0 ? CT_RULE_STRIDED_TIMES
 								 : CT_RULE_NO_STRIDED_TIMES);
@@ -217,9 +235,9 @@ static struct ct_choice choose_device_indexed(const struct situation *now, unsig
 	const struct ct_entry *entry = now->entry;
 
 	ct_for_each_in(strategy, usable & ~(entry ? entry->dropped : 0))
-		if (!entry || now->times[strategy].knot_count ||
-		    !(now->times[COPYTUNE_STRATEGY_BATCH].knot_count ||
-		      now->times[COPYTUNE_STRATEGY_OVERLAP].knot_count))
+		if (!entry || is_timed(now, strategy) ||
+		    !(is_timed(now, COPYTUNE_STRATEGY_BATCH) ||
+		      is_timed(now, COPYTUNE_STRATEGY_OVERLAP)))
 			return ct_choice_by_rule(strategy, CT_RULE_DEVICE_INDICES);
 	return ct_choice_by_rule(COPYTUNE_STRATEGY_LOOP, CT_RULE_NOTHING_ELSE);
 }
@@ -240,7 +258,8 @@ static void answer_for_batch(const struct ct_view *view, const struct situation 
 	set_choice(answer, ct_view_choose(view, now->route, goal, now->shape, usable & usual));
 	if (!now->route)
 		answer->suited_routes =
-			now->entry ? suited_routes(view, now, goal, question->strategies,
+			now->entry ? suited_routes(view, now, goal,
+						   question->strategies & CT_ALL_STRATEGIES,
 						   answer->strategy)
 				   : CT_ON_ANY;
 	if (!now->entry)
@@ -259,6 +278,7 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 {
 	struct situation now = {
 		.entry = view->entry,
+		.barred = view->barred,
 		.route = (unsigned)question->route < CT_ROUTE_END ? (int)question->route : 0,
 		.shape = ct_shape_uneven(question->count, question->total_bytes,
 					 question->largest_bytes),
@@ -274,10 +294,9 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	now.is_single_transfer =
 		form == COPYTUNE_FORM_BATCH && ct_is_single_transfer(now.route, question->count);
 	now.shape.is_unaligned = question->is_unaligned;
-	if (now.entry)
-		now.times = now.entry->times[ct_form_is_strided(form) ? form : 0][now.route];
-	answer.weighs_waits =
-		now.entry && now.entry->has_times && (!goal || goal == COPYTUNE_GOAL_BUSY);
+	now.form = ct_form_is_strided(form) ? form : COPYTUNE_FORM_BATCH;
+	answer.weighs_waits = now.entry && now.entry->timed & ~view->barred &&
+			      (!goal || goal == COPYTUNE_GOAL_BUSY);
 	if (answer.weighs_waits && question->knows_waits) {
 		goal = COPYTUNE_GOAL_LATENCY;
 		now.is_crowded = take_waits(&now, question);

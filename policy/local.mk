@@ -27,7 +27,6 @@ policy_libstore_la_SOURCES = \
 	policy/store/health.c policy/store/health.h \
 	policy/store/retire.c policy/store/retire.h \
 	policy/store/rollback.c policy/store/rollback.h \
-	policy/store/serve.c policy/store/serve.h \
 	policy/store/stale.c policy/store/stale.h \
 	policy/store/store.c policy/store/store.h \
 	policy/store/write.c policy/store/write.h

@@ -47,20 +47,12 @@ void ct_entry_free(struct ct_entry *entry)
 	memset(entry, 0, sizeof(*entry));
 }
 
-static void free_values(struct ct_policy *policy)
+void ct_policy_free(struct ct_policy *policy)
 {
 	for (size_t i = 0; i < policy->entry_count; i++)
 		ct_entry_free(&policy->entries[i]);
 	free(policy->entries);
 	free(policy->configured.gpus);
-}
-
-void ct_policy_free(struct ct_policy *policy)
-{
-	if (policy->whole)
-		free_values(policy->whole);
-	free(policy->whole);
-	free_values(policy);
 	*policy = (struct ct_policy){ .format = policy->format };
 }
 

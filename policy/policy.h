@@ -74,7 +74,7 @@ struct ct_entry {
 	double kernel_load_us;              /* or 0 */
 	size_t link_blocks;                 /* of the copy kernel: enough to fill the link, or 0 */
 	size_t unaligned_from_bytes;        /* the kernel gets such a single d2d copy; or 0 */
-	bool has_times;                     /* on any route */
+	unsigned timed; /* the strategies that have times on any route, as bits */
 	/* With no row a layer says CT_AS_BELOW, and below the lowest is the fixed rule. */
 	struct ct_ranges ranges[CT_LAYER_END][CT_ROUTE_END][CT_GOAL_END];
 	struct ct_staging staging[CT_ROUTE_END];
@@ -116,11 +116,9 @@ struct ct_configured {
 	struct ct_override threshold;
 	struct ct_gpu_override *gpus; /* in the order of ct_uuid_compare() */
 	size_t gpu_count;
-	int goal; /* or COPYTUNE_GOAL_DEFAULT */
-
-	/* No client acts on these: the writer does, by what it withholds from them. */
-	bool is_disabled;
-	unsigned barred; /* strategies, as bits */
+	int goal;         /* or COPYTUNE_GOAL_DEFAULT */
+	bool is_disabled; /* `enabled: false` */
+	unsigned barred;  /* the strategies that `strategies:` leaves out, as bits */
 };
 
 struct ct_policy {
@@ -129,7 +127,6 @@ struct ct_policy {
 	struct ct_configured configured;
 	struct ct_entry *entries;
 	size_t entry_count;
-	struct ct_policy *whole; /* if something is withheld from clients: all of it; else NULL */
 
 	struct ct_error ignored; /* the first word in a written policy that is not known, or "" */
 	bool is_from_later_release;
@@ -142,12 +139,6 @@ int ct_policy_read(const char *path, struct ct_policy *policy, struct ct_error *
 /* Reads the mapping of UUIDs to thresholds that policies and configurations share. */
 int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *mapping,
 			   struct ct_configured *configured, struct ct_error *error);
-
-/* The policy with what is withheld from clients. */
-static inline const struct ct_policy *ct_policy_whole(const struct ct_policy *policy)
-{
-	return policy->whole ? policy->whole : policy;
-}
 
 void ct_policy_free(struct ct_policy *policy);
 void ct_entry_free(struct ct_entry *entry);

@@ -115,21 +115,36 @@ int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *m
 enum {
 	CONFIGURED_THRESHOLD = 1,
 	CONFIGURED_GPUS,
-	CONFIGURED_GOAL
+	CONFIGURED_GOAL,
+	CONFIGURED_ENABLED,
+	CONFIGURED_STRATEGIES,
 };
 
 static const char *const configured_names[] = {
 	[CONFIGURED_THRESHOLD] = "threshold",
 	[CONFIGURED_GPUS] = "gpu_thresholds",
 	[CONFIGURED_GOAL] = "goal",
+	[CONFIGURED_ENABLED] = "enabled",
+	[CONFIGURED_STRATEGIES] = "strategies",
 };
 
 static int read_configured_member(const struct ct_reader *reader, const struct ct_node *node,
 				  int key, void *target)
 {
 	struct ct_configured *configured = target;
+	unsigned allowed = 0;
+	bool is_enabled = true;
+	int status;
 
 	switch (key) {
+	case CONFIGURED_ENABLED:
+		status = ct_read_value(reader, node, SWITCH, &is_enabled);
+		configured->is_disabled = !is_enabled;
+		return status;
+	case CONFIGURED_STRATEGIES:
+		status = ct_read_strategies(reader, node, &allowed);
+		configured->barred = CT_ALL_STRATEGIES & ~allowed;
+		return status;
 	case CONFIGURED_THRESHOLD:
 		configured->threshold.is_set = true;
 		return ct_read_value(reader, node, THRESHOLD, &configured->threshold.bytes);
@@ -140,85 +155,86 @@ static int read_configured_member(const struct ct_reader *reader, const struct c
 	}
 }
 
-/* The top of the file and the `withheld` mapping in it have the same values. */
 enum {
-	KEY_THRESHOLD = 1,
-	KEY_CONFIGURED,
-	KEY_GPUS,
-	VALUES_END,
-
-	TOP_FORMAT = VALUES_END,
+	TOP_THRESHOLD = 1,
+	TOP_CONFIGURED,
+	TOP_GPUS,
+	TOP_FORMAT,
 	TOP_WRITTEN_BY,
 	TOP_WITHHELD,
 	TOP_COMPLETE,
-
-	WITHHELD_DISABLED = VALUES_END,
-	WITHHELD_BARRED,
 };
 
-#define VALUE_NAMES                                                                                \
-	[KEY_THRESHOLD] = "threshold", [KEY_CONFIGURED] = "configured", [KEY_GPUS] = "gpus"
-
 static const char *const top_names[] = {
-	VALUE_NAMES,
-	[TOP_FORMAT] = "format",
-	[TOP_WRITTEN_BY] = "written_by",
-	[TOP_WITHHELD] = "withheld",
+	[TOP_THRESHOLD] = "threshold", [TOP_CONFIGURED] = "configured", [TOP_GPUS] = "gpus",
+	[TOP_FORMAT] = "format",       [TOP_WRITTEN_BY] = "written_by", [TOP_WITHHELD] = "withheld",
 	[TOP_COMPLETE] = "complete",
 };
 
-static const char *const withheld_names[] = {
-	VALUE_NAMES,
-	[WITHHELD_DISABLED] = "disabled",
-	[WITHHELD_BARRED] = "barred",
-};
-
-static int read_value(const struct ct_reader *reader, const struct ct_node *node, int key,
-		      struct ct_policy *policy)
-{
-	static const struct ct_words configured_keys = CT_WORDS("key", configured_names);
-
-	switch (key) {
-	case KEY_THRESHOLD:
-		policy->typed.is_set = true;
-		return ct_read_value(reader, node, THRESHOLD, &policy->typed.bytes);
-	case KEY_CONFIGURED:
-		return ct_read_mapping(reader, node, &configured_keys, read_configured_member,
-				       &policy->configured);
-	default:
-		return read_entries(reader, node, policy);
-	}
-}
-
-static int read_withheld_member(const struct ct_reader *reader, const struct ct_node *node, int key,
-				void *target)
-{
-	struct ct_policy *whole = target;
-
-	switch (key) {
-	case WITHHELD_DISABLED:
-		return ct_read_value(reader, node, SWITCH, &whole->configured.is_disabled);
-	case WITHHELD_BARRED:
-		return ct_read_strategies(reader, node, &whole->configured.barred);
-	default:
-		return read_value(reader, node, key, whole);
-	}
-}
+static const struct ct_words top_keys = CT_WORDS("key", top_names);
 
 static int read_top_member(const struct ct_reader *reader, const struct ct_node *node, int key,
 			   void *target)
 {
-	static const struct ct_words withheld_keys = CT_WORDS("key", withheld_names);
+	static const struct ct_words configured_keys = CT_WORDS("key", configured_names);
 	struct ct_policy *policy = target;
 
-	if (key < VALUES_END)
-		return read_value(reader, node, key, policy);
-	if (key != TOP_WITHHELD) /* the others have been seen to */
+	switch (key) {
+	case TOP_THRESHOLD:
+		policy->typed.is_set = true;
+		return ct_read_value(reader, node, THRESHOLD, &policy->typed.bytes);
+	case TOP_CONFIGURED:
+		return ct_read_mapping(reader, node, &configured_keys, read_configured_member,
+				       &policy->configured);
+	case TOP_GPUS:
+		return read_entries(reader, node, policy);
+	default: /* read_format() and read_root() read the other keys */
 		return 0;
-	policy->whole = calloc(1, sizeof(*policy->whole));
-	if (!policy->whole)
-		return ct_fail_memory(reader->error);
-	return ct_read_mapping(reader, node, &withheld_keys, read_withheld_member, policy->whole);
+	}
+}
+
+enum {
+	WITHHELD_DISABLED = TOP_GPUS + 1,
+	WITHHELD_BARRED,
+};
+
+static int read_withheld_member(const struct ct_reader *reader, const struct ct_node *node, int key,
+				void *target)
+{
+	struct ct_policy *policy = target;
+
+	switch (key) {
+	case WITHHELD_DISABLED:
+		return ct_read_value(reader, node, SWITCH, &policy->configured.is_disabled);
+	case WITHHELD_BARRED:
+		return ct_read_strategies(reader, node, &policy->configured.barred);
+	default:
+		return read_top_member(reader, node, key, policy);
+	}
+}
+
+/*
+ * While a switch was set, release 1.1 stored the policy under `withheld`, and a reduced copy at the
+ * top of the file. Only the top's `threshold` counts, since that is where a person types it.
+ */
+static int migrate_withheld(const struct ct_reader *reader, const struct ct_node *root,
+			    const struct ct_node *withheld, struct ct_policy *policy)
+{
+	static const char *const names[] = {
+		[TOP_THRESHOLD] = "threshold", [TOP_CONFIGURED] = "configured",
+		[TOP_GPUS] = "gpus",           [WITHHELD_DISABLED] = "disabled",
+		[WITHHELD_BARRED] = "barred",
+	};
+	static const struct ct_words keys = CT_WORDS("key", names);
+	struct ct_policy top = { 0 };
+	int status = ct_read_mapping(reader, root, &top_keys, read_top_member, &top);
+
+	if (status == 0)
+		status = ct_read_mapping(reader, withheld, &keys, read_withheld_member, policy);
+	if (top.typed.is_set)
+		policy->typed = top.typed;
+	ct_policy_free(&top);
+	return status;
 }
 
 /* A later format may pass this one's limits, or use more of YAML, and must still be recognised. */
@@ -255,7 +271,7 @@ static int read_format(const struct ct_reader *reader, const struct ct_node *roo
 static int read_root(struct ct_reader *reader, const struct ct_yaml_tree *tree,
 		     struct ct_policy *policy)
 {
-	static const struct ct_words keys = CT_WORDS("key", top_names);
+	const struct ct_node *withheld = ct_node_get(tree->root, top_names[TOP_WITHHELD]);
 	const struct ct_node *writer = ct_node_get(tree->root, top_names[TOP_WRITTEN_BY]);
 	const struct ct_node *complete = ct_node_get(tree->root, top_names[TOP_COMPLETE]);
 	bool is_complete = false;
@@ -271,7 +287,8 @@ static int read_root(struct ct_reader *reader, const struct ct_yaml_tree *tree,
 		reader->ignored = &policy->ignored;
 		policy->is_from_later_release = strverscmp(writer->text, PACKAGE_STRING) > 0;
 	}
-	return ct_read_mapping(reader, tree->root, &keys, read_top_member, policy);
+	return withheld ? migrate_withheld(reader, tree->root, withheld, policy)
+			: ct_read_mapping(reader, tree->root, &top_keys, read_top_member, policy);
 }
 
 int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, struct ct_error *error)
@@ -286,8 +303,6 @@ int ct_policy_parse(const struct ct_input *input, struct ct_policy *policy, stru
 		status = read_root(&reader, &tree, policy);
 	if (status)
 		ct_policy_free(policy);
-	else if (policy->whole && policy->typed.is_set)
-		policy->whole->typed = policy->typed;
 	ct_yaml_free(&tree);
 	return status;
 }

@@ -185,8 +185,6 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 	case CT_ENTRY_TIMES:
 	case CT_ENTRY_STRIDED:
 	case CT_ENTRY_HOST_STRIDED:
-		ct_for_each_child(route, node)
-			entry->has_times |= route->children != NULL;
 		return ct_read_mapping(reader, node, &ct_routes, read_route_times,
 				       entry->times[key - CT_ENTRY_TIMES]);
 	case CT_ENTRY_STAGING:
@@ -199,6 +197,14 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 int ct_read_entry(const struct ct_reader *reader, const struct ct_node *mapping,
 		  struct ct_entry *entry)
 {
+	int status;
+
 	*entry = (struct ct_entry){ .flag_works = true, .threshold = COPYTUNE_DEFAULT_THRESHOLD };
-	return ct_read_mapping(reader, mapping, &ct_entry_keys, read_entry_member, entry);
+	status = ct_read_mapping(reader, mapping, &ct_entry_keys, read_entry_member, entry);
+	ct_for_each_timed_form(form)
+		ct_for_each_route(route)
+			ct_for_each_strategy(strategy)
+				if (entry->times[form][route][strategy].knot_count)
+					entry->timed |= 1U << strategy;
+	return status;
 }

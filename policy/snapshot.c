@@ -33,9 +33,8 @@ static const char *reason_for(const struct ct_snapshot *snapshot, const struct c
 		return snapshot->problem.message;
 	if (view->source != COPYTUNE_SOURCE_DEFAULT)
 		return NULL;
-	return ct_policy_whole(&snapshot->policy)->configured.is_disabled
-		       ? "the host's configuration says 'enabled: false'"
-		       : no_entry;
+	return snapshot->policy.configured.is_disabled ? ct_rule_phrases[CT_RULE_DISABLED]
+						       : no_entry;
 }
 
 static void fill(struct ct_snapshot *snapshot)
@@ -150,7 +149,8 @@ struct ct_resolution ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordin
 	const char *obstacle = NULL;
 	int saved_errno = errno;
 
-	if (policy->entry_count || policy->configured.gpu_count) {
+	if (!policy->configured.is_disabled &&
+	    (policy->entry_count || policy->configured.gpu_count)) {
 		struct ct_gpu gpu;
 
 		obstacle = ct_identify_ordinal(ordinal, &gpu);

@@ -7,9 +7,12 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-static const struct ct_entry *find_same_model(const struct ct_policy *policy,
-					      const struct ct_gpu *gpu)
+const struct ct_entry *ct_policy_entry_for(const struct ct_policy *policy, const struct ct_gpu *gpu)
 {
+	const struct ct_entry *own = ct_policy_find(policy, gpu);
+
+	if (own)
+		return own;
 	for (size_t i = 0; i < policy->entry_count && *gpu->name; i++) {
 		const struct ct_gpu *stored = &policy->entries[i].origin.gpu;
 
@@ -31,6 +34,11 @@ static struct ct_override find_override(const struct ct_policy *policy, const ch
 	const struct ct_configured *configured = &policy->configured;
 	const struct ct_gpu_override *gpu = NULL;
 
+	/* With one flag barred, this threshold gives every batch the other flag. */
+	if (configured->barred & 1U << COPYTUNE_STRATEGY_OVERLAP)
+		return (struct ct_override){ true, CT_NEVER };
+	if (configured->barred & 1U << COPYTUNE_STRATEGY_BATCH)
+		return (struct ct_override){ true, CT_ALWAYS };
 	if (uuid && configured->gpu_count)
 		gpu = bsearch(uuid, configured->gpus, configured->gpu_count, sizeof(*gpu),
 			      compare_to_override);
@@ -50,6 +58,7 @@ static struct ct_view view_of(const struct ct_policy *policy, const struct ct_en
 		.entry = entry,
 		.goal = policy->configured.goal ? policy->configured.goal : COPYTUNE_GOAL_LATENCY,
 		.set_goal = policy->configured.goal,
+		.barred = policy->configured.barred,
 	};
 
 	if (set.is_set) {
@@ -92,10 +101,11 @@ struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gp
 {
 	struct ct_view view;
 
-	if (gpu) {
-		const struct ct_entry *entry = ct_policy_find(policy, gpu);
-
-		view = view_of(policy, entry ? entry : find_same_model(policy, gpu), gpu->uuid);
+	if (policy->configured.is_disabled) {
+		view = view_of(&(struct ct_policy){ 0 }, NULL, NULL);
+		view.is_disabled = true;
+	} else if (gpu) {
+		view = view_of(policy, ct_policy_entry_for(policy, gpu), gpu->uuid);
 	} else {
 		view = view_of_host(policy);
 	}
@@ -146,16 +156,17 @@ struct ct_shape ct_shape_of(const size_t *sizes, size_t count)
  * Where the driver refuses its batch call, a loop takes the flag's place. If that is a launch for
  * each copy, each queued behind any compute, what wins long batches does better.
  */
-static struct ct_choice stand_in_for_flag(const struct ct_entry *entry, int route, int goal,
+static struct ct_choice stand_in_for_flag(const struct ct_view *view, int route, int goal,
 					  struct ct_shape shape, unsigned usable)
 {
+	const struct ct_entry *entry = view->entry;
 	const struct ct_range *range = NULL;
 
 	if (entry && ct_strategy_table[COPYTUNE_STRATEGY_LOOP].needs_sms_on & 1U << route &&
 	    (shape.count > 1 || goal == COPYTUNE_GOAL_BUSY))
 		range = ct_shape_range(&entry->ranges[CT_BEST_LAYER][route][goal],
 				       ct_shape_even(SIZE_MAX, shape.mean_bytes));
-	if (range && usable & 1U << range->strategy)
+	if (range && usable & ~view->barred & 1U << range->strategy)
 		return ct_choice_by_rule(range->strategy, CT_RULE_NO_BATCH_CALL);
 	if (usable & 1U << COPYTUNE_STRATEGY_LOOP)
 		return ct_choice_by_rule(COPYTUNE_STRATEGY_LOOP, CT_RULE_NO_BATCH_CALL);
@@ -170,6 +181,8 @@ static struct ct_choice choose_flag(const struct ct_view *view, int route, int g
 	int by_threshold = ct_flag_by_threshold(shape.largest_bytes, view->threshold);
 	const struct ct_range *range = NULL;
 
+	if (view->source == COPYTUNE_SOURCE_SET && view->barred & CT_BATCH_CALLS)
+		return ct_choice_by_rule(by_threshold, CT_RULE_OTHER_FLAG_BARRED);
 	if (ct_view_is_set(view))
 		return ct_choice_by_rule(by_threshold, CT_RULE_SET_THRESHOLD);
 	if (view->entry && ct_threshold_decides(route, goal, shape.count))
@@ -178,7 +191,8 @@ static struct ct_choice choose_flag(const struct ct_view *view, int route, int g
 		range = ct_shape_range(&view->entry->ranges[CT_FLAG_LAYER][route][goal], shape);
 	if (range && ct_is_batch_call(range->strategy))
 		return (struct ct_choice){ range->strategy, CT_RULE_FLAG_RANGES, range };
-	return ct_choice_by_rule(ct_fixed_rule(shape.largest_bytes), CT_RULE_FIXED);
+	return ct_choice_by_rule(ct_fixed_rule(shape.largest_bytes),
+				 view->is_disabled ? CT_RULE_DISABLED : CT_RULE_FIXED);
 }
 
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
@@ -191,7 +205,7 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 	route = route > 0 && route < CT_ROUTE_END ? route : COPYTUNE_ROUTE_UNKNOWN;
 	goal = goal > 0 && goal < CT_GOAL_END ? goal : view->goal;
 	usable &= ct_strategies_on(route, true) & ~(entry ? entry->dropped : 0);
-	rivals = usable & ~CT_BATCH_CALLS;
+	rivals = usable & ~view->barred & ~CT_BATCH_CALLS;
 	/* On d2d a loop runs on the SMs, and so would overrule a person's choice of engine. */
 	if (route == COPYTUNE_ROUTE_D2D && ct_view_is_set(view))
 		rivals &= ~(1U << COPYTUNE_STRATEGY_LOOP);
@@ -204,7 +218,7 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 	if (choice.range)
 		return choice;
 	if (!flags)
-		return stand_in_for_flag(entry, route, goal, shape, usable);
+		return stand_in_for_flag(view, route, goal, shape, usable);
 	if ((usable & CT_BATCH_CALLS) == CT_BATCH_CALLS)
 		return choose_flag(view, route, goal, shape);
 	if (flags == CT_BATCH_CALLS && usable & flags)

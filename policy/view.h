@@ -11,6 +11,8 @@ struct ct_view {
 	const struct ct_entry *entry; /* or NULL */
 	int goal;                     /* never COPYTUNE_GOAL_DEFAULT */
 	int set_goal;                 /* the host's, or COPYTUNE_GOAL_DEFAULT */
+	bool is_disabled;             /* by the host, so there is no entry */
+	unsigned barred; /* strategies whose ranges and times the host says to ignore */
 };
 
 /* A batch, without its empty copies. */
@@ -31,6 +33,10 @@ static inline struct ct_choice ct_choice_by_rule(int strategy, enum ct_rule rule
 {
 	return (struct ct_choice){ strategy, rule, NULL };
 }
+
+/* The GPU's own entry, else the first of its model, else NULL. */
+const struct ct_entry *ct_policy_entry_for(const struct ct_policy *policy,
+					   const struct ct_gpu *gpu);
 
 /* `gpu` NULL asks for the host as a whole. `environment` is $COPYTUNE_THRESHOLD. */
 struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gpu *gpu,
@@ -117,8 +123,10 @@ static inline bool ct_unaligned_decides(const struct ct_entry *entry, int route,
 /* What an entry means when nobody has set anything. */
 static inline struct ct_view ct_view_of_entry(const struct ct_entry *entry)
 {
-	return (struct ct_view){ entry->threshold, COPYTUNE_SOURCE_MEASURED, entry,
-				 COPYTUNE_GOAL_LATENCY, 0 };
+	return (struct ct_view){ .threshold = entry->threshold,
+				 .source = COPYTUNE_SOURCE_MEASURED,
+				 .entry = entry,
+				 .goal = COPYTUNE_GOAL_LATENCY };
 }
 
 /* Whether a person's threshold, and not a measurement, decides between the flags. */

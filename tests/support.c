@@ -79,7 +79,7 @@ void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 	assert_true(a->kernel_load_us == b->kernel_load_us);
 	assert_int_equal(a->link_blocks, b->link_blocks);
 	assert_int_equal(a->unaligned_from_bytes, b->unaligned_from_bytes);
-	assert_int_equal(a->has_times, b->has_times);
+	assert_int_equal(a->timed, b->timed);
 	for (int engine = 1; engine < CT_ENGINE_END; engine++) {
 		assert_true(a->engines[engine].latency_us == b->engines[engine].latency_us);
 		assert_true(a->engines[engine].gb_s == b->engines[engine].gb_s);

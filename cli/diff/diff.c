@@ -133,8 +133,7 @@ static int run(struct ct_error *error)
 	if (status == 0) {
 		if (json)
 			ct_json_begin_object(NULL);
-		status =
-			ct_diff_print(ct_policy_whole(&before), ct_policy_whole(&now), json, error);
+		status = ct_diff_print(&before, &now, json, error);
 		if (json) {
 			ct_json_size("status", (size_t)status);
 			ct_json_end_object();

@@ -104,13 +104,12 @@ static int add_policy(struct ct_fleet *fleet, struct ct_fleet_file *file, struct
 	size_t before = fleet->member_count;
 	struct ct_policy policy;
 	int status = ct_policy_read(file->path, &policy, error);
-	const struct ct_policy *whole = ct_policy_whole(&policy);
 	bool added = true;
 
-	for (size_t i = 0; i < whole->entry_count && added; i++)
-		if (!whole->entries[i].retired_s)
-			added = add_entry(fleet, file, &whole->entries[i],
-					  whole->configured.is_disabled);
+	for (size_t i = 0; i < policy.entry_count && added; i++)
+		if (!policy.entries[i].retired_s)
+			added = add_entry(fleet, file, &policy.entries[i],
+					  policy.configured.is_disabled);
 	if (status == 0 && added && fleet->member_count == before)
 		added = ct_fleet_file_blame(file, "", UNWELL_GRAVITY, "it has no entry in use");
 	ct_policy_free(&policy);

@@ -12,7 +12,6 @@
 #include "cli/in_force.h"
 #include "cli/selection.h"
 #include "policy/store/retire.h"
-#include "policy/store/serve.h"
 #include "probe/fit/renew.h"
 #include "probe/measure/host.h"
 
@@ -46,7 +45,6 @@ static int open_store(struct ct_probe *probe, struct ct_error *error)
 		return EX_USAGE;
 	if (options.dry_run) {
 		ct_policy_read(probe->path.text, &probe->store.policy, &unused);
-		ct_policy_unwrap(&probe->store.policy);
 		return 0;
 	}
 	if (!options.output)

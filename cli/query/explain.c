@@ -76,7 +76,7 @@ static void print_strided_times(const struct ct_query *query)
 	const struct ct_entry *entry = query->view.entry;
 	int printed = 0;
 
-	ct_for_each_in(strategy, entry ? line->usable : 0) {
+	ct_for_each_in(strategy, entry ? line->usable & ~query->view.barred : 0) {
 		float time_us = ct_times_us(&entry->times[query->form][line->route][strategy],
 					    line->count, query->bytes);
 
@@ -106,6 +106,8 @@ static const char *what_rules_out(const struct ct_query *query, int strategy)
 		return "--flags-only";
 	if (!(line->usable & 1U << strategy))
 		return "the environment";
+	if (query->view.barred & 1U << strategy)
+		return "the host's configuration";
 	if (!(ct_strategies_when_idle(line->route, line->count) & 1U << strategy))
 		return "the rule for a single pinned copy";
 	return ct_view_is_set(&query->view) ? "the set threshold" : "the entry";
@@ -113,8 +115,7 @@ static const char *what_rules_out(const struct ct_query *query, int strategy)
 
 static void print_notes(const struct ct_query *query)
 {
-	const struct ct_configured *configured =
-		&ct_policy_whole(&query->in_force.policy)->configured;
+	const struct ct_configured *configured = &query->in_force.policy.configured;
 	const struct ct_strategy *chosen = &ct_strategy_table[query->answer.strategy];
 	const struct ct_line *line = &query->line;
 	int best = query->view.entry
@@ -133,9 +134,7 @@ static void print_notes(const struct ct_query *query)
 	    query->answer.reason != ct_rule_phrases[CT_RULE_UNALIGNED])
 		say("note", "%s measured best, but %s rules it out",
 		    ct_word_name(&ct_strategies, best), what_rules_out(query, best));
-	if (configured->is_disabled)
-		say("note", "the host's configuration says 'enabled: false'");
-	else if (configured->barred)
+	if (query->view.barred)
 		say("note", "the host's configuration allows only %s",
 		    ct_allowed_phrase(configured).text);
 	if (query->view.entry && !query->view.entry->flag_works)

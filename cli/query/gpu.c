@@ -106,7 +106,8 @@ int ct_query_find_gpu(const struct ct_policy *policy, const struct ct_config *co
 	} else if (status == 0) {
 		status = find_by_ordinal(&inventory, ordinal, gpu, error);
 	} else if (!name) {
-		status = find_only_stored(policy, gpu, error);
+		/* With `enabled: false` every GPU gets the same answer. */
+		status = policy->configured.is_disabled ? 0 : find_only_stored(policy, gpu, error);
 	}
 	if (cuda)
 		gpu->cuda = cuda;

@@ -228,7 +228,7 @@ void ct_study_maps(FILE *out, const struct ct_study *study)
 
 void ct_study_maps_beside(FILE *out, const struct ct_study *study)
 {
-	if (!study->entry.has_times)
+	if (!study->entry.timed)
 		return;
 	fputs("<h3>The choice beside compute</h3>\n"
 	      "<p>What libcopytune-cuda picks once it sees copies wait for the SMs, as they do "

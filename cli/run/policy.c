@@ -19,7 +19,7 @@ static bool settles_it(const char *path)
 	struct ct_policy policy;
 	struct ct_error unused;
 	int status = ct_policy_read(path, &policy, &unused);
-	bool settled = status == EX_DATAERR || ct_policy_whole(&policy)->configured.is_disabled;
+	bool settled = status == EX_DATAERR || policy.configured.is_disabled;
 
 	for (size_t i = 0; i < policy.entry_count; i++)
 		settled |= policy.entries[i].origin.gpu.cuda == ct_cuda.version;

@@ -123,9 +123,10 @@ void ct_show_json(const struct ct_survey *survey)
 	ct_json_bool("exists", survey->in_force.exists);
 	print_threshold(&survey->host);
 	ct_json_string("goal", ct_word_name(&ct_goals, survey->host.goal));
-	ct_json_bool("enabled", !survey->whole->configured.is_disabled);
+	ct_json_bool("enabled", !survey->in_force.policy.configured.is_disabled);
 	ct_json_begin_array("strategies");
-	ct_for_each_in(strategy, ct_strategies_switched_on() & ~survey->whole->configured.barred)
+	ct_for_each_in(strategy,
+		       ct_strategies_switched_on() & ~survey->in_force.policy.configured.barred)
 		ct_json_string(NULL, ct_word_name(&ct_strategies, strategy));
 	ct_json_end_array();
 	ct_json_bool("config_pending", survey->config_is_pending);

@@ -170,7 +170,7 @@ void ct_show_prometheus(const struct ct_survey *survey)
 	print_host_gauge("host_threshold_bytes", "The threshold for a caller that names no GPU.",
 			 threshold_value(survey->host.threshold));
 	print_host_gauge("enabled", "Whether clients get the policy, and not the fixed rule.",
-			 !survey->whole->configured.is_disabled);
+			 !survey->in_force.policy.configured.is_disabled);
 	print_host_gauge("held", "Whether the policy is held since a rollback.",
 			 survey->hold.policy != NULL);
 	print_host_gauge("gpus", "How many GPUs are present.", (double)survey->present_count);

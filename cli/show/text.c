@@ -63,7 +63,7 @@ static void print_threshold(const struct ct_view *view)
 
 static void print_limits(const struct ct_survey *survey)
 {
-	const struct ct_configured *configured = &survey->whole->configured;
+	const struct ct_configured *configured = &survey->in_force.policy.configured;
 	struct ct_error line;
 
 	if (configured->is_disabled)
@@ -121,7 +121,7 @@ static void print_host(const struct ct_survey *survey)
 	       survey->host.set_goal
 		       ? ct_source_phrase(COPYTUNE_SOURCE_SET)
 		       : "the built-in default; beside other work the waits count too");
-	print_coverage(survey->whole);
+	print_coverage(&survey->in_force.policy);
 	print_limits(survey);
 	if (!survey->present_count) {
 		begin("no GPU");

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "policy/store/serve.h"
 #include "policy/store/stale.h"
 
 /* The configuration has its own file, and going back must not switch on what that has off. */
@@ -41,7 +40,6 @@ int ct_store_roll_back(const struct ct_store *store, struct ct_policy *restored,
 	status = ct_input_read(previous.text, CT_POLICY_MAX_BYTES, &input, error);
 	if (status == 0)
 		status = ct_policy_parse(&input, restored, error);
-	ct_policy_unwrap(restored);
 	if (status == 0)
 		status = carry_configuration(store, restored, &input, error);
 	if (status == 0)
@@ -75,7 +73,7 @@ static bool was_measured_on(const struct ct_policy *policy, const struct ct_gpu 
 bool ct_hold_covers(const struct ct_hold *hold, const struct ct_gpu *gpu)
 {
 	return hold->policy && (!gpu || was_measured_on(hold->policy, gpu) ||
-				was_measured_on(ct_policy_whole(&hold->rejected), gpu));
+				was_measured_on(&hold->rejected, gpu));
 }
 
 void ct_hold_end(const char *path)

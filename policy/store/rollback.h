@@ -8,7 +8,7 @@
 #include "policy/store/store.h"
 
 /*
- * Restores the previous policy, with the present one's configuration. `restored` gets it whole,
+ * Restores the previous policy, with the present one's configuration. `restored` gets that policy,
  * and is to be freed either way. Fails with EX_NOINPUT if there is none.
  */
 int ct_store_roll_back(const struct ct_store *store, struct ct_policy *restored,

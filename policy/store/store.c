@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -12,7 +13,6 @@
 #include "base/output.h"
 #include "base/quantity.h"
 #include "base/warning.h"
-#include "policy/store/serve.h"
 #include "policy/store/write.h"
 
 #define LOCK_PAUSE_US (10 * CT_MS)
@@ -79,7 +79,6 @@ static int read_stored(struct ct_store *store, struct ct_error *error)
 		return status;
 	}
 	store->unreadable = status != 0;
-	ct_policy_unwrap(&store->policy);
 	return 0;
 }
 
@@ -207,6 +206,38 @@ void ct_store_close(struct ct_store *store)
 	if (store->lock_fd >= 0)
 		close(store->lock_fd);
 	store->lock_fd = -1;
+}
+
+bool ct_configured_equal(const struct ct_configured *a, const struct ct_configured *b)
+{
+	if (a->goal != b->goal || a->gpu_count != b->gpu_count ||
+	    a->is_disabled != b->is_disabled || a->barred != b->barred ||
+	    a->threshold.is_set != b->threshold.is_set || a->threshold.bytes != b->threshold.bytes)
+		return false;
+	for (size_t i = 0; i < a->gpu_count; i++)
+		if (strcmp(a->gpus[i].uuid, b->gpus[i].uuid) != 0 ||
+		    a->gpus[i].bytes != b->gpus[i].bytes)
+			return false;
+	return true;
+}
+
+int ct_policy_configure(struct ct_policy *policy, const struct ct_configured *configured,
+			bool *changed, struct ct_error *error)
+{
+	struct ct_gpu_override *gpus;
+
+	if (ct_configured_equal(&policy->configured, configured))
+		return 0;
+	gpus = calloc(configured->gpu_count + 1, sizeof(*gpus));
+	if (!gpus)
+		return ct_fail_memory(error);
+	for (size_t i = 0; i < configured->gpu_count; i++)
+		gpus[i] = configured->gpus[i];
+	free(policy->configured.gpus);
+	policy->configured = *configured;
+	policy->configured.gpus = gpus;
+	*changed = true;
+	return 0;
 }
 
 int ct_policy_merge(struct ct_policy *policy, struct ct_entry *entry, struct ct_error *error)

@@ -17,9 +17,9 @@
 struct ct_store {
 	const char *path;
 	int lock_fd;
-	struct ct_input stored;  /* the file's bytes; `text` is NULL if there are none */
-	struct ct_policy policy; /* the whole of it */
-	bool unreadable;         /* there is a file, and `problem` says why it could not be read */
+	struct ct_input stored; /* the file's bytes; `text` is NULL if there are none */
+	struct ct_policy policy;
+	bool unreadable; /* there is a file, and `problem` says why it could not be read */
 	struct ct_error problem;
 	bool is_measured, is_changed; /* whether it has new entries, and whether they tell news */
 };
@@ -55,6 +55,12 @@ int ct_store_replace(const struct ct_store *store, const struct ct_input *input,
 		     struct ct_error *error);
 
 void ct_store_close(struct ct_store *store);
+
+bool ct_configured_equal(const struct ct_configured *a, const struct ct_configured *b);
+
+/* Makes the policy carry `configured`, and sets `*changed` if it did not already. */
+int ct_policy_configure(struct ct_policy *policy, const struct ct_configured *configured,
+			bool *changed, struct ct_error *error);
 
 /* Moves `entry` into the policy, in place of any for the same GPU and CUDA version. */
 int ct_policy_merge(struct ct_policy *policy, struct ct_entry *entry, struct ct_error *error);

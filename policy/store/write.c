@@ -5,7 +5,6 @@
 #include <yaml.h>
 
 #include "base/format.h"
-#include "policy/store/serve.h"
 
 static const char preamble[] =
 	"# How this host copies fastest; see copytune-policy(5).\n"
@@ -14,11 +13,6 @@ static const char preamble[] =
 	"# Under 'staging' are batch sizes, and the threads and chunk that apply from there up.\n"
 	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n"
 	"# Under 'strided' and 'host_strided' is the same for the rows of a 2D copy.\n";
-
-static const char withholding_note[] =
-	"# The configuration limits what clients get. That is derived from 'withheld', which "
-	"keeps\n"
-	"# all that was measured, so make any change to an entry there.\n";
 
 /* A failure sticks, so that it need be checked only at the end. */
 struct writer {
@@ -233,9 +227,14 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 
 static void write_configured(struct writer *writer, const struct ct_configured *configured)
 {
-	if (!configured->threshold.is_set && !configured->gpu_count && !configured->goal)
+	if (!configured->threshold.is_set && !configured->gpu_count && !configured->goal &&
+	    !configured->is_disabled && !configured->barred)
 		return;
 	begin_mapping(writer, "configured", YAML_BLOCK_MAPPING_STYLE);
+	if (configured->is_disabled)
+		pair(writer, "enabled", "false");
+	if (configured->barred)
+		write_strategies(writer, "strategies", ~configured->barred);
 	if (configured->threshold.is_set)
 		pair(writer, "threshold", ct_threshold_text(configured->threshold.bytes).text);
 	if (configured->gpu_count) {
@@ -253,9 +252,9 @@ static void write_configured(struct writer *writer, const struct ct_configured *
 }
 
 /* A GPU with no entry takes the first of its model, so the retired ones come last. */
-static void write_values(struct writer *writer, const struct ct_policy *policy, bool with_typed)
+static void write_values(struct writer *writer, const struct ct_policy *policy)
 {
-	if (with_typed && policy->typed.is_set)
+	if (policy->typed.is_set)
 		pair(writer, "threshold", ct_threshold_text(policy->typed.bytes).text);
 	write_configured(writer, &policy->configured);
 	begin_list(writer, "gpus", YAML_BLOCK_SEQUENCE_STYLE);
@@ -264,24 +263,6 @@ static void write_values(struct writer *writer, const struct ct_policy *policy, 
 			if ((policy->entries[i].retired_s != 0) == is_retired)
 				write_entry(writer, &policy->entries[i]);
 	end_list(writer);
-}
-
-static void write_served_and_withheld(struct writer *writer, const struct ct_policy *whole)
-{
-	bool is_disabled = whole->configured.is_disabled;
-	struct ct_policy served;
-
-	writer->failed |= !ct_policy_serve(whole, &served);
-	if (!writer->failed)
-		write_values(writer, &served, true);
-	ct_policy_free(&served);
-
-	begin_mapping(writer, "withheld", YAML_BLOCK_MAPPING_STYLE);
-	pair(writer, "disabled", is_disabled ? "true" : "");
-	write_strategies(writer, "barred", whole->configured.barred);
-	/* A typed threshold stands in one place, so that it can be taken out again. */
-	write_values(writer, whole, is_disabled);
-	end_mapping(writer);
 }
 
 static void write_policy(struct writer *writer, const struct ct_policy *policy)
@@ -295,10 +276,7 @@ static void write_policy(struct writer *writer, const struct ct_policy *policy)
 	pair(writer, "format", format);
 	/* With `complete`, this brackets the values: the reader tells a cut file by it. */
 	styled_pair(writer, "written_by", PACKAGE_STRING, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
-	if (ct_policy_withholds(policy))
-		write_served_and_withheld(writer, policy);
-	else
-		write_values(writer, policy, true);
+	write_values(writer, policy);
 	pair(writer, "complete", "true");
 	end_mapping(writer);
 	emit(writer, yaml_document_end_event_initialize(&writer->event, 1));
@@ -315,8 +293,7 @@ char *ct_policy_text(const struct ct_policy *policy)
 	if (!stream)
 		return NULL;
 	if (yaml_emitter_initialize(&writer.emitter)) {
-		writer.failed = fprintf(stream, "%s%s", preamble,
-					ct_policy_withholds(policy) ? withholding_note : "") < 0;
+		writer.failed = fputs(preamble, stream) < 0;
 		yaml_emitter_set_output_file(&writer.emitter, stream);
 		yaml_emitter_set_unicode(&writer.emitter, 1);
 		yaml_emitter_set_width(&writer.emitter, -1);

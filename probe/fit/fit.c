@@ -79,7 +79,8 @@ static void take_strided(const struct ct_recording *recording, int route, struct
 			struct ct_times *times = &entry->times[form][route][strategy];
 
 			*times = ct_strided_times(recording, form)[route][strategy];
-			entry->has_times |= times->knot_count > 0;
+			if (times->knot_count)
+				entry->timed |= 1U << strategy;
 		}
 	}
 }

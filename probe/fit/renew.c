@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/format.h"
-#include "policy/store/serve.h"
 #include "probe/fit/fit.h"
 
 /* On a shared host a link's rate drifts by a sixth, and what the CPU has a share in by a third. */
@@ -77,6 +76,32 @@ bool ct_figures_differ(const struct ct_entry *figures, const struct ct_entry *ba
 	return *why->message;
 }
 
+static bool copy_ranges(struct ct_ranges *copy, const struct ct_ranges *ranges)
+{
+	*copy = (struct ct_ranges){ 0 };
+	for (size_t i = 0; i < ranges->count; i++) {
+		const struct ct_range *range = &ranges->items[i];
+
+		if (!ct_ranges_append(copy, range->from_count, range->up_to_bytes, range->strategy))
+			return false;
+	}
+	return true;
+}
+
+/* False when out of memory. Free `copy` either way. */
+static bool copy_entry(struct ct_entry *copy, const struct ct_entry *entry)
+{
+	bool copied = true;
+
+	*copy = *entry;
+	ct_for_each_layer(layer)
+		ct_for_each_route(route)
+			ct_for_each_goal(goal)
+				copied &= copy_ranges(&copy->ranges[layer][route][goal],
+						      &entry->ranges[layer][route][goal]);
+	return copied;
+}
+
 int ct_fit_renewed(const struct ct_recording *recording, const struct ct_entry *basis,
 		   struct ct_entry *entry, struct ct_error *error)
 {
@@ -85,7 +110,7 @@ int ct_fit_renewed(const struct ct_recording *recording, const struct ct_entry *
 
 	if (status)
 		return status;
-	if (!ct_entry_copy(entry, basis, 0)) {
+	if (!copy_entry(entry, basis)) {
 		ct_entry_free(entry);
 		return ct_fail_memory(error);
 	}

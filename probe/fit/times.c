@@ -122,7 +122,7 @@ bool ct_fit_times(struct ct_grid grid, int route, struct ct_entry *entry)
 		if (fit_strategy(single.points, &many, strategy, times)) {
 			times->loss = loss_of(ct_grid_route(grid, route), route, strategy,
 					      times->start_us);
-			entry->has_times = true;
+			entry->timed |= 1U << strategy;
 		}
 	}
 	free(single.points);

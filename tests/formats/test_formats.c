@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Every release must read the files in tests/formats/. Add to them; never change them. */
 #include "base/quantity.h"
-#include "policy/view.h"
+#include "policy/cost.h"
 #include "tests/support.h"
 
 #define FORMAT_1 CT_TESTS_FOLDER "/formats/1/"
@@ -28,6 +28,73 @@ TEST(policy_of_format_1)
 	assert_false(policy.entries[1].flag_works);
 	assert_int_equal(policy.configured.gpus[0].bytes, CT_MIB);
 	ct_policy_free(&policy);
+}
+
+static struct copytune_question random_question(void)
+{
+	size_t count = random_size(10), bytes = random_size(28);
+
+	return (struct copytune_question){
+		.route = random_below(CT_ROUTE_END),
+		.goal = random_below(CT_GOAL_END),
+		.strategies = random_below(2) ? CT_ALL_STRATEGIES : random_below(CT_ALL_STRATEGIES),
+		.may_block = (int)random_below(2),
+		.count = count,
+		.total_bytes = bytes + (count - 1) * (random_below(2) ? bytes : bytes / 64 + 1),
+		.largest_bytes = bytes,
+		.form = random_below(COPYTUNE_FORM_DEVICE_INDEXED + 1),
+		.is_unaligned = (int)random_below(2),
+		.knows_waits = (int)random_below(2),
+		.wait_us = { (float)random_size(9) - 1, (float)random_size(12) - 1,
+			     (float)random_size(12) - 1 },
+	};
+}
+
+static void assert_views_agree(struct ct_view view, struct ct_view expected)
+{
+	assert_int_equal(view.threshold, expected.threshold);
+	assert_int_equal(view.source, expected.source);
+	assert_int_equal(view.goal, expected.goal);
+	random_seed(1);
+	for (int i = 0; i < 50000; i++) {
+		struct copytune_question question = random_question();
+		struct copytune_answer a = ct_view_answer(&view, &question);
+		struct copytune_answer b = ct_view_answer(&expected, &question);
+
+		assert_int_equal(a.strategy, b.strategy);
+		assert_int_equal(a.suited_routes, b.suited_routes);
+		assert_int_equal(a.weighs_waits, b.weighs_waits);
+		assert_true(a.cost_us == b.cost_us);
+	}
+}
+
+/* The part of such a file before `withheld` is the policy that the clients of 1.1.0 got. */
+static void assert_switches_give_the_top(const char *path)
+{
+	const struct ct_override no_environment = { 0 };
+	struct ct_policy whole, top;
+	struct ct_input input;
+	char *withheld;
+
+	assert_ok(ct_input_read(path, CT_POLICY_MAX_BYTES, &input, &problem));
+	assert_ok(ct_policy_parse(&input, &whole, &problem));
+	assert_int_equal(whole.entry_count, 1);
+	withheld = strstr(input.text, "\nwithheld:");
+	assert_non_null(withheld);
+	snprintf(withheld, strlen(withheld), "\ncomplete: true\n");
+	assert_ok(parse_policy(input.text, &top));
+	assert_views_agree(ct_policy_view(&whole, NULL, no_environment),
+			   ct_policy_view(&top, NULL, no_environment));
+	ct_policy_free(&whole);
+	ct_policy_free(&top);
+	ct_input_free(&input);
+}
+
+TEST(the_switches_give_the_answers_that_1_1_0_gave)
+{
+	assert_switches_give_the_top(CT_TESTS_FOLDER "/formats/1.1.0/policy-disabled.yaml");
+	assert_switches_give_the_top(CT_TESTS_FOLDER "/formats/1.1.0/policy-barred.yaml");
+	assert_switches_give_the_top(CT_TESTS_FOLDER "/formats/1.1.0/policy-one-flag.yaml");
 }
 
 TEST(configuration_of_format_1)
@@ -67,6 +134,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(policy_of_format_1),
+		cmocka_unit_test(the_switches_give_the_answers_that_1_1_0_gave),
 		cmocka_unit_test(configuration_of_format_1),
 		cmocka_unit_test(samples_of_format_1),
 	};

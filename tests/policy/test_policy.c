@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The policy's file: reading, writing, and the one undoing the other. */
 #include "base/text.h"
-#include "policy/store/serve.h"
 #include "policy/store/store.h"
 #include "policy/store/write.h"
 #include "tests/support.h"
@@ -101,7 +100,8 @@ static void add_random_entry(struct ct_policy *policy)
 		entry.peak_gb_s[route] = (double)random_below(20000) / 10;
 		ct_for_each_timed_form(form)
 			ct_for_each_strategy(s)
-				entry.has_times |= random_times(&entry.times[form][route][s]);
+				entry.timed |= (unsigned)random_times(&entry.times[form][route][s])
+					       << s;
 		ct_for_each_layer(layer)
 			ct_for_each_goal(goal)
 				random_ranges(&entry.ranges[layer][route][goal]);
@@ -124,6 +124,9 @@ static struct ct_policy random_policy(uint64_t seed, size_t entry_count)
 		configured.threshold = (struct ct_override){ true, random_threshold() };
 	configured.gpu_count = random_below(3);
 	configured.goal = (int)random_below(CT_GOAL_END);
+	configured.is_disabled = random_below(2);
+	configured.barred =
+		random_below(2) ? random_below(1U << CT_STRATEGY_END) & CT_ALL_STRATEGIES : 0;
 	assert_ok(ct_policy_configure(&policy, &configured, &changed, &problem));
 	while (policy.entry_count < entry_count)
 		add_random_entry(&policy);

@@ -2,13 +2,15 @@
 """`enabled:` and `strategies:` in the configuration, and the switches in the environment."""
 
 import json
+import shutil
 
 import pytest
 import yaml
 from files import ask_library
-from support import KIB, RECORDINGS, copytune, query, threshold
+from support import KIB, RECORDINGS, SOURCE, copytune, query, threshold
 
 ALL = {"loop", "batch", "overlap", "kernel", "staged"}
+RELEASE = SOURCE / "tests/formats/1.1.0"
 
 
 @pytest.fixture
@@ -35,38 +37,27 @@ def picked(*arguments, **options):
     return named(json.loads(copytune("show", "--format=json", *arguments, **options).stdout))
 
 
-def as_the_first_release_reads_it(path):
-    """It skips the keys that it does not know."""
-    policy = yaml.safe_load(path.read_text())
-    del policy["withheld"]
-    for entry in policy["gpus"]:
-        del entry["preferred"]
-    old = path.with_name("old.yaml")
-    old.write_text(json.dumps(policy))
-    return old
-
-
 @pytest.mark.parametrize("barred", sorted(ALL))
-def test_a_barred_strategy_is_picked_by_no_release(apply, policy_path, barred):
+def test_a_barred_strategy_is_never_picked(apply, policy_path, barred):
     assert picked() == ALL
     apply(strategies=", ".join(ALL - {barred}))
     assert picked() == ALL - {barred}
-    old = as_the_first_release_reads_it(policy_path)
-    assert picked("--policy", old) == ALL - {barred, "staged"}
-    assert barred not in yaml.safe_load(policy_path.read_text())["gpus"][0]["times"]["d2d"]
+    carried = yaml.safe_load(policy_path.read_text())["configured"]["strategies"]
+    assert set(carried) == ALL - {barred}
     copytune("check", "--files-only")
 
 
 def test_one_flag_alone_beats_a_set_threshold(apply):
     apply(strategies="[batch, kernel]", threshold="1MiB")
     assert threshold() == 0 and query("d2d", 1, 8, "--flags-only") == "batch"
+    explained = query("d2d", 1, 8, "--explain")
+    assert "rule       the host's configuration allows only this flag\n" in explained
 
 
 def test_disabled_is_the_fixed_rule_whatever_was_set(apply, policy_path):
     policy_path.write_text("threshold: 4MiB\n" + policy_path.read_text())
     apply(enabled="false", threshold="1MiB", goal="busy")
-    policy = yaml.safe_load(policy_path.read_text())
-    assert policy["gpus"] == [] and not {"threshold", "configured"} & set(policy)
+    assert yaml.safe_load(policy_path.read_text())["configured"]["enabled"] is False
     assert ask_library()[1:] == (128 * KIB, "the host's configuration says 'enabled: false'")
     assert picked() == {"batch", "overlap"} and query("d2d", 64, 4096) == "overlap"
     assert "copytune_peak_bytes_per_second{" in copytune("show", "--format=prometheus").stdout
@@ -81,11 +72,33 @@ def test_nothing_is_lost(apply, policy_path):
     assert policy_path.read_bytes() == before
 
 
-def test_what_is_measured_meanwhile_is_withheld_too(apply, policy_path):
+def test_what_is_measured_meanwhile_is_kept_and_not_used(apply, policy_path):
     apply(enabled="false")
     copytune("fit", RECORDINGS / "h100-cuda-13.2.csv", "--output", policy_path)
     policy = yaml.safe_load(policy_path.read_text())
-    assert (len(policy["gpus"]), len(policy["withheld"]["gpus"])) == (0, 2)
+    assert len(policy["gpus"]) == 2
+    assert threshold() == 128 * KIB and query("d2d", 64, 4096) == "overlap"
+
+
+@pytest.mark.parametrize(
+    ("name", "threshold_bytes", "reason", "typed"),
+    [
+        ("disabled", 128 * KIB, "the host's configuration says 'enabled: false'", "4MiB"),
+        ("barred", 128 * KIB, "", None),
+        ("one-flag", 0, "", "4MiB"),
+    ],
+)
+def test_what_1_1_0_withheld_is_obeyed_and_comes_back_whole(
+    apply, policy_path, name, threshold_bytes, reason, typed
+):
+    shutil.copy(RELEASE / f"policy-{name}.yaml", policy_path)
+    assert ask_library()[1:] == (threshold_bytes, reason)
+    copytune("check", "--files-only", "--policy", policy_path)
+    apply()
+    policy = yaml.safe_load(policy_path.read_text())
+    assert policy["gpus"] == yaml.safe_load((RELEASE / "policy.yaml").read_text())["gpus"]
+    assert policy.get("threshold") == typed
+    assert not {"withheld", "configured"} & set(policy)
 
 
 def test_a_typed_threshold_can_come_and_go_meanwhile(apply, policy_path):
