@@ -49,7 +49,7 @@ static CUresult copy_scanned(struct ct_request *request, const struct ct_batch *
 	if (!ct_start())
 		return CUDA_ERROR_NOT_INITIALIZED;
 	request->strategies =
-		ct_strategies_left_by(request->options.flags, true) & ct_environment.strategies;
+		ct_strategies_left_by(request->options.flags) & ct_environment.strategies;
 	result = ct_context_enter(&request->context, request->stream, batch->dsts[0],
 				  batch->srcs[0]);
 	if (result)

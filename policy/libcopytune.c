@@ -33,10 +33,11 @@ static inline const struct ct_resolution *look_up(int device, struct ct_resoluti
 static enum copytune_strategy choose(int device, int route, int goal, struct ct_shape shape,
 				     unsigned restrictions)
 {
+	/* These lookups cannot return the threads and chunk that staging needs. */
+	unsigned usable = ct_strategies_left_by(restrictions) & ~(1U << COPYTUNE_STRATEGY_STAGED);
 	struct ct_resolution scratch;
 
-	return ct_view_choose(&look_up(device, &scratch)->view, route, goal, shape,
-			      ct_strategies_left_by(restrictions, false))
+	return ct_view_choose(&look_up(device, &scratch)->view, route, goal, shape, usable)
 		.strategy;
 }
 

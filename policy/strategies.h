@@ -3,6 +3,7 @@
 #pragma once
 
 #include "policy/forms.h"
+#include "policy/ranges.h"
 #include "policy/routes.h"
 
 struct ct_strategy {
@@ -14,8 +15,8 @@ struct ct_strategy {
 	bool under_capture;
 	bool takes_strides, takes_indices; /* with no entry for each row or block */
 	bool crosses_allocations;          /* an entry may run from one into the next */
-	/* The COPYTUNE_NO_* bit that rules it out. Only 1.0's strategies have one, or are flags. */
-	unsigned restriction;
+	unsigned restriction;              /* the COPYTUNE_NO_* bit that rules it out, if any */
+	int layer;                         /* the ranges in which the fit names it */
 };
 
 /*
@@ -26,14 +27,16 @@ struct ct_strategy {
 #define CT_STRATEGY_ROWS(X) \
 	X(COPYTUNE_STRATEGY_LOOP, loop, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D), \
 	  .waits_on = CT_ON(PAGEABLE_D2H), .under_capture = true, .takes_strides = true, \
-	  .restriction = COPYTUNE_NO_LOOP) \
-	X(COPYTUNE_STRATEGY_BATCH, batch, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D)) \
-	X(COPYTUNE_STRATEGY_OVERLAP, overlap, .routes = CT_ON_ANY) \
+	  .restriction = COPYTUNE_NO_LOOP, .layer = CT_BEST_LAYER) \
+	X(COPYTUNE_STRATEGY_BATCH, batch, .routes = CT_ON_ANY, .needs_sms_on = CT_ON(D2D), \
+	  .layer = CT_FLAG_LAYER) \
+	X(COPYTUNE_STRATEGY_OVERLAP, overlap, .routes = CT_ON_ANY, .layer = CT_FLAG_LAYER) \
 	X(COPYTUNE_STRATEGY_KERNEL, kernel, .routes = CT_ON(D2D) | CT_ON_PINNED, \
 	  .needs_sms_on = CT_ON_ANY, .is_urgent = true, .under_capture = true, \
 	  .takes_strides = true, .takes_indices = true, .crosses_allocations = true, \
-	  .restriction = COPYTUNE_NO_KERNEL) \
-	X(COPYTUNE_STRATEGY_STAGED, staged, .routes = CT_ON_PAGEABLE, .takes_strides = true)
+	  .restriction = COPYTUNE_NO_KERNEL, .layer = CT_BEST_LAYER) \
+	X(COPYTUNE_STRATEGY_STAGED, staged, .routes = CT_ON_PAGEABLE, .takes_strides = true, \
+	  .layer = CT_PREFERRED_LAYER)
 /* clang-format on */
 
 #define CT_COUNT_ROW(...) +1
@@ -66,24 +69,16 @@ static inline unsigned ct_strategies_on(int route, bool may_wait)
 	return set;
 }
 
-/* Those that these COPYTUNE_NO_* bits leave, of 1.0's or of all. Both bits leave only the flags. */
-static inline unsigned ct_strategies_left_by(unsigned restrictions, bool with_newer)
+/* The strategies that these COPYTUNE_NO_* bits leave. Both bits leave only the batch calls. */
+static inline unsigned ct_strategies_left_by(unsigned restrictions)
 {
-	unsigned set = CT_BATCH_CALLS;
+	unsigned set = 0;
 
-	with_newer &= (restrictions & COPYTUNE_FLAGS_ONLY) != COPYTUNE_FLAGS_ONLY;
 #pragma GCC unroll 8
-	ct_for_each_strategy(s) {
-		unsigned restriction = ct_strategy_table[s].restriction;
-
-		if (restriction ? restriction & ~restrictions : with_newer)
-			set |= 1U << s;
-	}
-	return set;
+	ct_for_each_strategy(s)
+		set |= (unsigned)!(ct_strategy_table[s].restriction & restrictions) << s;
+	return (restrictions & COPYTUNE_FLAGS_ONLY) == COPYTUNE_FLAGS_ONLY ? CT_BATCH_CALLS : set;
 }
-
-/* Those that clients of 1.0 know. */
-#define CT_FIRST_STRATEGIES ct_strategies_left_by(0, false)
 
 static inline unsigned ct_strategies_under_capture(void)
 {

@@ -32,6 +32,7 @@ tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la base/libbase.la $(
 tests_copy_host_test_cpu_copy_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_copy_host_test_cpus_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_formats_test_formats_CPPFLAGS = $(with_tests_folder)
+tests_policy_test_ask_CPPFLAGS = $(with_tests_folder)
 tests_policy_test_ask_LDADD = policy/libcopytune.la $(LDADD)
 tests_policy_store_test_config_CPPFLAGS = $(with_tests_folder)
 tests_fuzz_test_corpus_CPPFLAGS = $(with_tests_folder)

@@ -120,7 +120,8 @@ static void compare_table(struct ct_line before, struct ct_line now, struct ct_c
 		unsigned usable;
 		const char *name;
 	} clients[] = { { CT_ALL_STRATEGIES, "" },
-			{ CT_FIRST_STRATEGIES, ", without staging" },
+			{ CT_ALL_STRATEGIES & ~(1U << COPYTUNE_STRATEGY_STAGED),
+			  ", without staging" },
 			{ CT_BATCH_CALLS, ", by the flag alone" } };
 	struct regions regions = { 0 };
 

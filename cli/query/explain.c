@@ -154,19 +154,13 @@ static void print_engines(const struct ct_entry *entry)
 	}
 }
 
-/* Those of 1.0 have a column on every route. */
-static unsigned columns_of(const struct ct_query *query)
-{
-	return CT_FIRST_STRATEGIES | ct_strategies_on(query->line.route, true);
-}
-
 static void print_times_at(const struct ct_query *query, struct ct_grid grid, size_t count,
 			   size_t bytes)
 {
 	int metric = ct_goal_metric(query->line.goal);
 
 	printf("  %17zu x %-9s", count, ct_bytes_phrase(bytes).text);
-	ct_for_each_in(strategy, columns_of(query)) {
+	ct_for_each_in(strategy, ct_strategies_on(query->line.route, true)) {
 		const struct ct_cell *cell = ct_curve_find(
 			ct_grid_curve(grid, query->line.route, count, strategy), bytes);
 		double time_us = cell ? cell->metrics[metric].median_us : NAN;
@@ -231,7 +225,7 @@ static bool print_times(const struct ct_query *query, struct evidence *evidence)
 	begin("measured");
 	printf("median %s at the nearest shapes in %s\n%31s",
 	       ct_metric_name(ct_goal_metric(query->line.goal)), evidence->path.text, "");
-	ct_for_each_in(strategy, columns_of(query))
+	ct_for_each_in(strategy, ct_strategies_on(query->line.route, true))
 		printf(" %9s", ct_word_name(&ct_strategies, strategy));
 	putchar('\n');
 	if (counts.below)

@@ -59,10 +59,12 @@ static const struct ct_range *row_or_default(const struct job *job, const struct
 /* The strategies of a layer and of those below it. */
 static unsigned strategies_up_to(int layer)
 {
-	const unsigned sets[CT_LAYER_END] = { 0, CT_BATCH_CALLS, CT_FIRST_STRATEGIES,
-					      CT_ALL_STRATEGIES };
+	unsigned set = 0;
 
-	return sets[layer];
+	ct_for_each_strategy(strategy)
+		if (ct_strategy_table[strategy].layer <= layer)
+			set |= 1U << strategy;
+	return set;
 }
 
 static unsigned rivals_of(const struct job *job)
@@ -236,11 +238,7 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 	for (job.layer = CT_FLAG_LAYER; job.layer < CT_LAYER_END && !job.failed; job.layer++) {
 		job.stored = stored ? &stored->ranges[job.layer][route][goal] : NULL;
 		job.ranges = &entry->ranges[job.layer][route][goal];
-		/* Clients of 1.0 do not know what was dropped, so the other flag is spelt out. */
-		if (job.layer == CT_FLAG_LAYER && entry->dropped & CT_BATCH_CALLS)
-			job.failed = !ct_ranges_append(job.ranges, 1, SIZE_MAX,
-						       ct_flag_by_threshold(1, entry->threshold));
-		else if (job.layer == CT_FLAG_LAYER ? job.flag_matters : rivals_of(&job) != 0)
+		if (job.layer == CT_FLAG_LAYER ? job.flag_matters : rivals_of(&job) != 0)
 			fit_rows(&job);
 	}
 	return !job.failed;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* copytune_ask() for callers that were built with the structs of other releases. */
+/* copytune_ask() with the structs of other releases, and beside the simpler lookups. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -87,6 +87,22 @@ TEST(the_rest_of_a_larger_answer_is_0)
 	assert_int_equal(answer->later, 0);
 }
 
+TEST(where_ask_names_staged_choose_names_the_best_of_the_rest)
+{
+	struct copytune_question download = rows;
+	struct copytune_answer answer = { .size = sizeof(answer) };
+
+	download.route = COPYTUNE_ROUTE_PAGEABLE_D2H;
+	download.form = COPYTUNE_FORM_BATCH;
+	setenv("COPYTUNE_POLICY", CT_TESTS_FOLDER "/formats/1.1.0/policy.yaml", 1);
+	assert_int_equal(copytune_reload(), 0);
+	copytune_ask(&download, &answer);
+	assert_int_equal(answer.strategy, COPYTUNE_STRATEGY_STAGED);
+	assert_int_equal(
+		copytune_choose(download.device, download.route, download.goal, 4, 1024, 0),
+		COPYTUNE_STRATEGY_LOOP);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -94,6 +110,7 @@ int main(void)
 		cmocka_unit_test(a_larger_question_gets_the_same_answer),
 		cmocka_unit_test(a_smaller_answer_is_written_only_up_to_its_size),
 		cmocka_unit_test(the_rest_of_a_larger_answer_is_0),
+		cmocka_unit_test(where_ask_names_staged_choose_names_the_best_of_the_rest),
 	};
 
 	setenv("COPYTUNE_POLICY", "/dev/null", 1);

@@ -33,7 +33,7 @@ static const char *choose(const struct ct_view *view, size_t count, size_t bytes
 	return ct_word_name(&ct_strategies,
 			    ct_view_choose(view, COPYTUNE_ROUTE_D2D, COPYTUNE_GOAL_DEFAULT,
 					   ct_shape_even(count, bytes),
-					   ct_strategies_left_by(restrictions, false))
+					   ct_strategies_left_by(restrictions))
 				    .strategy);
 }
 
@@ -126,7 +126,7 @@ TEST(every_query_has_an_answer)
 		int route = (int)random_below(CT_ROUTE_END + 2) - 1;
 		int goal = (int)random_below(CT_GOAL_END + 2) - 1;
 		unsigned restrictions = random_below(4);
-		unsigned usable = ct_strategies_left_by(restrictions, false);
+		unsigned usable = ct_strategies_left_by(restrictions);
 		size_t sizes[] = { random_size(63) - 1, random_size(18) - 1 };
 		struct ct_shape shape = ct_shape_uneven(random_size(12) - 1, sizes[0] + sizes[1],
 							CT_MAX(sizes[0], sizes[1]));

@@ -83,7 +83,7 @@ static int pick(int route, int goal, size_t count, size_t bytes, unsigned restri
 	struct ct_view view = ct_view_of_entry(&entry);
 
 	return ct_view_choose(&view, route, goal, ct_shape_even(count, bytes),
-			      ct_strategies_left_by(restrictions, false))
+			      ct_strategies_left_by(restrictions))
 		.strategy;
 }
 
@@ -337,7 +337,7 @@ TEST(picks_hold_on_shapes_that_were_not_measured)
 			double picked_us = time_us(model.by[picked], count, bytes),
 			       best_us = picked_us;
 
-			ct_for_each_in(s, ct_strategies_left_by(restrictions, false))
+			ct_for_each_in(s, ct_strategies_left_by(restrictions))
 				best_us = fmin(best_us, time_us(model.by[s], count, bytes));
 			/* Rows lie up to five times apart, so a count can be twice its row's. */
 			if (picked_us > 2.25 * best_us)
