@@ -8,9 +8,9 @@ python__native_la_SOURCES = \
 	python/native/exports.c python/native/exports.h \
 	python/native/keep.c python/native/keep.h \
 	python/native/module.c \
-	python/native/plan.c python/native/plan.h \
 	python/native/python.h \
 	python/native/reader.c python/native/reader.h \
+	python/native/schedule.c python/native/schedule.h \
 	python/native/submit.c python/native/submit.h \
 	python/native/view.c python/native/view.h
 python__native_la_CPPFLAGS = $(AM_CPPFLAGS) $(PYTHON_CFLAGS:-I%=-isystem %)

@@ -2,8 +2,8 @@
 /* From the arguments of copy_blocks() to a plan. */
 #pragma once
 
-#include "python/native/plan.h"
 #include "python/native/reader.h"
+#include "python/native/schedule.h"
 
 struct ct_block_arguments {
 	PyObject *dsts, *srcs;                              /* tuples of arrays */

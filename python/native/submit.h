@@ -3,8 +3,8 @@
 #pragma once
 
 #include "python/native/keep.h"
-#include "python/native/plan.h"
 #include "python/native/reader.h"
+#include "python/native/schedule.h"
 
 /* The library's functions, which _library.py finds. */
 extern struct ct_library {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "python/native/plan.h"
+#include "python/native/schedule.h"
 
 #include "base/array.h"
 #include "base/macros.h"
