@@ -90,14 +90,14 @@ class Notes:
             self.held.append(array)
 
     def read(self, array: Any, name: str, written: bool) -> object:
-        """A Geometry, a DLPack capsule, or None if place() must be called first."""
+        """A Geometry, a DLPack capsule, or None if locate() must be called first."""
         try:
             return _reader(array.__class__)(self, array, written)
         except (TypeError, ValueError) as error:
             error.args = (f"{name} {error}",)
             raise
 
-    def place(self, stream: object) -> tuple[int, int]:
+    def locate(self, stream: object) -> tuple[int, int]:
         """The default stream is resolved once, since find_owner() has then seen every array."""
         if self.stream is None or stream is not None:
             self.stream, self.device = resolve(stream, self.owners)

@@ -138,12 +138,12 @@ static bool read_side(struct ct_array_reader *reader, PyObject *arrays, PyObject
 	return read_layers(reader, arrays, dim, side) && read_indices(reader, indices, dim, side);
 }
 
-bool ct_schedule_blocks(struct ct_schedule *plan, struct ct_array_reader *reader,
+bool ct_schedule_blocks(struct ct_schedule *schedule, struct ct_array_reader *reader,
 			const struct ct_block_arguments *arguments, bool *is_unchecked)
 {
 	struct side dst = { .name = "dst", .indices_name = "dst_indices", .is_written = true };
 	struct side src = { .name = "src", .indices_name = "src_indices" };
-	struct copytune_blocks *blocks = ct_schedule_add_rows(plan);
+	struct copytune_blocks *blocks = ct_schedule_add_rows(schedule);
 	int dim = arguments->dim;
 	bool is_read;
 
@@ -155,7 +155,7 @@ bool ct_schedule_blocks(struct ct_schedule *plan, struct ct_array_reader *reader
 	blocks->src_layers = (const void *const *)src.layers.starts;
 	if (!is_read || !check_alike(&dst, &src, dim) ||
 	    !read_flag(reader, arguments->out_of_range, &blocks->out_of_range) ||
-	    !ct_schedule_check_types(plan, &dst.first, &src.first, "dst", "src", 0))
+	    !ct_schedule_check_types(schedule, &dst.first, &src.first, "dst", "src", 0))
 		return false;
 	blocks->layer_count = dst.layers.count;
 	blocks->block_bytes = block_bytes(&dst.first, dim);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* From the arguments of copy_blocks() to a plan. */
+/* From the arguments of copy_blocks() to a schedule. */
 #pragma once
 
 #include "python/native/reader.h"
@@ -12,5 +12,5 @@ struct ct_block_arguments {
 };
 
 /* False with an exception. `*is_unchecked` says that an index could be skipped and nobody told. */
-bool ct_schedule_blocks(struct ct_schedule *plan, struct ct_array_reader *reader,
+bool ct_schedule_blocks(struct ct_schedule *schedule, struct ct_array_reader *reader,
 			const struct ct_block_arguments *arguments, bool *is_unchecked);

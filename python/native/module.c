@@ -49,14 +49,14 @@ static bool settle(struct ct_submission *it, struct ct_array_reader *reader)
 	return is_settled;
 }
 
-/* Submits what has been read and planned. False with an exception. */
+/* Submits what has been read and scheduled. False with an exception. */
 static bool run(struct ct_submission *it, struct ct_array_reader *reader)
 {
 	PyThreadState *state;
 	PyObject *error;
 	CUresult result;
 
-	if (!ct_array_reader_place(reader, &it->place))
+	if (!ct_array_reader_locate(reader, &it->location))
 		return false;
 	if (reader->exports && PyList_Size(reader->exports))
 		it->exports = reader->exports;
@@ -81,13 +81,13 @@ static PyObject *end(bool has_succeeded, struct ct_submission *it, struct ct_arr
 	/* An exception's traceback can keep the list alive. */
 	if (reader->exports && !it->is_in_flight)
 		PyList_SetSlice(reader->exports, 0, PY_SSIZE_T_MAX, NULL);
-	ct_schedule_free(&it->plan);
+	ct_schedule_free(&it->schedule);
 	ct_array_reader_close(reader);
 	return has_succeeded ? Py_NewRef(Py_None) : NULL;
 }
 
-static bool plan_pairs(struct ct_schedule *plan, struct ct_array_reader *reader, PyObject *dsts,
-		       PyObject *srcs)
+static bool schedule_pairs(struct ct_schedule *schedule, struct ct_array_reader *reader,
+			   PyObject *dsts, PyObject *srcs)
 {
 	Py_ssize_t count = PyTuple_Size(dsts);
 	struct ct_array_view dst, src;
@@ -95,14 +95,14 @@ static bool plan_pairs(struct ct_schedule *plan, struct ct_array_reader *reader,
 	if (count != PyTuple_Size(srcs))
 		return PyErr_Format(PyExc_ValueError, "there are %zd dsts and %zd srcs", count,
 				    PyTuple_Size(srcs));
-	if (!ct_list_init(&plan->flat, (size_t)count + 1))
+	if (!ct_list_init(&schedule->flat, (size_t)count + 1))
 		return PyErr_NoMemory();
 	for (Py_ssize_t i = 0; i < count; i++)
 		if (!ct_array_reader_read(reader, PyTuple_GetItem(dsts, i), "dsts", i, true,
 					  &dst) ||
 		    !ct_array_reader_read(reader, PyTuple_GetItem(srcs, i), "srcs", i, false,
 					  &src) ||
-		    !ct_schedule_pair(plan, &dst, &src, i))
+		    !ct_schedule_pair(schedule, &dst, &src, i))
 			return false;
 	return true;
 }
@@ -119,7 +119,7 @@ static PyObject *copy_batch(PyObject *module, PyObject *arguments)
 		return NULL;
 	return end(ct_array_reader_open(&reader, stream, (PyObject *[]){ dsts, srcs, NULL }) &&
 			   read_options(options, &it.options) &&
-			   plan_pairs(&it.plan, &reader, dsts, srcs) && run(&it, &reader),
+			   schedule_pairs(&it.schedule, &reader, dsts, srcs) && run(&it, &reader),
 		   &it, &reader);
 }
 
@@ -140,7 +140,7 @@ static PyObject *copy_blocks(PyObject *module, PyObject *arguments)
 							blocks.dst_indices, blocks.src_indices,
 							blocks.out_of_range, NULL }) &&
 			   read_options(options, &it.options) &&
-			   ct_schedule_blocks(&it.plan, &reader, &blocks, &it.checks) &&
+			   ct_schedule_blocks(&it.schedule, &reader, &blocks, &it.checks) &&
 			   run(&it, &reader),
 		   &it, &reader);
 }
@@ -155,10 +155,10 @@ static PyObject *copy_addresses(PyObject *module, PyObject *arguments)
 	(void)module;
 	if (!PyArg_ParseTuple(arguments, "OOOnOO", &dsts, &srcs, &sizes, &count, &stream, &options))
 		return NULL;
-	it.plan.flat.batch = (struct ct_batch){ .dsts = PyLong_AsVoidPtr(dsts),
-						.srcs = PyLong_AsVoidPtr(srcs),
-						.sizes = PyLong_AsVoidPtr(sizes),
-						.count = (size_t)count };
+	it.schedule.flat.batch = (struct ct_batch){ .dsts = PyLong_AsVoidPtr(dsts),
+						    .srcs = PyLong_AsVoidPtr(srcs),
+						    .sizes = PyLong_AsVoidPtr(sizes),
+						    .count = (size_t)count };
 	return end(ct_array_reader_open(&reader, stream, NULL) &&
 			   read_options(options, &it.options) && run(&it, &reader),
 		   &it, &reader);

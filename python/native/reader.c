@@ -201,14 +201,14 @@ static bool find_owners(struct ct_array_reader *reader, PyObject *array, bool is
 }
 
 /* A DLPack export takes the stream, which by default depends on arrays that are yet to be read. */
-static bool place_early(struct ct_array_reader *reader)
+static bool locate_early(struct ct_array_reader *reader)
 {
-	struct ct_location place;
+	struct ct_location location;
 
 	for (size_t i = 0; reader->stream == Py_None && reader->arrays[i]; i++)
 		if (!find_owners(reader, reader->arrays[i], i == 0))
 			return false;
-	return ct_array_reader_place(reader, &place);
+	return ct_array_reader_locate(reader, &location);
 }
 
 static PyObject *ask_notes(struct ct_array_reader *reader, PyObject *array, PyObject *label,
@@ -220,7 +220,7 @@ static PyObject *ask_notes(struct ct_array_reader *reader, PyObject *array, PyOb
 	if (found != Py_None)
 		return found;
 	Py_DECREF(found);
-	return place_early(reader) ? ask_notes(reader, array, label, is_written) : NULL;
+	return locate_early(reader) ? ask_notes(reader, array, label, is_written) : NULL;
 }
 
 static bool read_by_notes(struct ct_array_reader *reader, PyObject *array, const char *name,
@@ -272,20 +272,20 @@ bool ct_array_reader_read(struct ct_array_reader *reader, PyObject *array, const
 		append(&reader->with_storage, array));
 }
 
-bool ct_array_reader_place(struct ct_array_reader *reader, struct ct_location *place)
+bool ct_array_reader_locate(struct ct_array_reader *reader, struct ct_location *location)
 {
 	PyObject *answer, *handle;
 	bool is_read;
 
-	*place = reader->current;
+	*location = reader->current;
 	if (reader->exchange && !reader->notes && reader->stream == Py_None)
 		return true;
 	if (reader->exchange ? !add_owner(reader, reader->current) : !notes_of(reader))
 		return false;
-	answer = PyObject_CallMethod(reader->notes, "place", "(O)", reader->stream);
-	is_read = answer && PyArg_ParseTuple(answer, "Oi", &handle, &place->device);
+	answer = PyObject_CallMethod(reader->notes, "locate", "(O)", reader->stream);
+	is_read = answer && PyArg_ParseTuple(answer, "Oi", &handle, &location->device);
 	if (is_read)
-		place->stream = PyLong_AsVoidPtr(handle);
+		location->stream = PyLong_AsVoidPtr(handle);
 	Py_XDECREF(answer);
 	return is_read;
 }

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Reading the arrays of one call. Those with DLPack's C exchange interface take no Python. All
- * others, and any that look wrong, go to an _arrays.Notes, which words the errors.
+ * Reading the arrays of one call. An array with DLPack's C exchange interface is read here, with no
+ * Python code. Any other array, such as a tensor of PyTorch before 2.10, is read by _arrays.Notes.
+ * So is an array that fails a check here, because that class has the error messages.
  */
 #pragma once
 
@@ -47,7 +48,7 @@ bool ct_array_reader_read(struct ct_array_reader *reader, PyObject *array, const
 			  Py_ssize_t index, bool is_written, struct ct_array_view *view);
 
 /* Which stream the call means, once every array has been read. */
-bool ct_array_reader_place(struct ct_array_reader *reader, struct ct_location *place);
+bool ct_array_reader_locate(struct ct_array_reader *reader, struct ct_location *location);
 
 /* What can wait until the copies are under way: telling autograd, and holding storages. */
 bool ct_array_reader_finish(struct ct_array_reader *reader);

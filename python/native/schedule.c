@@ -2,7 +2,6 @@
 #include "python/native/schedule.h"
 
 #include "base/array.h"
-#include "base/macros.h"
 
 /* Each costs the host 16 bytes and some nanoseconds. */
 #define MOST_LAYERS ((size_t)1 << 24)
@@ -13,26 +12,27 @@ struct walk {
 	int64_t shape[CT_MOST_DIMENSIONS], dst[CT_MOST_DIMENSIONS], src[CT_MOST_DIMENSIONS];
 };
 
-struct copytune_blocks *ct_schedule_add_rows(struct ct_schedule *plan)
+struct copytune_blocks *ct_schedule_add_rows(struct ct_schedule *schedule)
 {
-	struct copytune_blocks *rows = ct_array_grow(plan->rows, plan->row_count, sizeof(*rows));
+	struct copytune_blocks *rows =
+		ct_array_grow(schedule->rows, schedule->row_count, sizeof(*rows));
 
 	if (!rows)
 		return (struct copytune_blocks *)PyErr_NoMemory();
-	plan->rows = rows;
-	rows += plan->row_count++;
+	schedule->rows = rows;
+	rows += schedule->row_count++;
 	*rows = (struct copytune_blocks){ .size = sizeof(*rows) };
 	return rows;
 }
 
-void ct_schedule_free(struct ct_schedule *plan)
+void ct_schedule_free(struct ct_schedule *schedule)
 {
-	ct_list_free(&plan->flat);
-	for (size_t i = 0; i < plan->row_count; i++) {
-		free((void *)plan->rows[i].dst_layers);
-		free((void *)plan->rows[i].src_layers);
+	ct_list_free(&schedule->flat);
+	for (size_t i = 0; i < schedule->row_count; i++) {
+		free((void *)schedule->rows[i].dst_layers);
+		free((void *)schedule->rows[i].src_layers);
 	}
-	free(plan->rows);
+	free(schedule->rows);
 }
 
 bool ct_layers_add(struct ct_layers *layers, char *data, int ndim, const int64_t *shape,
@@ -66,12 +66,12 @@ static bool is_bytes(const struct ct_array_view *view)
 }
 
 /* The warning points at the caller of the package's function. */
-static bool warn(struct ct_schedule *plan, const char *what, const char *dst_name,
+static bool warn(struct ct_schedule *schedule, const char *what, const char *dst_name,
 		 const char *src_name, Py_ssize_t index)
 {
-	if (plan->has_warned)
+	if (schedule->has_warned)
 		return true;
-	plan->has_warned = true;
+	schedule->has_warned = true;
 	return PyErr_WarnFormat(
 		       PyExc_UserWarning, 2,
 		       "%s[%zd] and %s[%zd] differ in %s, so bytes are copied and not values; "
@@ -79,14 +79,14 @@ static bool warn(struct ct_schedule *plan, const char *what, const char *dst_nam
 		       dst_name, index, src_name, index, what) == 0;
 }
 
-bool ct_schedule_check_types(struct ct_schedule *plan, const struct ct_array_view *dst,
+bool ct_schedule_check_types(struct ct_schedule *schedule, const struct ct_array_view *dst,
 			     const struct ct_array_view *src, const char *dst_name,
 			     const char *src_name, Py_ssize_t index)
 {
 	if ((dst->kind == src->kind && dst->item_bytes == src->item_bytes) || !dst->bytes ||
 	    is_bytes(dst) || is_bytes(src) || dst->kind == DL_OPAQUE || src->kind == DL_OPAQUE)
 		return true;
-	return warn(plan, "type", dst_name, src_name, index);
+	return warn(schedule, "type", dst_name, src_name, index);
 }
 
 static void squeeze(struct ct_array_view *view)
@@ -188,10 +188,10 @@ static int64_t join_dimensions(struct walk *walk, int64_t item_bytes)
 }
 
 /* The longest dimension that can be a stride becomes the rows, and the others are layers. */
-static bool add_walk(struct ct_schedule *plan, struct walk *walk, char *dst, char *src,
+static bool add_walk(struct ct_schedule *schedule, struct walk *walk, char *dst, char *src,
 		     int64_t width)
 {
-	struct copytune_blocks *rows = ct_schedule_add_rows(plan);
+	struct copytune_blocks *rows = ct_schedule_add_rows(schedule);
 	struct ct_layers dsts = { 0 }, srcs = { 0 };
 	int longest = -1;
 	bool is_added;
@@ -217,7 +217,7 @@ static bool add_walk(struct ct_schedule *plan, struct walk *walk, char *dst, cha
 	return is_added;
 }
 
-static bool add_strided(struct ct_schedule *plan, struct ct_array_view *dst,
+static bool add_strided(struct ct_schedule *schedule, struct ct_array_view *dst,
 			struct ct_array_view *src, Py_ssize_t index)
 {
 	struct walk walk;
@@ -239,12 +239,12 @@ static bool add_strided(struct ct_schedule *plan, struct ct_array_view *dst,
 	}
 	width = join_dimensions(&walk, (int64_t)dst->item_bytes);
 	if (walk.ndim)
-		return add_walk(plan, &walk, dst->data, src->data, width);
-	ct_list_add(&plan->flat, dst->data, src->data, (size_t)width);
+		return add_walk(schedule, &walk, dst->data, src->data, width);
+	ct_list_add(&schedule->flat, dst->data, src->data, (size_t)width);
 	return true;
 }
 
-bool ct_schedule_pair(struct ct_schedule *plan, struct ct_array_view *dst,
+bool ct_schedule_pair(struct ct_schedule *schedule, struct ct_array_view *dst,
 		      struct ct_array_view *src, Py_ssize_t index)
 {
 	if (dst->bytes != src->bytes) {
@@ -256,12 +256,12 @@ bool ct_schedule_pair(struct ct_schedule *plan, struct ct_array_view *dst,
 		return true;
 	squeeze(dst);
 	squeeze(src);
-	if (!ct_schedule_check_types(plan, dst, src, "dsts", "srcs", index) ||
+	if (!ct_schedule_check_types(schedule, dst, src, "dsts", "srcs", index) ||
 	    (dst->ndim > 1 && src->ndim > 1 && !have_one_shape(dst, src) && !is_bytes(dst) &&
-	     !is_bytes(src) && !warn(plan, "shape", "dsts", "srcs", index)))
+	     !is_bytes(src) && !warn(schedule, "shape", "dsts", "srcs", index)))
 		return false;
 	if (!dst->is_dense || !src->is_dense)
-		return add_strided(plan, dst, src, index);
-	ct_list_add(&plan->flat, dst->data, src->data, dst->bytes);
+		return add_strided(schedule, dst, src, index);
+	ct_list_add(&schedule->flat, dst->data, src->data, dst->bytes);
 	return true;
 }

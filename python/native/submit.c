@@ -9,17 +9,17 @@ struct ct_library ct_library;
 /* The frameworks work in their devices' primary contexts. */
 static CUresult enter(const struct ct_submission *it, struct ct_context *context)
 {
-	const struct ct_batch *flat = &it->plan.flat.batch;
-	const struct copytune_blocks *rows = it->plan.rows;
-	CUstream stream = it->place.stream;
+	const struct ct_batch *flat = &it->schedule.flat.batch;
+	const struct copytune_blocks *rows = it->schedule.rows;
+	CUstream stream = it->location.stream;
 	CUdevice current;
 
 	if (ct_driver_load())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	if (it->place.device != CT_NO_DEVICE &&
+	if (it->location.device != CT_NO_DEVICE &&
 	    (uintptr_t)stream <= (uintptr_t)CU_STREAM_PER_THREAD &&
-	    (ct_cuda.cuCtxGetDevice(&current) || current != it->place.device))
-		return ct_context_enter_primary(context, it->place.device);
+	    (ct_cuda.cuCtxGetDevice(&current) || current != it->location.device))
+		return ct_context_enter_primary(context, it->location.device);
 	if (flat->count)
 		return ct_context_enter(context, stream, *flat->dsts, *flat->srcs);
 	return ct_context_enter(context, stream, rows ? *rows->dst_layers : NULL,
@@ -28,12 +28,13 @@ static CUresult enter(const struct ct_submission *it, struct ct_context *context
 
 static CUresult enqueue(const struct ct_submission *it)
 {
-	const struct ct_batch *flat = &it->plan.flat.batch;
+	const struct ct_batch *flat = &it->schedule.flat.batch;
 	CUresult result = ct_library.copy_batch(flat->dsts, flat->srcs, flat->sizes, flat->count,
-						it->place.stream, &it->options);
+						it->location.stream, &it->options);
 
-	for (size_t i = 0; i < it->plan.row_count && result == CUDA_SUCCESS; i++)
-		result = ct_library.copy_blocks(&it->plan.rows[i], it->place.stream, &it->options);
+	for (size_t i = 0; i < it->schedule.row_count && result == CUDA_SUCCESS; i++)
+		result = ct_library.copy_blocks(&it->schedule.rows[i], it->location.stream,
+						&it->options);
 	return result;
 }
 
@@ -44,23 +45,25 @@ static CUresult enqueue_and_check(struct ct_submission *it, const struct ct_cont
 
 	if (!flag)
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	it->plan.rows->out_of_range = flag;
+	it->schedule.rows->out_of_range = flag;
 	result = enqueue(it);
-	waited = ct_stream_await(context, it->place.stream);
+	waited = ct_stream_await(context, it->location.stream);
 	it->has_skipped = *flag;
 	return result ? result : waited;
 }
 
-/* After a failure too, since some of the copies may be enqueued. With no event, only a wait is
- * safe. */
+/*
+ * The arrays are kept after a failure too, since some of the copies may be enqueued. If no event
+ * can mark the end of the copies, the call waits for the stream.
+ */
 static CUresult enqueue_and_keep(struct ct_submission *it, const struct ct_context *context)
 {
 	CUresult result = enqueue(it);
 
-	it->is_in_flight = it->ticket && ct_ticket_record(it->ticket, it->place.stream,
+	it->is_in_flight = it->ticket && ct_ticket_record(it->ticket, it->location.stream,
 							  it->exports) == CUDA_SUCCESS;
 	if (!it->is_in_flight)
-		ct_stream_await(context, it->place.stream);
+		ct_stream_await(context, it->location.stream);
 	it->ended = ct_tickets_collect(false);
 	return result;
 }
@@ -70,14 +73,14 @@ CUresult ct_submit(struct ct_submission *it)
 	struct ct_context context;
 	CUresult result;
 
-	if (!it->loads_kernel && !it->plan.flat.batch.count && !it->plan.row_count)
+	if (!it->loads_kernel && !it->schedule.flat.batch.count && !it->schedule.row_count)
 		return CUDA_SUCCESS;
 	result = enter(it, &context);
 	if (result)
 		return result;
 	if (it->loads_kernel) {
-		result = ct_library.load_kernel(it->place.stream);
-	} else if (!it->keeps || ct_stream_is_captured(it->place.stream)) {
+		result = ct_library.load_kernel(it->location.stream);
+	} else if (!it->keeps || ct_stream_is_captured(it->location.stream)) {
 		result = enqueue(it);
 	} else {
 		it->ticket = ct_ticket_take(&context);

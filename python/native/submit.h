@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Handing a plan to libcopytune-cuda. None of this needs the GIL. */
+/* Handing a schedule to libcopytune-cuda. None of this needs the GIL. */
 #pragma once
 
 #include "python/native/keep.h"
@@ -14,9 +14,9 @@ extern struct ct_library {
 } ct_library;
 
 struct ct_submission {
-	struct ct_location place;
+	struct ct_location location;
 	struct copytune_options options;
-	struct ct_schedule plan;
+	struct ct_schedule schedule;
 	PyObject *exports; /* the reader's list, or NULL if that is empty */
 	bool loads_kernel;
 	bool keeps;  /* the arrays, by a ticket */
