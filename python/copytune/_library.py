@@ -30,17 +30,13 @@ class CudaError(RuntimeError):
         return f"CUDA error {self.code}: {(text.value or b'unknown').decode()}"
 
 
-# Each function's result, then its arguments.
-_PROTOTYPES: dict[str, dict[str, tuple[type, ...]]] = {
-    POLICY: {
-        "copytune_threshold": (c_size_t, c_int),
-        "copytune_flags": (c_uint, c_int, c_void_p, c_size_t),
-        "copytune_choose": (c_int, c_int, c_int, c_int, c_size_t, c_size_t, c_uint),
-        "copytune_threshold_source": (c_int, c_int),
-        "copytune_reason": (c_char_p, c_int),
-    },
-    COPY: {"copytune_copy_blocks_async": (c_int,)},  # the extension calls these
-    DRIVER: {},
+# The result, then the arguments, of libcopytune's functions. The extension calls libcopytune-cuda.
+_PROTOTYPES: dict[str, tuple[type, ...]] = {
+    "copytune_threshold": (c_size_t, c_int),
+    "copytune_flags": (c_uint, c_int, c_void_p, c_size_t),
+    "copytune_choose": (c_int, c_int, c_int, c_int, c_size_t, c_size_t, c_uint),
+    "copytune_threshold_source": (c_int, c_int),
+    "copytune_reason": (c_char_p, c_int),
 }
 
 
@@ -61,11 +57,10 @@ def find(name: str) -> CDLL | str:
         library = CDLL(_locate(name))
     except OSError as error:
         return f"cannot load {name} ({error}): install it, or add its folder to LD_LIBRARY_PATH"
-    for symbol, (result, *arguments) in _PROTOTYPES[name].items():
-        if not hasattr(library, symbol):
-            return f"{name} lacks {symbol}: it is older than this package"
-        function = getattr(library, symbol)
-        function.restype, function.argtypes = result, arguments
+    if name == POLICY:
+        for symbol, (result, *arguments) in _PROTOTYPES.items():
+            function = getattr(library, symbol)
+            function.restype, function.argtypes = result, arguments
     return library
 
 
