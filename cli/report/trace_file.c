@@ -10,59 +10,45 @@
 /* Far more than the rows of every kind. */
 #define MAX_BYTES CT_MIB
 
+#define REQUIRED_COLUMNS ((1U << CT_TRACE_SAVED_NS) - 1)
+
 struct reader {
 	struct ct_input input;
 	struct ct_csv_record record;
-	char separator;                     /* 0 before the header */
-	size_t places[CT_TRACE_COLUMN_END]; /* from 1 */
+	struct ct_csv_header header;
 	struct ct_error *error;
 };
 
-static int read_input(const char *path, struct ct_input *input, struct ct_error *error)
+static bool is_trace(const char *text)
 {
-	int status = ct_input_read(path, MAX_BYTES, input, error);
-
-	return status ? status : ct_csv_decode(input, error);
+	return strcasestr(text, "host_ns") && strcasestr(text, "up_to_bytes");
 }
 
 bool ct_file_is_trace(const char *path)
 {
 	struct ct_input input;
 	struct ct_error unused;
-	bool is_trace = read_input(path, &input, &unused) == 0 &&
-			strcasestr(input.text, "host_ns") && strcasestr(input.text, "up_to_bytes");
+	bool is_found = ct_csv_read(path, MAX_BYTES, &input, &unused) == 0 && is_trace(input.text);
 
 	ct_input_free(&input);
-	return is_trace;
+	return is_found;
 }
 
 /* Lines above the header are titles. */
 static int seek_header(struct reader *reader, const char *text)
 {
-	for (const char *separator = CT_CSV_SEPARATORS; *separator && !reader->separator;
-	     separator++) {
-		if (ct_csv_split(text, *separator, &reader->record, reader->error))
-			continue;
-		memset(reader->places, 0, sizeof(reader->places));
-		for (size_t i = 0; i < reader->record.count; i++)
-			reader->places[ct_word_find(&ct_trace_columns, reader->record.cells[i])] =
-				i + 1;
-		if (reader->places[CT_TRACE_HOST_NS] && reader->record.count > 1)
-			reader->separator = *separator;
-	}
-	for (int column = 1; reader->separator && column < CT_TRACE_SAVED_NS; column++)
-		if (!reader->places[column])
-			return ct_fail(reader->error, EX_DATAERR,
-				       "the header has no column '%s'; add it",
-				       ct_word_name(&ct_trace_columns, column));
-	return ct_csv_split(text, reader->separator, &reader->record, reader->error);
+	for (const char *separator = CT_CSV_SEPARATORS; *separator; separator++)
+		if (ct_csv_split(text, *separator, &reader->record, reader->error) == 0 &&
+		    ct_csv_is_header(&reader->record, &ct_trace_columns))
+			return ct_csv_parse_header(&reader->record, &ct_trace_columns,
+						   REQUIRED_COLUMNS, &reader->header,
+						   reader->error);
+	return ct_csv_split(text, '\0', &reader->record, reader->error);
 }
 
 static const char *cell(const struct reader *reader, int column)
 {
-	size_t place = reader->places[column];
-
-	return place && place <= reader->record.count ? reader->record.cells[place - 1] : "";
+	return ct_csv_cell(&reader->header, &reader->record, column);
 }
 
 /* Every number is whole, so a mark before three digits groups thousands. */
@@ -125,9 +111,9 @@ static int read_line(struct reader *reader, const char *text, struct ct_trace *t
 	bool is_note = text[*text == '"'] == '#';
 	int status;
 
-	if (!is_note && !reader->separator)
+	if (!is_note && !reader->header.separator)
 		return seek_header(reader, text);
-	status = ct_csv_split(text, (char)(is_note ? 0 : reader->separator), &reader->record,
+	status = ct_csv_split(text, (char)(is_note ? 0 : reader->header.separator), &reader->record,
 			      reader->error);
 	if (status || !reader->record.filled)
 		return status;
@@ -140,17 +126,15 @@ static int read_line(struct reader *reader, const char *text, struct ct_trace *t
 int ct_trace_read(const char *path, struct ct_trace *trace, struct ct_error *error)
 {
 	struct reader reader = { .error = error };
-	int status = read_input(path, &reader.input, error);
-	unsigned line = 1;
+	int status = ct_csv_read(path, MAX_BYTES, &reader.input, error);
+	const char *text = status == 0 && is_trace(reader.input.text) ? reader.input.text : "";
 
-	for (const char *text = reader.input.text; !status && *text; text = reader.record.next) {
-		if (strncmp(text, "\xef\xbb\xbf", 3) == 0)
-			text += 3;
-		status =
-			ct_input_blame(&reader.input, line, read_line(&reader, text, trace), error);
-		line += reader.record.lines;
+	for (unsigned line = 1; !status && *text; line += reader.record.lines) {
+		status = read_line(&reader, ct_name_skip(text, CT_BYTE_ORDER_MARK), trace);
+		ct_input_blame(&reader.input, line, status, error);
+		text = reader.record.next;
 	}
-	if (status == 0 && !reader.separator)
+	if (status == 0 && !reader.header.separator)
 		status = ct_fail(error, EX_DATAERR,
 				 "%s: it is not a trace; draw traces apart from other files", path);
 	ct_input_free(&reader.input);

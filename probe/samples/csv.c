@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/samples/csv.h"
 
+#include <assert.h>
 #include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +37,14 @@ int ct_csv_decode(struct ct_input *input, struct ct_error *error)
 		return ct_input_refuse(input, ct_input_line(input, strlen(input->text)), error,
 				       "a NUL byte, so this is not text; save the file as UTF-8");
 	return 0;
+}
+
+int ct_csv_read(const char *path, size_t limit_bytes, struct ct_input *input,
+		struct ct_error *error)
+{
+	int status = ct_input_read(path, limit_bytes, input, error);
+
+	return status ? status : ct_csv_decode(input, error);
 }
 
 static bool ends_line(char c)
@@ -93,6 +102,7 @@ int ct_csv_split(const char *text, char separator, struct ct_csv_record *record,
 	char *out = record->bytes;
 	int status;
 
+	record->separator = separator;
 	record->count = record->filled = 0;
 	record->lines = 1;
 	record->next = text;
@@ -102,6 +112,66 @@ int ct_csv_split(const char *text, char separator, struct ct_csv_record *record,
 	record->next += *record->next == '\r';
 	record->next += *record->next == '\n';
 	return status;
+}
+
+/* The column that a cell of the header names, or 0. */
+static int find_column(const struct ct_words *columns, const char *cell)
+{
+	struct ct_short_text name;
+
+	ct_text_copy(name.text, sizeof(name.text), ct_skip_blanks(cell));
+	for (char *space = strchr(name.text, ' '); space; space = strchr(space, ' '))
+		*space = '_';
+	return ct_word_find(columns, name.text);
+}
+
+bool ct_csv_is_header(const struct ct_csv_record *record, const struct ct_words *columns)
+{
+	size_t known = 0;
+
+	for (size_t i = 0; i < record->count; i++)
+		known += find_column(columns, record->cells[i]) != 0;
+	return known >= 3;
+}
+
+static int refuse_missing(const struct ct_csv_record *record, const char *name,
+			  struct ct_error *error)
+{
+	for (size_t i = 0; i < record->count; i++)
+		if (ct_name_resembles(record->cells[i], name))
+			return ct_fail(error, EX_DATAERR,
+				       "unknown column '%.60s'; did you mean '%s'?",
+				       record->cells[i], name);
+	return ct_fail(error, EX_DATAERR, "the header has no column '%s'; add it", name);
+}
+
+int ct_csv_parse_header(const struct ct_csv_record *record, const struct ct_words *columns,
+			unsigned required, struct ct_csv_header *header, struct ct_error *error)
+{
+	assert(columns->end <= (int)CT_LENGTH(header->places));
+	*header = (struct ct_csv_header){ .separator = record->separator,
+					  .cell_count = record->count };
+	for (size_t i = 0; i < record->count; i++) {
+		int column = find_column(columns, record->cells[i]);
+
+		if (column && header->places[column])
+			return ct_fail(error, EX_DATAERR,
+				       "the column '%s' is there twice; remove one",
+				       ct_word_name(columns, column));
+		header->places[column] = i + 1;
+	}
+	for (int column = 1; column < columns->end; column++)
+		if (required & 1U << column && !header->places[column])
+			return refuse_missing(record, ct_word_name(columns, column), error);
+	return 0;
+}
+
+const char *ct_csv_cell(const struct ct_csv_header *header, const struct ct_csv_record *record,
+			int column)
+{
+	size_t place = header->places[column];
+
+	return place && place <= record->count ? record->cells[place - 1] : "";
 }
 
 /* The length of a mark at `text` that has a group of exactly three digits after it, or 0. */

@@ -17,7 +17,7 @@ struct reader {
 
 	unsigned line;
 	struct ct_csv_record record;
-	struct ct_header header;
+	struct ct_table table;
 	unsigned title_line, title_count; /* lines that only a header after them can excuse */
 
 	struct ct_recording recording; /* the one being read */
@@ -207,7 +207,7 @@ static int read_note(struct reader *reader, char *text)
 static int refuse_title(const struct reader *reader)
 {
 	return ct_input_refuse(reader->input, CT_MAX(reader->title_line, 1), reader->error, "%s",
-			       reader->header.separator
+			       reader->table.header.separator
 				       ? "not a row of the table; start a comment with '#'"
 				       : "no header; the rows must follow a line such as "
 					 "'route,count,bytes,strategy,latency_us'");
@@ -220,7 +220,7 @@ static int read_row(struct reader *reader)
 
 	if (reader->title_count)
 		return refuse_title(reader);
-	status = ct_sample_parse(&reader->header, &reader->record, reader->line, &sample,
+	status = ct_sample_parse(&reader->table, &reader->record, reader->line, &sample,
 				 reader->error);
 	if (status == 0 && !ct_recording_add(&reader->recording, &sample))
 		status = ct_fail_memory(reader->error);
@@ -233,13 +233,15 @@ static int split(struct reader *reader, const char *text, char separator)
 		     ct_csv_split(text, separator, &reader->record, reader->error));
 }
 
-static int read_header(struct reader *reader, char separator)
+static int read_header(struct reader *reader)
 {
 	reader->title_count = 0;
-	if (ct_header_check_marks(&reader->header, reader->input, reader->error))
+	if (ct_table_check_marks(&reader->table, reader->input, reader->error))
 		return EX_DATAERR;
+	reader->table = (struct ct_table){ 0 };
 	return blame(reader, reader->line,
-		     ct_header_parse(&reader->record, separator, &reader->header, reader->error));
+		     ct_csv_parse_header(&reader->record, &ct_columns, CT_REQUIRED_COLUMNS,
+					 &reader->table.header, reader->error));
 }
 
 /* The header names the separator, which can thus differ between files that were joined. */
@@ -250,14 +252,14 @@ static int read_other(struct reader *reader, const char *text)
 	for (const char *separator = CT_CSV_SEPARATORS; *separator; separator++) {
 		if (split(reader, text, *separator))
 			continue;
-		if (ct_header_recognise(&reader->record))
-			return read_header(reader, *separator);
+		if (ct_csv_is_header(&reader->record, &ct_columns))
+			return read_header(reader);
 		filled = CT_MAX(filled, reader->record.filled);
 	}
-	if (split(reader, text, reader->header.separator))
+	if (split(reader, text, reader->table.header.separator))
 		return EX_DATAERR;
 	/* Under a header, a line this full is a faulty row, not the next file's title. */
-	if (reader->header.separator && filled > 3)
+	if (reader->table.header.separator && filled > 3)
 		return read_row(reader);
 	if (reader->title_count++ == 0)
 		reader->title_line = reader->line;
@@ -277,10 +279,11 @@ static int read_line(struct reader *reader, const char *text)
 		mark = status ? NULL : strchr(reader->record.cells[0], '#');
 		return mark ? read_note(reader, mark + 1) : status;
 	}
-	if (!reader->header.separator)
+	if (!reader->table.header.separator)
 		return read_other(reader, text);
-	status = split(reader, text, reader->header.separator);
-	if (status == 0 && ct_header_route(&reader->header, &reader->record))
+	status = split(reader, text, reader->table.header.separator);
+	if (status == 0 && ct_word_find(&ct_routes, ct_csv_cell(&reader->table.header,
+								&reader->record, CT_COLUMN_ROUTE)))
 		return read_row(reader);
 	return read_other(reader, text);
 }
@@ -290,16 +293,13 @@ static int read_lines(struct reader *reader)
 	int status = 0;
 
 	for (const char *text = reader->input->text; *text && !status; text = reader->record.next) {
-		if (strncmp(text, "\xef\xbb\xbf", 3) ==
-		    0) /* a byte-order mark, in each joined file */
-			text += 3;
-		status = read_line(reader, text);
+		status = read_line(reader, ct_name_skip(text, CT_BYTE_ORDER_MARK));
 		reader->line += reader->record.lines;
 	}
-	if (status == 0 && (reader->title_count || !reader->header.separator))
+	if (status == 0 && (reader->title_count || !reader->table.header.separator))
 		status = refuse_title(reader);
 	if (status == 0)
-		status = ct_header_check_marks(&reader->header, reader->input, reader->error);
+		status = ct_table_check_marks(&reader->table, reader->input, reader->error);
 	return status ? status : end_recording(reader);
 }
 
@@ -320,10 +320,8 @@ int ct_samples_parse(const struct ct_input *input, struct ct_samples *samples,
 int ct_samples_read(const char *path, struct ct_samples *samples, struct ct_error *error)
 {
 	struct ct_input input;
-	int status = ct_input_read(path, CT_SAMPLES_MAX_BYTES, &input, error);
+	int status = ct_csv_read(path, CT_SAMPLES_MAX_BYTES, &input, error);
 
-	if (status == 0)
-		status = ct_csv_decode(&input, error);
 	if (status == 0 && ct_input_line(&input, input.length) > CT_SAMPLES_MAX_LINES + 1)
 		status = ct_fail(error, EX_DATAERR,
 				 "%s: too many lines, the limit is %d; split the file", path,

@@ -12,74 +12,6 @@
 #define MIN_TIME_US 1e-6
 #define MAX_TIME_US 1e12
 
-static bool is_required(int column)
-{
-	return column < CT_COLUMN_ENGINE || column == CT_COLUMN_METRICS + CT_LATENCY;
-}
-
-/* The column that a cell of the header names, or 0. */
-static int find_column(const char *cell)
-{
-	struct ct_short_text name;
-
-	ct_text_copy(name.text, sizeof(name.text), ct_skip_blanks(cell));
-	for (char *space = strchr(name.text, ' '); space; space = strchr(space, ' '))
-		*space = '_';
-	return ct_word_find(&ct_columns, name.text);
-}
-
-bool ct_header_recognise(const struct ct_csv_record *record)
-{
-	size_t known = 0;
-
-	for (size_t i = 0; i < record->count; i++)
-		known += find_column(record->cells[i]) != 0;
-	return known >= 3;
-}
-
-static int refuse_missing(const struct ct_csv_record *record, const char *name,
-			  struct ct_error *error)
-{
-	for (size_t i = 0; i < record->count; i++)
-		if (ct_name_resembles(record->cells[i], name))
-			return ct_fail(error, EX_DATAERR,
-				       "unknown column '%.60s'; did you mean '%s'?",
-				       record->cells[i], name);
-	return ct_fail(error, EX_DATAERR, "the header has no column '%s'; add it", name);
-}
-
-int ct_header_parse(const struct ct_csv_record *record, char separator, struct ct_header *header,
-		    struct ct_error *error)
-{
-	*header = (struct ct_header){ .separator = separator, .cell_count = record->count };
-	for (size_t i = 0; i < record->count; i++) {
-		int column = find_column(record->cells[i]);
-
-		if (column && header->places[column])
-			return ct_fail(error, EX_DATAERR,
-				       "the column '%s' is there twice; remove one",
-				       ct_word_name(&ct_columns, column));
-		header->places[column] = i + 1;
-	}
-	for (int column = 1; column < CT_COLUMN_END; column++)
-		if (is_required(column) && !header->places[column])
-			return refuse_missing(record, ct_word_name(&ct_columns, column), error);
-	return 0;
-}
-
-static const char *cell(const struct ct_header *header, const struct ct_csv_record *record,
-			int column)
-{
-	size_t place = header->places[column];
-
-	return place && place <= record->count ? record->cells[place - 1] : "";
-}
-
-int ct_header_route(const struct ct_header *header, const struct ct_csv_record *record)
-{
-	return ct_word_find(&ct_routes, cell(header, record, CT_COLUMN_ROUTE));
-}
-
 /* 1,024 is grouped and 4.00 has empty decimals, but 1,000 could be either, and is refused. */
 static int parse_whole(const char *text, bool is_size, size_t *value, struct ct_error *error)
 {
@@ -99,11 +31,11 @@ static int parse_whole(const char *text, bool is_size, size_t *value, struct ct_
 }
 
 /* No copy takes no time, so in an optional column 0 is another way to say "not measured". */
-static int parse_time(struct ct_header *header, const char *text, unsigned line, bool required,
+static int parse_time(struct ct_table *table, const char *text, unsigned line, bool required,
 		      double *time_us, struct ct_error *error)
 {
 	struct ct_csv_number number = ct_csv_undress(ct_skip_blanks(text));
-	struct ct_mark *mark = number.mark == ',' ? &header->comma : &header->point;
+	struct ct_mark *mark = number.mark == ',' ? &table->comma : &table->point;
 	char *end;
 
 	*time_us = strtod(number.plain, &end);
@@ -124,10 +56,10 @@ static int parse_time(struct ct_header *header, const char *text, unsigned line,
 	return 0;
 }
 
-int ct_header_check_marks(const struct ct_header *header, const struct ct_input *input,
-			  struct ct_error *error)
+int ct_table_check_marks(const struct ct_table *table, const struct ct_input *input,
+			 struct ct_error *error)
 {
-	const struct ct_mark *point = &header->point, *comma = &header->comma;
+	const struct ct_mark *point = &table->point, *comma = &table->comma;
 	bool has_commas = comma->is_decimal, has_only_commas = has_commas && !point->is_decimal;
 	const struct ct_mark *mark = comma->doubt_line && !has_only_commas ? comma : point;
 
@@ -139,13 +71,15 @@ int ct_header_check_marks(const struct ct_header *header, const struct ct_input 
 			       mark->doubt.text);
 }
 
-static int parse_cell(struct ct_header *header, int column, const char *text, unsigned line,
+static int parse_cell(struct ct_table *table, int column, const char *text, unsigned line,
 		      struct ct_sample *sample, struct ct_error *error)
 {
+	bool is_required = CT_REQUIRED_COLUMNS & 1U << column;
+
 	if (!*text)
-		return is_required(column) ? ct_fail(error, EX_DATAERR,
-						     "the cell is empty; fill it or remove the row")
-					   : 0;
+		return is_required ? ct_fail(error, EX_DATAERR,
+					     "the cell is empty; fill it or remove the row")
+				   : 0;
 	switch (column) {
 	case CT_COLUMN_ROUTE:
 		return ct_word_parse(&ct_routes, text, &sample->route, error);
@@ -158,16 +92,16 @@ static int parse_cell(struct ct_header *header, int column, const char *text, un
 	case CT_COLUMN_ENGINE:
 		return ct_word_parse(&ct_engines, text, &sample->engine, error);
 	default:
-		return parse_time(header, text, line, is_required(column),
+		return parse_time(table, text, line, is_required,
 				  &sample->time_us[column - CT_COLUMN_METRICS], error);
 	}
 }
 
 /* Spreadsheets add and drop empty cells at a row's end. Any other difference shifts the values. */
-static int check_length(const struct ct_header *header, const struct ct_csv_record *record,
+static int check_length(const struct ct_csv_header *header, const struct ct_csv_record *record,
 			struct ct_error *error)
 {
-	const char *latency = cell(header, record, CT_COLUMN_METRICS + CT_LATENCY);
+	const char *latency = ct_csv_cell(header, record, CT_COLUMN_METRICS + CT_LATENCY);
 	bool may_be_split = header->separator == ',' && !strpbrk(latency, ".,");
 
 	for (size_t i = header->cell_count; i < record->count; i++)
@@ -182,16 +116,18 @@ static int check_length(const struct ct_header *header, const struct ct_csv_reco
 	return 0;
 }
 
-int ct_sample_parse(struct ct_header *header, const struct ct_csv_record *record, unsigned line,
+int ct_sample_parse(struct ct_table *table, const struct ct_csv_record *record, unsigned line,
 		    struct ct_sample *sample, struct ct_error *error)
 {
 	*sample = (struct ct_sample){ 0 };
 	for (int metric = 0; metric < CT_METRIC_END; metric++)
 		sample->time_us[metric] = NAN;
-	if (check_length(header, record, error))
+	if (check_length(&table->header, record, error))
 		return EX_DATAERR;
 	for (int column = 1; column < CT_COLUMN_END; column++) {
-		if (parse_cell(header, column, cell(header, record, column), line, sample, error)) {
+		const char *text = ct_csv_cell(&table->header, record, column);
+
+		if (parse_cell(table, column, text, line, sample, error)) {
 			ct_error_prefix(error, "%s: ", ct_word_name(&ct_columns, column));
 			return EX_DATAERR;
 		}

@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The table in a samples file: its header and its rows. For read.c. */
+/* The rows of a samples file. For read.c. */
 #pragma once
 
 #include "probe/samples/csv.h"
 #include "probe/samples/samples.h"
+
+#define CT_REQUIRED_COLUMNS                                                                        \
+	(((1U << CT_COLUMN_ENGINE) - 1) | 1U << (CT_COLUMN_METRICS + CT_LATENCY))
 
 /* What a table's times have shown of one mark, the point or the comma. */
 struct ct_mark {
@@ -12,26 +15,16 @@ struct ct_mark {
 	struct ct_short_text doubt;
 };
 
-struct ct_header {
-	char separator; /* or 0 before the first header */
-	size_t cell_count;
-	size_t places[CT_COLUMN_END]; /* from 1; 0 for a column that is missing */
+/* A header, and what the rows under it have shown so far. */
+struct ct_table {
+	struct ct_csv_header header;
 	struct ct_mark point, comma;
 };
 
-/* Whether the record names enough of the columns to be meant as the header. */
-bool ct_header_recognise(const struct ct_csv_record *record);
-
-int ct_header_parse(const struct ct_csv_record *record, char separator, struct ct_header *header,
-		    struct ct_error *error);
-
-/* The route that the record names, or 0. */
-int ct_header_route(const struct ct_header *header, const struct ct_csv_record *record);
-
 /* A lone point or comma in a time is taken for the decimal mark... */
-int ct_sample_parse(struct ct_header *header, const struct ct_csv_record *record, unsigned line,
+int ct_sample_parse(struct ct_table *table, const struct ct_csv_record *record, unsigned line,
 		    struct ct_sample *sample, struct ct_error *error);
 
 /* ...and this, at the table's end, fails if that was a guess. */
-int ct_header_check_marks(const struct ct_header *header, const struct ct_input *input,
-			  struct ct_error *error);
+int ct_table_check_marks(const struct ct_table *table, const struct ct_input *input,
+			 struct ct_error *error);
