@@ -125,3 +125,13 @@ void ct_text_copy(char *to, size_t capacity, const char *from)
 	to[length] = '\0';
 	ct_text_clean(to);
 }
+
+bool ct_text_take(const char **text, const char *separators, char *item, size_t capacity)
+{
+	size_t length = strcspn(*text, separators);
+	const char *end = *text + length;
+
+	ct_text_copy(item, CT_MIN(length + 1, capacity), *text);
+	*text = ct_skip_blanks(*end ? end + 1 : end);
+	return length < capacity;
+}

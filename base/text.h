@@ -45,3 +45,9 @@ void ct_text_clean(char *text);
 
 /* Copies as much of `from` as fits, and cleans it. All text from outside comes in this way. */
 void ct_text_copy(char *to, size_t capacity, const char *from);
+
+/*
+ * Copies `*text` into `item`, as ct_text_copy() does, up to the first of `separators` or its end.
+ * Moves `*text` past that separator and the blanks after it. False if the item did not fit.
+ */
+bool ct_text_take(const char **text, const char *separators, char *item, size_t capacity);

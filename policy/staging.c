@@ -7,7 +7,7 @@
 #include "base/format.h"
 #include "base/quantity.h"
 
-/* Takes a step apart from its end, since a size may have a space in it. */
+/* Reads "8MiB 6 x 1MiB" from right to left, since the first size may hold a space: "8 MiB". */
 static bool parse_step(char *text, struct ct_staging_step *step, struct ct_error *error)
 {
 	char *chunk = strpbrk(text, "xX"), *threads = chunk;
@@ -33,11 +33,10 @@ int ct_staging_parse(const char *text, struct ct_staging *staging, struct ct_err
 	staging->step_count = 0;
 	do {
 		struct ct_staging_step *step = &staging->steps[staging->step_count];
-		size_t length = strcspn(rest, ",");
 		char item[64];
 
-		ct_text_copy(item, CT_MIN(length + 1, sizeof(item)), rest);
-		if (staging->step_count == CT_MAX_STAGING_STEPS || length >= sizeof(item) ||
+		if (staging->step_count == CT_MAX_STAGING_STEPS ||
+		    !ct_text_take(&rest, ",", item, sizeof(item)) ||
 		    !parse_step(item, step, error) ||
 		    (staging->step_count && step->from_bytes <= step[-1].from_bytes))
 			return ct_fail(
@@ -47,7 +46,6 @@ int ct_staging_parse(const char *text, struct ct_staging *staging, struct ct_err
 				"8MiB 6 x 1MiB'",
 				text, CT_MAX_STAGING_STEPS, CT_MOST_THREADS);
 		staging->step_count++;
-		rest = ct_skip_blanks(rest + length + (rest[length] == ','));
 	} while (*rest);
 	return 0;
 }
@@ -71,7 +69,7 @@ struct ct_staging_step ct_staging_for(const struct ct_staging *staging,
 	size_t total_bytes = question->total_bytes;
 	unsigned step = 0;
 
-	/* A row costs the CPU at least a cache line. */
+	/* The CPU moves a whole cache line even for a narrower row, so count that much. */
 	if (ct_form_is_strided(question->form))
 		total_bytes = CT_MAX(total_bytes, question->count * CT_CACHE_LINE_BYTES);
 	while (step + 1 < staging->step_count && staging->steps[step + 1].from_bytes <= total_bytes)

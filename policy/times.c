@@ -8,28 +8,24 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
-/* A size that is rounded up to a float must still fit a size_t. */
+/* A knot's size is a float, which may round up. It must still convert back to a size_t. */
 #define MOST_KNOT_BYTES (SIZE_MAX / 2)
 
-/* Takes one item, such as "4KiB 0.55", off `*text`. */
-static bool parse_item(const char **text, struct ct_times *times, struct ct_error *error)
+/* Reads one item, such as "start 6.5" or "4KiB 0.55", into `times`. */
+static bool parse_item(char *item, struct ct_times *times, struct ct_error *error)
 {
-	size_t length = strcspn(*text, ","), bytes;
-	struct ct_short_text item;
+	char *space = strrchr(item, ' ');
 	double value;
-	char *space;
+	size_t bytes;
 
-	ct_text_copy(item.text, CT_MIN(length + 1, sizeof(item.text)), *text);
-	*text = ct_skip_blanks(*text + length + ((*text)[length] == ','));
-	space = strrchr(item.text, ' ');
-	if (!space || length >= sizeof(item.text) || ct_parse_decimal(space + 1, &value, error))
+	if (!space || ct_parse_decimal(space + 1, &value, error))
 		return false;
 	*space = '\0';
-	if (ct_name_is(item.text, "start"))
+	if (ct_name_is(item, "start"))
 		times->start_us = (float)value;
-	else if (ct_name_is(item.text, "loss"))
+	else if (ct_name_is(item, "loss"))
 		times->loss = (float)value;
-	else if (times->knot_count == CT_MAX_KNOTS || ct_parse_size(item.text, &bytes, error) ||
+	else if (times->knot_count == CT_MAX_KNOTS || ct_parse_size(item, &bytes, error) ||
 		 bytes > MOST_KNOT_BYTES ||
 		 (float)bytes <=
 			 (times->knot_count ? times->knots[times->knot_count - 1].bytes : 0))
@@ -42,10 +38,12 @@ static bool parse_item(const char **text, struct ct_times *times, struct ct_erro
 int ct_times_parse(const char *text, struct ct_times *times, struct ct_error *error)
 {
 	bool is_valid = true;
+	char item[40];
 
 	*times = (struct ct_times){ 0 };
 	for (const char *rest = text; *rest && is_valid;)
-		is_valid = parse_item(&rest, times, error);
+		is_valid = ct_text_take(&rest, ",", item, sizeof(item)) &&
+			   parse_item(item, times, error);
 	if (is_valid && times->knot_count)
 		return 0;
 	return ct_fail(error, EX_DATAERR,
@@ -54,7 +52,7 @@ int ct_times_parse(const char *text, struct ct_times *times, struct ct_error *er
 		       text, CT_MAX_KNOTS);
 }
 
-/* For three digits. A narrow row of a strided copy takes far less than a nanosecond. */
+/* Enough for three significant digits: a row of a strided copy can take under a nanosecond. */
 static int decimals_for(float time_us)
 {
 	double scaled = time_us;
