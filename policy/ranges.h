@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Size ranges by batch count: which strategy a batch of a given shape gets. */
+/* A table that gives the strategy for a batch, by its number of copies and the size of each. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,7 +19,7 @@ enum ct_layer {
 
 #define ct_for_each_layer(layer) for (int layer = 1; (layer) < CT_LAYER_END; (layer)++)
 
-/* In place of a strategy: what the layer below says. It is spelt as that layer's name. */
+/* As a range's strategy: use the choice of the layer below. A file gives that layer's name. */
 #define CT_AS_BELOW 0
 
 struct ct_range {
@@ -38,14 +38,17 @@ struct ct_ranges {
 	size_t count;
 };
 
-/* Adds to the last row or starts the next; equal neighbours merge. False when out of memory. */
+/*
+ * Appends a range to the last row, or starts a row if `from_count` is new. A range with the same
+ * strategy as the one before it in its row only extends that one. False when out of memory.
+ */
 bool ct_ranges_append(struct ct_ranges *ranges, size_t from_count, size_t up_to_bytes,
 		      int strategy);
 
-/* The row for batches of `count` copies, or NULL. */
+/* The row for batches of `count` copies, or NULL if no row applies to so few. */
 const struct ct_range *ct_ranges_search(const struct ct_ranges *ranges, size_t count);
 
-/* The same, and quick for a single copy, which may be looked up on every route. */
+/* ct_ranges_search(), with an inline path for the first row, which single copies use. */
 static inline const struct ct_range *ct_ranges_row(const struct ct_ranges *ranges, size_t count)
 {
 	if (ranges->count == 0 || count < ranges->items->from_count)
@@ -53,6 +56,7 @@ static inline const struct ct_range *ct_ranges_row(const struct ct_ranges *range
 	return count == ranges->items->from_count ? ranges->items : ct_ranges_search(ranges, count);
 }
 
+/* The range in `row` that holds copies of this size. */
 static inline const struct ct_range *ct_row_find(const struct ct_range *row, size_t bytes)
 {
 	while (bytes > row->up_to_bytes)
