@@ -8,7 +8,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from support import KIB, RECORDINGS, copytune, standin_uuid
+from support import KIB, RECORDINGS, SOURCE, copytune, standin_uuid
 from views import COARSE, COARSE_13_0, HOSTILE_NAMES
 
 COLUMNS = "route,count,bytes,strategy,engine,latency_us,submit_us,pipelined_us,device_us,busy_us"
@@ -260,6 +260,21 @@ def test_any_grid_stays_inside_its_pictures(report, seed):
         for shape in plot.findall(".//*[@points]"):
             assert all(0 <= x <= width and 0 <= y <= height for x, y in points(shape))
         assert all(float(box.get("width")) >= 0 for box in plot.iter("rect"))
+
+
+def test_a_traces_columns_are_found_by_name(report, tmp_path):
+    trace = (SOURCE / "tests/formats/1.1.0/trace.csv").read_text()
+    lines = [
+        line if line.startswith("#") else ";".join(f'"{cell}"' for cell in line.split(",")[::-1])
+        for line in trace.splitlines()
+    ]
+    saved = "\ufeff" + "\r\n".join(lines).replace("saved_ns", "Saved ns")
+    assert ElementTree.tostring(report(saved)) == ElementTree.tostring(report(trace))
+
+    path = tmp_path / "twice.csv"
+    path.write_text(trace.replace("saved_ns", "calls"))
+    result = copytune("report", path, "--output", tmp_path / "twice.html", status=65)
+    assert "line 4: the column 'calls' is there twice" in result.stderr
 
 
 def test_bad_input_leaves_the_output_alone(tmp_path):
