@@ -178,28 +178,28 @@ static int read_note(struct reader *reader, char *text)
 
 	if (!note)
 		return 0;
+	text = without_padding(text);
 	if (ct_name_is(key, "gpu") && (reader->note_lines[note] || reader->recording.count))
 		status = end_recording(reader);
 	if (status)
 		return status;
 	if (ct_name_is(key, "dropped"))
-		status = add_dropped(&reader->recording, without_padding(text), reader->error);
+		status = add_dropped(&reader->recording, text, reader->error);
 	else if (ct_name_is(key, "staging"))
-		status = add_staging(&reader->recording, without_padding(text), reader->error);
+		status = add_staging(&reader->recording, text, reader->error);
 	else if (ct_name_is(key, ct_times_key(COPYTUNE_FORM_STRIDED)))
-		status = add_strided(&reader->recording, COPYTUNE_FORM_STRIDED,
-				     without_padding(text), reader->error);
+		status =
+			add_strided(&reader->recording, COPYTUNE_FORM_STRIDED, text, reader->error);
 	else if (ct_name_is(key, ct_times_key(COPYTUNE_FORM_HOST_STRIDED)))
-		status = add_strided(&reader->recording, COPYTUNE_FORM_HOST_STRIDED,
-				     without_padding(text), reader->error);
+		status = add_strided(&reader->recording, COPYTUNE_FORM_HOST_STRIDED, text,
+				     reader->error);
 	else if (reader->note_lines[note])
 		status = ct_fail(reader->error, EX_DATAERR,
 				 "'%s' is set twice (first on line %u); start each GPU with a "
 				 "'# gpu:' line",
 				 field->name, reader->note_lines[note]);
 	else
-		status = ct_field_parse(field, &reader->recording, without_padding(text),
-					reader->error);
+		status = ct_field_parse(field, &reader->recording, text, reader->error);
 	reader->note_lines[note] = reader->line;
 	return blame(reader, reader->line, status);
 }
