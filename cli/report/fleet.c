@@ -5,7 +5,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/format.h"
 #include "cli/report/axis.h"
 #include "cli/report/markup.h"
 

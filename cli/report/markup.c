@@ -5,7 +5,6 @@
 
 #include "base/format.h"
 #include "base/text.h"
-#include "policy/locate.h"
 
 void ct_markup_text(FILE *out, const char *text)
 {
