@@ -7,13 +7,13 @@
 #include <stdint.h>
 
 /*
- * An entry has ranges in layers, each for the clients that can run its strategies. The highest that
- * names a strategy which the client can run decides.
+ * An entry has one table for each layer, and each layer chooses among more strategies than the one
+ * below it. A lookup takes the highest layer whose choice the caller is able to run.
  */
 enum ct_layer {
-	CT_FLAG_LAYER = 1,  /* between the two flags */
-	CT_BEST_LAYER,      /* among the strategies of 1.0 */
-	CT_PREFERRED_LAYER, /* among all; 1.0 skips it */
+	CT_FLAG_LAYER = 1,  /* the driver's batch call, with or without the overlap flag */
+	CT_BEST_LAYER,      /* adds the loop and the kernel */
+	CT_PREFERRED_LAYER, /* adds staging */
 	CT_LAYER_END,
 };
 
