@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/format.h"
 #include "base/quantity.h"
 
@@ -21,11 +22,11 @@
 /* A process that is stuck inside the driver may never die, so the wait is bounded. */
 static void kill_group(pid_t leader)
 {
-	uint64_t deadline_us = ct_monotonic_us() + KILL_WAIT_US;
+	double deadline_us = ct_now_us() + KILL_WAIT_US;
 	pid_t reaped;
 
 	kill(-leader, SIGKILL);
-	while ((reaped = waitpid(-leader, NULL, WNOHANG)) >= 0 && ct_monotonic_us() < deadline_us)
+	while ((reaped = waitpid(-leader, NULL, WNOHANG)) >= 0 && ct_now_us() < deadline_us)
 		if (reaped == 0)
 			usleep(KILL_PAUSE_US);
 }

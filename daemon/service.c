@@ -6,6 +6,7 @@
 #include <string.h>
 #include <systemd/sd-daemon.h>
 
+#include "base/clock.h"
 #include "base/format.h"
 #include "base/text.h"
 #include "daemon/access.h"
@@ -150,7 +151,8 @@ static void reload(struct service *service)
 	bool changed;
 
 	if (service->is_ready)
-		sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64, ct_monotonic_us());
+		sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%" PRIu64,
+			   (uint64_t)ct_clock_us(CLOCK_MONOTONIC));
 	if (ct_settings_load(&service->settings, &changed))
 		ct_say(LOG_ERR, "%s; the last good configuration stays in force",
 		       service->settings.problem.message);

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/timer.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/quantity.h"
 
 #define ACCURACY_US (10 * CT_MS)
@@ -30,19 +29,11 @@ void ct_timer_free(struct ct_timer *timer)
 
 void ct_timer_set(struct ct_timer *timer, uint64_t delay_us)
 {
-	sd_event_source_set_time(timer->source, ct_monotonic_us() + delay_us);
+	sd_event_source_set_time(timer->source, (uint64_t)ct_clock_us(CLOCK_MONOTONIC) + delay_us);
 	sd_event_source_set_enabled(timer->source, SD_EVENT_ONESHOT);
 }
 
 void ct_timer_stop(struct ct_timer *timer)
 {
 	sd_event_source_set_enabled(timer->source, SD_EVENT_OFF);
-}
-
-uint64_t ct_monotonic_us(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * CT_SECOND + (uint64_t)now.tv_nsec / 1000;
 }

@@ -18,5 +18,3 @@ void ct_timer_free(struct ct_timer *timer);
 /* Fires after `delay_us`, in place of any time set before. */
 void ct_timer_set(struct ct_timer *timer, uint64_t delay_us);
 void ct_timer_stop(struct ct_timer *timer);
-
-uint64_t ct_monotonic_us(void);
