@@ -42,12 +42,14 @@ static bool remember(struct ct_topic *topic, const char *line)
 	return is_new;
 }
 
-CT_PRINTF(3, 0)
-static void say(struct ct_topic *topic, int priority, const char *format, va_list arguments)
+void ct_say_once(struct ct_topic *topic, int priority, const char *format, ...)
 {
 	char line[LINE_BYTES];
+	va_list arguments;
 
+	va_start(arguments, format);
 	vsnprintf(line, sizeof(line), format, arguments);
+	va_end(arguments);
 	ct_text_clean(line);
 	if (topic && !remember(topic, line))
 		return;
@@ -55,24 +57,6 @@ static void say(struct ct_topic *topic, int priority, const char *format, va_lis
 		fprintf(stderr, "<%d>%s\n", priority, line);
 	else
 		fprintf(stderr, "copytuned: %s\n", line);
-}
-
-void ct_say(int priority, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	say(NULL, priority, format, arguments);
-	va_end(arguments);
-}
-
-void ct_say_once(struct ct_topic *topic, int priority, const char *format, ...)
-{
-	va_list arguments;
-
-	va_start(arguments, format);
-	say(topic, priority, format, arguments);
-	va_end(arguments);
 }
 
 void ct_topic_end_round(struct ct_topic *topic)
