@@ -145,8 +145,7 @@ static bool holds_samples(const char *path)
 		return true;
 	if (ending && ct_name_is(ending, ".yaml"))
 		return false;
-	if (ct_input_read(path, CT_SAMPLES_MAX_BYTES, &input, &unused) == 0 &&
-	    ct_csv_decode(&input, &unused) == 0)
+	if (ct_csv_read(path, CT_SAMPLES_MAX_BYTES, &input, &unused) == 0)
 		for (const char *at = input.text; !found && (at = strcasestr(at, word));) {
 			at += strlen(word);
 			found = at[strspn(at, "\"' ")] != ':';
