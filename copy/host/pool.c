@@ -1,23 +1,26 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/host/pool.h"
 
+#include <assert.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "copy/host/cpu_copy.h"
 
-/* A helper looks for more work this long before it sleeps, which is what waking it would take. */
-#define LINGER_US 100
+/* A helper spins this long for more work before it sleeps. Waking it takes about as long. */
+#define SPIN_US 100
 
-/* After this many pieces a helper chooses its job again, if there are several. */
+/* While there are several jobs, a helper chooses its job again after this many pieces. */
 #define TURN_PIECES 8
 
-/* If this many cannot fill the link, memory is the limit, and more would only take CPUs. */
-#define MOST_WIDENED_THREADS 16
+/* If this many threads cannot fill the link, memory is the limit, and more would gain nothing. */
+#define MOST_USEFUL_THREADS 16
 
 /* Counting the idle CPUs takes a few microseconds, so a count is used for this long. */
 #define COUNT_LIFETIME_US 200
@@ -28,14 +31,14 @@
 /* A helper that waits this long for a CPU, after waking or yielding, shares it with other work. */
 #define CONTENDED_US 500
 
-/* It then stays out of all jobs for a time, which doubles while that goes on. */
+/* Such a helper stays out of all jobs for a time, which doubles while its CPU stays busy. */
 #define LEAST_BACKOFF_US 1000
 #define MOST_BACKOFF_US 256000
 
 /* An owner that has nothing to do looks this often for helpers that have stopped running. */
 #define STALL_US 100
 
-/* It lives on its thread's stack. */
+/* A helper thread's state, on its own stack. */
 struct ct_helper {
 	struct ct_helper *next; /* on its job */
 	pthread_t thread;
@@ -51,17 +54,17 @@ static struct pool {
 	struct ct_job *jobs;
 	unsigned working;
 	atomic_uint job_count, wanted, threads, asleep, backing_off;
-	atomic_uint openings; /* counts the times that there has been more to do */
-	atomic_int idle_cpus; /* counting those that helpers are on */
+	atomic_uint publications; /* spinning helpers poll this for new work */
+	atomic_int idle_cpus;     /* including the CPUs that helpers are on */
 	_Atomic double counted_us, woken_us;
-	sem_t alarm;
+	sem_t wakeups;
 } pool;
 
 /* A forked child has none of the threads, and none of their jobs. */
 static void reset(void)
 {
 	pool = (struct pool){ .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
-	sem_init(&pool.alarm, 0, 0);
+	sem_init(&pool.wakeups, 0, 0);
 }
 
 static void init(void)
@@ -88,7 +91,16 @@ static int awake(void)
 	return (int)(pool.threads - pool.asleep - pool.backing_off);
 }
 
-/* Joins the job with the fewest helpers, of those that have work and want one. */
+void ct_job_unref(struct ct_job *job)
+{
+	unsigned before = job->references--;
+
+	assert(before > 0);
+	if (before == 1)
+		free(job);
+}
+
+/* Joins the job with the fewest helpers, among the jobs that have work and want a helper. */
 static struct ct_job *join_job(struct ct_helper *self)
 {
 	struct ct_job *chosen = NULL;
@@ -96,7 +108,8 @@ static struct ct_job *join_job(struct ct_helper *self)
 	pthread_mutex_lock(&pool.lock);
 	for (struct ct_job *job = pool.jobs; job; job = job->next)
 		if (job->helper_count < job->helpers_wanted &&
-		    pool.working + pool.job_count < job->budget.threads && ct_job_has_work(job) &&
+		    pool.working + pool.job_count < job->budget.threads &&
+		    job->claimed < job->published &&
 		    (!chosen || job->helper_count < chosen->helper_count))
 			chosen = job;
 	if (chosen) {
@@ -121,7 +134,7 @@ static void leave_job(struct ct_helper *self, struct ct_job *job)
 	job->helper_count--;
 	pool.working--;
 	pthread_mutex_unlock(&pool.lock);
-	ct_job_drop(job);
+	ct_job_unref(job);
 	if (atomic_exchange(&self->was_moved, false))
 		sched_setaffinity(0, sizeof(self->cpus), &self->cpus);
 }
@@ -149,7 +162,7 @@ static bool help(struct ct_helper *self, struct ct_job *job)
 		self->cpus = *cpus;
 	for (int pieces = 0; pieces < TURN_PIECES || pool.job_count == 1;
 	     pieces += pieces < TURN_PIECES) {
-		if (!ct_job_work(job, false) || self->was_moved)
+		if (!job->work(job) || self->was_moved)
 			break;
 		if (!yield_cpu(self))
 			return false;
@@ -162,16 +175,16 @@ static bool help_while_needed(struct ct_helper *self)
 {
 	bool has_cpu = yield_cpu(self);
 
-	for (double until_us = now_us() + LINGER_US; has_cpu && now_us() < until_us;) {
-		unsigned openings = pool.openings;
+	for (double until_us = now_us() + SPIN_US; has_cpu && now_us() < until_us;) {
+		unsigned publications = pool.publications;
 		struct ct_job *job = join_job(self);
 
 		if (job) {
 			has_cpu = help(self, job);
 			leave_job(self, job);
-			until_us = now_us() + LINGER_US;
+			until_us = now_us() + SPIN_US;
 		}
-		while (!job && has_cpu && pool.openings == openings && now_us() < until_us)
+		while (!job && has_cpu && pool.publications == publications && now_us() < until_us)
 			has_cpu = yield_cpu(self);
 	}
 	return has_cpu;
@@ -181,7 +194,7 @@ static bool help_while_needed(struct ct_helper *self)
 static bool sleep_until_woken(void)
 {
 	pool.asleep++;
-	while (sem_wait(&pool.alarm) != 0)
+	while (sem_wait(&pool.wakeups) != 0)
 		continue;
 	return now_us() - pool.woken_us < CONTENDED_US;
 }
@@ -201,13 +214,13 @@ static void back_off(struct ct_helper *self)
 	pool.backing_off--;
 }
 
-static void *serve(void *unused)
+static void *run_helper(void *unused)
 {
 	struct ct_helper self = { .thread = pthread_self() };
 
 	sched_getaffinity(0, sizeof(self.cpus), &self.cpus);
 	pthread_setname_np(self.thread, "copytune");
-	/* A batch thread that is woken displaces nobody. */
+	/* A SCHED_BATCH thread does not preempt another thread when it wakes. */
 	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
 	for (;;) {
 		if (help_while_needed(&self) && sleep_until_woken())
@@ -218,14 +231,14 @@ static void *serve(void *unused)
 	return unused;
 }
 
-/* A helper inherits its creator's priority for good, and would hold more urgent callers up. */
+/* A helper keeps its creator's priority, so one of low priority would delay other callers. */
 static bool may_spawn(void)
 {
 	return getpriority(PRIO_PROCESS, 0) <= getpriority(PRIO_PROCESS, (id_t)getpid()) &&
 	       sched_getscheduler(0) != SCHED_IDLE;
 }
 
-/* The kernel kills a process for a fault that is blocked, whatever its handler. */
+/* Helpers block all signals but faults: Linux kills a process that faults with those blocked. */
 static bool spawn(void)
 {
 	sigset_t blocked, before;
@@ -236,7 +249,7 @@ static bool spawn(void)
 	sigdelset(&blocked, SIGSEGV);
 	sigdelset(&blocked, SIGBUS);
 	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	is_spawned = pthread_create(&thread, NULL, serve, NULL) == 0;
+	is_spawned = pthread_create(&thread, NULL, run_helper, NULL) == 0;
 	pthread_sigmask(SIG_SETMASK, &before, NULL);
 	if (is_spawned)
 		pthread_detach(thread);
@@ -244,8 +257,8 @@ static bool spawn(void)
 }
 
 /*
- * A job that took all the idle CPUs of a busy host would leave other processes' copies to the
- * driver, and then starve those of the link. So its share falls quickly as the host fills.
+ * If one job took all the idle CPUs of a busy host, other processes' copies would go to the driver,
+ * and would get little of the link's bandwidth. So a job's share falls quickly as the host fills.
  */
 static int fair_share(int idle, int allowed)
 {
@@ -293,7 +306,7 @@ static void wake(const struct ct_job *job)
 	while ((asleep = pool.asleep) && awake() < wanted) {
 		pool.woken_us = now_us();
 		if (atomic_compare_exchange_strong(&pool.asleep, &asleep, asleep - 1))
-			sem_post(&pool.alarm);
+			sem_post(&pool.wakeups);
 	}
 }
 
@@ -307,6 +320,7 @@ static void want_helpers(const struct ct_job *job, unsigned count)
 
 void ct_pool_offer(struct ct_job *job)
 {
+	assert(job->references > 0 && job->helpers_wanted < job->budget.threads);
 	if (!job->helpers_wanted)
 		return;
 	init_once();
@@ -319,10 +333,10 @@ void ct_pool_offer(struct ct_job *job)
 	wake(job);
 }
 
-void ct_pool_widen(struct ct_job *job)
+void ct_pool_add_helper(struct ct_job *job)
 {
 	if (!job->helpers_wanted ||
-	    job->helpers_wanted + 1 >= CT_MIN(job->budget.threads, MOST_WIDENED_THREADS))
+	    job->helpers_wanted + 1 >= CT_MIN(job->budget.threads, MOST_USEFUL_THREADS))
 		return;
 	pthread_mutex_lock(&pool.lock);
 	job->helpers_wanted++;
@@ -345,16 +359,17 @@ void ct_pool_withdraw(struct ct_job *job)
 	pthread_mutex_unlock(&pool.lock);
 }
 
-void ct_pool_open(struct ct_job *job, size_t position)
+void ct_pool_publish(struct ct_job *job, size_t end)
 {
-	job->opened = position;
+	assert(end >= job->published);
+	job->published = end;
 	if (!job->helpers_wanted)
 		return;
-	pool.openings++;
+	pool.publications++;
 	wake(job);
 }
 
-/* Whether it has had no CPU time since the last call. */
+/* Whether the helper has had no CPU time since the last call. */
 static bool is_stalled(struct ct_helper *helper)
 {
 	double before_us = helper->seen_cpu_us;
@@ -367,7 +382,7 @@ static bool is_stalled(struct ct_helper *helper)
 }
 
 /* Moves the job's stalled helpers onto the calling thread's CPU. False if there are none. */
-static bool pull_stalled(const struct ct_job *job)
+static bool migrate_stalled(const struct ct_job *job)
 {
 	bool found = false;
 	cpu_set_t here;
@@ -394,12 +409,12 @@ void ct_pool_wait(struct ct_job *job, double *since_us)
 	if (now_us() - *since_us < STALL_US)
 		return;
 	/* Sleep, since sched_yield() would not let a helper of lower priority run. */
-	if (pull_stalled(job))
+	if (migrate_stalled(job))
 		usleep(1);
 	*since_us = 0;
 }
 
-void ct_pool_await_rest(void)
+void ct_pool_await_sleep(void)
 {
 	while (awake() > 0)
 		sched_yield();

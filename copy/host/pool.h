@@ -1,30 +1,55 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The process's helper threads. They start when a job first wants them, sleep between jobs, and
- * keep to CPUs that nothing else wants. A job's owner never waits for one to come.
+ * The process's thread pool. Its helper threads start when a job first needs them, sleep between
+ * jobs, and run only on CPUs that nothing else wants. The thread that owns a job works on it too,
+ * so the job ends even if no helper ever comes.
  */
 #pragma once
 
-#include "copy/strategies/staged/job.h"
+#include <stdatomic.h>
+#include <stdbool.h>
 
-/* The CPUs for a job that the calling thread starts now. `threads` is 1 if none is idle. */
+#include "copy/host/cpus.h"
+
+/*
+ * Work on a range of offsets. The owner publishes offsets in rising order, and any thread may then
+ * claim a piece of them. A job is the start of a block from malloc(), and starts as zeros.
+ */
+struct ct_job {
+	/* Claims one piece and does it, on a helper. False if there is none to claim now. */
+	bool (*work)(struct ct_job *job);
+	atomic_size_t published, claimed;
+	atomic_uint references; /* the owner sets this to 1 */
+	struct ct_cpu_budget budget;
+	unsigned helpers_wanted;
+
+	/* Private to the pool, and under its lock. */
+	unsigned helper_count;
+	struct ct_helper *helpers;
+	struct ct_job *next;
+};
+
+/* The last reference frees the job, so its owner need not wait for helpers to leave. */
+void ct_job_unref(struct ct_job *job);
+
+/* The CPUs for a job that the calling thread starts now. `threads` is 1 if no other is idle. */
 struct ct_cpu_budget ct_pool_budget(void);
 
-/* Offers a job, until it is withdrawn, and wakes helpers for it. */
+/* Lets helpers join the job until ct_pool_withdraw(), and wakes them. */
 void ct_pool_offer(struct ct_job *job);
 void ct_pool_withdraw(struct ct_job *job);
 
-/* Gives a job that has helpers one more, if its budget allows. The next opening wakes it. */
-void ct_pool_widen(struct ct_job *job);
+/* Adds a helper to a job that has some, if its budget allows. ct_pool_publish() wakes it. */
+void ct_pool_add_helper(struct ct_job *job);
 
-/* Opens the job's line up to `position`, and tells the helpers. */
-void ct_pool_open(struct ct_job *job, size_t position);
+/* Lets the offsets below `end` be claimed, and wakes helpers. Only the owner may call it. */
+void ct_pool_publish(struct ct_job *job, size_t end);
 
 /*
  * One turn of the owner's wait for pieces that helpers have claimed. A helper that has lost its CPU
- * is given the owner's. Set `*since_us` to 0 whenever the job has made progress.
+ * is moved to the owner's. Set `*since_us` to 0 whenever the job has made progress.
  */
 void ct_pool_wait(struct ct_job *job, double *since_us);
 
-/* For measuring, while no job is on offer: waits until every helper has gone to sleep. */
-void ct_pool_await_rest(void);
+/* For the probe, while no job is on offer: waits until every helper is asleep. */
+void ct_pool_await_sleep(void);

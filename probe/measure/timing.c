@@ -38,7 +38,7 @@ static void time_placed(struct ct_rig *rig, const struct ct_trial *trial, int st
 
 	/* Most copies come alone, and so find the helper threads asleep. */
 	if (ct_route_is_pageable(trial->route))
-		ct_pool_await_rest();
+		ct_pool_await_sleep();
 	start_us = ct_now_us();
 	ct_trial_submit(rig, trial, strategy, &batch);
 	time_us[CT_SUBMIT] = ct_now_us() - start_us;

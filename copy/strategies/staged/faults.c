@@ -62,11 +62,11 @@ static void add_pages(void *context, char *host, char *pinned, size_t bytes)
 	}
 }
 
-bool ct_stretch_is_accessible(const struct ct_layout *layout, struct ct_stretch stretch)
+bool ct_extent_is_accessible(const struct ct_layout *layout, struct ct_extent extent)
 {
 	struct check check = { .is_upload = layout->is_upload, .last_page = UINTPTR_MAX };
 
-	ct_layout_visit(layout, stretch, add_pages, &check);
+	ct_layout_visit(layout, extent, add_pages, &check);
 	if (check.count)
 		flush(&check);
 	return !check.has_failed;

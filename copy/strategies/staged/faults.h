@@ -11,8 +11,8 @@
 /* Whether SIGSEGV or SIGBUS has a handler. If not, a fault on any thread ends the process. */
 bool ct_faults_are_handled(void);
 
-/* Has the kernel copy one byte of each page of the stretch, which gives an error for a fault. */
-bool ct_stretch_is_accessible(const struct ct_layout *layout, struct ct_stretch stretch);
+/* Has the kernel copy one byte of each page of the extent, which gives an error for a fault. */
+bool ct_extent_is_accessible(const struct ct_layout *layout, struct ct_extent extent);
 
 /* Raises any fault in the destinations now, on this thread. It changes no byte. */
 void ct_destinations_touch(const struct ct_batch *batch);

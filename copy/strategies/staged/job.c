@@ -1,63 +1,71 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/strategies/staged/job.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "copy/strategies/staged/faults.h"
 
-/* Short enough that the owner, which takes pieces too, comes back to the link every 10 us. */
+/* The owner copies pieces too. With this size it can still send a finished chunk every 10 us. */
 #define PIECE_BYTES (64 * CT_KIB)
 
-/* In a long job helpers take more at a time. Whole chunks spare them each other's page tables. */
+/*
+ * In a long job, helpers claim more at a time. Where the destination has no pages yet they claim
+ * even more, so that they do not contend for the lock of one page table.
+ */
 #define LONG_PIECE_BYTES (256 * CT_KIB)
 #define LONG_PIECES 256
 #define UNTOUCHED_PIECES 16
 
-/* Making pages is slower than copying, and scales further. */
+/* Making pages is slower than copying, and gains from more threads. */
 #define UNTOUCHED_THREAD_RATIO 2
 
 static size_t helper_piece_bytes(const struct ct_layout *layout)
 {
 	size_t bytes = layout->is_untouched
-			       ? layout->line_bytes / UNTOUCHED_PIECES
-			       : CT_MIN(layout->line_bytes / LONG_PIECES, LONG_PIECE_BYTES);
+			       ? layout->packed_bytes / UNTOUCHED_PIECES
+			       : CT_MIN(layout->packed_bytes / LONG_PIECES, LONG_PIECE_BYTES);
 
 	return CT_MAX(bytes - bytes % PIECE_BYTES, PIECE_BYTES);
 }
 
-struct ct_job *ct_job_new(const struct ct_batch *batch, bool is_upload, unsigned threads,
-			  const struct ct_cpu_budget *budget)
+static bool work_as_helper(struct ct_job *base)
 {
-	struct ct_job *job = malloc(sizeof(*job) + ct_batch_entries(batch) * CT_LAYOUT_ENTRY_BYTES);
+	return ct_staging_job_work((struct ct_staging_job *)base, false);
+}
+
+struct ct_staging_job *ct_staging_job_new(const struct ct_batch *batch, bool is_upload,
+					  unsigned threads, const struct ct_cpu_budget *budget)
+{
+	struct ct_staging_job *job =
+		malloc(sizeof(*job) + ct_batch_entries(batch) * CT_LAYOUT_ENTRY_BYTES);
 
 	if (!job)
 		return NULL;
-	*job = (struct ct_job){ .references = 1, .budget = *budget };
+	*job = (struct ct_staging_job){
+		.base = { .work = work_as_helper, .references = 1, .budget = *budget }
+	};
 	for (int i = 0; i < CT_JOB_CHUNKS; i++)
 		atomic_init(&job->chunks[i].start, SIZE_MAX);
 	ct_layout_init(&job->layout, job + 1, batch, is_upload);
 	if (job->layout.is_untouched)
 		threads *= UNTOUCHED_THREAD_RATIO;
-	threads = (unsigned)CT_MIN(threads, (job->layout.line_bytes - 1) / PIECE_BYTES + 1);
-	job->helpers_wanted = CT_MIN(threads, budget->threads) - 1;
+	threads = (unsigned)CT_MIN(threads, (job->layout.packed_bytes - 1) / PIECE_BYTES + 1);
+	job->base.helpers_wanted = CT_MIN(threads, budget->threads) - 1;
 	return job;
 }
 
-void ct_job_drop(struct ct_job *job)
-{
-	if (--job->references == 0)
-		free(job);
-}
-
-struct ct_chunk *ct_job_add_chunk(struct ct_job *job, size_t start, size_t end,
-				  struct ct_slot *slot)
+struct ct_chunk *ct_staging_job_add_chunk(struct ct_staging_job *job, size_t start, size_t end,
+					  struct ct_slot *slot)
 {
 	struct ct_chunk *chunk = job->chunks;
 
-	while (chunk->slot)
+	while (chunk < job->chunks + CT_JOB_CHUNKS && chunk->slot)
 		chunk++;
+	assert(chunk < job->chunks + CT_JOB_CHUNKS);
+	assert(job->base.published <= start && start < end);
 	chunk->slot = slot;
-	chunk->unmoved_bytes = end - start;
+	chunk->uncopied_bytes = end - start;
 	chunk->end = end;
 	chunk->start = start;
 	return chunk;
@@ -70,10 +78,10 @@ void ct_chunk_end(struct ct_chunk *chunk, bool is_in_flight)
 }
 
 /*
- * The one that starts last at or before `position`. The owner may be reusing the others meanwhile,
- * but only for stretches further on. The answer is right as long as `position` is unclaimed.
+ * The chunk that starts last at or before `position`. The owner may be reusing other chunks
+ * meanwhile, but only for later offsets. So the answer is right as long as `position` is unclaimed.
  */
-static struct ct_chunk *chunk_at(struct ct_job *job, size_t position)
+static struct ct_chunk *chunk_at(struct ct_staging_job *job, size_t position)
 {
 	struct ct_chunk *found = job->chunks;
 	size_t latest = 0;
@@ -89,25 +97,27 @@ static struct ct_chunk *chunk_at(struct ct_job *job, size_t position)
 	return found;
 }
 
-bool ct_job_work(struct ct_job *job, bool is_owner)
+bool ct_staging_job_work(struct ct_staging_job *job, bool is_owner)
 {
-	size_t piece_bytes =
-		is_owner && job->helpers_wanted ? PIECE_BYTES : helper_piece_bytes(&job->layout);
-	struct ct_stretch piece = { .start = job->claimed };
+	size_t piece_bytes = is_owner && job->base.helpers_wanted
+				     ? PIECE_BYTES
+				     : helper_piece_bytes(&job->layout);
+	struct ct_extent piece = { .start = job->base.claimed };
 	struct ct_chunk *chunk;
 
 	do {
-		if (piece.start >= job->opened)
+		if (piece.start >= job->base.published)
 			return false;
 		chunk = chunk_at(job, piece.start);
 		piece.end = chunk->end;
 		piece.end = CT_MIN(piece.end, piece.start + piece_bytes);
-	} while (!atomic_compare_exchange_weak(&job->claimed, &piece.start, piece.end));
+	} while (!atomic_compare_exchange_weak(&job->base.claimed, &piece.start, piece.end));
+	assert(chunk->start <= piece.start && piece.start < piece.end);
 	piece.pinned = chunk->slot->memory + (piece.start - chunk->start);
-	if (job->checks_pages && !ct_stretch_is_accessible(&job->layout, piece))
+	if (job->checks_pages && !ct_extent_is_accessible(&job->layout, piece))
 		job->would_fault = true;
 	else
-		ct_layout_move(&job->layout, piece);
-	chunk->unmoved_bytes -= piece.end - piece.start;
+		ct_layout_copy(&job->layout, piece);
+	chunk->uncopied_bytes -= piece.end - piece.start;
 	return true;
 }

@@ -50,7 +50,7 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		if (bytes == batch->largest_bytes)
 			largest = &layout->segments[i];
 	}
-	layout->line_bytes = rows ? batch->total_bytes : position;
+	layout->packed_bytes = rows ? batch->total_bytes : position;
 	if (rows) {
 		layout->host_pitch = (is_upload ? rows->src : rows->dst).stride_bytes;
 		layout->device_pitch = (is_upload ? rows->dst : rows->src).stride_bytes;
@@ -76,19 +76,19 @@ static const struct ct_segment *find(const struct ct_layout *layout, size_t posi
 	return layout->segments + low;
 }
 
-#define for_each_segment(segment, layout, stretch)                                                 \
-	for (const struct ct_segment *(segment) = find(layout, (stretch).start);                   \
-	     (segment) < (layout)->segments + (layout)->count && (segment)->start < (stretch).end; \
+#define for_each_segment(segment, layout, extent)                                                  \
+	for (const struct ct_segment *(segment) = find(layout, (extent).start);                    \
+	     (segment) < (layout)->segments + (layout)->count && (segment)->start < (extent).end;  \
 	     (segment)++)
 
-/* The part of an entry within a stretch. Its start counts from the stretch's. */
-static struct ct_segment clip(const struct ct_segment *segment, struct ct_stretch stretch)
+/* The part of an entry within a extent. Its start counts from the extent's. */
+static struct ct_segment clip(const struct ct_segment *segment, struct ct_extent extent)
 {
-	size_t start = CT_MAX(segment->start, stretch.start), skipped = start - segment->start;
+	size_t start = CT_MAX(segment->start, extent.start), skipped = start - segment->start;
 
 	return (struct ct_segment){ segment->host + skipped, segment->device + skipped,
-				    start - stretch.start,
-				    CT_MIN(segment->bytes - skipped, stretch.end - start) };
+				    start - extent.start,
+				    CT_MIN(segment->bytes - skipped, extent.end - start) };
 }
 
 static void prefetch(const struct ct_segment *segment)
@@ -112,16 +112,16 @@ static inline void move(void *context, char *host, char *pinned, size_t bytes)
 		memcpy(dst, src, bytes);
 }
 
-static inline void visit_entries(const struct ct_layout *layout, struct ct_stretch stretch,
+static inline void visit_entries(const struct ct_layout *layout, struct ct_extent extent,
 				 ct_layout_visitor *visit, void *context)
 {
-	for_each_segment(segment, layout, stretch)
+	for_each_segment(segment, layout, extent)
 	{
-		struct ct_segment part = clip(segment, stretch);
+		struct ct_segment part = clip(segment, extent);
 
 		if (layout->segments + layout->count - segment > ENTRIES_AHEAD)
 			prefetch(segment + ENTRIES_AHEAD);
-		visit(context, part.host, stretch.pinned + part.start, part.bytes);
+		visit(context, part.host, extent.pinned + part.start, part.bytes);
 	}
 }
 
@@ -137,13 +137,13 @@ static struct ct_segment row_from(const struct ct_layout *layout, size_t positio
 }
 
 /* Where the host has no gaps, its rows are one. */
-static inline void visit_rows(const struct ct_layout *layout, struct ct_stretch stretch,
+static inline void visit_rows(const struct ct_layout *layout, struct ct_extent extent,
 			      ct_layout_visitor *visit, void *context)
 {
-	size_t width = layout->segments->bytes, left = stretch.end - stretch.start;
-	struct ct_segment row = row_from(layout, stretch.start);
+	size_t width = layout->segments->bytes, left = extent.end - extent.start;
+	struct ct_segment row = row_from(layout, extent.start);
 	size_t bytes = layout->host_pitch == width ? left : CT_MIN(row.bytes, left);
-	char *host = row.host, *pinned = stretch.pinned;
+	char *host = row.host, *pinned = extent.pinned;
 
 	for (; left; left -= bytes, bytes = CT_MIN(width, left)) {
 		__builtin_prefetch(host + ROWS_AHEAD * layout->host_pitch);
@@ -153,20 +153,20 @@ static inline void visit_rows(const struct ct_layout *layout, struct ct_stretch 
 	}
 }
 
-void ct_layout_visit(const struct ct_layout *layout, struct ct_stretch stretch,
+void ct_layout_visit(const struct ct_layout *layout, struct ct_extent extent,
 		     ct_layout_visitor *visit, void *context)
 {
 	if (layout->host_pitch)
-		visit_rows(layout, stretch, visit, context);
+		visit_rows(layout, extent, visit, context);
 	else
-		visit_entries(layout, stretch, visit, context);
+		visit_entries(layout, extent, visit, context);
 }
 
 /* Flattened, so that a short row costs no call through a pointer. */
-__attribute__((flatten)) void ct_layout_move(const struct ct_layout *layout,
-					     struct ct_stretch stretch)
+__attribute__((flatten)) void ct_layout_copy(const struct ct_layout *layout,
+					     struct ct_extent extent)
 {
-	ct_layout_visit(layout, stretch, move, (void *)layout);
+	ct_layout_visit(layout, extent, move, (void *)layout);
 	ct_copy_fence();
 }
 
@@ -190,16 +190,16 @@ size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t byte
 
 	if (layout->host_pitch && (start % width || bytes < width))
 		return start + take(bytes, width - start % width);
-	bytes = take(bytes, layout->line_bytes - start);
+	bytes = take(bytes, layout->packed_bytes - start);
 	return start + (layout->host_pitch ? CT_MAX(bytes - bytes % width, width) : bytes);
 }
 
-static struct ct_batch batch_of_rows(struct ct_layout *layout, struct ct_stretch stretch)
+static struct ct_batch batch_of_rows(struct ct_layout *layout, struct ct_extent extent)
 {
-	struct ct_segment row = row_from(layout, stretch.start);
-	size_t bytes = stretch.end - stretch.start, width = CT_MIN(row.bytes, bytes);
-	size_t host_pitch = stretch.pinned ? width : layout->host_pitch;
-	char *host = stretch.pinned ? stretch.pinned : row.host;
+	struct ct_segment row = row_from(layout, extent.start);
+	size_t bytes = extent.end - extent.start, width = CT_MIN(row.bytes, bytes);
+	size_t host_pitch = extent.pinned ? width : layout->host_pitch;
+	char *host = extent.pinned ? extent.pinned : row.host;
 
 	if (layout->is_upload)
 		ct_strided_init(&layout->strided, row.device, layout->device_pitch, host,
@@ -210,16 +210,16 @@ static struct ct_batch batch_of_rows(struct ct_layout *layout, struct ct_stretch
 	return layout->strided.batch;
 }
 
-static struct ct_batch batch_of_entries(const struct ct_layout *layout, struct ct_stretch stretch)
+static struct ct_batch batch_of_entries(const struct ct_layout *layout, struct ct_extent extent)
 {
 	struct ct_batch batch = { .dsts = layout->dsts,
 				  .srcs = layout->srcs,
 				  .sizes = layout->sizes };
 
-	for_each_segment(segment, layout, stretch)
+	for_each_segment(segment, layout, extent)
 	{
-		struct ct_segment part = clip(segment, stretch);
-		char *host = stretch.pinned ? stretch.pinned + part.start : part.host;
+		struct ct_segment part = clip(segment, extent);
+		char *host = extent.pinned ? extent.pinned + part.start : part.host;
 
 		layout->dsts[batch.count] = layout->is_upload ? part.device : host;
 		layout->srcs[batch.count] = layout->is_upload ? host : part.device;
@@ -228,10 +228,10 @@ static struct ct_batch batch_of_entries(const struct ct_layout *layout, struct c
 	return batch;
 }
 
-struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_stretch stretch)
+struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_extent extent)
 {
-	struct ct_batch batch = layout->host_pitch ? batch_of_rows(layout, stretch)
-						   : batch_of_entries(layout, stretch);
+	struct ct_batch batch = layout->host_pitch ? batch_of_rows(layout, extent)
+						   : batch_of_entries(layout, extent);
 
 	ct_batch_scan(&batch);
 	return batch;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * A batch's entries laid end to end on a line. Any stretch of the line can lie in a pinned buffer,
+ * A batch's entries laid end to end on a line. Any extent of the line can lie in a pinned buffer,
  * so cutting large entries and packing small ones are one thing. No driver calls.
  */
 #pragma once
@@ -14,7 +14,7 @@ struct ct_segment {
 
 struct ct_layout {
 	struct ct_segment *segments;
-	size_t count, line_bytes;
+	size_t count, packed_bytes;
 	bool is_upload;
 
 	/* A strided batch has one segment, its first row. The others follow it on the line. */
@@ -30,8 +30,8 @@ struct ct_layout {
 	struct ct_strided strided;
 };
 
-/* A stretch of the line, and where its first byte lies in pinned memory. */
-struct ct_stretch {
+/* A extent of the line, and where its first byte lies in pinned memory. */
+struct ct_extent {
 	size_t start, end;
 	char *pinned;
 };
@@ -44,21 +44,21 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		    bool is_upload);
 
 /*
- * The end of the longest stretch from `start`, of up to `bytes`, that can be made a batch and that
+ * The end of the longest extent from `start`, of up to `bytes`, that can be made a batch and that
  * leaves no rest below CT_INLINE_UPLOAD_BYTES.
  */
 size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t bytes);
 
-/* Calls `visit` for each run of bytes in the stretch that is contiguous on the host. */
+/* Calls `visit` for each run of bytes in the extent that is contiguous on the host. */
 typedef void ct_layout_visitor(void *context, char *host, char *pinned, size_t bytes);
-void ct_layout_visit(const struct ct_layout *layout, struct ct_stretch stretch,
+void ct_layout_visit(const struct ct_layout *layout, struct ct_extent extent,
 		     ct_layout_visitor *visit, void *context);
 
-/* Copies any stretch between the host's entries and pinned memory. Any thread may. */
-void ct_layout_move(const struct ct_layout *layout, struct ct_stretch stretch);
+/* Copies any extent between the host's entries and pinned memory. Any thread may. */
+void ct_layout_copy(const struct ct_layout *layout, struct ct_extent extent);
 
 /*
- * The scanned batch that copies a stretch between pinned memory and the device; with no pinned
+ * The scanned batch that copies a extent between pinned memory and the device; with no pinned
  * memory, between the entries themselves. It may be empty, and lasts until the next call.
  */
-struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_stretch stretch);
+struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_extent extent);

@@ -27,12 +27,12 @@ static void end_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk, bool
 static void open_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 {
 	pipeline->on_cpu |= 1U << (chunk - pipeline->job->chunks);
-	ct_pool_open(pipeline->job, chunk->end);
+	ct_pool_publish(&pipeline->job->base, chunk->end);
 }
 
 static bool has_more_to_cut(const struct ct_pipeline *pipeline)
 {
-	return pipeline->cut < pipeline->job->layout.line_bytes && !pipeline->result;
+	return pipeline->cut < pipeline->job->layout.packed_bytes && !pipeline->result;
 }
 
 /* The link has run dry, though not for want of slots: CPUs are busier or slower than measured. */
@@ -40,7 +40,7 @@ static bool lacks_helpers(const struct ct_pipeline *pipeline)
 {
 	return pipeline->sent && pipeline->arrived == pipeline->sent &&
 	       pipeline->held > CT_JOB_CHUNKS / 2 && has_more_to_cut(pipeline) &&
-	       pipeline->job->layout.line_bytes >= LEAST_WIDENED_BYTES &&
+	       pipeline->job->layout.packed_bytes >= LEAST_WIDENED_BYTES &&
 	       !pipeline->target->keeps_threads;
 }
 
@@ -49,7 +49,7 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 	struct ct_layout *layout = &pipeline->job->layout;
 	const struct ct_target *target = pipeline->target;
 	struct ct_batch batch = ct_layout_batch(
-		layout, (struct ct_stretch){ chunk->start, chunk->end, chunk->slot->memory });
+		layout, (struct ct_extent){ chunk->start, chunk->end, chunk->slot->memory });
 	CUresult recorded;
 
 	if (batch.count)
@@ -61,7 +61,7 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 	recorded = ct_cuda.cuEventRecord(chunk->slot->done, target->stream);
 	note(pipeline, recorded);
 	if (lacks_helpers(pipeline))
-		ct_pool_widen(pipeline->job);
+		ct_pool_add_helper(&pipeline->job->base);
 	/* Without the event there is no telling when the slot is free, so it stays taken. */
 	if (recorded == CUDA_SUCCESS)
 		pipeline->on_link[pipeline->sent++ % CT_JOB_CHUNKS] = chunk;
@@ -83,7 +83,7 @@ static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 /* The size of the next chunk, or 0 while the stream's earlier work may yet write its source. */
 static size_t next_chunk_bytes(const struct ct_pipeline *pipeline)
 {
-	size_t left = pipeline->job->layout.line_bytes - pipeline->cut;
+	size_t left = pipeline->job->layout.packed_bytes - pipeline->cut;
 
 	if (pipeline->early_bytes && !pipeline->arrived) {
 		left = CT_MIN(left, pipeline->early_bytes - pipeline->cut);
@@ -95,7 +95,7 @@ static size_t next_chunk_bytes(const struct ct_pipeline *pipeline)
 
 static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
 {
-	struct ct_job *job = pipeline->job;
+	struct ct_staging_job *job = pipeline->job;
 
 	while (has_more_to_cut(pipeline) && pipeline->held < most && !pipeline->lacks_slots) {
 		size_t bytes = next_chunk_bytes(pipeline);
@@ -108,8 +108,9 @@ static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
 		pipeline->lacks_slots = !slot;
 		if (!slot)
 			return;
-		chunk = ct_job_add_chunk(job, pipeline->cut,
-					 ct_layout_reach(&job->layout, pipeline->cut, bytes), slot);
+		chunk = ct_staging_job_add_chunk(
+			job, pipeline->cut, ct_layout_reach(&job->layout, pipeline->cut, bytes),
+			slot);
 		pipeline->cut = chunk->end;
 		pipeline->held++;
 		(job->layout.is_upload ? open_chunk : send_chunk)(pipeline, chunk);
@@ -121,7 +122,7 @@ static void pass_on_moved(struct ct_pipeline *pipeline)
 	for (unsigned rest = pipeline->on_cpu; rest; rest &= rest - 1) {
 		struct ct_chunk *chunk = &pipeline->job->chunks[__builtin_ctz(rest)];
 
-		if (chunk->unmoved_bytes)
+		if (chunk->uncopied_bytes)
 			continue;
 		if (pipeline->job->would_fault)
 			note(pipeline, CT_WOULD_FAULT);
@@ -191,22 +192,22 @@ void ct_pipeline_run(struct ct_pipeline *pipeline)
 	double waiting_since_us = 0;
 
 	pipeline->slots->callers++;
-	ct_pool_offer(pipeline->job);
+	ct_pool_offer(&pipeline->job->base);
 	for (;;) {
 		unsigned share = CT_JOB_CHUNKS / pipeline->slots->callers;
 
 		begin_chunks(pipeline, CT_MAX(share, LEAST_CHUNKS));
 		if (!pipeline->on_cpu && !awaits_link(pipeline))
 			break;
-		if (ct_job_work(pipeline->job, true))
+		if (ct_staging_job_work(pipeline->job, true))
 			waiting_since_us = 0;
 		else
-			ct_pool_wait(pipeline->job, &waiting_since_us);
+			ct_pool_wait(&pipeline->job->base, &waiting_since_us);
 		/* Just before more is sent, so that lacks_helpers() sees the link as it is. */
 		pass_on_arrived(pipeline);
 		pass_on_moved(pipeline);
 	}
-	ct_pool_withdraw(pipeline->job);
+	ct_pool_withdraw(&pipeline->job->base);
 	if (pipeline->target->constraints.awaits_arrival && pipeline->arrived != pipeline->sent &&
 	    !pipeline->result)
 		await_last_chunk(pipeline);
@@ -217,36 +218,36 @@ void ct_pipeline_run(struct ct_pipeline *pipeline)
 /* A host function: every chunk has arrived, and no driver call is allowed. */
 static void empty_chunks(void *argument)
 {
-	struct ct_job *job = argument;
+	struct ct_staging_job *job = argument;
 	size_t end = 0;
 
 	for (int i = 0; i < CT_JOB_CHUNKS && job->chunks[i].slot; i++)
 		end = job->chunks[i].end;
-	ct_pool_offer(job);
-	ct_pool_open(job, end);
-	while (ct_job_work(job, false))
+	ct_pool_offer(&job->base);
+	ct_pool_publish(&job->base, end);
+	while (ct_staging_job_work(job, false))
 		continue;
 	for (int i = 0; i < CT_JOB_CHUNKS && job->chunks[i].slot; i++) {
-		for (double waiting_since_us = 0; job->chunks[i].unmoved_bytes;)
-			ct_pool_wait(job, &waiting_since_us);
+		for (double waiting_since_us = 0; job->chunks[i].uncopied_bytes;)
+			ct_pool_wait(&job->base, &waiting_since_us);
 		ct_chunk_end(&job->chunks[i], false);
 	}
-	ct_pool_withdraw(job);
-	ct_job_drop(job);
+	ct_pool_withdraw(&job->base);
+	ct_job_unref(&job->base);
 }
 
 void ct_pipeline_enqueue(struct ct_pipeline *pipeline)
 {
-	struct ct_job *job = pipeline->job;
+	struct ct_staging_job *job = pipeline->job;
 
 	begin_chunks(pipeline, CT_JOB_CHUNKS);
 	if (pipeline->held && !pipeline->result) {
-		job->references++;
+		job->base.references++;
 		note(pipeline,
 		     ct_cuda.cuLaunchHostFunc(pipeline->target->stream, empty_chunks, job));
 		if (!pipeline->result)
 			return;
-		job->references--;
+		job->base.references--;
 	}
 	leave_in_flight(pipeline);
 }

@@ -9,7 +9,7 @@
 #include "copy/strategies/strategy.h"
 
 struct ct_pipeline {
-	struct ct_job *job;
+	struct ct_staging_job *job;
 	const struct ct_target *target;
 	struct ct_slots *slots;
 	size_t chunk_bytes;

@@ -118,13 +118,13 @@ static CUresult finish(struct ct_pipeline *pipeline)
 {
 	struct ct_layout *layout = &pipeline->job->layout;
 
-	if (!pipeline->result && pipeline->cut < layout->line_bytes &&
+	if (!pipeline->result && pipeline->cut < layout->packed_bytes &&
 	    pipeline->target->constraints.must_return)
 		return CT_DECLINED;
-	while (!pipeline->result && pipeline->cut < layout->line_bytes) {
+	while (!pipeline->result && pipeline->cut < layout->packed_bytes) {
 		size_t end = ct_layout_reach(layout, pipeline->cut, SIZE_MAX);
 		struct ct_batch rest =
-			ct_layout_batch(layout, (struct ct_stretch){ pipeline->cut, end, NULL });
+			ct_layout_batch(layout, (struct ct_extent){ pipeline->cut, end, NULL });
 
 		pipeline->result = leave_to_driver(&rest, pipeline->target);
 		pipeline->cut = end;
@@ -152,13 +152,13 @@ static CUresult run_job(const struct ct_batch *batch, const struct ct_target *ta
 	}
 	/* The checks take about a third of a thread's time. */
 	threads += checks_pages ? threads / 2 : 0;
-	pipeline.job = ct_job_new(batch, is_upload, threads, budget);
+	pipeline.job = ct_staging_job_new(batch, is_upload, threads, budget);
 	if (!pipeline.job)
 		return leave_to_driver(batch, target);
 	pipeline.job->checks_pages = checks_pages;
 	stage(&pipeline, batch, is_queued);
 	result = finish(&pipeline);
-	ct_job_drop(pipeline.job);
+	ct_job_unref(&pipeline.job->base);
 	return result;
 }
 
