@@ -1,27 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Running a pick: by its strategy or by the program's own call, counted, and now and then sampled.
- */
+/* Running a plan. It makes no choice, and does not know whether the call was intercepted. */
 #pragma once
 
-#include "copy/plan/choose.h"
+#include "copy/plan/plan.h"
 
-/* With `is_due`, the caller has already found that it is to be sampled. */
-CUresult ct_carry_out(const struct ct_call *call, const struct ct_batch *batch,
-		      const struct ct_pick *pick, bool is_due);
+/* Enqueues the plan's batch. Besides the driver's results it can give those of strategy.h. */
+CUresult ct_execute(const struct ct_plan *plan, const struct ct_call *call);
 
-/* The function of a call's delegate. */
-CUresult ct_carry_out_delegated(struct ct_delegate *delegate, const struct ct_batch *batch,
-				int route, unsigned allowed);
-
-/* Counts a pick that was made with no route. Returns whether to sample it, which takes the route.
+/*
+ * ct_execute() runs the strategy between these two, which take any sample that the plan asks for. A
+ * caller that makes a driver call of its own instead does so between them too. The second takes
+ * what the first returned.
  */
-bool ct_pick_is_due(const struct ct_call *call, const struct ct_pick *pick);
-
-/* For a pick that will share a call with others, and so cannot be timed: only its canary is sent.
- */
-void ct_pick_canary(const struct ct_call *call, const struct ct_batch *batch,
-		    const struct ct_pick *pick);
-
-/* The strategy as which a pick runs. One that comes to a program's own call is left to that. */
-int ct_strategy_in_effect(const struct ct_request *request, const struct copytune_answer *answer,
-			  int route);
+bool ct_sample_begin(const struct ct_plan *plan, const struct ct_call *call);
+void ct_sample_end(const struct ct_plan *plan, const struct ct_call *call, bool is_timed,
+		   CUresult result);

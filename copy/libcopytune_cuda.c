@@ -2,12 +2,16 @@
 /* The functions of copytune_cuda.h. */
 #include <string.h>
 
-#include "copy/batch/rows.h"
+#include "base/clock.h"
+#include "copy/copytune_cuda.h"
 #include "copy/driver/driver.h"
+#include "copy/execute.h"
 #include "copy/plan/captures.h"
 #include "copy/plan/planner.h"
 #include "copy/start.h"
+#include "copy/stats/counters.h"
 #include "copy/strategies/kernel/module.h"
+#include "policy/view.h"
 #include "policy/vocabulary.h"
 
 #define KNOWN_FLAGS                                                                                \
@@ -19,8 +23,8 @@
 #define LEAST_BLOCKS_BYTES (offsetof(struct copytune_blocks, out_of_range) + sizeof(unsigned *))
 
 /*
- * Copies a struct that starts with its size. A caller built against a later release is served, as
- * long as it asks for nothing new.
+ * Copies a struct that starts with its size. A larger struct, from a caller built against a later
+ * release, is accepted if all the members that this release does not know are 0.
  */
 static bool read_struct(const void *given, size_t least_bytes, void *known, size_t known_bytes)
 {
@@ -35,27 +39,98 @@ static bool read_struct(const void *given, size_t least_bytes, void *known, size
 	return true;
 }
 
-static bool read_options(const struct copytune_options *given, struct copytune_options *options)
+/* `given` may be NULL. The constraints still lack what the environment rules out. */
+static bool read_options(const struct copytune_options *given, struct ct_constraints *constraints)
 {
-	return read_struct(given, LEAST_OPTIONS_BYTES, options, sizeof(*options)) &&
-	       (unsigned)options->goal < CT_GOAL_END && (unsigned)options->route < CT_ROUTE_END &&
-	       !(options->flags & ~KNOWN_FLAGS) && !options->reserved;
+	struct copytune_options options = { 0 };
+
+	if (given &&
+	    (!read_struct(given, LEAST_OPTIONS_BYTES, &options, sizeof(options)) ||
+	     (unsigned)options.goal >= CT_GOAL_END || (unsigned)options.route >= CT_ROUTE_END ||
+	     options.flags & ~KNOWN_FLAGS || options.reserved))
+		return false;
+	*constraints = (struct ct_constraints){
+		.strategies = ct_strategies_left_by(options.flags),
+		.route = options.route,
+		.goal = options.goal,
+		.may_block = options.flags & COPYTUNE_MAY_BLOCK,
+		.reads_now = options.flags & COPYTUNE_READ_NOW,
+		.may_load = !(options.flags & COPYTUNE_NO_LOAD),
+		.may_sample = true,
+	};
+	return true;
 }
 
-static CUresult copy_scanned(struct ct_request *request, const struct ct_batch *batch)
+/* What the caller would have done without copytune. */
+static int strategy_asked(const struct ct_batch *batch)
 {
+	return batch->rows && ct_rows_are_strided(batch->rows)
+		       ? COPYTUNE_STRATEGY_LOOP
+		       : (int)ct_fixed_rule(batch->largest_bytes);
+}
+
+static CUresult run_plan(const struct ct_plan *plan, const struct ct_call *call)
+{
+	if (ct_environment.logs)
+		ct_plan_print(plan);
+	return ct_execute(plan, call);
+}
+
+static CUresult run_plans(struct ct_planner *planner)
+{
+	struct ct_plan plan;
+	double start_us = 0;
+
+	for (;;) {
+		CUresult result = ct_planner_next(planner, &plan);
+
+		if (result || !plan.batch)
+			return result;
+		if (ct_is_counting && start_us == 0)
+			start_us = ct_now_us();
+		result = run_plan(&plan, &planner->call);
+		if (result == CT_WOULD_FAULT) {
+			ct_plan_use_loop(&plan, CT_FAULT_REASON);
+			result = run_plan(&plan, &planner->call);
+		}
+		if (result)
+			return result;
+		if (ct_is_counting && plan.counted_batch) {
+			ct_count_call(plan.counted_batch, plan.target.route,
+				      strategy_asked(plan.counted_batch), plan.counted_strategy,
+				      start_us);
+			start_us = 0;
+		}
+	}
+}
+
+/* The batch must be scanned, and have at least one copy. */
+static CUresult enqueue(const struct ct_batch *batch, CUstream stream,
+			struct ct_constraints *constraints)
+{
+	struct ct_context context;
+	struct ct_planner planner;
 	CUresult result;
 
 	if (!ct_start())
 		return CUDA_ERROR_NOT_INITIALIZED;
-	request->strategies =
-		ct_strategies_left_by(request->options.flags) & ct_environment.strategies;
-	result = ct_context_enter(&request->context, request->stream, batch->dsts[0],
-				  batch->srcs[0]);
+	constraints->strategies &= ct_environment.strategies;
+	result = ct_context_enter(&context, stream, batch->dsts[0], batch->srcs[0]);
 	if (result)
 		return result;
-	result = ct_dispatch(request, batch);
-	ct_context_leave(&request->context);
+	ct_planner_init(&planner, &context, stream, constraints, batch);
+	result = run_plans(&planner);
+	/*
+	 * Looking for seams beforehand would cost every call more pointer queries. What was
+	 * enqueued before the driver refused is now copied twice, which does no harm.
+	 */
+	if (result == CUDA_ERROR_INVALID_VALUE) {
+		result = ct_planner_cut_at_seams(&planner);
+		if (result == CUDA_SUCCESS)
+			result = run_plans(&planner);
+	}
+	ct_planner_free(&planner);
+	ct_context_leave(&context);
 	return result;
 }
 
@@ -63,21 +138,22 @@ static int copy(void *const *dsts, const void *const *srcs, const size_t *sizes,
 		CUstream stream, const struct copytune_options *options)
 {
 	struct ct_batch batch = { .dsts = dsts, .srcs = srcs, .sizes = sizes, .count = count };
-	struct ct_request request = { .stream = stream };
+	struct ct_constraints constraints;
 	struct ct_list without_empties;
 	CUresult result;
 
-	if (options && !read_options(options, &request.options))
+	if (!read_options(options, &constraints))
 		return CUDA_ERROR_INVALID_VALUE;
 	if (count == 0)
 		return CUDA_SUCCESS;
 	if (!dsts || !srcs || !sizes)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (ct_batch_scan(&batch))
-		return copy_scanned(&request, &batch);
+		return enqueue(&batch, stream, &constraints);
+	without_empties = (struct ct_list){ 0 };
 	result = ct_batch_select(&batch, NULL, 0, &without_empties);
 	if (result == CUDA_SUCCESS && without_empties.batch.count)
-		result = copy_scanned(&request, &without_empties.batch);
+		result = enqueue(&without_empties.batch, stream, &constraints);
 	ct_list_free(&without_empties);
 	return result;
 }
@@ -103,21 +179,23 @@ int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, c
 int copytune_memcpy_2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
 			     size_t width, size_t height, struct CUstream_st *stream)
 {
-	/* The driver has no 2D call that spares the caller a wait for pageable memory. */
-	struct ct_request request = { .stream = stream, .options.flags = COPYTUNE_MAY_BLOCK };
+	struct ct_constraints constraints;
 	struct ct_strided strided;
 
 	if (dst_pitch < width || src_pitch < width)
 		return CUDA_ERROR_INVALID_VALUE;
 	if (width == 0 || height == 0)
 		return CUDA_SUCCESS;
+	read_options(NULL, &constraints);
+	/* Every 2D call of the driver makes the caller wait for pageable memory. */
+	constraints.may_block = true;
 	ct_strided_init(&strided, dst, dst_pitch, src, src_pitch, width, height);
-	return ct_batch_scan(&strided.batch) ? copy_scanned(&request, &strided.batch)
+	return ct_batch_scan(&strided.batch) ? enqueue(&strided.batch, stream, &constraints)
 					     : CUDA_ERROR_INVALID_VALUE;
 }
 
 /* Managed memory counts as the device's. */
-static bool place_indices(struct ct_side *side, size_t index_bytes)
+static bool locate_indices(struct ct_side *side, size_t index_bytes)
 {
 	if (!side->indices)
 		return true;
@@ -126,7 +204,8 @@ static bool place_indices(struct ct_side *side, size_t index_bytes)
 	       (uintptr_t)side->indices % index_bytes == 0;
 }
 
-static CUresult copy_blocks(struct ct_request *request, const struct copytune_blocks *blocks)
+static CUresult copy_blocks(const struct copytune_blocks *blocks, CUstream stream,
+			    struct ct_constraints *constraints)
 {
 	struct ct_rows rows = {
 		.dst = { blocks->dst_stride_bytes, blocks->dst_blocks, blocks->dst_indices, false },
@@ -144,24 +223,24 @@ static CUresult copy_blocks(struct ct_request *request, const struct copytune_bl
 	if (!ct_start())
 		return CUDA_ERROR_NOT_INITIALIZED;
 	if (!batch.dsts || !batch.srcs || (uintptr_t)rows.out_of_range % sizeof(unsigned) ||
-	    !place_indices(&rows.dst, rows.index_bytes) ||
-	    !place_indices(&rows.src, rows.index_bytes) || !ct_batch_scan(&batch))
+	    !locate_indices(&rows.dst, rows.index_bytes) ||
+	    !locate_indices(&rows.src, rows.index_bytes) || !ct_batch_scan(&batch))
 		return CUDA_ERROR_INVALID_VALUE;
-	return copy_scanned(request, &batch);
+	return enqueue(&batch, stream, constraints);
 }
 
 int copytune_copy_blocks_async(const struct copytune_blocks *blocks, struct CUstream_st *stream,
 			       const struct copytune_options *options)
 {
-	struct ct_request request = { .stream = stream };
+	struct ct_constraints constraints;
 	struct copytune_blocks known = { 0 };
 
 	if (!blocks || !read_struct(blocks, LEAST_BLOCKS_BYTES, &known, sizeof(known)) ||
-	    (options && !read_options(options, &request.options)))
+	    !read_options(options, &constraints))
 		return CUDA_ERROR_INVALID_VALUE;
 	if (known.layer_count == 0 || known.index_count == 0 || known.block_bytes == 0)
 		return CUDA_SUCCESS;
-	return copy_blocks(&request, &known);
+	return copy_blocks(&known, stream, &constraints);
 }
 
 int copytune_load_kernel(struct CUstream_st *stream)

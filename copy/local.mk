@@ -30,35 +30,39 @@ CLEANFILES += copy/strategies/kernel/copy_kernel.fatbin copy/strategies/kernel/c
 # The driver and batches, which the Python extension uses too.
 noinst_LTLIBRARIES += copy/libbatch.la
 copy_libbatch_la_SOURCES = \
-	copy/driver/cuda_abi.h \
+	copy/batch/batch.c copy/batch/batch.h \
+	copy/batch/rows.c copy/batch/rows.h \
 	copy/driver/context.c copy/driver/context.h \
+	copy/driver/cuda_abi.h \
 	copy/driver/driver.c copy/driver/driver.h \
 	copy/driver/per_context.c copy/driver/per_context.h \
-	copy/driver/stream.c copy/driver/stream.h \
-	copy/batch/batch.c copy/batch/batch.h \
-	copy/batch/rows.c copy/batch/rows.h
+	copy/driver/stream.c copy/driver/stream.h
 copy_libbatch_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 
 # The strategies, which the shared library runs and the probe times.
 noinst_LTLIBRARIES += copy/libstrategies.la
 copy_libstrategies_la_SOURCES = \
-	copy/strategies/batch_call.c \
+	copy/batch/constraints.h \
+	copy/batch/question.h \
 	copy/host/cpu_copy.c copy/host/cpu_copy.h \
+	copy/host/cpus.c copy/host/cpus.h \
+	copy/host/pool.c copy/host/pool.h \
+	copy/plan/staging.c copy/plan/staging.h \
+	copy/strategies/batch_call.c \
+	copy/strategies/loop.c \
+	copy/strategies/strategy.c copy/strategies/strategy.h \
 	copy/strategies/kernel/launch.c \
 	copy/strategies/kernel/module.c copy/strategies/kernel/module.h \
 	copy/strategies/kernel/pack.c copy/strategies/kernel/pack.h \
-	copy/strategies/kernel/pack_rows.c copy/strategies/kernel/table.h \
+	copy/strategies/kernel/pack_rows.c \
+	copy/strategies/kernel/table.h \
 	copy/strategies/kernel/table_buffers.c copy/strategies/kernel/table_buffers.h \
-	copy/strategies/loop.c \
-	copy/host/cpus.c copy/host/cpus.h \
 	copy/strategies/staged/faults.c copy/strategies/staged/faults.h \
 	copy/strategies/staged/job.c copy/strategies/staged/job.h \
 	copy/strategies/staged/layout.c copy/strategies/staged/layout.h \
 	copy/strategies/staged/pipeline.c copy/strategies/staged/pipeline.h \
-	copy/host/pool.c copy/host/pool.h \
 	copy/strategies/staged/slots.c copy/strategies/staged/slots.h \
-	copy/strategies/staged/staged.c \
-	copy/strategies/strategy.c copy/strategies/strategy.h
+	copy/strategies/staged/staged.c copy/strategies/staged/staged.h
 copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 copy_libstrategies_la_LIBADD = copy/libbatch.la
 nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.c
@@ -71,24 +75,28 @@ copy_libtrace_la_SOURCES = \
 
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
-	copy/intercept/intercept.c copy/intercept/driver_call.h \
 	copy/batch/allocations.c copy/batch/allocations.h \
-	copy/plan/captures.c copy/plan/captures.h \
-	copy/execute.c copy/execute.h \
-	copy/plan/choose.c copy/plan/choose.h \
-	copy/plan/planner.c copy/plan/planner.h \
 	copy/batch/indices.c copy/batch/indices.h \
-	copy/libcopytune_cuda.c \
-	copy/plan/loading.c copy/plan/loading.h \
-	copy/stats/nvtx.c copy/stats/nvtx.h \
-	copy/intercept/promises.c copy/intercept/promises.h \
-	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
 	copy/batch/route.c copy/batch/route.h \
+	copy/contention/canary.c copy/contention/canary.h \
+	copy/contention/monitor.c copy/contention/monitor.h \
+	copy/contention/wait_estimate.c copy/contention/wait_estimate.h \
+	copy/execute.c copy/execute.h \
+	copy/intercept/driver_call.h \
+	copy/intercept/intercept.c \
+	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
+	copy/intercept/promises.c copy/intercept/promises.h \
+	copy/libcopytune_cuda.c \
+	copy/plan/call.c copy/plan/call.h \
+	copy/plan/captures.c copy/plan/captures.h \
+	copy/plan/choose.c copy/plan/choose.h \
+	copy/plan/loading.c copy/plan/loading.h \
+	copy/plan/parts.c copy/plan/parts.h \
+	copy/plan/plan.c copy/plan/plan.h \
+	copy/plan/planner.c copy/plan/planner.h \
 	copy/start.c copy/start.h \
 	copy/stats/counters.c copy/stats/counters.h \
-	copy/contention/wait_estimate.c copy/contention/wait_estimate.h \
-	copy/contention/canary.c copy/contention/canary.h \
-	copy/contention/monitor.c copy/contention/monitor.h
+	copy/stats/nvtx.c copy/stats/nvtx.h
 copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
 copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la copy/libtrace.la \
 	policy/liblookup.la policy/libcopytune.la

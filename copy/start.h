@@ -7,8 +7,10 @@
 /* Loads the driver and reads the environment, once. False if there is no usable driver. */
 bool ct_start(void);
 
+/* Valid after ct_start() has succeeded. */
 extern struct ct_environment {
-	unsigned strategies; /* that are switched on */
-	bool always_kernel;  /* an intercepted copy may move to another queue */
-	bool only_observes;
+	unsigned strategies; /* that $COPYTUNE_KERNEL and $COPYTUNE_STAGED leave */
+	bool always_kernel; /* $COPYTUNE_KERNEL=always: intercepted copies may change their queue */
+	bool only_observes; /* $COPYTUNE_OBSERVE */
+	bool logs;          /* $COPYTUNE_LOG */
 } ct_environment __attribute__((visibility("hidden")));

@@ -39,7 +39,7 @@ static CUresult retain(const struct ct_entry_point *entry, CUcontext *context, C
 
 /* Even to look at a short copy would slow a loop of them by up to a tenth. */
 #define SINGLE(form, contract, stream)                                                             \
-	(bytes && bytes <= ct_unseen_bytes ? DRIVER(form)                                          \
+	(bytes && bytes <= ct_bypass_bytes ? DRIVER(form)                                          \
 					   : ct_on_copy(entry, contract, dst, src, bytes, stream))
 
 #define BODY_copy SINGLE(copy, CT_SYNCHRONOUS, NULL)

@@ -108,12 +108,12 @@ void *ct_link(struct ct_entry_point *entry);
 /* lookup.c: a symbol of the driver, if that is loaded. */
 void *ct_driver_symbol(const char *name);
 
-/* library.c: copytune_private_unseen_bytes(), or 0 until the library is loaded. */
-extern atomic_size_t ct_unseen_bytes;
+/* library.c: copytune_private_bypass_bytes(), or 0 until the library is loaded. */
+extern atomic_size_t ct_bypass_bytes;
 
 /* library.c: the functions of copy/intercept/driver_call.h, which do without the library if it
  * cannot be had. */
-CUresult ct_intercept(const struct ct_driver_call *original);
+CUresult ct_intercept(const struct ct_driver_call *call);
 void ct_context_was_made(CUcontext handle);
 
 /* copies.c. `stream` NULL is the default one. */

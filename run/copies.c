@@ -5,56 +5,47 @@
 #include "copy/batch/rows.h"
 #include "run/calls.h"
 
-struct call {
-	struct ct_driver_call original; /* first, so that its function can find the call */
-	void *driver;
-	CUstream stream; /* as it was given */
-	const void *arguments;
-};
-
-static struct call begin(const struct ct_entry_point *entry, enum ct_contract contract,
-			 CUstream stream, CUresult (*run)(const struct ct_driver_call *original),
-			 const void *arguments)
+static struct ct_driver_call describe(const struct ct_entry_point *entry, enum ct_contract contract,
+				      CUstream stream,
+				      CUresult (*run)(const struct ct_driver_call *call),
+				      const void *arguments)
 {
-	return (struct call){
-		.original = { .run = run,
-			      .contract = contract,
-			      .strategy = COPYTUNE_STRATEGY_LOOP,
-			      .routes = entry->routes,
-			      .stream = stream ? stream : entry->default_stream },
-		.driver = entry->driver,
-		.stream = stream,
+	return (struct ct_driver_call){
+		.contract = contract,
+		.strategy = COPYTUNE_STRATEGY_LOOP,
+		.routes = entry->routes,
+		.stream = stream ? stream : entry->default_stream,
+		.run = run,
+		.function = entry->driver,
+		.given_stream = stream,
 		.arguments = arguments,
 	};
 }
 
-static CUresult run_single(const struct ct_driver_call *original)
+static CUresult run_single(const struct ct_driver_call *call)
 {
-	const struct call *call = (const struct call *)original;
-	const struct ct_batch *it = &original->batch;
+	const struct ct_batch *it = &call->batch;
 
-	if (original->contract == CT_SYNCHRONOUS)
-		return CT_AS(copy, call->driver)(*it->dsts, *it->srcs, *it->sizes);
-	return CT_AS(copy_async, call->driver)(*it->dsts, *it->srcs, *it->sizes, call->stream);
+	if (call->contract == CT_SYNCHRONOUS)
+		return CT_AS(copy, call->function)(*it->dsts, *it->srcs, *it->sizes);
+	return CT_AS(copy_async, call->function)(*it->dsts, *it->srcs, *it->sizes,
+						 call->given_stream);
 }
 
 CUresult ct_on_copy(const struct ct_entry_point *entry, enum ct_contract contract, void *dst,
 		    const void *src, size_t bytes, CUstream stream)
 {
-	struct call call = begin(entry, contract, stream, run_single, NULL);
+	struct ct_driver_call call = describe(entry, contract, stream, run_single, NULL);
 
-	call.original.batch =
-		(struct ct_batch){ .dsts = &dst, .srcs = &src, .sizes = &bytes, .count = 1 };
-	return ct_intercept(&call.original);
+	call.batch = (struct ct_batch){ .dsts = &dst, .srcs = &src, .sizes = &bytes, .count = 1 };
+	return ct_intercept(&call);
 }
 
-static CUresult run_2d(const struct ct_driver_call *original)
+static CUresult run_2d(const struct ct_driver_call *call)
 {
-	const struct call *call = (const struct call *)original;
-
-	if (original->contract == CT_SYNCHRONOUS)
-		return CT_AS(copy_2d, call->driver)(call->arguments);
-	return CT_AS(copy_2d_async, call->driver)(call->arguments, call->stream);
+	if (call->contract == CT_SYNCHRONOUS)
+		return CT_AS(copy_2d, call->function)(call->arguments);
+	return CT_AS(copy_2d_async, call->function)(call->arguments, call->given_stream);
 }
 
 /* One side of a 2D copy. */
@@ -86,14 +77,14 @@ CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract cont
 	static const unsigned by_destination[] = { [CU_MEMORYTYPE_HOST] = CT_DOWNLOADS,
 						   [CU_MEMORYTYPE_DEVICE] = CT_UPLOADS | CT_ON(D2D),
 						   [CU_MEMORYTYPE_UNIFIED] = CT_ON_ANY };
-	struct call call = begin(entry, contract, stream, run_2d, copy);
+	struct ct_driver_call call = describe(entry, contract, stream, run_2d, copy);
 	struct ct_strided strided;
 	char *dst, *src;
 	size_t bytes;
 
 	if (!copy || __builtin_mul_overflow(copy->WidthInBytes, copy->Height, &bytes))
-		return run_2d(&call.original);
-	call.original.batch = (struct ct_batch){ .count = 1, .total_bytes = bytes };
+		return run_2d(&call);
+	call.batch = (struct ct_batch){ .count = 1, .total_bytes = bytes };
 	src = first_row((struct side){ copy->srcMemoryType, copy->srcHost, copy->srcDevice,
 				       copy->srcXInBytes, copy->srcY, copy->srcPitch },
 			copy->WidthInBytes);
@@ -103,25 +94,23 @@ CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract cont
 	if (src && dst) {
 		ct_strided_init(&strided, dst, copy->dstPitch, src, copy->srcPitch,
 				copy->WidthInBytes, copy->Height);
-		call.original.routes =
-			by_source[copy->srcMemoryType] & by_destination[copy->dstMemoryType];
-		call.original.batch = strided.batch;
+		call.routes = by_source[copy->srcMemoryType] & by_destination[copy->dstMemoryType];
+		call.batch = strided.batch;
 	}
-	return ct_intercept(&call.original);
+	return ct_intercept(&call);
 }
 
-static CUresult run_batch(const struct ct_driver_call *original)
+static CUresult run_batch(const struct ct_driver_call *call)
 {
-	const struct call *call = (const struct call *)original;
 	const struct ct_batch_arguments *it = call->arguments;
 
 	if (it->is_from_12)
-		return CT_AS(batch_12, call->driver)(it->dsts, it->srcs, it->sizes, it->count,
-						     it->attributes, it->firsts,
-						     it->attribute_count, it->failed, it->stream);
-	return CT_AS(batch_13, call->driver)(it->dsts, it->srcs, it->sizes, it->count,
-					     it->attributes, it->firsts, it->attribute_count,
-					     it->stream);
+		return CT_AS(batch_12, call->function)(it->dsts, it->srcs, it->sizes, it->count,
+						       it->attributes, it->firsts,
+						       it->attribute_count, it->failed, it->stream);
+	return CT_AS(batch_13, call->function)(it->dsts, it->srcs, it->sizes, it->count,
+					       it->attributes, it->firsts, it->attribute_count,
+					       it->stream);
 }
 
 /* Only for attributes that are valid, hint at no location, and agree on the order. */
@@ -151,21 +140,21 @@ static enum ct_contract contract_of(const struct ct_batch_arguments *it)
 
 CUresult ct_on_batch(const struct ct_entry_point *entry, const struct ct_batch_arguments *arguments)
 {
-	struct call call = begin(entry, CT_NOT_UNDERSTOOD, arguments->stream, run_batch, arguments);
+	struct ct_driver_call call =
+		describe(entry, CT_NOT_UNDERSTOOD, arguments->stream, run_batch, arguments);
 
 	if (!arguments->dsts || !arguments->srcs || !arguments->sizes || !arguments->attributes ||
 	    !arguments->firsts || !arguments->attribute_count ||
-	    arguments->attribute_count > arguments->count ||
-	    call.original.stream == CU_STREAM_LEGACY)
-		return run_batch(&call.original);
+	    arguments->attribute_count > arguments->count || call.stream == CU_STREAM_LEGACY)
+		return run_batch(&call);
 	/* Some drivers refuse stream 0 even in the per-thread form. */
 	if (arguments->stream)
-		call.original.contract = contract_of(arguments);
-	call.original.strategy =
+		call.contract = contract_of(arguments);
+	call.strategy =
 		arguments->attributes->flags ? COPYTUNE_STRATEGY_OVERLAP : COPYTUNE_STRATEGY_BATCH;
-	call.original.batch = (struct ct_batch){ .dsts = arguments->dsts,
-						 .srcs = arguments->srcs,
-						 .sizes = arguments->sizes,
-						 .count = arguments->count };
-	return ct_intercept(&call.original);
+	call.batch = (struct ct_batch){ .dsts = arguments->dsts,
+					.srcs = arguments->srcs,
+					.sizes = arguments->sizes,
+					.count = arguments->count };
+	return ct_intercept(&call);
 }

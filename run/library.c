@@ -8,11 +8,11 @@
 
 #define LIBRARY "libcopytune-cuda.so.1"
 
-static _Atomic(CUresult (*)(const struct ct_driver_call *original)) adopt;
+static _Atomic(CUresult (*)(const struct ct_driver_call *call)) intercept;
 static _Atomic(void (*)(CUcontext handle)) context_was_made;
 static atomic_bool was_tried;
 
-atomic_size_t ct_unseen_bytes;
+atomic_size_t ct_bypass_bytes;
 
 /* The program's own, since a process has room for one. Else ours: installed, or in a build tree. */
 static void *open_library(void)
@@ -32,33 +32,33 @@ static void *open_library(void)
 /* As in lookup.c, threads may race. */
 static bool load(void)
 {
-	size_t (*unseen_bytes)(void) = NULL;
+	size_t (*bypass_bytes)(void) = NULL;
 	const char *failure;
 	void *library;
 
 	if (was_tried)
-		return adopt;
+		return intercept;
 	library = open_library();
 	if (library) {
 		context_was_made =
 			dlvsym(library, "copytune_private_context_was_made", CT_PRIVATE_VERSION);
-		unseen_bytes = dlvsym(library, "copytune_private_unseen_bytes", CT_PRIVATE_VERSION);
-		adopt = dlvsym(library, "copytune_private_intercept", CT_PRIVATE_VERSION);
+		bypass_bytes = dlvsym(library, "copytune_private_bypass_bytes", CT_PRIVATE_VERSION);
+		intercept = dlvsym(library, "copytune_private_intercept", CT_PRIVATE_VERSION);
 	}
 	failure = dlerror();
-	if (!atomic_exchange(&was_tried, true) && !adopt)
+	if (!atomic_exchange(&was_tried, true) && !intercept)
 		fprintf(stderr,
 			"copytune: copies are not tuned, for want of the " LIBRARY
 			" of " PACKAGE_STRING ": %s\n",
 			failure);
-	if (unseen_bytes)
-		ct_unseen_bytes = unseen_bytes();
-	return adopt;
+	if (bypass_bytes)
+		ct_bypass_bytes = bypass_bytes();
+	return intercept;
 }
 
-CUresult ct_intercept(const struct ct_driver_call *original)
+CUresult ct_intercept(const struct ct_driver_call *call)
 {
-	return load() ? adopt(original) : original->run(original);
+	return load() ? intercept(call) : call->run(call);
 }
 
 void ct_context_was_made(CUcontext handle)

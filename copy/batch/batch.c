@@ -73,6 +73,7 @@ bool ct_batch_scan(struct ct_batch *batch)
 
 bool ct_list_init(struct ct_list *list, size_t room)
 {
+	ct_list_free(list);
 	*list = (struct ct_list){ .dsts = reallocarray(NULL, room,
 						       2 * sizeof(void *) + sizeof(size_t)) };
 	if (!list->dsts)

@@ -53,7 +53,10 @@ static inline size_t ct_batch_entries(const struct ct_batch *batch)
 /* False if an entry is empty, or has a NULL pointer, or an address or size that no memory has. */
 bool ct_batch_scan(struct ct_batch *batch);
 
-/* A batch with arrays of its own, which start empty. Free it whether or not making it succeeds. */
+/*
+ * A batch that owns its arrays. It starts with `dsts` NULL, and may be filled any number of times.
+ * Free it whether or not filling it succeeds.
+ */
 struct ct_list {
 	struct ct_batch batch;
 	void **dsts;
@@ -61,6 +64,7 @@ struct ct_list {
 	size_t *sizes;
 };
 
+/* Empties the list, and makes room for this many entries. False when out of memory. */
 bool ct_list_init(struct ct_list *list, size_t room);
 void ct_list_free(const struct ct_list *list);
 

@@ -12,8 +12,8 @@ int ct_batch_form(const struct ct_batch *batch, int route)
 	if (!rows)
 		return COPYTUNE_FORM_BATCH;
 	if (!ct_rows_are_strided(rows))
-		return rows->dst.on_device || rows->src.on_device ? COPYTUNE_FORM_DEVICE_INDEXED
-								  : COPYTUNE_FORM_BATCH;
+		return ct_rows_have_device_indices(rows) ? COPYTUNE_FORM_DEVICE_INDEXED
+							 : COPYTUNE_FORM_BATCH;
 	host = ct_route_table[route].source == CT_DEVICE_MEMORY ? &rows->dst : &rows->src;
 	return route != COPYTUNE_ROUTE_D2D && host->stride_bytes > rows->bytes
 		       ? COPYTUNE_FORM_HOST_STRIDED

@@ -59,6 +59,11 @@ static inline bool ct_rows_are_strided(const struct ct_rows *rows)
 	return rows->layers == 1 && !rows->dst.indices && !rows->src.indices;
 }
 
+static inline bool ct_rows_have_device_indices(const struct ct_rows *rows)
+{
+	return rows->dst.on_device || rows->src.on_device;
+}
+
 /* The enum copytune_form of any batch on this route. */
 int ct_batch_form(const struct ct_batch *batch, int route);
 

@@ -4,70 +4,70 @@
 #include "copy/driver/driver.h"
 #include "copy/driver/per_context.h"
 
-/* The driver sends small uploads past the copy engine, so a canary must be able to be larger. */
+/* The driver sends shorter uploads by the compute queue, so a canary may need to be this long. */
 #define MOST_BYTES CT_INLINE_UPLOAD_BYTES
 
-struct camp {
+struct resources {
 	struct ct_per_context record;
 	atomic_bool is_locked;
 	CUstream stream, clock_stream;
 	void *memory[CT_MEMORY_END]; /* by kind; a source, and then a destination */
 };
 
-static bool provide(struct camp *camp, enum ct_memory kind)
+static bool ensure_memory(struct resources *own, enum ct_memory kind)
 {
-	if (camp->memory[kind])
+	if (own->memory[kind])
 		return true;
 	if (kind == CT_DEVICE_MEMORY)
-		return ct_cuda.cuMemAlloc(&camp->memory[kind], 2 * MOST_BYTES) == CUDA_SUCCESS;
+		return ct_cuda.cuMemAlloc(&own->memory[kind], 2 * MOST_BYTES) == CUDA_SUCCESS;
 	return kind == CT_PINNED_MEMORY &&
-	       ct_cuda.cuMemHostAlloc(&camp->memory[kind], 2 * MOST_BYTES,
+	       ct_cuda.cuMemHostAlloc(&own->memory[kind], 2 * MOST_BYTES,
 				      CU_MEMHOSTALLOC_DEVICEMAP) == CUDA_SUCCESS;
 }
 
-static bool provide_stream(CUstream *stream)
+static bool ensure_stream(CUstream *stream)
 {
 	return *stream || ct_cuda.cuStreamCreate(stream, CU_STREAM_NON_BLOCKING) == CUDA_SUCCESS;
 }
 
-/* NULL while another thread has it. */
-static struct camp *lock_camp(const struct ct_context *context)
+/* NULL while another thread has the lock. */
+static struct resources *lock_resources(const struct ct_context *context)
 {
-	static ct_per_context_list camps;
-	struct camp *camp = ct_per_context(&camps, sizeof(*camp), context);
+	static ct_per_context_list list;
+	struct resources *own = ct_per_context(&list, sizeof(*own), context);
 
-	return camp && !atomic_exchange(&camp->is_locked, true) ? camp : NULL;
+	return own && !atomic_exchange(&own->is_locked, true) ? own : NULL;
 }
 
 bool ct_canary_record_now(const struct ct_context *context, CUevent event)
 {
-	struct camp *camp = lock_camp(context);
+	struct resources *own = lock_resources(context);
 	int capture_mode;
 	bool is_recorded;
 
-	if (!camp)
+	if (!own)
 		return false;
-	capture_mode = ct_owner_enter(&camp->record);
-	is_recorded = provide_stream(&camp->clock_stream) &&
-		      ct_cuda.cuEventRecord(event, camp->clock_stream) == CUDA_SUCCESS;
+	capture_mode = ct_owner_enter(&own->record);
+	is_recorded = ensure_stream(&own->clock_stream) &&
+		      ct_cuda.cuEventRecord(event, own->clock_stream) == CUDA_SUCCESS;
 	ct_owner_leave(capture_mode);
-	camp->is_locked = false;
+	own->is_locked = false;
 	return is_recorded;
 }
 
 bool ct_canary_prepare(struct ct_canary *canary, const struct ct_target *target, size_t bytes)
 {
 	const struct ct_route *route = &ct_route_table[target->route];
-	struct camp *camp = lock_camp(target->context);
+	struct resources *own = lock_resources(target->context);
 	int capture_mode;
 	bool is_ready;
 
-	if (!camp)
+	if (!own)
 		return false;
-	capture_mode = ct_owner_enter(&camp->record);
-	is_ready = provide(camp, route->source) && provide(camp, route->destination) &&
-		   provide_stream(&camp->stream) &&
-		   ct_cuda.cuStreamQuery(camp->stream) == CUDA_SUCCESS;
+	capture_mode = ct_owner_enter(&own->record);
+	is_ready = ensure_memory(own, route->source) && ensure_memory(own, route->destination) &&
+		   ensure_stream(&own->stream) &&
+		   ct_cuda.cuStreamQuery(own->stream) == CUDA_SUCCESS;
 	ct_owner_leave(capture_mode);
 	if (is_ready) {
 		*canary = (struct ct_canary){
@@ -76,12 +76,12 @@ bool ct_canary_prepare(struct ct_canary *canary, const struct ct_target *target,
 				   .srcs = &canary->src,
 				   .sizes = &canary->bytes,
 				   .count = 1 },
-			.dst = (char *)camp->memory[route->destination] + MOST_BYTES,
-			.src = camp->memory[route->source],
+			.dst = (char *)own->memory[route->destination] + MOST_BYTES,
+			.src = own->memory[route->source],
 			.bytes = CT_MIN(bytes, MOST_BYTES),
 		};
-		canary->target.stream = camp->stream;
+		canary->target.stream = own->stream;
 	}
-	camp->is_locked = false;
+	own->is_locked = false;
 	return is_ready && ct_batch_scan(&canary->batch);
 }

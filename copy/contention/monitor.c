@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/contention/monitor.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "base/clock.h"
@@ -10,15 +11,16 @@
 #include "copy/driver/per_context.h"
 #include "copy/driver/stream.h"
 
-/* Further streams of a context share these. */
+/* If a context has more streams than this, they share monitors. */
 #define MONITORS 16
 
 /*
- * A sample costs its call about 3 us. So while there is no news, samples move apart to one call in
- * several, and that many times CT_LEAST_GAP_US. It takes one sample to see a wait begin and three
- * to see it end. The intervals are prime, so that no short cycle of calls hides one of them.
+ * A sample costs its call about 3 us. So while the estimate does not change, sampling slows down to
+ * one call in this many, and to this many times CT_LEAST_GAP_US. It takes one sample to see a wait
+ * begin, and three to see it end. The intervals are prime, so that a program with a short cycle of
+ * calls has each of them sampled.
  */
-#define CALM_INTERVAL 13
+#define IDLE_INTERVAL 13
 #define WAITING_INTERVAL 7
 
 /* Looking for a time slice takes the GPU from the other process for a moment. */
@@ -27,14 +29,14 @@
 /* A transfer counts as under way for this many times its length, to cover a pause. */
 #define TRAFFIC_RATIO 4
 
-/* Shorter transfers are mostly their start, and leave the link free. */
+/* A shorter transfer is mostly latency, and leaves the link free. */
 #define LEAST_TRAFFIC_US 50
 
 /* Counts need not be exact, so threads that share a stream pay for no atomic addition. */
 #define LOAD(variable) atomic_load_explicit(&(variable), memory_order_relaxed)
 #define STORE(variable, value) atomic_store_explicit(&(variable), value, memory_order_relaxed)
 
-struct pace {
+struct rate {
 	atomic_uchar calls, interval;
 	atomic_uint last_us;
 };
@@ -50,13 +52,13 @@ struct ct_monitor {
 	_Atomic uintptr_t stream_key; /* or 0 */
 	_Atomic(struct monitors *) all;
 	struct ct_wait_estimate estimate;
-	struct pace paces[2][CT_STRATEGY_END]; /* the second for routes that were left open */
-	atomic_bool is_in_doubt;
+	struct rate rates[2][CT_STRATEGY_END]; /* [on_any_route][strategy] */
+	atomic_bool wants_sample;
 	atomic_uint calls_pending;
 
 	atomic_bool is_locked; /* by the thread that uses what follows */
 	struct timing copy, canary;
-	double begun_us, sought_us;
+	double begun_us, time_slicing_tested_us;
 	bool was_idle; /* the stream, when the sample began */
 };
 
@@ -71,7 +73,7 @@ struct monitors {
 
 static void collect(struct ct_monitor *monitor, struct timing *timing)
 {
-	enum ct_wait_change news;
+	enum ct_wait_change change;
 	float elapsed_ms;
 	CUresult result =
 		timing->is_pending
@@ -84,15 +86,15 @@ static void collect(struct ct_monitor *monitor, struct timing *timing)
 	if (result)
 		return;
 	timing->sample.elapsed_us = 1e3F * elapsed_ms;
-	news = ct_wait_estimate_add(&monitor->estimate, &timing->sample);
-	if (news == CT_DOUBT)
-		monitor->is_in_doubt = true;
-	for (int open = 0; open < 2 && news == CT_CHANGE; open++)
+	change = ct_wait_estimate_add(&monitor->estimate, &timing->sample);
+	if (change == CT_WAIT_MAY_HAVE_ENDED)
+		monitor->wants_sample = true;
+	for (int any = 0; any < 2 && change == CT_WAIT_CHANGED; any++)
 		ct_for_each_strategy(strategy)
-			STORE(monitor->paces[open][strategy].interval, 0);
+			STORE(monitor->rates[any][strategy].interval, 0);
 }
 
-/* A caller that runs far ahead of the GPU would ask in vain, so only some of its calls do. */
+/* A caller that runs far ahead of the GPU would query in vain, so only some of its calls do. */
 static void collect_ended(struct ct_monitor *monitor)
 {
 	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -141,26 +143,26 @@ struct ct_monitor *ct_monitor_find(const struct ct_target *target)
 	return monitor;
 }
 
-void ct_monitor_tell(struct ct_monitor *monitor, struct copytune_question *question)
+void ct_monitor_fill_question(struct ct_monitor *monitor, struct copytune_question *question)
 {
 	const struct ct_route *route = &ct_route_table[question->route];
 	struct monitors *all = LOAD(monitor->all);
 	struct ct_monitor *by;
-	int back;
+	int opposite;
 
-	ct_wait_estimate_tell(&monitor->estimate, question);
+	ct_wait_estimate_fill_question(&monitor->estimate, question);
 	if (!(CT_ON_PINNED & 1U << question->route))
 		return;
-	back = ct_route_between(route->destination, route->source);
-	by = LOAD(all->traffic[back].by);
+	opposite = ct_route_between(route->destination, route->source);
+	by = LOAD(all->traffic[opposite].by);
 	if (!by || by == monitor)
 		return;
-	question->shares_link = ct_now_us() < LOAD(all->traffic[back].until_us);
+	question->shares_link = ct_now_us() < LOAD(all->traffic[opposite].until_us);
 	if (!question->shares_link)
-		STORE(all->traffic[back].by, NULL);
+		STORE(all->traffic[opposite].by, NULL);
 }
 
-void ct_monitor_note_traffic(struct ct_monitor *monitor, int route, float time_us)
+void ct_monitor_note_transfer(struct ct_monitor *monitor, int route, float time_us)
 {
 	struct monitors *all = LOAD(monitor->all);
 
@@ -172,20 +174,20 @@ void ct_monitor_note_traffic(struct ct_monitor *monitor, int route, float time_u
 
 bool ct_monitor_is_due(struct ct_monitor *monitor, int strategy, bool on_any_route)
 {
-	struct pace *pace = &monitor->paces[on_any_route][strategy];
-	unsigned calls = LOAD(pace->calls) + 1U, now_us;
-	unsigned interval = LOAD(pace->interval),
-		 wanted = LOAD(monitor->is_in_doubt) ? 0 : interval;
-	unsigned longest = LOAD(monitor->estimate.has_waits) ? WAITING_INTERVAL : CALM_INTERVAL;
+	struct rate *rate = &monitor->rates[on_any_route][strategy];
+	unsigned calls = LOAD(rate->calls) + 1U, now_us;
+	unsigned interval = LOAD(rate->interval),
+		 wanted = LOAD(monitor->wants_sample) ? 0 : interval;
+	unsigned longest = LOAD(monitor->estimate.has_waits) ? WAITING_INTERVAL : IDLE_INTERVAL;
 
-	STORE(pace->calls, calls < wanted ? calls : 0);
+	STORE(rate->calls, calls < wanted ? calls : 0);
 	if (calls < wanted || LOAD(monitor->copy.is_pending))
 		return false;
 	now_us = (unsigned)(uint64_t)ct_now_us();
-	if (now_us - LOAD(pace->last_us) < wanted * CT_LEAST_GAP_US)
+	if (now_us - LOAD(rate->last_us) < wanted * CT_LEAST_GAP_US)
 		return false;
-	STORE(pace->last_us, now_us);
-	STORE(pace->interval, CT_MIN(2 * interval + 1, longest));
+	STORE(rate->last_us, now_us);
+	STORE(rate->interval, CT_MIN(2 * interval + 1, longest));
 	return true;
 }
 
@@ -208,15 +210,15 @@ bool ct_monitor_is_time_sliced(const struct ct_monitor *monitor)
 }
 
 bool ct_monitor_begin(struct ct_monitor *monitor, const struct ct_target *target,
-		      enum copytune_queue queue)
+		      bool records_start)
 {
 	if (atomic_exchange(&monitor->is_locked, true))
 		return false;
 	if (!monitor->copy.is_pending && make_events(monitor, &monitor->copy)) {
-		monitor->is_in_doubt = false;
+		monitor->wants_sample = false;
 		monitor->was_idle = ct_stream_is_idle(target->context, target->stream);
 		monitor->begun_us = ct_now_us();
-		if (queue == COPYTUNE_QUEUE_CE ||
+		if (!records_start ||
 		    ct_cuda.cuEventRecord(monitor->copy.start, target->stream) == CUDA_SUCCESS)
 			return true;
 	}
@@ -235,10 +237,11 @@ static void finish(struct timing *timing, const struct ct_target *target,
 	timing->is_pending = true;
 }
 
-/* A copy engine's copy is timed from now, which is its start only if its stream was idle. */
+/* A copy on a copy engine is timed from now. That is its start only if its stream was idle. */
 void ct_monitor_time_copy(struct ct_monitor *monitor, const struct ct_target *target,
 			  enum copytune_queue queue, float expected_us)
 {
+	assert(monitor->is_locked && !monitor->copy.is_pending);
 	if (queue == COPYTUNE_QUEUE_CE &&
 	    (!monitor->was_idle || ct_monitor_is_time_sliced(monitor) ||
 	     !ct_canary_record_now(target->context, monitor->copy.start)))
@@ -254,6 +257,7 @@ static bool send_canary(struct ct_monitor *monitor, const struct ct_target *targ
 	struct ct_canary canary;
 	double begun_us;
 
+	assert(monitor->is_locked);
 	if (monitor->canary.is_pending || !make_events(monitor, &monitor->canary) ||
 	    !ct_canary_prepare(&canary, target, bytes) ||
 	    !ct_canary_record_now(target->context, monitor->canary.start))
@@ -274,24 +278,25 @@ void ct_monitor_send_canary(struct ct_monitor *monitor, const struct ct_target *
 }
 
 /* The canary takes a copy engine that the stream itself is not using. */
-bool ct_monitor_seek_time_slice(struct ct_monitor *monitor, const struct ct_target *target)
+bool ct_monitor_test_time_slicing(struct ct_monitor *monitor, const struct ct_target *target)
 {
-	struct ct_target across = *target;
+	struct ct_target other_engine = *target;
 	double now_us = ct_now_us();
 
-	across.route =
+	other_engine.route =
 		target->route == COPYTUNE_ROUTE_H2D ? COPYTUNE_ROUTE_D2H : COPYTUNE_ROUTE_H2D;
-	if (now_us - monitor->sought_us < TIME_SLICE_GAP_US ||
-	    !send_canary(monitor, &across, COPYTUNE_STRATEGY_LOOP, SIZE_MAX,
+	if (now_us - monitor->time_slicing_tested_us < TIME_SLICE_GAP_US ||
+	    !send_canary(monitor, &other_engine, COPYTUNE_STRATEGY_LOOP, SIZE_MAX,
 			 (struct ct_wait_sample){ .queue = COPYTUNE_QUEUE_CE,
-						  .seeks_time_slice = true }))
+						  .tests_time_slicing = true }))
 		return false;
-	monitor->sought_us = now_us;
+	monitor->time_slicing_tested_us = now_us;
 	return true;
 }
 
 void ct_monitor_end(struct ct_monitor *monitor)
 {
+	assert(monitor->is_locked);
 	STORE(monitor->calls_pending, 0);
 	monitor->is_locked = false;
 }

@@ -1,49 +1,59 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Watching how long a stream's copies wait, by timing one in several. Nothing here waits for the
- * GPU or for another thread, and a failure only costs a sample.
+ * A monitor estimates how long one stream's copies wait for other work, by timing one copy in
+ * several. Nothing here waits for the GPU or for another thread, and a failure only loses a sample.
  *
  * A timing event goes into the hardware queue that its stream used last, often the compute queue.
- * There it waits for other streams' kernels and for other processes, and holds up the next copy. So
+ * There it waits for other streams' kernels and for other processes, and delays the next copy. So
  * an event is put before a copy only if that copy needs the SMs anyway.
  */
 #pragma once
 
 #include "copy/strategies/strategy.h"
 
-/* While there is no news, samples are a multiple of this apart. */
+/* While the estimate does not change, the time between samples is a multiple of this. */
 #define CT_LEAST_GAP_US 500
 
 struct ct_monitor;
 
-/* The monitor of the target's stream, after taking in the samples that have ended; or NULL. */
+/* The monitor of the target's stream, updated with the samples that have ended; or NULL. */
 struct ct_monitor *ct_monitor_find(const struct ct_target *target);
 
-/* Fills in what the GPU is doing, for the question's route. */
-void ct_monitor_tell(struct ct_monitor *monitor, struct copytune_question *question);
+/* Fills in the estimated waits for the question's route, and whether the link is shared. */
+void ct_monitor_fill_question(struct ct_monitor *monitor, struct copytune_question *question);
 
-/* Notes that the stream will use its route for about this long. */
-void ct_monitor_note_traffic(struct ct_monitor *monitor, int route, float time_us);
+/* Notes that the stream will use this route for about this long. */
+void ct_monitor_note_transfer(struct ct_monitor *monitor, int route, float time_us);
 
-/* Counts a call that takes `strategy`, on any route or on its own. Returns whether to sample it. */
+/*
+ * Counts a copy by `strategy`, and returns whether it is time to sample one. Copies whose route was
+ * not looked up (`on_any_route`) are counted apart from the others.
+ */
 bool ct_monitor_is_due(struct ct_monitor *monitor, int strategy, bool on_any_route);
 
-/* Starts a sample of a copy in `queue`. If that succeeds, ct_monitor_end() must follow. */
-bool ct_monitor_begin(struct ct_monitor *monitor, const struct ct_target *target,
-		      enum copytune_queue queue);
+/* Whether another process seems to share the SMs in time slices. */
+bool ct_monitor_is_time_sliced(const struct ct_monitor *monitor);
 
-/* Times the copy that was enqueued since. */
+/*
+ * Locks the monitor for a sample, and with `records_start` puts the start event on the stream. If
+ * it succeeds, ct_monitor_end() must follow. The functions below need that lock.
+ */
+bool ct_monitor_begin(struct ct_monitor *monitor, const struct ct_target *target,
+		      bool records_start);
+
+/* Times the copy that has been enqueued since ct_monitor_begin(). */
 void ct_monitor_time_copy(struct ct_monitor *monitor, const struct ct_target *target,
 			  enum copytune_queue queue, float expected_us);
 
-/* Tries the answer's strategy on copies of `bytes`. Our own may hold it up for `behind_us`. */
+/*
+ * Sends a canary by the answer's strategy, for copies of `bytes`. The stream's own copy may delay
+ * the canary by `behind_us`, which does not count as a wait.
+ */
 void ct_monitor_send_canary(struct ct_monitor *monitor, const struct ct_target *target,
 			    const struct copytune_answer *answer, size_t bytes, float behind_us);
 
-/* Whether another process is believed to have its turns on the SMs. */
-bool ct_monitor_is_time_sliced(const struct ct_monitor *monitor);
-
-/* Sends a canary to find that out, unless one has gone lately. Returns whether it has. */
-bool ct_monitor_seek_time_slice(struct ct_monitor *monitor, const struct ct_target *target);
+/* Sends a canary that detects time slicing, unless one was sent recently. Returns whether it did.
+ */
+bool ct_monitor_test_time_slicing(struct ct_monitor *monitor, const struct ct_target *target);
 
 void ct_monitor_end(struct ct_monitor *monitor);

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/contention/wait_estimate.h"
 
-/* A copy that waits for nothing stays within this of its time on an idle GPU. */
+/* A copy that waits for nothing takes at most this ratio of its idle time, plus this much. */
 #define USUAL_RATIO 1.5F
 #define USUAL_US 5.0F
 
-/* A wait is anywhere between nothing and a whole block, so it takes several samples to know it. */
+/* A wait is anywhere between zero and the time of a thread block, so samples are averaged. */
 #define SAMPLES_IN_MEAN 6
 #define CLEAR_AFTER 3
 
-/* A sample this many times the mean is of another load. */
+/* A sample of this many times the mean shows a new load, and replaces the mean. */
 #define NEW_LOAD_RATIO 4
 
 /* Time slices last a millisecond or two, and streams drift apart by far less. */
@@ -27,7 +27,7 @@ static void start(struct ct_wait *wait, float wait_us)
 {
 	wait->mean_us = wait_us;
 	wait->samples = 1;
-	wait->all_clear = 0;
+	wait->clear_samples = 0;
 }
 
 static enum ct_wait_change add(struct ct_wait *wait, float wait_us)
@@ -35,18 +35,21 @@ static enum ct_wait_change add(struct ct_wait *wait, float wait_us)
 	float mean_us = wait->mean_us;
 
 	if (mean_us == 0 && wait_us == 0)
-		return CT_NO_NEWS;
-	wait->all_clear = wait_us > 0 ? 0 : wait->all_clear + 1;
-	if (wait_us > NEW_LOAD_RATIO * mean_us || wait->all_clear == CLEAR_AFTER) {
+		return CT_WAIT_UNCHANGED;
+	wait->clear_samples = wait_us > 0 ? 0 : wait->clear_samples + 1;
+	if (wait_us > NEW_LOAD_RATIO * mean_us || wait->clear_samples == CLEAR_AFTER) {
 		start(wait, wait_us);
-		return CT_CHANGE;
+		return CT_WAIT_CHANGED;
 	}
 	wait->samples += wait->samples < SAMPLES_IN_MEAN;
 	wait->mean_us = mean_us + (wait_us - mean_us) / (float)wait->samples;
-	return wait->all_clear ? CT_DOUBT : CT_NO_NEWS;
+	return wait->clear_samples ? CT_WAIT_MAY_HAVE_ENDED : CT_WAIT_UNCHANGED;
 }
 
-/* The host may have been slow. A copy engine works meanwhile, but a kernel starts only after it. */
+/*
+ * The wait that a sample shows, or 0. The host may have been slow to enqueue the copy. A copy
+ * engine works meanwhile, but a kernel starts only when the host is done.
+ */
 static float wait_shown(const struct ct_wait_sample *sample)
 {
 	float alone_us = CT_MAX(sample->host_us, sample->expected_us);
@@ -58,7 +61,7 @@ static float wait_shown(const struct ct_wait_sample *sample)
 	return sample->elapsed_us > usual_us + USUAL_US ? sample->elapsed_us - alone_us : 0;
 }
 
-/* Until its own samples say otherwise, a new wait holds for both ways onto the SMs. */
+/* A new wait in one of the two SM queues is assumed for the other too, until that is sampled. */
 static void spread_change(struct ct_wait_estimate *estimate, const struct ct_wait *changed)
 {
 	struct ct_wait *other = changed == &estimate->sm ? &estimate->kernel : &estimate->sm;
@@ -69,13 +72,13 @@ static void spread_change(struct ct_wait_estimate *estimate, const struct ct_wai
 
 static enum ct_wait_change add_time_slice(struct ct_wait_estimate *estimate, float wait_us)
 {
-	enum ct_wait_change news =
+	enum ct_wait_change change =
 		add(&estimate->time_slice, wait_us > LEAST_TIME_SLICE_US ? wait_us : 0);
 
-	if (news == CT_CHANGE)
+	if (change == CT_WAIT_CHANGED)
 		ct_log("kernels now wait %.0f us for another process",
 		       (double)estimate->time_slice.mean_us);
-	return news;
+	return change;
 }
 
 static enum ct_wait_change add_queue_wait(struct ct_wait_estimate *estimate,
@@ -83,18 +86,18 @@ static enum ct_wait_change add_queue_wait(struct ct_wait_estimate *estimate,
 {
 	struct ct_wait *wait = wait_in(estimate, sample->queue, sample->route);
 	float wait_us = wait_shown(sample), longest_us = 0;
-	enum ct_wait_change news;
+	enum ct_wait_change change;
 
 	if (wait_us > 0 && sample->follows_own_work)
-		return CT_NO_NEWS;
+		return CT_WAIT_UNCHANGED;
 	/* A long copy hides a short wait. */
 	if (wait_us == 0 && wait->mean_us > 0 &&
 	    (USUAL_RATIO - 1) * sample->expected_us > wait->mean_us + USUAL_US)
-		return CT_NO_NEWS;
-	news = add(wait, wait_us);
+		return CT_WAIT_UNCHANGED;
+	change = add(wait, wait_us);
 	if (sample->queue != COPYTUNE_QUEUE_CE) {
 		estimate->has_seen_sms = true;
-		if (news == CT_CHANGE)
+		if (change == CT_WAIT_CHANGED)
 			spread_change(estimate, wait);
 	}
 	ct_for_each_route(route)
@@ -102,13 +105,13 @@ static enum ct_wait_change add_queue_wait(struct ct_wait_estimate *estimate,
 	estimate->ce[COPYTUNE_ROUTE_UNKNOWN].mean_us = longest_us;
 	estimate->has_waits =
 		longest_us > 0 || estimate->kernel.mean_us > 0 || estimate->sm.mean_us > 0;
-	if (news == CT_CHANGE)
+	if (change == CT_WAIT_CHANGED)
 		ct_log("%s copies of a stream now wait %.0f us for %s",
 		       ct_word_name(&ct_routes, sample->route), (double)wait_us,
 		       sample->queue == COPYTUNE_QUEUE_CE ? "the copy engine"
 		       : wait == &estimate->sm            ? "the SMs"
 							  : "room for the copy kernel");
-	return news;
+	return change;
 }
 
 enum ct_wait_change ct_wait_estimate_add(struct ct_wait_estimate *estimate,
@@ -116,15 +119,16 @@ enum ct_wait_change ct_wait_estimate_add(struct ct_wait_estimate *estimate,
 {
 	bool started_late = sample->elapsed_us < -LEAST_TIME_SLICE_US;
 
-	if (!sample->seeks_time_slice && !started_late)
+	if (!sample->tests_time_slicing && !started_late)
 		return add_queue_wait(estimate, sample);
-	/* A copy that was held up itself hides a late start. */
+	/* If the copy itself was delayed, a late start event does not show. */
 	if (sample->queue != COPYTUNE_QUEUE_CE || sample->elapsed_us > LEAST_TIME_SLICE_US)
-		return CT_NO_NEWS;
+		return CT_WAIT_UNCHANGED;
 	return add_time_slice(estimate, -sample->elapsed_us);
 }
 
-void ct_wait_estimate_tell(struct ct_wait_estimate *estimate, struct copytune_question *question)
+void ct_wait_estimate_fill_question(struct ct_wait_estimate *estimate,
+				    struct copytune_question *question)
 {
 	float time_slice_us = estimate->time_slice.mean_us;
 

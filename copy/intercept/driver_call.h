@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What libcopytune-preload hands to libcopytune-cuda of the same release. It is not for others. */
+/* The private interface between libcopytune-preload and libcopytune-cuda of the same release. */
 #pragma once
 
 #include "copy/batch/batch.h"
@@ -8,7 +8,7 @@
 
 /* What the driver promises for a call. */
 enum ct_contract {
-	CT_NOT_UNDERSTOOD, /* only the driver can keep it */
+	CT_NOT_UNDERSTOOD, /* so only the driver can keep its promises */
 	/* Waits for the stream, then reads a pageable source or fills a pageable destination. */
 	CT_SYNCHRONOUS,
 	/* Reads a pageable source at once, and returns when a pageable destination is filled. */
@@ -21,19 +21,26 @@ enum ct_contract {
 
 /* A program's call to the driver. */
 struct ct_driver_call {
-	CUresult (*run)(const struct ct_driver_call *original); /* makes it, just as it was */
 	enum ct_contract contract;
-	int strategy;          /* that it amounts to */
-	unsigned routes;       /* that its form allows */
-	CUstream stream;       /* never 0 */
-	struct ct_batch batch; /* Not scanned. With no arrays, its count and total still hold. */
+	int strategy;    /* that the call amounts to */
+	unsigned routes; /* that this entry point can take, as bits */
+	CUstream stream; /* with 0 replaced by the default stream that it stands for */
+	struct ct_batch
+		batch; /* not scanned; if it has no arrays, its count and total still hold */
+
+	/* Makes the call, exactly as the program made it. Only `run` uses the other three. */
+	CUresult (*run)(const struct ct_driver_call *call);
+	void *function;
+	CUstream given_stream;
+	const void *arguments;
 };
 
-/* Makes the call, or something faster that keeps its contract. */
-CUresult copytune_private_intercept(const struct ct_driver_call *original);
+/* Makes the call, or a faster copy that keeps its contract. */
+CUresult copytune_private_intercept(const struct ct_driver_call *call);
 
-/* Single copies up to this size need not be handed over: each is made as it was, and uncounted. */
-size_t copytune_private_unseen_bytes(void);
+/* A single copy of up to this size may skip copytune_private_intercept(), which would pass it on.
+ */
+size_t copytune_private_bypass_bytes(void);
 
-/* Nothing runs in a new context, so the kernel can be loaded with no wait. */
+/* Nothing runs yet in a new context, so the copy kernel can be loaded there with no wait. */
 void copytune_private_context_was_made(CUcontext handle);

@@ -1,63 +1,118 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The functions of original.h: which of a program's own calls the dispatcher may take. */
+/* The functions of driver_call.h: a program's call gets a plan, or is passed on to the driver. */
 #include "base/clock.h"
-#include "copy/batch/route.h"
+#include "copy/copytune_cuda.h"
 #include "copy/driver/driver.h"
-#include "copy/intercept/driver_call.h"
+#include "copy/execute.h"
 #include "copy/intercept/passthrough_cache.h"
 #include "copy/intercept/promises.h"
 #include "copy/plan/planner.h"
 #include "copy/start.h"
 #include "copy/stats/counters.h"
+#include "copy/stats/nvtx.h"
 
-static CUresult pass_on(const struct ct_driver_call *original, const struct ct_batch *batch,
-			struct ct_counted counted, double start_us)
+/* A program's call, and what has been found out about it. */
+struct interception {
+	const struct ct_driver_call *call;
+	struct ct_batch batch; /* the call's, scanned */
+	struct ct_counted counted;
+	bool was_passed_on;
+	bool may_change_soon; /* whether similar calls are passed on */
+};
+
+/* Makes the program's own call. `start_us` is when copytune began to copy, or now. */
+static CUresult pass_on(struct interception *it, const char *reason, double start_us)
 {
-	CUresult result = original->run(original);
+	CUresult result;
 
+	if (ct_environment.logs)
+		ct_plan_print(&(struct ct_plan){ .batch = &it->batch,
+						 .target.route = it->counted.route,
+						 .is_left_to_driver = true,
+						 .reason = reason });
+	it->was_passed_on = true;
+	result = it->call->run(it->call);
 	if (ct_is_counting && result == CUDA_SUCCESS)
-		ct_count_call(batch, counted.route, original->strategy, counted.strategy, start_us);
+		ct_count_call(&it->batch, it->counted.route, it->call->strategy,
+			      it->counted.strategy, start_us);
 	return result;
 }
 
-/*
- * The driver keeps a call that it may refuse, and one under capture. The legacy stream cannot be
- * captured, but gives an error while a stream that it waits for is.
- */
-static bool enter(struct ct_request *request, const struct ct_batch *batch)
+static CUresult run_plans(struct interception *it, struct ct_planner *planner)
 {
+	const struct ct_call *call = &planner->call;
+	struct ct_plan plan;
+	CUresult result = ct_planner_next(planner, &plan);
+	double start_us = ct_is_counting ? ct_now_us() : 0;
+
+	if (result == CUDA_SUCCESS && plan.is_left_to_driver) {
+		bool is_timed = ct_sample_begin(&plan, call);
+
+		it->may_change_soon = plan.may_change_soon;
+		result = pass_on(it, plan.reason, start_us);
+		ct_sample_end(&plan, call, is_timed, result);
+		return result;
+	}
+	for (; result == CUDA_SUCCESS && plan.batch; result = ct_planner_next(planner, &plan)) {
+		if (ct_environment.logs)
+			ct_plan_print(&plan);
+		ct_nvtx_begin(plan.strategy);
+		result = ct_execute(&plan, call);
+		ct_nvtx_end();
+		if (result)
+			break;
+		if (ct_is_counting && plan.counted_batch)
+			ct_count_call(&it->batch, it->counted.route, it->call->strategy,
+				      plan.counted_strategy, start_us);
+	}
+	if (result != CT_WOULD_FAULT && result != CT_WOULD_BLOCK)
+		return result;
+	it->may_change_soon = true;
+	return pass_on(
+		it, result == CT_WOULD_FAULT ? CT_FAULT_REASON : "staging would have had to block",
+		start_us);
+}
+
+/*
+ * Finds the stream's context. False for a call that the driver may refuse, or that is captured. The
+ * legacy stream cannot be captured, but gives an error while a stream that it waits for is.
+ */
+static bool find_context(const struct interception *it, struct ct_context *context)
+{
+	CUstream stream = it->call->stream;
 	CUcontext current = NULL;
 	int capture = 0;
 
 	if (ct_cuda.cuCtxGetCurrent(&current) || !current ||
-	    ct_cuda.cuStreamIsCapturing(request->stream, &capture) || capture ||
-	    ct_context_enter(&request->context, request->stream, batch->dsts[0], batch->srcs[0]))
+	    ct_cuda.cuStreamIsCapturing(stream, &capture) || capture ||
+	    ct_context_enter(context, stream, it->batch.dsts[0], it->batch.srcs[0]))
 		return false;
-	/* It has no more to undo than a push. */
-	ct_context_leave(&request->context);
-	return request->context.handle == current;
+	/* Entering changed nothing unless it pushed another context, so it is safe to leave at
+	 * once. */
+	ct_context_leave(context);
+	return context->handle == current;
 }
 
-static int route_of(const struct ct_request *request, const struct ct_batch *batch)
+static int find_route(const struct interception *it, CUdevice device)
 {
+	const struct ct_batch *batch = &it->batch;
+	unsigned exactness =
+		CT_EXACT_ENDS | (it->call->contract == CT_IN_STREAM_ORDER ? 0 : CT_EXACT_KINDS);
 	struct ct_router router;
 	int route;
 
-	/* What a copy onto itself leaves is not defined, but a program may rely on it. */
+	/* The result of an overlapping copy is undefined, but a program may rely on the driver's.
+	 */
 	if (ct_batch_entries(batch) == 1 && batch->dst_span.low < batch->src_span.high &&
 	    batch->src_span.low < batch->dst_span.high)
 		return COPYTUNE_ROUTE_UNKNOWN;
-	ct_router_init(
-		&router, request->context.device,
-		CT_EXACT_ENDS |
-			(request->original->contract == CT_IN_STREAM_ORDER ? 0 : CT_EXACT_KINDS));
+	ct_router_init(&router, device, exactness);
 	route = ct_route_of_batch(&router, batch);
-	return route != CT_MIXED_ROUTES && request->original->routes & 1U << route
-		       ? route
-		       : COPYTUNE_ROUTE_UNKNOWN;
+	return route != CT_MIXED_ROUTES && it->call->routes & 1U << route ? route
+									  : COPYTUNE_ROUTE_UNKNOWN;
 }
 
-/* With no policy the program's own choice holds, and not the fixed rule. */
+/* With no policy, the program's own choice holds and not the fixed rule. */
 static bool has_policy(CUdevice device)
 {
 	const char *reason;
@@ -70,66 +125,82 @@ static bool has_policy(CUdevice device)
 	return false;
 }
 
-/* Whether the dispatcher is to have the call. Fills in how it counts if it is made as it was. */
-static bool examine(struct ct_request *request, const struct ct_batch *batch,
-		    struct ct_counted *counted)
+/* Fills in what planning needs. Returns NULL, or why the call must go to the driver. */
+static const char *inspect(struct interception *it, struct ct_context *context,
+			   struct ct_constraints *constraints)
 {
 	bool is_tuned;
 
-	if (!request->original->contract || !enter(request, batch))
-		return false;
-	is_tuned = has_policy(request->context.device);
+	if (it->call->contract == CT_NOT_UNDERSTOOD)
+		return "copytune does not know what this call's attributes promise";
+	if (!find_context(it, context))
+		return "the stream is being captured, or is not of the current context";
+	is_tuned = has_policy(context->device);
 	if (is_tuned || ct_is_counting)
-		counted->route = (unsigned char)route_of(request, batch);
-	if (!is_tuned || !counted->route || !ct_promises_apply(request, batch, counted->route))
-		return false;
-	if (ct_environment.only_observes)
-		counted->strategy = (unsigned char)ct_dispatch_foresee(request, batch);
-	return !ct_environment.only_observes;
+		it->counted.route = (unsigned char)find_route(it, context->device);
+	if (!is_tuned)
+		return "no policy applies";
+	if (!it->counted.route)
+		return "the copies do not share one of the measured routes";
+	return ct_promises_constrain(it->call, context->device, &it->batch, it->counted.route,
+				     constraints);
 }
 
-static CUresult adopt(const struct ct_driver_call *original, const struct ct_batch *batch,
-		      struct ct_counted *counted, enum ct_passing *passing)
+static CUresult intercept(struct interception *it)
 {
-	struct ct_request request = { .stream = original->stream,
-				      .original = original,
-				      .passing = passing };
-
-	*counted = (struct ct_counted){ .strategy = (unsigned char)original->strategy };
-	if (examine(&request, batch, counted))
-		return ct_dispatch(&request, batch);
-	*passing = counted->route ? CT_PASSED_REGARDLESS : CT_PASSED_FOR_NOW;
-	return pass_on(original, batch, *counted, ct_now_us());
-}
-
-CUresult copytune_private_intercept(const struct ct_driver_call *original)
-{
-	struct ct_counted counted = { .strategy = (unsigned char)original->strategy };
-	enum ct_passing passing = CT_NOT_PASSED;
-	struct ct_batch batch = original->batch;
+	struct ct_constraints constraints;
+	struct ct_planner planner;
+	struct ct_context context;
+	const char *obstacle = inspect(it, &context, &constraints);
 	CUresult result;
-	double start_us;
-	uint64_t kind;
 
-	if (!ct_start())
-		return original->run(original);
-	if (!batch.dsts || !ct_batch_scan(&batch))
-		return pass_on(original, &batch, counted, ct_now_us());
-	if (ct_batch_entries(&batch) != 1)
-		return adopt(original, &batch, &counted, &passing);
-	start_us = ct_now_us();
-	kind = ct_repeat_kind(original, &batch, start_us);
-	if (ct_repeat_find(kind, start_us, &counted))
-		return pass_on(original, &batch, counted, start_us);
-	result = adopt(original, &batch, &counted, &passing);
-	if (result == CUDA_SUCCESS && passing != CT_NOT_PASSED)
-		ct_repeat_note(kind, start_us, counted, passing);
+	if (obstacle) {
+		/* With no route the obstacle may be a passing one, such as a capture. */
+		it->may_change_soon = !it->counted.route;
+		return pass_on(it, obstacle, ct_now_us());
+	}
+	ct_planner_init(&planner, &context, it->call->stream, &constraints, &it->batch);
+	if (ct_environment.only_observes) {
+		it->counted.strategy = (unsigned char)ct_plan_foresee(&planner.call, &it->batch);
+		result = pass_on(it, "copytune only observes", ct_now_us());
+	} else {
+		result = run_plans(it, &planner);
+	}
+	ct_planner_free(&planner);
 	return result;
 }
 
-size_t copytune_private_unseen_bytes(void)
+CUresult copytune_private_intercept(const struct ct_driver_call *call)
 {
-	return ct_start() && !ct_is_counting ? ct_promises_untouched_bytes() : 0;
+	struct interception it = { .call = call,
+				   .batch = call->batch,
+				   .counted.strategy = (unsigned char)call->strategy };
+	CUresult result;
+	double now_us;
+	uint64_t key;
+
+	if (!ct_start())
+		return call->run(call);
+	if (!it.batch.dsts || !ct_batch_scan(&it.batch))
+		return pass_on(&it, "a copy is empty, or has no plain address", ct_now_us());
+	if (ct_batch_entries(&it.batch) != 1)
+		return intercept(&it);
+
+	now_us = ct_now_us();
+	key = ct_passthrough_key(call, &it.batch, now_us);
+	if (ct_passthrough_find(key, now_us, &it.counted))
+		return pass_on(&it, "a similar copy has just been left to it", now_us);
+	result = intercept(&it);
+	if (result == CUDA_SUCCESS && it.was_passed_on)
+		ct_passthrough_add(key, now_us, it.counted, it.may_change_soon);
+	return result;
+}
+
+size_t copytune_private_bypass_bytes(void)
+{
+	return ct_start() && !ct_is_counting && !ct_environment.logs
+		       ? ct_promises_short_copy_bytes()
+		       : 0;
 }
 
 void copytune_private_context_was_made(CUcontext handle)
@@ -141,7 +212,7 @@ void copytune_private_context_was_made(CUcontext handle)
 	if (ct_cuda.cuCtxGetDevice(&device) == CUDA_SUCCESS) {
 		ct_count_context(device);
 		if (has_policy(device) && !ct_environment.only_observes &&
-		    ct_promises_leave_kernel(device))
+		    ct_promises_allow_kernel(device))
 			copytune_load_kernel(CU_STREAM_LEGACY);
 	}
 	ct_cuda.cuCtxPopCurrent(&handle);

@@ -6,24 +6,24 @@
 #include "copy/contention/monitor.h"
 #include "copy/driver/context.h"
 
-#define SLOT_BITS 8
+#define INDEX_BITS 8
 
-/* How long anything is remembered that does not depend on the GPU's other work. */
-#define LASTING_US 10000
+/* How long an entry lasts, unless it depends on other work on the GPU or the CPUs. */
+#define LIFETIME_US 10000
 
-/* A pointer query is dear for a short copy, so one answer stands for the whole block around it. */
+/* A pointer query is expensive for a short copy, so its answer is used for the block around it. */
 #define SHORT_COPY_BYTES (256 * CT_KIB)
 #define BLOCK_BYTES (2 * CT_MIB)
 
 /* The bits that hold a CU_MEMORYTYPE. */
 #define TYPE_MASK 7U
 
-/* Threads that race for a slot can only have a call passed on, or counted as another. */
-static struct slot {
-	_Atomic uint64_t kind;
+/* If threads race for an entry, the worst is that a call is passed on or is counted wrongly. */
+static struct entry {
+	_Atomic uint64_t key;
 	_Atomic double until_us;
 	_Atomic struct ct_counted counted;
-} slots[1 << SLOT_BITS];
+} entries[1 << INDEX_BITS];
 
 static uint64_t mix(uint64_t hash, uint64_t value)
 {
@@ -32,12 +32,12 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 
 static unsigned recent_type(const void *address, size_t bytes, double now_us)
 {
-	static _Atomic uint64_t keys_and_types[1 << SLOT_BITS];
+	static _Atomic uint64_t keys_and_types[1 << INDEX_BITS];
 	uint64_t page =
 		mix(0, bytes <= SHORT_COPY_BYTES ? ~((uintptr_t)address / BLOCK_BYTES)
 						 : (uintptr_t)address / CT_LEAST_PAGE_BYTES);
-	uint64_t key = mix(page, (uint64_t)now_us / LASTING_US) & ~(uint64_t)TYPE_MASK;
-	_Atomic uint64_t *known = &keys_and_types[page >> (64 - SLOT_BITS)];
+	uint64_t key = mix(page, (uint64_t)now_us / LIFETIME_US) & ~(uint64_t)TYPE_MASK;
+	_Atomic uint64_t *known = &keys_and_types[page >> (64 - INDEX_BITS)];
 	uint64_t type = *known ^ key;
 
 	if (type > TYPE_MASK) {
@@ -47,36 +47,38 @@ static unsigned recent_type(const void *address, size_t bytes, double now_us)
 	return (unsigned)type;
 }
 
-/* Only a side that the call's form leaves in doubt is queried. */
-uint64_t ct_repeat_kind(const struct ct_driver_call *original, const struct ct_batch *batch,
-			double now_us)
+/* A pointer is queried only if the entry point allows it to be pageable. */
+uint64_t ct_passthrough_key(const struct ct_driver_call *call, const struct ct_batch *batch,
+			    double now_us)
 {
-	uint64_t kind = mix(0, (uintptr_t)original->stream);
+	uint64_t key = mix(0, (uintptr_t)call->stream);
 
-	kind = mix(mix(mix(kind, original->routes), original->contract), original->strategy);
-	if (original->routes & CT_ON(PAGEABLE_H2D))
-		kind = mix(kind, recent_type(*batch->srcs, batch->total_bytes, now_us));
-	if (original->routes & CT_ON(PAGEABLE_D2H))
-		kind = mix(kind, recent_type(*batch->dsts, batch->total_bytes, now_us));
-	return mix(mix(kind, __builtin_clzll((batch->largest_bytes - 1) | 1)),
+	key = mix(mix(mix(key, call->routes), call->contract), call->strategy);
+	if (call->routes & CT_ON(PAGEABLE_H2D))
+		key = mix(key, recent_type(*batch->srcs, batch->total_bytes, now_us));
+	if (call->routes & CT_ON(PAGEABLE_D2H))
+		key = mix(key, recent_type(*batch->dsts, batch->total_bytes, now_us));
+	return mix(mix(key, __builtin_clzll((batch->largest_bytes - 1) | 1)),
 		   __builtin_clzll(batch->count));
 }
 
-/* Waits are sampled no more often than the least gap, so the choice follows them as it would. */
-void ct_repeat_note(uint64_t kind, double now_us, struct ct_counted counted,
-		    enum ct_passing passing)
+/* A short-lived entry lasts as long as the least gap between samples, so no sample is missed. */
+void ct_passthrough_add(uint64_t key, double now_us, struct ct_counted counted,
+			bool may_change_soon)
 {
-	struct slot *slot = &slots[kind >> (64 - SLOT_BITS)];
+	struct entry *entry = &entries[key >> (64 - INDEX_BITS)];
 
-	slot->counted = counted;
-	slot->until_us = now_us + (passing == CT_PASSED_FOR_NOW ? CT_LEAST_GAP_US : LASTING_US);
-	slot->kind = kind;
+	entry->counted = counted;
+	entry->until_us = now_us + (may_change_soon ? CT_LEAST_GAP_US : LIFETIME_US);
+	entry->key = key;
 }
 
-bool ct_repeat_find(uint64_t kind, double now_us, struct ct_counted *counted)
+bool ct_passthrough_find(uint64_t key, double now_us, struct ct_counted *counted)
 {
-	struct slot *slot = &slots[kind >> (64 - SLOT_BITS)];
+	struct entry *entry = &entries[key >> (64 - INDEX_BITS)];
 
-	*counted = slot->counted;
-	return slot->kind == kind && now_us < slot->until_us;
+	if (entry->key != key || now_us >= entry->until_us)
+		return false;
+	*counted = entry->counted;
+	return true;
 }

@@ -1,28 +1,29 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Choosing costs a third as much as a small copy, and mostly comes to the program's own call. So
- * for a moment after it has, single copies of that kind are passed on unexamined. That is always
- * right, and at worst forgoes a gain.
+ * Planning costs a third as much as a short copy, and mostly leaves the copy to the driver. So
+ * after a single copy has been passed to the driver, similar copies are passed on for a moment
+ * without being inspected. That is always correct, and at worst misses a gain.
  */
 #pragma once
 
-#include "copy/plan/planner.h"
+#include "copy/intercept/driver_call.h"
 
-/* The route and strategy under which a call is counted. */
+/* The route and the strategy under which a call is counted. */
 struct ct_counted {
 	unsigned char route, strategy;
 };
 
 /*
- * Of a scanned single or strided copy: its form, stream and types of memory, and its width and
- * height within a factor of two.
+ * The key of a scanned single or strided copy. Similar copies have the same entry point, stream and
+ * types of memory, and a width and a height within a factor of two.
  */
-uint64_t ct_repeat_kind(const struct ct_driver_call *original, const struct ct_batch *batch,
-			double now_us);
+uint64_t ct_passthrough_key(const struct ct_driver_call *call, const struct ct_batch *batch,
+			    double now_us);
 
-/* Notes that a copy was examined and then passed on. */
-void ct_repeat_note(uint64_t kind, double now_us, struct ct_counted counted,
-		    enum ct_passing passing);
+/* Notes that a copy was inspected and passed on. With `may_change_soon` the entry is short-lived.
+ */
+void ct_passthrough_add(uint64_t key, double now_us, struct ct_counted counted,
+			bool may_change_soon);
 
-/* Whether one of this kind just was. */
-bool ct_repeat_find(uint64_t kind, double now_us, struct ct_counted *counted);
+/* Whether a similar copy has just been passed on. If so, it fills in `counted`. */
+bool ct_passthrough_find(uint64_t key, double now_us, struct ct_counted *counted);

@@ -1,25 +1,30 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * What an intercepted call may become. A program must not be able to tell, so by default:
+ * The constraints of an intercepted call. A program must not be able to tell that its call was
+ * replaced, so by default:
  *
  * - a copy stays in the queue that the driver would put it in, and waits for nothing more;
- * - the call blocks only where the driver's would;
+ * - the call blocks only where the driver's call would;
  * - pageable memory is read and written when the driver would do that.
  *
- * The other promises hold for every caller, and are kept by staged/pool.h and staged/faults.h.
+ * Two more promises hold for every caller: copy/host/pool.h takes only idle CPUs, and
+ * copy/strategies/staged/faults.h keeps faults on the calling thread.
  */
 #pragma once
 
-#include "copy/plan/planner.h"
+#include "copy/batch/constraints.h"
+#include "copy/intercept/driver_call.h"
 
 /*
- * Fills in the strategies, options and constraints under which a call on this route keeps those
- * promises. False if only the program's own call keeps them.
+ * Fills in the constraints under which a scanned batch on this route keeps those promises. Returns
+ * NULL, or the reason why only the program's own call keeps them.
  */
-bool ct_promises_apply(struct ct_request *request, const struct ct_batch *batch, int route);
+const char *ct_promises_constrain(const struct ct_driver_call *call, CUdevice device,
+				  const struct ct_batch *batch, int route,
+				  struct ct_constraints *constraints);
 
-/* A single copy of up to this size always goes to the driver as it was made. */
-size_t ct_promises_untouched_bytes(void);
+/* A single copy of up to this size always goes to the driver. */
+size_t ct_promises_short_copy_bytes(void);
 
-/* Whether any intercepted call on this device can come to the copy kernel. */
-bool ct_promises_leave_kernel(CUdevice device);
+/* Whether any intercepted call on this device can get the copy kernel. */
+bool ct_promises_allow_kernel(CUdevice device);

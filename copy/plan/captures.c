@@ -38,8 +38,9 @@ static int settle(struct captures *captures, struct kind kind)
 	return kind.strategy;
 }
 
-int ct_captures_settle(const struct ct_context *context, const struct copytune_question *question,
-		       const struct copytune_answer *answer)
+int ct_captures_first_strategy(const struct ct_context *context,
+			       const struct copytune_question *question,
+			       const struct copytune_answer *answer)
 {
 	struct captures *captures = ct_per_context(&list, sizeof(*captures), context);
 	struct kind kind = { ct_form_is_strided(question->form) ? 0 : question->count,

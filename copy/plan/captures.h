@@ -10,7 +10,8 @@
 #include "policy/copytune.h"
 
 /* The strategy of the first such capture under this policy. If this is the first, the answer's. */
-int ct_captures_settle(const struct ct_context *context, const struct copytune_question *question,
-		       const struct copytune_answer *answer);
+int ct_captures_first_strategy(const struct ct_context *context,
+			       const struct copytune_question *question,
+			       const struct copytune_answer *answer);
 
 void ct_captures_forget(const struct ct_context *context);

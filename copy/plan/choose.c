@@ -1,123 +1,82 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/plan/choose.h"
 
-#include "copy/driver/driver.h"
 #include "copy/driver/stream.h"
 #include "copy/plan/captures.h"
 #include "copy/plan/loading.h"
 
 #define USUAL_TIME_SLICE_US 2000
 
-/* The strategies that the caller's stream leaves. */
-static unsigned usable_strategies(const struct ct_request *request, bool is_captured)
+void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
+		      struct copytune_question shape)
 {
-	unsigned usable = request->strategies;
+	const struct ct_constraints *constraints = &call->target.constraints;
+	struct copytune_question *question = &decision->question;
 
-	if (is_captured)
-		return usable & ct_strategies_under_capture();
-	if (ct_stream_is_legacy(request->stream) || (!ct_cuda.batch_13 && !ct_cuda.batch_12))
-		return usable & ~CT_BATCH_CALLS;
-	return usable;
-}
-
-static struct copytune_question question_for(const struct ct_call *call,
-					     const struct ct_batch *batch, int route)
-{
-	struct copytune_question question = ct_question_about(batch, route);
-
-	question.device = call->target.context->device;
-	question.goal = call->goal;
-	question.strategies = call->strategies;
-	question.may_block = call->target.may_block;
+	*question = shape;
+	question->device = call->target.context->device;
+	question->goal = constraints->goal;
+	question->strategies = constraints->strategies;
+	question->may_block = constraints->may_block;
 	/* The batch call faults on registered memory that has another address on the device. */
-	if (call->has_aliases && route == COPYTUNE_ROUTE_UNKNOWN)
-		question.strategies &= ~CT_BATCH_CALLS;
-	/* The batch call reads a pageable source later, whatever it is told. */
-	if (call->target.reads_now && (CT_ON(PAGEABLE_H2D) | CT_ON(UNKNOWN)) & 1U << route)
-		question.strategies &= ~CT_BATCH_CALLS;
+	if (call->has_aliases && shape.route == COPYTUNE_ROUTE_UNKNOWN)
+		question->strategies &= ~CT_BATCH_CALLS;
+	/* The batch call reads a pageable source in stream order, whatever its attributes say. */
+	if (constraints->reads_now && (CT_ON(PAGEABLE_H2D) | CT_ON(UNKNOWN)) & 1U << shape.route)
+		question->strategies &= ~CT_BATCH_CALLS;
 	if (call->monitor)
-		ct_monitor_tell(call->monitor, &question);
-	return question;
+		ct_monitor_fill_question(call->monitor, question);
 }
 
-/* Returns the result of preparing the pick without a wait. */
-static CUresult ask(const struct ct_call *call, const struct copytune_question *question,
-		    struct ct_pick *pick)
+struct copytune_answer ct_ask(const struct copytune_question *question)
 {
-	pick->answer.size = sizeof(pick->answer);
-	copytune_ask(question, &pick->answer);
-	pick->target = call->target;
-	pick->target.route = question->route;
-	pick->target.link_blocks = pick->answer.link_blocks;
-	pick->target.threads = pick->answer.threads;
-	pick->target.chunk_bytes = pick->answer.chunk_bytes;
-	return ct_strategy_prepare(pick->answer.strategy, &pick->target, false);
+	struct copytune_answer answer = { .size = sizeof(answer), .reason = "" };
+
+	copytune_ask(question, &answer);
+	return answer;
 }
 
-/* The policy's first choice among those that can run now. */
-static struct ct_pick ask_for_ready(const struct ct_call *call, struct copytune_question question,
-				    bool may_load)
+static CUresult prepare(const struct ct_call *call, int strategy, bool may_wait)
 {
-	struct ct_pick wanted, taken;
-	CUresult result = ask(call, &question, &wanted);
+	return ct_strategy_prepare(strategy, call->target.context, may_wait);
+}
+
+/* The policy's best answer among the strategies that are ready. The loop always is. */
+static struct copytune_answer ask_for_ready(const struct ct_call *call,
+					    struct copytune_question question, bool may_load)
+{
+	struct copytune_answer wanted = ct_ask(&question), ready = wanted;
+	CUresult result = prepare(call, wanted.strategy, false);
 
 	if (result == CUDA_SUCCESS)
 		return wanted;
-	question.strategies &= ~(1U << wanted.answer.strategy);
-	taken = ask_for_ready(call, question, false);
+	do {
+		question.strategies &= ~(1U << ready.strategy);
+		ready = ct_ask(&question);
+	} while (prepare(call, ready.strategy, false));
 	if (result == CUDA_ERROR_NOT_READY && may_load &&
-	    ct_loading_has_paid(call->target.context, &question, &wanted.answer, &taken.answer) &&
-	    ct_strategy_prepare(wanted.answer.strategy, &wanted.target, true) == CUDA_SUCCESS)
+	    ct_loading_is_worthwhile(call->target.context, &question, &wanted, &ready) &&
+	    prepare(call, wanted.strategy, true) == CUDA_SUCCESS)
 		return wanted;
-	return taken;
+	ready.reason = result == CUDA_ERROR_NOT_READY
+			       ? "the policy's first choice is not loaded yet"
+			       : "the policy's first choice cannot run in this context";
+	return ready;
 }
 
-void ct_call_begin(struct ct_call *call, const struct ct_request *request)
+/* Loading waits for running kernels, and under the busy goal some are expected. */
+static bool may_load(const struct ct_call *call)
 {
-	const struct copytune_options *options = &request->options;
-	bool is_captured = ct_stream_is_captured(request->stream);
-	bool is_busy =
-		(options->goal ? options->goal : copytune_default_goal()) == COPYTUNE_GOAL_BUSY;
-
-	call->target = (struct ct_target){ .context = &request->context,
-					   .stream = request->stream,
-					   .is_captured = is_captured,
-					   .may_block = options->flags & COPYTUNE_MAY_BLOCK,
-					   .reads_now = options->flags & COPYTUNE_READ_NOW,
-					   .constraints = request->constraints,
-					   .delegate = &call->delegate };
-	call->request = request;
-	call->is_delegated = false;
-	call->unmerged = NULL;
-	call->has_aliases = ct_device_has_aliases(request->context.device);
-	call->goal = is_busy ? COPYTUNE_GOAL_BUSY : options->goal;
-	call->strategies = usable_strategies(request, is_captured);
-	call->may_load = !is_busy && !(options->flags & COPYTUNE_NO_LOAD);
-	/* A graph runs later, beside who knows what. */
-	call->monitor = is_captured || request->is_unsampled || (call->goal && !is_busy)
-				? NULL
-				: ct_monitor_find(&call->target);
+	return call->target.constraints.may_load &&
+	       call->target.constraints.goal != COPYTUNE_GOAL_BUSY;
 }
 
-unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
-				 struct ct_pick *pick)
-{
-	struct copytune_question question;
-
-	if (call->target.is_captured || call->target.reads_now || call->has_aliases || batch->rows)
-		return 0;
-	/* Measured routes hardly agree on several copies, and a loop has to know its sources. */
-	if (batch->count > 1 &&
-	    (!(call->strategies & CT_BATCH_CALLS) ||
-	     copytune_threshold_source(call->target.context->device) != COPYTUNE_SOURCE_DEFAULT))
-		return 0;
-	question = question_for(call, batch, COPYTUNE_ROUTE_UNKNOWN);
-	return ask(call, &question, pick) == CUDA_SUCCESS ? pick->answer.suited_routes : 0;
-}
-
-/* On an idle stream there is nothing to wait for, so any caller may have a strategy that blocks. */
-static bool choose_blocking(const struct ct_call *call, struct copytune_question question,
-			    struct ct_pick *pick)
+/*
+ * On an idle stream there is nothing to wait for, so any caller may get a strategy that blocks.
+ * False if that is no option, or if the policy wants such a strategy and the stream is not idle.
+ */
+static bool choose_as_if_blocking(const struct ct_call *call, struct copytune_question question,
+				  struct copytune_answer *answer)
 {
 	unsigned blocking =
 		ct_strategies_on(question.route, true) & ~ct_strategies_on(question.route, false);
@@ -126,90 +85,92 @@ static bool choose_blocking(const struct ct_call *call, struct copytune_question
 	    question.may_block)
 		return false;
 	question.may_block = true;
-	if (ask(call, &question, pick) != CUDA_SUCCESS)
+	*answer = ct_ask(&question);
+	if (prepare(call, answer->strategy, false))
 		return false;
-	if (!(blocking & 1U << pick->answer.strategy))
-		return true;
-	return ct_stream_is_idle(call->target.context, call->target.stream);
+	return !(blocking & 1U << answer->strategy) ||
+	       ct_stream_is_idle(call->target.context, call->target.stream);
 }
 
-/* Every other way waits for the stream each time, or fails under capture. So it loads at once. */
-static struct ct_pick choose_for_device_indices(const struct ct_call *call,
-						const struct copytune_question *question)
+/* Without the kernel each such call waits for the stream, or fails under capture. So it loads now.
+ */
+static struct copytune_answer choose_for_device_indices(const struct ct_call *call,
+							const struct copytune_question *question)
 {
-	bool may_load = call->target.is_captured
-				? !(call->request->options.flags & COPYTUNE_NO_LOAD)
-				: call->may_load;
-	struct ct_pick pick;
+	struct copytune_answer answer = ct_ask(question);
 
-	if (ask(call, question, &pick) &&
-	    ct_strategy_prepare(pick.answer.strategy, &pick.target, may_load))
-		pick.answer.strategy = COPYTUNE_STRATEGY_LOOP;
-	return pick;
-}
-
-struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,
-			 unsigned allowed)
-{
-	struct copytune_question question = question_for(call, batch, route);
-	struct ct_pick pick;
-
-	question.strategies &= allowed;
-	if (question.form == COPYTUNE_FORM_DEVICE_INDEXED)
-		return choose_for_device_indices(call, &question);
-	if (choose_blocking(call, question, &pick))
-		return pick;
-	pick = ask_for_ready(call, question, call->may_load && batch->count > 1);
-	if (call->target.is_captured) {
-		pick.answer.strategy =
-			ct_captures_settle(call->target.context, &question, &pick.answer);
-		ct_strategy_prepare(pick.answer.strategy, &pick.target, false);
-	}
-	return pick;
-}
-
-struct copytune_answer ct_choose_in_theory(const struct ct_call *call, const struct ct_batch *batch,
-					   int route)
-{
-	struct copytune_question question = question_for(call, batch, route);
-	struct copytune_answer answer = { .size = sizeof(answer) };
-
-	copytune_ask(&question, &answer);
+	if (prepare(call, answer.strategy,
+		    call->target.is_captured ? call->target.constraints.may_load : may_load(call)))
+		answer.strategy = COPYTUNE_STRATEGY_LOOP;
 	return answer;
 }
 
-bool ct_choose_avoided(const struct ct_call *call, const struct ct_batch *batch,
-		       const struct ct_pick *taken, struct ct_pick *avoided)
+static void keep_captured_strategy(const struct ct_call *call,
+				   const struct copytune_question *question,
+				   struct copytune_answer *answer)
+{
+	int first = ct_captures_first_strategy(call->target.context, question, answer);
+
+	if (first == (int)answer->strategy)
+		return;
+	answer->strategy = first;
+	answer->reason = "a similar batch was captured with it, so the graph can be updated";
+}
+
+void ct_choose(struct ct_decision *decision, const struct ct_call *call, unsigned allowed)
+{
+	struct copytune_question question = decision->question;
+
+	question.strategies &= allowed;
+	if (question.form == COPYTUNE_FORM_DEVICE_INDEXED) {
+		decision->answer = choose_for_device_indices(call, &question);
+	} else if (!choose_as_if_blocking(call, question, &decision->answer)) {
+		decision->answer =
+			ask_for_ready(call, question, may_load(call) && question.count > 1);
+		if (call->target.is_captured)
+			keep_captured_strategy(call, &question, &decision->answer);
+	}
+}
+
+void ct_choose_ready(struct ct_decision *decision, const struct ct_call *call, unsigned allowed)
+{
+	struct copytune_question question = decision->question;
+
+	question.strategies &= allowed;
+	decision->answer = ask_for_ready(call, question, false);
+}
+
+bool ct_choose_avoided(const struct ct_decision *decision, const struct ct_call *call,
+		       struct copytune_answer *avoided)
 {
 	static _Thread_local unsigned turn;
 
-	/* Where several waits are in the way, they take turns. */
+	/* If several queues have a wait, they take turns to be looked at. */
 	for (int tries = 0; tries < COPYTUNE_QUEUES; tries++) {
-		struct copytune_question question = question_for(call, batch, taken->target.route);
+		struct copytune_question question = decision->question;
 		enum copytune_queue queue = turn++ % COPYTUNE_QUEUES;
 
-		if (queue == taken->answer.queue ||
+		if (queue == decision->answer.queue ||
 		    (question.knows_waits && question.wait_us[queue] == 0))
 			continue;
 		question.knows_waits = true;
 		question.wait_us[queue] = 0;
 		*avoided = ask_for_ready(call, question, false);
-		if (avoided->answer.queue == queue)
+		if (avoided->queue == queue)
 			return true;
 	}
 	return false;
 }
 
-bool ct_choose_minds_time_slices(const struct ct_call *call, const struct ct_batch *batch,
-				 const struct ct_pick *taken)
+bool ct_choice_depends_on_time_slices(const struct ct_decision *decision,
+				      const struct ct_call *call)
 {
-	struct copytune_question question;
+	struct copytune_question question = decision->question;
 
-	if (taken->answer.queue == COPYTUNE_QUEUE_CE)
+	if (decision->answer.queue == COPYTUNE_QUEUE_CE)
 		return false;
-	question = question_for(call, batch, taken->target.route);
 	question.knows_waits = true;
 	question.wait_us[COPYTUNE_QUEUE_SM] += USUAL_TIME_SLICE_US;
 	question.wait_us[COPYTUNE_QUEUE_KERNEL] += USUAL_TIME_SLICE_US;
-	return ask_for_ready(call, question, false).answer.queue == COPYTUNE_QUEUE_CE;
+	return ask_for_ready(call, question, false).queue == COPYTUNE_QUEUE_CE;
 }

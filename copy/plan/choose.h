@@ -1,48 +1,34 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Asking the policy for a batch's strategy, among those that can run. */
+/* Asking the policy for a strategy, among those that the call allows and that can run now. */
 #pragma once
 
-#include "copy/contention/monitor.h"
-#include "copy/plan/planner.h"
+#include "copy/batch/question.h"
+#include "copy/plan/call.h"
 
-/* What holds for all parts of one call. */
-struct ct_call {
-	struct ct_delegate delegate; /* first, so that its function can find the call */
-	struct ct_target target;     /* without a route */
-	const struct ct_request *request;
-	enum copytune_goal goal;
-	unsigned strategies; /* that can run */
-	bool may_load;
-	bool has_aliases;                /* see ct_device_has_aliases() */
-	const struct ct_batch *unmerged; /* the caller's, if its runs are being copied; else NULL */
-	bool is_delegated;               /* a strategy is having a part of its work run */
-	struct ct_monitor *monitor;      /* NULL where the call rules out following the waits */
-};
-
-/* A strategy, and the target that has been prepared for it. */
-struct ct_pick {
+/* A question with all that the call knows, and the answer to it. */
+struct ct_decision {
+	struct copytune_question question;
 	struct copytune_answer answer;
-	struct ct_target target;
 };
 
-void ct_call_begin(struct ct_call *call, const struct ct_request *request);
+/* Starts a decision about a batch of this shape, which is from ct_question_about(). */
+void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
+		      struct copytune_question shape);
 
-/* Picks without knowing the route, to spare pointer queries. Returns the routes that it suits. */
-unsigned ct_choose_for_any_route(const struct ct_call *call, const struct ct_batch *batch,
-				 struct ct_pick *pick);
+/* Answers it within the set `allowed`. This may load the copy kernel, if that has become worth it.
+ */
+void ct_choose(struct ct_decision *decision, const struct ct_call *call, unsigned allowed);
 
-/* Picks within the set `allowed`. It may load a strategy, if that has paid. */
-struct ct_pick ct_choose(const struct ct_call *call, const struct ct_batch *batch, int route,
-			 unsigned allowed);
+/* The same, but it never loads the kernel, and never asks whether the stream is idle. */
+void ct_choose_ready(struct ct_decision *decision, const struct ct_call *call, unsigned allowed);
 
-/* The policy's answer if every strategy were ready. It prepares and changes nothing. */
-struct copytune_answer ct_choose_in_theory(const struct ct_call *call, const struct ct_batch *batch,
-					   int route);
+/* The policy's own answer, as if every strategy were ready. It changes nothing. */
+struct copytune_answer ct_ask(const struct copytune_question *question);
 
-/* Looks for what would be picked in place of `taken` if one of the waits had gone. */
-bool ct_choose_avoided(const struct ct_call *call, const struct ct_batch *batch,
-		       const struct ct_pick *taken, struct ct_pick *avoided);
+/* Looks for a strategy that would be chosen instead if one of the estimated waits had ended. */
+bool ct_choose_avoided(const struct ct_decision *decision, const struct ct_call *call,
+		       struct copytune_answer *avoided);
 
-/* Whether `taken` needs the SMs, and a copy engine would be picked beside another process. */
-bool ct_choose_minds_time_slices(const struct ct_call *call, const struct ct_batch *batch,
-				 const struct ct_pick *taken);
+/* Whether the choice needs SMs, and would be a copy engine if another process shared the GPU. */
+bool ct_choice_depends_on_time_slices(const struct ct_decision *decision,
+				      const struct ct_call *call);

@@ -16,8 +16,10 @@ struct account {
 	atomic_size_t batches, forgone_ns;
 };
 
-bool ct_loading_has_paid(const struct ct_context *context, const struct copytune_question *question,
-			 const struct copytune_answer *wanted, const struct copytune_answer *taken)
+bool ct_loading_is_worthwhile(const struct ct_context *context,
+			      const struct copytune_question *question,
+			      const struct copytune_answer *wanted,
+			      const struct copytune_answer *taken)
 {
 	static ct_per_context_list accounts;
 	struct account *account = ct_per_context(&accounts, sizeof(*account), context);

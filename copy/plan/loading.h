@@ -11,5 +11,7 @@
  * Counts a batch that got the answer `taken` for want of `wanted`. Returns true, and starts again,
  * once the context's batches have forgone clearly more than a load would cost now.
  */
-bool ct_loading_has_paid(const struct ct_context *context, const struct copytune_question *question,
-			 const struct copytune_answer *wanted, const struct copytune_answer *taken);
+bool ct_loading_is_worthwhile(const struct ct_context *context,
+			      const struct copytune_question *question,
+			      const struct copytune_answer *wanted,
+			      const struct copytune_answer *taken);

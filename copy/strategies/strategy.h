@@ -1,82 +1,55 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The ways to carry a batch out. The shared library runs them, and the probe times them.
- * policy/strategies.h says where each may run.
+ * The ways to copy a batch. The shared library runs them, and the probe times them. A strategy
+ * makes no choice: policy/strategies.h says where each may run, and copy/plan/ which one does.
  */
 #pragma once
 
+#include "copy/batch/constraints.h"
 #include "copy/batch/rows.h"
 #include "copy/driver/context.h"
 #include "policy/strategies.h"
 
-/* Runs a part of a strategy's work by whichever of the set `allowed` the policy picks. */
-struct ct_delegate {
-	CUresult (*run)(struct ct_delegate *delegate, const struct ct_batch *batch, int route,
-			unsigned allowed);
-};
-
 /*
- * Results of a strategy that are not the driver's. After the first two the whole batch must be
- * copied another way, though a part of it may have been already.
+ * Failures of a strategy that are not the driver's. The whole batch must then be copied another
+ * way. A part of it may have been copied already, which does no harm.
  */
 enum {
-	CT_DECLINED = -1,     /* it would not gain now, or could not keep the constraints */
-	CT_WOULD_FAULT = -2,  /* the other way must touch pageable memory on the calling thread */
-	CT_DONE_BY_LOOP = -3, /* it has succeeded, but only by the driver's plain calls */
+	CT_WOULD_BLOCK = -1, /* to go on would break the constraint `must_return` */
+	CT_WOULD_FAULT = -2, /* a helper thread would have faulted in the program's memory */
 };
 
-/* The limits on staging where it replaces a program's own call. All zeros mean no limits. */
-struct ct_constraints {
-	bool needs_idle_stream;
-	bool must_return;    /* without more than a brief wait for the GPU */
-	bool awaits_arrival; /* of an upload */
-	size_t early_bytes;  /* the most to read before the stream's earlier work has ended */
-};
-
-/* Where a batch goes. */
+/* Where a batch goes, and the strategy's parameters. */
 struct ct_target {
 	const struct ct_context *context; /* the stream's, and current */
 	CUstream stream;
-	int route;
 	bool is_captured;
-	bool may_block, reads_now; /* the caller's flags */
 	struct ct_constraints constraints;
-	struct ct_delegate *delegate;
+	int route;
 
-	/* See struct copytune_answer. */
-	unsigned link_blocks, threads;
-	size_t chunk_bytes;
-
-	/* For the probe. */
-	bool is_measured;   /* staging never declines */
-	bool keeps_threads; /* to that number, so that numbers can be compared */
-
-	struct ct_module *module; /* filled in by the kernel's `prepare` */
+	unsigned link_blocks;                  /* for the kernel; see struct copytune_answer */
+	const struct ct_staging_plan *staging; /* for the staged strategy */
 };
 
-/* Whether the CPU would read pageable sources out of the stream's order, if it read them now. */
-static inline bool ct_target_must_await(const struct ct_target *target)
-{
-	return !target->reads_now && !target->is_captured;
-}
+struct ct_strategy_ops {
+	/*
+	 * Optional. Sets up the strategy's state in a context. Without `may_wait` it gives
+	 * CUDA_ERROR_NOT_READY if that would wait for the GPU.
+	 */
+	CUresult (*prepare)(const struct ct_context *context, bool may_wait);
+	/* Enqueues a scanned batch of a form that the strategy takes, once `prepare` has succeeded.
+	 */
+	CUresult (*run)(const struct ct_batch *batch, const struct ct_target *target);
+};
 
-/* What the policy needs to know of a scanned batch itself. */
-static inline struct copytune_question ct_question_about(const struct ct_batch *batch, int route)
-{
-	return (struct copytune_question){
-		.size = sizeof(struct copytune_question),
-		.route = route,
-		.count = batch->count,
-		.total_bytes = batch->total_bytes,
-		.largest_bytes = batch->largest_bytes,
-		.form = batch->rows ? ct_batch_form(batch, route) : COPYTUNE_FORM_BATCH,
-		.is_unaligned = (batch->dst_span.low | batch->src_span.low | batch->total_bytes) %
-					CT_ALIGNED_BYTES !=
-				0,
-	};
-}
+#define CT_DECLARE_OPS(value, name, ...) extern const struct ct_strategy_ops ct_##name##_ops;
+CT_STRATEGY_ROWS(CT_DECLARE_OPS)
 
-/* Whether a strategy can run the batch as it is given. */
+CUresult ct_strategy_prepare(int strategy, const struct ct_context *context, bool may_wait);
+CUresult ct_strategy_run(int strategy, const struct ct_batch *batch,
+			 const struct ct_target *target);
+
+/* Whether a strategy can run the batch in the form in which it is given. */
 static inline bool ct_strategy_takes(int strategy, const struct ct_batch *batch)
 {
 	const struct ct_strategy *row = &ct_strategy_table[strategy];
@@ -85,16 +58,8 @@ static inline bool ct_strategy_takes(int strategy, const struct ct_batch *batch)
 	       (ct_rows_are_strided(batch->rows) ? row->takes_strides : row->takes_indices);
 }
 
-struct ct_strategy_ops {
-	/* Optional. Gives CUDA_ERROR_NOT_READY if it could run, but only after a wait. */
-	CUresult (*prepare)(struct ct_target *target, bool may_wait);
-	/* Enqueues a scanned batch that it takes. */
-	CUresult (*run)(const struct ct_batch *batch, const struct ct_target *target);
-};
-
-#define CT_DECLARE_OPS(value, name, ...) extern const struct ct_strategy_ops ct_##name##_ops;
-CT_STRATEGY_ROWS(CT_DECLARE_OPS)
-
-CUresult ct_strategy_prepare(int strategy, struct ct_target *target, bool may_wait);
-CUresult ct_strategy_run(int strategy, const struct ct_batch *batch,
-			 const struct ct_target *target);
+/* Whether the CPU must wait for the stream's earlier work before it reads a pageable source. */
+static inline bool ct_target_must_await(const struct ct_target *target)
+{
+	return !target->constraints.reads_now && !target->is_captured;
+}

@@ -110,7 +110,7 @@ static int load_kernels(struct ct_rig *rig, struct ct_error *error)
 	rig->target.context = &rig->context;
 	rig->kernel_load_us = -ct_now_us();
 	for (int strategy = 1; strategy < CT_STRATEGY_END && !result; strategy++)
-		result = ct_strategy_prepare(strategy, &rig->target, true);
+		result = ct_strategy_prepare(strategy, &rig->context, true);
 	rig->kernel_load_us += ct_now_us();
 	if (result && result != CUDA_ERROR_OUT_OF_MEMORY)
 		return ct_fail(error, EX_UNAVAILABLE,

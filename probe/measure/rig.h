@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "copy/driver/driver.h"
-#include "copy/strategies/strategy.h"
+#include "copy/strategies/staged/staged.h"
 #include "policy/store/config.h"
 #include "policy/view.h"
 #include "probe/measure/kernels.h"
@@ -31,9 +31,10 @@ enum ct_probe_kernel {
 };
 
 struct ct_rig {
-	struct ct_delegate delegate; /* first, so that its function can find the rig */
-	struct ct_view view;         /* by which the delegate picks */
+	struct ct_view view; /* chooses the strategies of a staged batch's chunks */
 	struct ct_staging staging[CT_ROUTE_END];
+	bool compares_threads; /* so staging must keep to the number that it is given */
+	struct ct_staging_plan staging_plan;
 	const struct ct_config *config;
 	CUdevice device;
 	struct ct_context context;

@@ -125,13 +125,13 @@ void ct_measure_staging(struct ct_rig *rig, int route)
 	struct ct_staging found = { 0 };
 	size_t last_bytes = last_size(rig, route);
 
-	rig->target.keeps_threads = true;
+	rig->compares_threads = true;
 	ct_warm_up_staging(rig, route);
 	for (size_t bytes = FIRST_BYTES; bytes <= last_bytes && !rig->failure; bytes *= SIZE_STEP) {
 		step = measure_step(
 			rig, &(struct ct_trial){ route, 1, &bytes, COPYTUNE_FORM_BATCH }, step);
 		found.steps[found.step_count++] = step;
 	}
-	rig->target.keeps_threads = false;
+	rig->compares_threads = false;
 	rig->staging[route] = found;
 }

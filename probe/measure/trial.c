@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/trial.h"
 
+#include "copy/batch/question.h"
+#include "copy/plan/staging.h"
 #include "policy/cost.h"
 
 size_t ct_trial_footprint_bytes(const struct ct_trial *trial)
@@ -61,35 +63,45 @@ struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial,
 	};
 }
 
-static CUresult run_for_strategy(struct ct_delegate *delegate, const struct ct_batch *batch,
-				 int route, unsigned allowed)
+static int choose(const struct ct_rig *rig, struct copytune_question question, unsigned allowed)
 {
-	const struct ct_rig *rig = (struct ct_rig *)delegate;
-	struct copytune_question question = ct_question_about(batch, route);
-	struct ct_target target = rig->target;
-
 	question.goal = COPYTUNE_GOAL_LATENCY;
 	question.strategies = allowed;
 	question.may_block = true;
-	target.route = route;
-	return ct_strategy_run(ct_view_answer(&rig->view, &question).strategy, batch, &target);
+	return ct_view_answer(&rig->view, &question).strategy;
+}
+
+/*
+ * Plans as the library would, but with every CPU, whatever else the host is doing. Returns the
+ * strategy that is then to run.
+ */
+static int plan_staging(const struct ct_rig *rig, const struct ct_batch *batch,
+			struct ct_staging_plan *plan)
+{
+	int route = rig->target.route;
+	struct copytune_question question = ct_question_about(batch, route);
+	struct ct_staging_step step = ct_staging_for(&rig->staging[route], &question);
+
+	ct_staging_plan_init(plan, batch, (unsigned)step.threads, step.chunk_bytes);
+	plan->budget.threads = plan->budget.most_threads = ct_cpus_allowed(&plan->budget.cpus);
+	plan->adds_threads = !rig->compares_threads;
+	plan->rest_strategy = choose(rig, question, ~(1U << COPYTUNE_STRATEGY_STAGED));
+	if (!ct_staging_fit_stream(plan, batch, &rig->target))
+		return plan->rest_strategy;
+	for (int class = 0; class < plan->chunk_classes; class ++)
+		plan->chunk_strategies[class] = (unsigned char)choose(
+			rig, ct_staging_chunk_shape(plan, batch, route, class), CT_ALL_STRATEGIES);
+	return COPYTUNE_STRATEGY_STAGED;
 }
 
 void ct_trial_submit(struct ct_rig *rig, const struct ct_trial *trial, int strategy,
 		     struct ct_batch *batch)
 {
-	struct copytune_question question;
-	struct ct_staging_step step;
-
 	ct_batch_scan(batch);
-	question = ct_question_about(batch, trial->route);
-	step = ct_staging_for(&rig->staging[trial->route], &question);
-	rig->delegate.run = run_for_strategy;
-	rig->target.delegate = &rig->delegate;
-	rig->target.is_measured = true;
 	rig->target.stream = rig->stream;
 	rig->target.route = trial->route;
-	rig->target.threads = (unsigned)step.threads;
-	rig->target.chunk_bytes = step.chunk_bytes;
+	rig->target.staging = &rig->staging_plan;
+	if (strategy == COPYTUNE_STRATEGY_STAGED)
+		strategy = plan_staging(rig, batch, &rig->staging_plan);
 	ct_rig_note(rig, "a copy", ct_strategy_run(strategy, batch, &rig->target));
 }

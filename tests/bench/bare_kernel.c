@@ -18,7 +18,7 @@ int bare_kernel(void *const *dsts, const void *const *srcs, const size_t *sizes,
 
 	if (result)
 		return result;
-	result = ct_strategy_prepare(COPYTUNE_STRATEGY_KERNEL, &target, true);
+	result = ct_strategy_prepare(COPYTUNE_STRATEGY_KERNEL, &context, true);
 	if (result == CUDA_SUCCESS)
 		result = ct_strategy_run(COPYTUNE_STRATEGY_KERNEL, &batch, &target);
 	ct_context_leave(&context);

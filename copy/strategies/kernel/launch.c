@@ -47,12 +47,12 @@ static void size_grid(const struct ct_packer *packer, const struct ct_target *ta
 	config->gridDimY = (unsigned)layers;
 }
 
-static CUresult launch(CUfunction function, void *parameter, const struct ct_packer *packer,
-		       const struct ct_target *target)
+static CUresult launch(const struct ct_module *module, CUfunction function, void *parameter,
+		       const struct ct_packer *packer, const struct ct_target *target)
 {
 	/* At the default priority the copy would wait for whole kernels; at this, for one block. */
 	CUlaunchAttribute priority = { .id = CU_LAUNCH_ATTRIBUTE_PRIORITY,
-				       .value.priority = target->module->priority };
+				       .value.priority = module->priority };
 	CUlaunchConfig config = {
 		.gridDimZ = 1,
 		.blockDimX = CT_COPY_THREADS,
@@ -77,11 +77,11 @@ static void *take_table(void)
 	return table ? table : malloc(CT_LARGEST_TABLE_BYTES);
 }
 
-static CUresult launch_in_parameters(struct ct_packer *packer, const struct ct_target *target)
+static CUresult launch_in_parameters(const struct ct_module *module, struct ct_packer *packer,
+				     const struct ct_target *target)
 {
 	bool has_rows = packer->batch->rows;
-	const struct ct_kernels *kernels =
-		has_rows ? &target->module->for_rows : &target->module->for_entries;
+	const struct ct_kernels *kernels = has_rows ? &module->for_rows : &module->for_entries;
 	bool is_short = (has_rows ? ct_rows_table_bytes : ct_entries_table_bytes)(packer) <=
 			STACK_TABLE_BYTES;
 	uint64_t on_stack[STACK_TABLE_BYTES / sizeof(uint64_t)];
@@ -96,15 +96,15 @@ static CUresult launch_in_parameters(struct ct_packer *packer, const struct ct_t
 		is_short ? STACK_TABLE_BYTES : kernels->by_size[kernels->count - 1].table_bytes);
 	while (kernels->by_size[smallest].table_bytes < packer->filled_bytes)
 		smallest++;
-	result = launch(kernels->by_size[smallest].function, table, packer, target);
+	result = launch(module, kernels->by_size[smallest].function, table, packer, target);
 	if (!is_short)
 		free(atomic_exchange(&spare_table, table));
 	return result;
 }
 
 /* The kernel fetches its own table: a copy engine could be busy with another stream's transfer. */
-static CUresult launch_fetched(struct ct_packer *packer, const struct ct_table_buffer *buffer,
-			       const struct ct_target *target)
+static CUresult launch_fetched(const struct ct_module *module, struct ct_packer *packer,
+			       const struct ct_table_buffer *buffer, const struct ct_target *target)
 {
 	struct ct_fetched_table fetched = { .columns = buffer->on_device };
 	size_t column_bytes;
@@ -122,8 +122,8 @@ static CUresult launch_fetched(struct ct_packer *packer, const struct ct_table_b
 	from_host.link_blocks = 0;
 	ct_batch_scan(&fetch);
 	fetcher = ct_packer_for(&fetch, false);
-	result = launch_in_parameters(&fetcher, &from_host);
-	return result ? result : launch(target->module->fetched_kernel, &fetched, packer, target);
+	result = launch_in_parameters(module, &fetcher, &from_host);
+	return result ? result : launch(module, module->fetched_kernel, &fetched, packer, target);
 }
 
 /*
@@ -133,28 +133,31 @@ static CUresult launch_fetched(struct ct_packer *packer, const struct ct_table_b
 static CUresult run(const struct ct_batch *batch, const struct ct_target *target)
 {
 	struct ct_packer packer = ct_packer_for(batch, target->is_captured);
-	CUresult result = CUDA_SUCCESS;
+	struct ct_module *module;
+	CUresult result = ct_module_get(target->context, false, &module);
 
 	while (result == CUDA_SUCCESS && !ct_packer_is_done(&packer)) {
 		bool is_long = !target->is_captured && !batch->rows &&
 			       ct_entries_table_bytes(&packer) > MOST_PARAMETER_BYTES;
 		struct ct_table_buffer *buffer =
-			is_long ? ct_table_buffer_take(target->module->buffers) : NULL;
+			is_long ? ct_table_buffer_take(module->buffers) : NULL;
 
 		if (buffer) {
-			result = launch_fetched(&packer, buffer, target);
+			result = launch_fetched(module, &packer, buffer, target);
 			ct_table_buffer_release(buffer, target->stream);
 		} else {
-			result = launch_in_parameters(&packer, target);
+			result = launch_in_parameters(module, &packer, target);
 		}
 	}
 	return result;
 }
 
 /* Loading waits for every running kernel. */
-static CUresult prepare(struct ct_target *target, bool may_wait)
+static CUresult prepare(const struct ct_context *context, bool may_wait)
 {
-	return ct_module_get(target->context, may_wait, &target->module);
+	struct ct_module *module;
+
+	return ct_module_get(context, may_wait, &module);
 }
 
 const struct ct_strategy_ops ct_kernel_ops = { .prepare = prepare, .run = run };

@@ -6,12 +6,12 @@
 #include "base/macros.h"
 #include "copy/host/cpu_copy.h"
 
-/* An entry is aligned on the line as on the device, to a word of the kernel's or of the link's. */
+/* An entry has the same alignment when packed as on the device, for the kernel or for the link. */
 #define SHORT_ALIGNMENT 16
 #define LONG_ALIGNMENT 256
 #define LONG_ENTRY_BYTES 4096
 
-/* Less than this is likely to be read while it is still in the cache. */
+/* A batch smaller than this is likely to be read while it is still in the cache. */
 #define LEAST_UNCACHED_BYTES (256 * CT_KIB)
 
 /* Asking for pages takes a system call, which a few of them do not repay. */
@@ -136,7 +136,7 @@ static struct ct_segment row_from(const struct ct_layout *layout, size_t positio
 				    first->bytes - skipped };
 }
 
-/* Where the host has no gaps, its rows are one. */
+/* Rows with no gaps between them on the host are visited as one run. */
 static inline void visit_rows(const struct ct_layout *layout, struct ct_extent extent,
 			      ct_layout_visitor *visit, void *context)
 {
@@ -183,8 +183,8 @@ static size_t take(size_t bytes, size_t left)
 	return bytes - CT_INLINE_UPLOAD_BYTES;
 }
 
-/* Of a strided batch that is whole rows, or a part of one. */
-size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t bytes)
+/* A chunk of a strided batch is a number of whole rows, or a part of one row. */
+size_t ct_layout_chunk_end(const struct ct_layout *layout, size_t start, size_t bytes)
 {
 	size_t width = layout->segments->bytes;
 

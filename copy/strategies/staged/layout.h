@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * A batch's entries laid end to end on a line. Any extent of the line can lie in a pinned buffer,
- * so cutting large entries and packing small ones are one thing. No driver calls.
+ * The packed form of a batch: its entries end to end, each at an offset. Any extent of it can lie
+ * in a pinned buffer, so cutting large entries and packing small ones are the same thing. No driver
+ * calls.
  */
 #pragma once
 
 #include "copy/batch/rows.h"
 
+/* An entry, or a part of one. */
 struct ct_segment {
 	char *host, *device;
-	size_t start, bytes; /* on the line */
+	size_t start, bytes; /* in the packed batch */
 };
 
 struct ct_layout {
@@ -17,10 +19,10 @@ struct ct_layout {
 	size_t count, packed_bytes;
 	bool is_upload;
 
-	/* A strided batch has one segment, its first row. The others follow it on the line. */
-	size_t host_pitch, device_pitch; /* else 0 */
+	/* A strided batch has one segment, its first row. The other rows follow with no gaps. */
+	size_t host_pitch, device_pitch; /* 0 for any other batch */
 
-	bool skips_cache;  /* the CPU's stores do */
+	bool skips_cache;  /* the CPU copies with non-temporal stores */
 	bool is_untouched; /* the destination has no pages yet */
 
 	/* Room for ct_layout_batch(). */
@@ -30,7 +32,7 @@ struct ct_layout {
 	struct ct_strided strided;
 };
 
-/* A extent of the line, and where its first byte lies in pinned memory. */
+/* A range of offsets in the packed batch, and where its first byte lies in pinned memory. */
 struct ct_extent {
 	size_t start, end;
 	char *pinned;
@@ -44,21 +46,22 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		    bool is_upload);
 
 /*
- * The end of the longest extent from `start`, of up to `bytes`, that can be made a batch and that
- * leaves no rest below CT_INLINE_UPLOAD_BYTES.
+ * The end of the longest extent from `start`, of up to `bytes`, that ct_layout_batch() can express.
+ * It never leaves less than CT_INLINE_UPLOAD_BYTES for the last chunk.
  */
-size_t ct_layout_reach(const struct ct_layout *layout, size_t start, size_t bytes);
+size_t ct_layout_chunk_end(const struct ct_layout *layout, size_t start, size_t bytes);
 
 /* Calls `visit` for each run of bytes in the extent that is contiguous on the host. */
 typedef void ct_layout_visitor(void *context, char *host, char *pinned, size_t bytes);
 void ct_layout_visit(const struct ct_layout *layout, struct ct_extent extent,
 		     ct_layout_visitor *visit, void *context);
 
-/* Copies any extent between the host's entries and pinned memory. Any thread may. */
+/* Copies any extent between the program's memory and pinned memory. Any thread may call it. */
 void ct_layout_copy(const struct ct_layout *layout, struct ct_extent extent);
 
 /*
- * The scanned batch that copies a extent between pinned memory and the device; with no pinned
- * memory, between the entries themselves. It may be empty, and lasts until the next call.
+ * The scanned batch that copies an extent between pinned memory and the device. If `extent.pinned`
+ * is NULL, it copies between the program's memory and the device. It may be empty, and is valid
+ * until the next call.
  */
 struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_extent extent);

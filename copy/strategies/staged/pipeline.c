@@ -5,13 +5,13 @@
 #include "copy/driver/stream.h"
 #include "copy/host/pool.h"
 
-/* One for the link and one for the CPU. */
+/* One chunk for the link and one for the CPU. */
 #define LEAST_CHUNKS 2
 
 /* A shorter job is over before a further helper has made up for its waking. */
-#define LEAST_WIDENED_BYTES (32 * CT_MIB)
+#define LEAST_BYTES_TO_ADD_HELPERS (32 * CT_MIB)
 
-static void note(struct ct_pipeline *pipeline, CUresult result)
+static void keep_failure(struct ct_pipeline *pipeline, CUresult result)
 {
 	if (!pipeline->result)
 		pipeline->result = result;
@@ -24,42 +24,45 @@ static void end_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk, bool
 	pipeline->lacks_slots = false;
 }
 
-static void open_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
+static void publish_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 {
 	pipeline->on_cpu |= 1U << (chunk - pipeline->job->chunks);
 	ct_pool_publish(&pipeline->job->base, chunk->end);
 }
 
-static bool has_more_to_cut(const struct ct_pipeline *pipeline)
+static bool has_unassigned(const struct ct_pipeline *pipeline)
 {
-	return pipeline->cut < pipeline->job->layout.packed_bytes && !pipeline->result;
+	return pipeline->assigned_bytes < pipeline->job->layout.packed_bytes && !pipeline->result;
 }
 
-/* The link has run dry, though not for want of slots: CPUs are busier or slower than measured. */
+/* The link is idle although there are slots, so the CPUs are busier or slower than measured. */
 static bool lacks_helpers(const struct ct_pipeline *pipeline)
 {
 	return pipeline->sent && pipeline->arrived == pipeline->sent &&
-	       pipeline->held > CT_JOB_CHUNKS / 2 && has_more_to_cut(pipeline) &&
-	       pipeline->job->layout.packed_bytes >= LEAST_WIDENED_BYTES &&
-	       !pipeline->target->keeps_threads;
+	       pipeline->held > CT_JOB_CHUNKS / 2 && has_unassigned(pipeline) &&
+	       pipeline->job->layout.packed_bytes >= LEAST_BYTES_TO_ADD_HELPERS &&
+	       pipeline->target->staging->adds_threads;
 }
 
 static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 {
 	struct ct_layout *layout = &pipeline->job->layout;
-	const struct ct_target *target = pipeline->target;
+	struct ct_target target = *pipeline->target;
+	const struct ct_staging_plan *plan = target.staging;
 	struct ct_batch batch = ct_layout_batch(
 		layout, (struct ct_extent){ chunk->start, chunk->end, chunk->slot->memory });
 	CUresult recorded;
 
-	if (batch.count)
-		note(pipeline, target->delegate->run(target->delegate, &batch,
-						     layout->is_upload ? COPYTUNE_ROUTE_H2D
-								       : COPYTUNE_ROUTE_D2H,
-						     CT_ALL_STRATEGIES));
+	target.route = ct_chunk_route(target.route);
+	if (batch.count) {
+		int class = ct_chunk_class(batch.count, plan->chunk_classes);
+
+		keep_failure(pipeline,
+			     ct_strategy_run(plan->chunk_strategies[class], &batch, &target));
+	}
 	/* After a failure too, since some of the copies may be enqueued. */
-	recorded = ct_cuda.cuEventRecord(chunk->slot->done, target->stream);
-	note(pipeline, recorded);
+	recorded = ct_cuda.cuEventRecord(chunk->slot->done, target.stream);
+	keep_failure(pipeline, recorded);
 	if (lacks_helpers(pipeline))
 		ct_pool_add_helper(&pipeline->job->base);
 	/* Without the event there is no telling when the slot is free, so it stays taken. */
@@ -67,7 +70,7 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 		pipeline->on_link[pipeline->sent++ % CT_JOB_CHUNKS] = chunk;
 }
 
-/* A job that would otherwise stand still makes do with a smaller slot. */
+/* A job that could not go on otherwise takes a smaller slot. */
 static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 {
 	for (;;) {
@@ -80,24 +83,24 @@ static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 	}
 }
 
-/* The size of the next chunk, or 0 while the stream's earlier work may yet write its source. */
+/* The size of the next chunk, or 0 while the stream's earlier work may still write its source. */
 static size_t next_chunk_bytes(const struct ct_pipeline *pipeline)
 {
-	size_t left = pipeline->job->layout.packed_bytes - pipeline->cut;
+	size_t left = pipeline->job->layout.packed_bytes - pipeline->assigned_bytes;
 
 	if (pipeline->early_bytes && !pipeline->arrived) {
-		left = CT_MIN(left, pipeline->early_bytes - pipeline->cut);
+		left = CT_MIN(left, pipeline->early_bytes - pipeline->assigned_bytes);
 		if (left < CT_INLINE_UPLOAD_BYTES)
 			return 0;
 	}
-	return CT_MIN(pipeline->chunk_bytes, left);
+	return CT_MIN(pipeline->target->staging->chunk_bytes, left);
 }
 
 static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
 {
 	struct ct_staging_job *job = pipeline->job;
 
-	while (has_more_to_cut(pipeline) && pipeline->held < most && !pipeline->lacks_slots) {
+	while (has_unassigned(pipeline) && pipeline->held < most && !pipeline->lacks_slots) {
 		size_t bytes = next_chunk_bytes(pipeline);
 		struct ct_chunk *chunk;
 		struct ct_slot *slot;
@@ -109,15 +112,15 @@ static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
 		if (!slot)
 			return;
 		chunk = ct_staging_job_add_chunk(
-			job, pipeline->cut, ct_layout_reach(&job->layout, pipeline->cut, bytes),
-			slot);
-		pipeline->cut = chunk->end;
+			job, pipeline->assigned_bytes,
+			ct_layout_chunk_end(&job->layout, pipeline->assigned_bytes, bytes), slot);
+		pipeline->assigned_bytes = chunk->end;
 		pipeline->held++;
-		(job->layout.is_upload ? open_chunk : send_chunk)(pipeline, chunk);
+		(job->layout.is_upload ? publish_chunk : send_chunk)(pipeline, chunk);
 	}
 }
 
-static void pass_on_moved(struct ct_pipeline *pipeline)
+static void advance_copied(struct ct_pipeline *pipeline)
 {
 	for (unsigned rest = pipeline->on_cpu; rest; rest &= rest - 1) {
 		struct ct_chunk *chunk = &pipeline->job->chunks[__builtin_ctz(rest)];
@@ -125,7 +128,7 @@ static void pass_on_moved(struct ct_pipeline *pipeline)
 		if (chunk->uncopied_bytes)
 			continue;
 		if (pipeline->job->would_fault)
-			note(pipeline, CT_WOULD_FAULT);
+			keep_failure(pipeline, CT_WOULD_FAULT);
 		pipeline->on_cpu &= ~(1U << __builtin_ctz(rest));
 		if (pipeline->job->layout.is_upload && !pipeline->result)
 			send_chunk(pipeline, chunk);
@@ -138,7 +141,7 @@ static void pass_on_moved(struct ct_pipeline *pipeline)
 static bool awaits_link(const struct ct_pipeline *pipeline)
 {
 	return pipeline->arrived != pipeline->sent && !pipeline->result &&
-	       (!pipeline->job->layout.is_upload || has_more_to_cut(pipeline));
+	       (!pipeline->job->layout.is_upload || has_unassigned(pipeline));
 }
 
 static CUresult await_chunk(const struct ct_pipeline *pipeline, const struct ct_chunk *chunk)
@@ -148,11 +151,11 @@ static CUresult await_chunk(const struct ct_pipeline *pipeline, const struct ct_
 	if (!pipeline->target->constraints.must_return)
 		return ct_event_await(chunk->slot->done);
 	result = ct_event_await_briefly(chunk->slot->done);
-	return result == CUDA_ERROR_NOT_READY ? CT_DECLINED : result;
+	return result == CUDA_ERROR_NOT_READY ? CT_WOULD_BLOCK : result;
 }
 
-/* It waits for the first only if the CPU has nothing in hand. */
-static void pass_on_arrived(struct ct_pipeline *pipeline)
+/* It waits for the oldest chunk on the link only if the CPU has nothing to copy. */
+static void advance_arrived(struct ct_pipeline *pipeline)
 {
 	for (bool may_wait = !pipeline->on_cpu; awaits_link(pipeline); may_wait = false) {
 		struct ct_chunk *chunk = pipeline->on_link[pipeline->arrived % CT_JOB_CHUNKS];
@@ -160,24 +163,25 @@ static void pass_on_arrived(struct ct_pipeline *pipeline)
 					   : ct_cuda.cuEventQuery(chunk->slot->done);
 
 		if (result) {
-			note(pipeline, result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result);
+			keep_failure(pipeline,
+				     result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result);
 			return;
 		}
 		pipeline->arrived++;
 		if (pipeline->job->layout.is_upload)
 			end_chunk(pipeline, chunk, false);
 		else
-			open_chunk(pipeline, chunk);
+			publish_chunk(pipeline, chunk);
 	}
 }
 
-/* All of an upload is enqueued by now, so a call that must return is done either way. */
+/* The whole upload is enqueued by now, so it has succeeded even if the wait is cut short. */
 static void await_last_chunk(struct ct_pipeline *pipeline)
 {
 	CUresult result =
 		await_chunk(pipeline, pipeline->on_link[(pipeline->sent - 1) % CT_JOB_CHUNKS]);
 
-	note(pipeline, result == CT_DECLINED ? CUDA_SUCCESS : result);
+	keep_failure(pipeline, result == CT_WOULD_BLOCK ? CUDA_SUCCESS : result);
 }
 
 static void leave_in_flight(struct ct_pipeline *pipeline)
@@ -186,7 +190,7 @@ static void leave_in_flight(struct ct_pipeline *pipeline)
 		end_chunk(pipeline, pipeline->on_link[pipeline->arrived++ % CT_JOB_CHUNKS], true);
 }
 
-/* After a failure it still finishes what is open, since helpers may be in the caller's memory. */
+/* After a failure it still finishes what is published: helpers may be in the caller's memory. */
 void ct_pipeline_run(struct ct_pipeline *pipeline)
 {
 	double waiting_since_us = 0;
@@ -204,8 +208,8 @@ void ct_pipeline_run(struct ct_pipeline *pipeline)
 		else
 			ct_pool_wait(&pipeline->job->base, &waiting_since_us);
 		/* Just before more is sent, so that lacks_helpers() sees the link as it is. */
-		pass_on_arrived(pipeline);
-		pass_on_moved(pipeline);
+		advance_arrived(pipeline);
+		advance_copied(pipeline);
 	}
 	ct_pool_withdraw(&pipeline->job->base);
 	if (pipeline->target->constraints.awaits_arrival && pipeline->arrived != pipeline->sent &&
@@ -243,8 +247,8 @@ void ct_pipeline_enqueue(struct ct_pipeline *pipeline)
 	begin_chunks(pipeline, CT_JOB_CHUNKS);
 	if (pipeline->held && !pipeline->result) {
 		job->base.references++;
-		note(pipeline,
-		     ct_cuda.cuLaunchHostFunc(pipeline->target->stream, empty_chunks, job));
+		keep_failure(pipeline,
+			     ct_cuda.cuLaunchHostFunc(pipeline->target->stream, empty_chunks, job));
 		if (!pipeline->result)
 			return;
 		job->base.references--;
