@@ -4,34 +4,37 @@
  *
  * Each call enqueues its copies on `stream` and returns. The copies run in the stream's order, but
  * in no order among themselves, so no destination may overlap another entry's source or
- * destination. The arrays may be reused as soon as the call returns. The memory that they point
- * to, pageable memory included, must live until the stream has carried the copy out.
+ * destination. The arrays may be reused as soon as the call returns. The memory that they point to,
+ * pageable memory included, must live until the stream has carried the copy out.
  *
- * Two things can make a call wait. Pageable memory can, as it does the driver's own batch call. And
- * one call in each context loads the copy kernel, which like the first launch of any kernel waits
- * for those that are running. That is never a single copy nor one of the first eight batches, but
- * comes once batches have lost clearly more without the kernel than a load costs. Blocks with
- * indices on the device are the exception; see copytune_copy_blocks_async().
+ * A call can block for two reasons. One is pageable memory, as with the driver's own batch call.
+ * The other is loading the copy kernel, once in each context, which waits for every running kernel.
+ * That happens only after batches have lost clearly more time without the kernel than a load costs,
+ * and never for a single copy or for the first eight batches. copytune_copy_blocks_async() has one
+ * exception to this.
  *
  * Unless the call or the host names the latency or throughput goal, the choice follows how long the
  * stream's copies are waiting for other work. The library samples that with events, which no copy
  * waits for.
  *
- * Any stream works: the default streams, one that is being captured, one of another context than
- * the current. Entries of size 0 are skipped, whatever their pointers. All calls are thread-safe,
- * and leave the current context as it was.
+ * Any stream works: the default streams, a stream that is being captured, and a stream of a context
+ * that is not current. All calls are thread-safe, and leave the current context as it was.
  *
- * Each returns a CUresult value: 0 on success; 1 (CUDA_ERROR_INVALID_VALUE), with nothing enqueued,
- * for a NULL pointer with a size or for invalid options; 3 (CUDA_ERROR_NOT_INITIALIZED) where there
- * is no driver; else the driver's own error, after which some of the copies may be enqueued.
+ * Each call returns a CUresult value:
+ *   0 on success;
+ *   1 (CUDA_ERROR_INVALID_VALUE), with nothing enqueued, for an invalid argument;
+ *   3 (CUDA_ERROR_NOT_INITIALIZED) if there is no driver;
+ *   or else the driver's own error, after which some of the copies may be enqueued.
  *
- * Pageable memory may be staged through up to 64 MiB of pinned memory a GPU, by the caller and by
- * threads of the library's own. Neither exists until a copy needs it. The threads take only idle
- * CPUs, and a fault in that memory reaches its handler on the calling thread.
+ * Pageable memory may be staged through up to 64 MiB of pinned memory for each GPU, by the caller
+ * and by the library's helper threads. Neither the memory nor the threads exist until a copy needs
+ * them. The threads take only idle CPUs. A fault in pageable memory is raised on the calling
+ * thread.
  *
- * In the environment, COPYTUNE_KERNEL=0 turns the copy kernel off and COPYTUNE_STAGED=0 staging.
- * COPYTUNE_THREADS=N limits the threads that copy, the callers included. COPYTUNE_SUMMARY=1 prints
- * a table of the copies at exit.
+ * In the environment, COPYTUNE_KERNEL=0 turns the copy kernel off, and COPYTUNE_STAGED=0 turns
+ * staging off. COPYTUNE_THREADS=N limits the threads that copy, the callers included.
+ * COPYTUNE_SUMMARY=1 prints a table of the copies at exit, and COPYTUNE_LOG=1 prints each choice
+ * with its reason.
  */
 #ifndef COPYTUNE_CUDA_H
 #define COPYTUNE_CUDA_H
@@ -76,27 +79,61 @@ struct copytune_options {
 			0                                                                          \
 	}
 
+/*
+ * Enqueues one copy, in any direction. A pageable source is read in stream order.
+ *
+ * @dst, @src: device, pinned, managed or pageable memory
+ * @size:      in bytes; with 0 the pointers are ignored
+ * @stream:    a cudaStream_t or CUstream
+ *
+ * Returns: 0, or an error as above. A NULL pointer with a size gives 1.
+ * Since: 1.0
+ */
 int copytune_memcpy_async(void *dst, const void *src, size_t size, struct CUstream_st *stream);
 
+/*
+ * Enqueues a batch of copies, which may go in different directions.
+ *
+ * @dsts, @srcs, @sizes: arrays in host memory, with one entry for each copy. An entry of size 0 is
+ *                       skipped, whatever its pointers.
+ * @count:               the length of each array; with 0 the arrays are ignored
+ * @stream:              a cudaStream_t or CUstream
+ *
+ * Returns: 0, or an error as above. A NULL array, or a NULL pointer with a size, gives 1.
+ * Since: 1.0
+ */
 int copytune_memcpy_batch_async(void *const *dsts, const void *const *srcs, const size_t *sizes,
 				size_t count, struct CUstream_st *stream);
 
-/* `options` may be NULL. */
+/*
+ * copytune_memcpy_batch_async() with options. The other parameters are the same.
+ *
+ * @options: the goal, a promised route, and flags; or NULL for the defaults
+ *
+ * Returns: 0, or an error as above. An option that this release does not know gives 1.
+ * Since: 1.0
+ */
 int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, const size_t *sizes,
 				   size_t count, struct CUstream_st *stream,
 				   const struct copytune_options *options);
 
 /*
- * Since 1.1. Copies `height` rows of `width` bytes, which lie a pitch apart, and never writes
- * between them. These are cudaMemcpy2DAsync's arguments less the kind, at any alignment. A pitch
- * below the width, or sizes that overflow, give 1. A copy to pageable memory returns once it is
- * done.
+ * Enqueues a 2D copy, like cudaMemcpy2DAsync, at any alignment. It never writes between the rows. A
+ * copy to pageable memory returns only when it is done.
+ *
+ * @dst, @src:             the first row on each side
+ * @dst_pitch, @src_pitch: the bytes from the start of one row to the start of the next
+ * @width, @height:        the bytes in each row, and the number of rows; either may be 0
+ * @stream:                a cudaStream_t or CUstream
+ *
+ * Returns: 0, or an error as above. A pitch below the width, or sizes that overflow, give 1.
+ * Since: 1.1
  */
 int copytune_memcpy_2d_async(void *dst, size_t dst_pitch, const void *src, size_t src_pitch,
 			     size_t width, size_t height, struct CUstream_st *stream);
 
 /*
- * Since 1.1. Blocks of one size at the same places in each of several layers, as in a KV cache.
+ * Since 1.1. Blocks of one size at the same offsets in each of several layers, as in a KV cache.
  * Zero it and set `size`. Later releases may append members, whose default is 0.
  */
 struct copytune_blocks {
@@ -120,26 +157,40 @@ struct copytune_blocks {
 };
 
 /*
- * Since 1.1. For each layer and each i, copies block src_indices[i] of that layer's source to block
- * dst_indices[i] of its destination. `options` may be NULL.
+ * Enqueues copies of blocks by index. For each layer and each i, it copies block src_indices[i] of
+ * that layer's source to block dst_indices[i] of its destination.
  *
- * Indices on the host, pinned or not, are read during the call. One that is out of range gives 1,
- * with nothing enqueued. Indices in device or managed memory are read in stream order, so a graph
- * replays with new ones. One that is out of range has its block skipped in every layer.
+ * Indices in host memory, pinned or not, are read during the call. Indices in device or managed
+ * memory are read in stream order, so a graph can be replayed with new ones. If such an index is
+ * out of range, its block is skipped in every layer.
  *
- * Only the copy kernel can read those without a wait, so the first such call loads it. Where it is
- * ruled out, or cannot reach the blocks, as in pageable memory, the call waits for the stream
- * instead. Under capture it then gives 900 (CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED).
+ * Only the copy kernel can read indices on the device without a wait, so the first such call loads
+ * the kernel. If the kernel is ruled out, or cannot reach the blocks (as in pageable memory), the
+ * call waits for the stream instead.
+ *
+ * @blocks:  the layers and the indices
+ * @stream:  a cudaStream_t or CUstream
+ * @options: as for copytune_memcpy_batch_async_ex(), or NULL
+ *
+ * Returns: 0, or an error as above. An index in host memory that is out of range gives 1. A call
+ *          that would have to wait under capture gives 900 (CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED).
+ * Since: 1.1
  */
 int copytune_copy_blocks_async(const struct copytune_blocks *blocks, struct CUstream_st *stream,
 			       const struct copytune_options *options);
 
 /*
- * Loads the copy kernel into the stream's context now, which waits for every running kernel and
- * takes 2 MiB each of device and pinned memory. Calls with COPYTUNE_NO_LOAD never load it
- * themselves, nor do those under COPYTUNE_GOAL_BUSY that have another way. Call it before capturing
- * batches, and again after cudaDeviceReset(). If it fails, or COPYTUNE_KERNEL=0 makes it do
- * nothing, copies work without the kernel.
+ * Loads the copy kernel now. That waits for every running kernel, and takes 2 MiB each of device
+ * and pinned memory. Call it before capturing batches, and again after cudaDeviceReset().
+ *
+ * Calls with COPYTUNE_NO_LOAD never load the kernel themselves. Calls under COPYTUNE_GOAL_BUSY load
+ * it only if they have no other way to copy.
+ *
+ * @stream: any stream of the context that is to have the kernel
+ *
+ * Returns: 0, also if COPYTUNE_KERNEL=0 makes it do nothing; or an error as above. After an error,
+ *          copies work without the kernel.
+ * Since: 1.0
  */
 int copytune_load_kernel(struct CUstream_st *stream);
 

@@ -18,7 +18,9 @@ static CUresult after_creation(CUresult result, const CUcontext *context)
 	return result;
 }
 
-/* Only the first to retain a primary context makes it. For the others it may be at work. */
+/*
+ * Only the first call to retain a primary context creates it. After that, kernels may be running.
+ */
 static CUresult retain(const struct ct_entry_point *entry, CUcontext *context, CUdevice device)
 {
 	static _Atomic(CUresult(*)(CUdevice device, unsigned *flags, int *active)) get_state;
@@ -37,7 +39,7 @@ static CUresult retain(const struct ct_entry_point *entry, CUcontext *context, C
 		    &(struct ct_batch_arguments){ dsts, srcs, sizes, count, attributes, firsts,    \
 						  attribute_count, stream, __VA_ARGS__ })
 
-/* Even to look at a short copy would slow a loop of them by up to a tenth. */
+/* Even inspecting a short copy would slow a loop of such copies by up to a tenth. */
 #define SINGLE(form, contract, stream)                                                             \
 	(bytes && bytes <= ct_bypass_bytes ? DRIVER(form)                                          \
 					   : ct_on_copy(entry, contract, dst, src, bytes, stream))

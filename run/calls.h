@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The driver's entry points that are wrapped. Each symbol has one signature for good. */
+/* The driver's entry points that are wrapped. The signature of a symbol never changes. */
 #pragma once
 
 #include <stdatomic.h>
@@ -86,8 +86,8 @@ struct ct_entry_point {
 	unsigned routes;
 	CUstream default_stream;
 
-	_Atomic(void *) driver; /* the driver's own, once that is loaded; the wrapper calls this */
-	_Atomic(void *) linked; /* where a call goes that was linked against the symbol */
+	_Atomic(void *) driver; /* the driver's function, once the driver is loaded */
+	_Atomic(void *) linked; /* what the exported symbol calls, for linked programs */
 };
 
 #define CT_NUMBER_CALL(symbol, ...) CT_AT_##symbol,
@@ -111,8 +111,7 @@ void *ct_driver_symbol(const char *name);
 /* library.c: copytune_private_bypass_bytes(), or 0 until the library is loaded. */
 extern atomic_size_t ct_bypass_bytes;
 
-/* library.c: the functions of copy/intercept/driver_call.h, which do without the library if it
- * cannot be had. */
+/* library.c: the functions of driver_call.h. Without libcopytune-cuda, the driver gets the call. */
 CUresult ct_intercept(const struct ct_driver_call *call);
 void ct_context_was_made(CUcontext handle);
 

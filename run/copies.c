@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* From each form of copy call to a struct ct_driver_call. */
+/* Describes each form of copy call as a struct ct_driver_call. */
 #include <stdint.h>
 
 #include "copy/batch/rows.h"
@@ -113,7 +113,9 @@ static CUresult run_batch(const struct ct_driver_call *call)
 					       it->stream);
 }
 
-/* Only for attributes that are valid, hint at no location, and agree on the order. */
+/*
+ * A contract is known only if the attributes are valid, have no location hint, and agree on order.
+ */
 static enum ct_contract contract_of(const struct ct_batch_arguments *it)
 {
 	for (size_t i = 0; i < it->attribute_count; i++) {

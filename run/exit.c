@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The process that `copytune run` started waits at its exit for the reporter. Else its caller could
- * look for the trace too early, or end the container or job step, and the reporter with it.
+ * The process that `copytune run` started waits at its exit for the reporter. Otherwise its caller
+ * could look for the trace too early, or end the container or job step, and the reporter with it.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -40,7 +40,8 @@ static void wait_for_reports(void)
 
 	/*
 	 * The program has chosen its exit status, and no signal may change that now. Its other
-	 * threads would have ended with it, but run on among objects that have been destroyed.
+	 * threads would have ended by now, but they keep running and may crash on destroyed
+	 * objects.
 	 */
 	for (size_t i = 0; i < CT_LENGTH(crashes); i++)
 		signal(crashes[i], stop_thread);
@@ -64,7 +65,7 @@ static void after_destructors(int status, void *unused)
 	wait_for_reports();
 }
 
-/* Shells end by this, not by exit(). */
+/* Shells call _exit(), not exit(). */
 void _exit(int status)
 {
 	if (is_the_program())

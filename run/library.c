@@ -14,7 +14,10 @@ static atomic_bool was_tried;
 
 atomic_size_t ct_bypass_bytes;
 
-/* The program's own, since a process has room for one. Else ours: installed, or in a build tree. */
+/*
+ * A process can load only one, so the program's comes first. Else it is the one beside this
+ * library.
+ */
 static void *open_library(void)
 {
 	void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_NOLOAD);
@@ -29,7 +32,7 @@ static void *open_library(void)
 	return dlopen(path.text, RTLD_NOW);
 }
 
-/* As in lookup.c, threads may race. */
+/* It takes no lock, as in lookup.c. Threads that race store the same values. */
 static bool load(void)
 {
 	size_t (*bypass_bytes)(void) = NULL;

@@ -17,8 +17,8 @@
 typedef void *lookup(void *handle, const char *name);
 
 /*
- * The real dlsym takes RTLD_NEXT and RTLD_DEFAULT to be relative to its return address. So this one
- * only asks ct_pick_lookup() which function is to answer, and jumps there.
+ * The real dlsym takes RTLD_NEXT and RTLD_DEFAULT to be relative to its return address. So our
+ * dlsym only asks ct_pick_lookup() which function is to answer, and jumps there.
  */
 #if defined(__x86_64__)
 #define FIRST_GLIBC "GLIBC_2.2.5"
@@ -60,7 +60,7 @@ EARLY static lookup *libc_dlsym(void)
 	return found;
 }
 
-/* Another preloaded library's, or else the C library's. */
+/* The dlsym of another preloaded library, or else that of the C library. */
 EARLY static lookup *next_dlsym(void)
 {
 	static _Atomic(lookup *) found;
@@ -70,7 +70,9 @@ EARLY static lookup *next_dlsym(void)
 	return found;
 }
 
-/* It never loads the driver, but keeps it loaded. A failure here is not the program's. */
+/*
+ * This never loads the driver, but keeps it loaded. The program must not see dlerror() from here.
+ */
 static void *find_driver(void)
 {
 	static _Atomic(void *) found;
@@ -123,10 +125,10 @@ void *ct_link(struct ct_entry_point *entry)
 	return next;
 }
 
-/* With no driver that has the name, our own symbol must not pass for one. */
+/* If no driver has the symbol, a lookup must not find our wrapper in its place. */
 static void *look_past_us(void *handle, const char *name)
 {
-	/* Volatile, since a jump would look from the caller's place. */
+	/* Volatile, since a tail call would make RTLD_NEXT relative to our caller. */
 	void *volatile address = libc_dlsym()(RTLD_NEXT, name);
 
 	(void)handle;
@@ -141,7 +143,7 @@ static bool is_ours(const void *address)
 	       its.dli_fbase == ours.dli_fbase;
 }
 
-/* For a handle, with which the caller's place does not matter. The program's own covers us too. */
+/* For a handle from dlopen(). The main program's handle would find our wrappers too. */
 static void *look_up_and_wrap(void *handle, const char *name)
 {
 	void *address;

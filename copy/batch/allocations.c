@@ -9,7 +9,7 @@ struct allocation {
 	uintptr_t start, bytes;
 };
 
-/* How much of the range lies in the allocation where it starts. `last` spares a repeated query. */
+/* How much of the range lies in the allocation where it starts. `last` caches the query. */
 static size_t bytes_within(const void *range, size_t bytes, struct allocation *last)
 {
 	static const int attributes[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
@@ -86,7 +86,7 @@ CUresult ct_batch_cut_at_seams(const struct ct_batch *batch, struct ct_list *cut
 
 	if (!ct_list_init(cut, parts))
 		return CUDA_ERROR_OUT_OF_MEMORY;
-	/* Another thread may have registered more meanwhile. */
+	/* Another thread may have registered more memory since the parts were counted. */
 	return cut_entries(batch, cut, parts) <= parts ? ct_list_end(cut)
 						       : CUDA_ERROR_INVALID_VALUE;
 }

@@ -6,11 +6,11 @@
 #include "base/macros.h"
 #include "copy/batch/rows.h"
 
-/* From this count, vectors repay their start. */
+/* From this count on, vector instructions are faster in spite of their setup. */
 #define LONG_BATCH 32
 
-/* To look at every entry for runs would add half to the scan. */
-#define LOOKS 16
+/* Only this many entries are tested for runs. Testing all would add half to the scan. */
+#define RUN_SAMPLES 16
 
 /*
  * An address or size with its top bit set could wrap around and escape its span. The compiler
@@ -45,7 +45,7 @@ static inline __attribute__((always_inline)) bool scan(struct ct_batch *batch)
 }
 
 #ifdef __x86_64__
-/* It has the 64-bit minimum and maximum that AVX2 lacks. The tuning keeps to 256 bits. */
+/* AVX-512 has the 64-bit minimum and maximum that AVX2 lacks. The tuning keeps to 256 bits. */
 __attribute__((target("avx512vl,tune=skylake-avx512"))) static bool
 scan_with_avx512(struct ct_batch *batch)
 {
@@ -105,7 +105,7 @@ CUresult ct_batch_select(const struct ct_batch *batch, const unsigned char *rout
 	return ct_list_end(part);
 }
 
-static bool goes_on(const struct ct_batch *batch, size_t index)
+static bool continues_previous(const struct ct_batch *batch, size_t index)
 {
 	size_t bytes = batch->sizes[index - 1];
 
@@ -113,8 +113,7 @@ static bool goes_on(const struct ct_batch *batch, size_t index)
 	       (uintptr_t)batch->srcs[index] - (uintptr_t)batch->srcs[index - 1] == bytes;
 }
 
-/* The looks are a prime apart, so they visit all of a short batch, and follow no long one's beat.
- */
+/* A prime stride visits every entry of a short batch, and matches no period of a long one. */
 bool ct_batch_has_runs(const struct ct_batch *batch)
 {
 	size_t pairs = batch->count - 1, step, at = 0;
@@ -122,8 +121,8 @@ bool ct_batch_has_runs(const struct ct_batch *batch)
 	if (batch->rows || pairs == 0)
 		return false;
 	step = 2654435761U % pairs;
-	for (size_t look = 0; look < CT_MIN(pairs, LOOKS); look++) {
-		if (goes_on(batch, at + 1))
+	for (size_t sample = 0; sample < CT_MIN(pairs, RUN_SAMPLES); sample++) {
+		if (continues_previous(batch, at + 1))
 			return true;
 		at += at + step < pairs ? step : step - pairs;
 	}
@@ -137,7 +136,7 @@ CUresult ct_batch_merge(const struct ct_batch *batch, struct ct_list *merged)
 	if (!ct_list_init(merged, batch->count))
 		return CUDA_ERROR_OUT_OF_MEMORY;
 	for (size_t i = 1; i <= batch->count; i++) {
-		if (i < batch->count && goes_on(batch, i))
+		if (i < batch->count && continues_previous(batch, i))
 			continue;
 		ct_list_add(merged, batch->dsts[first], batch->srcs[first],
 			    (uintptr_t)batch->dsts[i - 1] + batch->sizes[i - 1] -

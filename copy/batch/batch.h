@@ -15,12 +15,12 @@ struct ct_span {
 /* Where the rows lie in each layer of the sources or the destinations. */
 struct ct_side {
 	size_t stride_bytes;
-	size_t places;       /* for rows; each index is below this */
+	size_t index_limit;  /* how many rows a layer has room for */
 	const void *indices; /* or NULL for 0, 1, 2 and so on */
-	bool on_device;      /* the indices are */
+	bool on_device;      /* the indices are in device memory */
 };
 
-/* Copies of one size, at the same places in each layer: a 2D copy's rows, or blocks by index. */
+/* Copies of one size, at the same offsets in each layer: a 2D copy's rows, or blocks by index. */
 struct ct_rows {
 	struct ct_side dst, src;
 	size_t layers;
@@ -35,8 +35,7 @@ struct ct_batch {
 	const size_t *sizes;
 	size_t count; /* of copies */
 
-	/* Unless this is NULL, the arrays hold only where each layer starts, and there are no
-	 * sizes. */
+	/* With rows, `dsts` and `srcs` hold where each layer starts, and there are no sizes. */
 	const struct ct_rows *rows;
 
 	/* From ct_batch_scan(). */
@@ -44,13 +43,13 @@ struct ct_batch {
 	struct ct_span dst_span, src_span;
 };
 
-/* How long the arrays are. */
+/* The length of the batch's arrays. */
 static inline size_t ct_batch_entries(const struct ct_batch *batch)
 {
 	return batch->rows ? batch->rows->layers : batch->count;
 }
 
-/* False if an entry is empty, or has a NULL pointer, or an address or size that no memory has. */
+/* Fills in the totals and spans. False if an entry is empty, NULL or outside any address space. */
 bool ct_batch_scan(struct ct_batch *batch);
 
 /*
@@ -75,7 +74,7 @@ static inline void ct_list_add(struct ct_list *list, void *dst, const void *src,
 	list->sizes[list->batch.count++] = bytes;
 }
 
-/* Scans it. */
+/* Scans the list once it is filled. Gives CUDA_ERROR_INVALID_VALUE if ct_batch_scan() fails. */
 CUresult ct_list_end(struct ct_list *list);
 
 /*
@@ -85,7 +84,7 @@ CUresult ct_list_end(struct ct_list *list);
 CUresult ct_batch_select(const struct ct_batch *batch, const unsigned char *routes, unsigned wanted,
 			 struct ct_list *part);
 
-/* Whether enough entries go on from the one before, at both ends, to show in a few looks. */
+/* Whether a sample of the entries has a run: an entry that continues the last on both sides. */
 bool ct_batch_has_runs(const struct ct_batch *batch);
 
 /* Lists a scanned batch with each such run as one entry. */

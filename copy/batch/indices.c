@@ -28,7 +28,7 @@ static void keep_in_range(struct ct_rows *rows, int64_t *dsts, int64_t *srcs)
 
 		dsts[kept] = (int64_t)dst;
 		srcs[kept] = (int64_t)src;
-		kept += dst < rows->dst.places && src < rows->src.places;
+		kept += dst < rows->dst.index_limit && src < rows->src.index_limit;
 	}
 	rows->dst.indices = dsts;
 	rows->src.indices = srcs;

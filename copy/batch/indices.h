@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Bringing a batch's indices from the device, for where the kernel cannot read them there. */
+/* Downloading a batch's indices from the device, when the copy kernel cannot be used. */
 #pragma once
 
 #include "copy/batch/rows.h"
@@ -13,7 +13,7 @@ struct ct_fetched_indices {
 
 /*
  * Waits for the stream, which must not be captured. Rows with an index out of range are left out,
- * and noted as the kernel would note them.
+ * and `out_of_range` is set as the kernel would set it.
  */
 CUresult ct_indices_fetch(const struct ct_batch *batch, const struct ct_context *context,
 			  CUstream stream, struct ct_fetched_indices *fetched);

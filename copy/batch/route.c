@@ -12,7 +12,8 @@
 
 /*
  * Small allocations share a mapping, which has one owner and one kind of access. Registered memory
- * has its own, which it fills but for the rest of two pages; those bytes are pageable.
+ * has a mapping of its own, and the bytes of its first and last page that lie outside it are
+ * pageable.
  */
 static bool is_shared(struct ct_span mapping, size_t allocation_bytes)
 {

@@ -17,19 +17,19 @@ struct ct_region {
 	bool is_reachable; /* a kernel may read and write them, though it might be slow */
 };
 
-/* What a router must not take on trust. */
+/* Shortcuts that a router must not take. Each of these costs more pointer queries. */
 enum {
-	CT_EXACT_KINDS = 1, /* pinned memory must never pass for pageable */
-	CT_EXACT_ENDS = 2,  /* nor an entry that leaves its allocation for one that keeps to it */
-	CT_NOT_MAPPED = 4,  /* nor what cuMemMap() made for ordinary device memory */
+	CT_EXACT_KINDS = 1, /* never take pinned memory for pageable */
+	CT_EXACT_ENDS = 2,  /* notice an entry that runs beyond its allocation */
+	CT_NOT_MAPPED = 4,  /* do not take cuMemMap()'s memory for ordinary device memory */
 };
 
-/* Remembers regions for the length of one call: between calls they may be freed. */
+/* Caches regions during one call only, since memory may be freed between calls. */
 struct ct_router {
 	CUdevice device; /* of the current context */
 	unsigned exactness;
 	size_t queries;
-	unsigned char last_found[CT_REMEMBERED_REGIONS]; /* by an address's block */
+	unsigned char last_found[CT_REMEMBERED_REGIONS]; /* in `regions`, by an address's block */
 	struct ct_region regions[CT_REMEMBERED_REGIONS];
 };
 
@@ -44,7 +44,7 @@ static inline void ct_router_init(struct ct_router *router, CUdevice device, uns
 /* An enum copytune_route. Only d2d, h2d and d2h promise that a kernel can use the addresses. */
 int ct_route_of_entry(struct ct_router *router, const struct ct_batch *batch, size_t index);
 
-/* Whether a single copy surely takes one of the set `routes`, by queries of only what matters. */
+/* Whether a batch surely takes one of the set `routes`, found with the fewest pointer queries. */
 bool ct_route_is_among(struct ct_router *router, const struct ct_batch *batch, unsigned routes);
 
 /* The route that all entries of a scanned batch share, or CT_MIXED_ROUTES. */

@@ -25,10 +25,10 @@ static bool are_in_range(const struct ct_rows *rows, const struct ct_side *side)
 	size_t highest = 0;
 
 	if (!side->indices)
-		return rows->count <= side->places;
+		return rows->count <= side->index_limit;
 	for (size_t row = 0; row < rows->count && !side->on_device; row++)
 		highest = CT_MAX(highest, ct_side_index(rows, side, row));
-	return highest < side->places && side->places <= UINT32_MAX;
+	return highest < side->index_limit && side->index_limit <= UINT32_MAX;
 }
 
 static bool scan_side(const struct ct_rows *rows, const struct ct_side *side,
@@ -37,7 +37,7 @@ static bool scan_side(const struct ct_rows *rows, const struct ct_side *side,
 	intptr_t bytes, end;
 
 	if (side->stride_bytes < rows->bytes || !are_in_range(rows, side) ||
-	    __builtin_mul_overflow(side->places - 1, side->stride_bytes, &bytes) ||
+	    __builtin_mul_overflow(side->index_limit - 1, side->stride_bytes, &bytes) ||
 	    __builtin_add_overflow(bytes, rows->bytes, &bytes))
 		return false;
 	*span = (struct ct_span){ UINTPTR_MAX, 0 };

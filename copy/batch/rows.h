@@ -20,8 +20,8 @@ static inline void ct_strided_init(struct ct_strided *it, void *dst, size_t dst_
 
 	*it = (struct ct_strided){
 		.batch = { .dsts = &it->dst, .srcs = &it->src, .count = height, .rows = &it->rows },
-		.rows = { .dst = { .stride_bytes = dst_pitch, .places = height },
-			  .src = { .stride_bytes = src_pitch, .places = height },
+		.rows = { .dst = { .stride_bytes = dst_pitch, .index_limit = height },
+			  .src = { .stride_bytes = src_pitch, .index_limit = height },
 			  .layers = 1,
 			  .count = height,
 			  .bytes = width },
@@ -38,13 +38,13 @@ static inline void ct_strided_init(struct ct_strided *it, void *dst, size_t dst_
 	};
 }
 
-/* From a layer's start to the end of its last place. */
+/* From a layer's start to the end of the last row that it has room for. */
 static inline size_t ct_side_bytes(const struct ct_rows *rows, const struct ct_side *side)
 {
-	return (side->places - 1) * side->stride_bytes + rows->bytes;
+	return (side->index_limit - 1) * side->stride_bytes + rows->bytes;
 }
 
-/* One that the host can read. A negative index comes out beyond any place. */
+/* The index of a row, if the host can read it. A negative index comes out above any limit. */
 static inline size_t ct_side_index(const struct ct_rows *rows, const struct ct_side *side,
 				   size_t row)
 {
@@ -67,8 +67,7 @@ static inline bool ct_rows_have_device_indices(const struct ct_rows *rows)
 /* The enum copytune_form of any batch on this route. */
 int ct_batch_form(const struct ct_batch *batch, int route);
 
-/* ct_batch_scan() for rows. It also refuses a stride below their size, and an index of the host's
- * that is out of range. */
+/* ct_batch_scan() for rows. It also refuses too short a stride, and a host index out of range. */
 bool ct_rows_scan(struct ct_batch *batch);
 
 /* Lists each row as an entry. The host must be able to read the indices. */

@@ -103,7 +103,7 @@ static void collect_ended(struct ct_monitor *monitor)
 	STORE(monitor->calls_pending, calls + 1);
 	if ((calls > 2 && calls % 8) || atomic_exchange(&monitor->is_locked, true))
 		return;
-	/* In the default mode, to query an event spoils a capture on any other stream. */
+	/* In the default mode, querying an event invalidates a capture on any other stream. */
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
 	collect(monitor, &monitor->copy);
 	collect(monitor, &monitor->canary);

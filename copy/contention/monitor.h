@@ -52,7 +52,8 @@ void ct_monitor_time_copy(struct ct_monitor *monitor, const struct ct_target *ta
 void ct_monitor_send_canary(struct ct_monitor *monitor, const struct ct_target *target,
 			    const struct copytune_answer *answer, size_t bytes, float behind_us);
 
-/* Sends a canary that detects time slicing, unless one was sent recently. Returns whether it did.
+/*
+ * Sends a canary that detects time slicing, unless one was sent recently. Returns whether it did.
  */
 bool ct_monitor_test_time_slicing(struct ct_monitor *monitor, const struct ct_target *target);
 

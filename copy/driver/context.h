@@ -16,9 +16,9 @@ struct ct_context {
 };
 
 /*
- * A default stream belongs to the current context. On a thread with none, it is taken to belong to
- * the primary context of the device that holds `dst` or `src` (either may be NULL), else device
- * 0's.
+ * Makes the stream's context current, until ct_context_leave(). A default stream belongs to the
+ * current context. If the thread has none, the primary context is used: that of the device which
+ * holds `dst` or `src` (either may be NULL), or else that of device 0.
  */
 CUresult ct_context_enter(struct ct_context *context, CUstream stream, const void *dst,
 			  const void *src);
@@ -33,7 +33,7 @@ static inline bool ct_stream_is_legacy(CUstream stream)
 	return !stream || stream == CU_STREAM_LEGACY;
 }
 
-/* True too where the driver cannot tell. */
+/* Whether the stream is being captured. It is also true if the driver cannot tell. */
 bool ct_stream_is_captured(CUstream stream);
 
 /* A CU_DEVICE_ATTRIBUTE_* that is true or false. False if the driver does not know it. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The little of the CUDA driver's binary interface that copytune uses, so that host code builds
- * without a toolkit. tests/copy/driver/abi.c holds these declarations against cuda.h.
+ * The part of the CUDA driver's binary interface that copytune uses, so that host code builds
+ * without a toolkit. tests/copy/driver/abi.c checks these declarations against cuda.h.
  */
 #pragma once
 
@@ -91,7 +91,7 @@ typedef struct {
 /* An upload below this size may travel with the commands, by the compute queue. */
 #define CT_INLINE_UPLOAD_BYTES ((size_t)64 << 10)
 
-/* The driver may refuse a pitch from here. */
+/* The driver may refuse a pitch of this size or more. */
 #define CT_PITCH_LIMIT_BYTES ((size_t)0x7fffffff)
 
 typedef struct {

@@ -17,8 +17,8 @@ struct resolver {
 };
 
 /*
- * Asking by version pins each signature; dlsym of a plain name gives the oldest. The driver can
- * report success and give no address.
+ * Asking by version fixes each signature, whereas dlsym of a plain name gives the oldest one. The
+ * driver can report success and give no address.
  */
 static void *resolve(struct resolver *resolver, const char *name, int version, bool required)
 {
@@ -32,7 +32,7 @@ static void *resolve(struct resolver *resolver, const char *name, int version, b
 	return address;
 }
 
-/* Under libcopytune-preload, dlsym gives a wrapper, by which our copies would come back to us. */
+/* Under libcopytune-preload, dlsym gives a wrapper, which would intercept our own copies. */
 static void *unwrapped(void *address)
 {
 	void *(*unwrap)(void *address) = dlsym(RTLD_DEFAULT, "copytune_preload_unwrap");

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Records that are kept for each context. A green context shares those of its primary context, to
- * which all that is made in it belongs anyway.
+ * Records that are kept for each context. A green context shares the records of its primary
+ * context, which owns whatever is created in the green context anyway.
  */
 #pragma once
 
@@ -13,8 +13,9 @@
 struct ct_per_context {
 	struct ct_per_context *next;
 	CUcontext owner;
-	/* After cudaDeviceReset the handle is the same, but this is new, and the record starts
-	 * again. */
+	/*
+	 * After cudaDeviceReset the handle is the same but the id is new, and the record is zeroed.
+	 */
 	_Atomic unsigned long long id;
 };
 
@@ -27,8 +28,8 @@ typedef _Atomic(struct ct_per_context *) ct_per_context_list;
 void *ct_per_context(ct_per_context_list *list, size_t bytes, const struct ct_context *context);
 
 /*
- * Between these two, what is made belongs to the record's context, and no call spoils a capture
- * that is under way on this thread or another. The second takes what the first returned.
+ * Between these two calls, new objects belong to the record's context, and no driver call
+ * invalidates a capture on this thread or another. The second takes what the first returned.
  */
 int ct_owner_enter(const struct ct_per_context *record);
 void ct_owner_leave(int capture_mode);

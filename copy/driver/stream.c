@@ -25,7 +25,7 @@ CUresult ct_event_await_briefly(CUevent event)
 	return result;
 }
 
-/* cuEventSynchronize() sleeps only with CU_EVENT_BLOCKING_SYNC, whose interrupts are dear. */
+/* cuEventSynchronize() sleeps only with CU_EVENT_BLOCKING_SYNC, whose interrupts are expensive. */
 CUresult ct_event_await(CUevent event)
 {
 	unsigned flags = 0;
@@ -86,14 +86,14 @@ static CUresult check_by_event(const struct ct_context *context, CUstream stream
 	return result;
 }
 
-/* New work on a blocking stream follows the legacy stream's, which only an event on it shows. */
+/* A blocking stream also waits for the legacy stream. An event shows that, but a query does not. */
 static CUresult check(const struct ct_context *context, CUstream stream, bool waits)
 {
 	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
 	unsigned flags = 0;
 	CUresult result;
 
-	/* In the default mode, these calls spoil a capture on any other stream. */
+	/* In the default mode, these calls invalidate a capture on any other stream. */
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
 	if (ct_stream_is_legacy(stream) ||
 	    (!ct_cuda.cuStreamGetFlags(stream, &flags) && flags & CU_STREAM_NON_BLOCKING))

@@ -4,10 +4,10 @@
 
 #include "copy/driver/context.h"
 
-/* Whether the work that a new copy on a stream would follow has ended. It must not be captured. */
+/* Whether all work has ended that a new copy on this uncaptured stream would wait for. */
 bool ct_stream_is_idle(const struct ct_context *context, CUstream stream);
 
-/* Waits until it is. */
+/* Waits until that work has ended. */
 CUresult ct_stream_await(const struct ct_context *context, CUstream stream);
 
 /* Waits for an event for up to a millisecond, and then gives CUDA_ERROR_NOT_READY. */

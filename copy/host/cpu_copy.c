@@ -14,7 +14,7 @@
 /* A shorter copy is mostly its two ends, which go through the cache. */
 #define LEAST_STREAMED_BYTES 1024
 
-/* A core's prefetcher stops at the end of a page, so it fetches more with several under way. */
+/* A core's prefetcher stops at the end of a page, so copying several pages at once is faster. */
 #define PAGE_LINES 64
 #define PAGES_AT_ONCE 8
 #define LINES_A_TURN 2
@@ -64,7 +64,7 @@ void ct_copy_fence(void)
 	_mm_sfence();
 }
 #else
-/* Arm cores see a run of whole lines for themselves, and stop reading them in. */
+/* Arm cores detect a run of stores to whole cache lines, and then do not read those lines. */
 void ct_copy_past_cache(void *dst, const void *src, size_t bytes)
 {
 	memcpy(dst, src, bytes);

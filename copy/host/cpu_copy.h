@@ -16,10 +16,10 @@ void ct_copy_past_cache(void *dst, const void *src, size_t bytes);
 /* Orders this thread's copies before its later stores. */
 void ct_copy_fence(void);
 
-/* Has the pages of a range made in one call, which is quicker than a fault for each. */
+/* Has Linux make the pages of a range in one call, which is faster than a fault for each. */
 void ct_pages_populate(void *start, size_t bytes);
 
-/* Does that for the page at `address`, and tells whether it had to be made. */
+/* Makes the page at `address`. Returns whether it was missing. */
 bool ct_page_was_untouched(void *address);
 
 /* One turn of a busy wait. */

@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/quantity.h"
 
-/* The usual period of a quota, and how long it counts as used up after a period in which it was. */
+/* The usual period of a CPU quota, and how long it counts as used up after a throttled period. */
 #define QUOTA_PERIOD_US 1e5
 #define THROTTLED_US 1e6
 
@@ -134,7 +134,7 @@ unsigned ct_cpus_allowed(cpu_set_t *cpus)
 	return CT_MIN((unsigned)CPU_COUNT(cpus), CT_MIN(thread_limit, own_quota.cpus));
 }
 
-/* A few throttled periods since a look long ago say nothing of now. */
+/* If the last check was long ago, a few throttled periods since then say nothing about now. */
 static bool is_throttled(void)
 {
 	static _Atomic double looked_us, until_us;

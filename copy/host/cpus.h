@@ -15,8 +15,8 @@ struct ct_cpu_budget {
 unsigned ct_thread_limit(void);
 
 /*
- * The least of the calling thread's CPUs, which it also hands back, the cgroup's quota and
- * ct_thread_limit(). At least 1.
+ * The least of three: the calling thread's CPUs, the cgroup's quota, and ct_thread_limit(). It is
+ * at least 1. `cpus` gets the thread's affinity mask.
  */
 unsigned ct_cpus_allowed(cpu_set_t *cpus);
 

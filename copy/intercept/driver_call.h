@@ -38,7 +38,8 @@ struct ct_driver_call {
 /* Makes the call, or a faster copy that keeps its contract. */
 CUresult copytune_private_intercept(const struct ct_driver_call *call);
 
-/* A single copy of up to this size may skip copytune_private_intercept(), which would pass it on.
+/*
+ * A single copy of up to this size may skip copytune_private_intercept(), which would pass it on.
  */
 size_t copytune_private_bypass_bytes(void);
 

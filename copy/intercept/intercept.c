@@ -87,8 +87,10 @@ static bool find_context(const struct interception *it, struct ct_context *conte
 	    ct_cuda.cuStreamIsCapturing(stream, &capture) || capture ||
 	    ct_context_enter(context, stream, it->batch.dsts[0], it->batch.srcs[0]))
 		return false;
-	/* Entering changed nothing unless it pushed another context, so it is safe to leave at
-	 * once. */
+	/*
+	 * Entering changed nothing unless it pushed another context, so it is safe to leave at
+	 * once.
+	 */
 	ct_context_leave(context);
 	return context->handle == current;
 }
@@ -101,7 +103,8 @@ static int find_route(const struct interception *it, CUdevice device)
 	struct ct_router router;
 	int route;
 
-	/* The result of an overlapping copy is undefined, but a program may rely on the driver's.
+	/*
+	 * The result of an overlapping copy is undefined, but a program may rely on the driver's.
 	 */
 	if (ct_batch_entries(batch) == 1 && batch->dst_span.low < batch->src_span.high &&
 	    batch->src_span.low < batch->dst_span.high)

@@ -20,7 +20,8 @@ struct ct_counted {
 uint64_t ct_passthrough_key(const struct ct_driver_call *call, const struct ct_batch *batch,
 			    double now_us);
 
-/* Notes that a copy was inspected and passed on. With `may_change_soon` the entry is short-lived.
+/*
+ * Notes that a copy was inspected and passed on. With `may_change_soon` the entry is short-lived.
  */
 void ct_passthrough_add(uint64_t key, double now_us, struct ct_counted counted,
 			bool may_change_soon);

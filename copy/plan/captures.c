@@ -25,7 +25,7 @@ struct captures {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static ct_per_context_list list;
 
-static int settle(struct captures *captures, struct kind kind)
+static int find_or_add(struct captures *captures, struct kind kind)
 {
 	for (size_t i = 0; i < CT_MIN(captures->count, MOST_KINDS); i++) {
 		const struct kind *known = &captures->kinds[i];
@@ -49,7 +49,7 @@ int ct_captures_first_strategy(const struct ct_context *context,
 	int strategy;
 
 	pthread_mutex_lock(&lock);
-	strategy = captures ? settle(captures, kind) : kind.strategy;
+	strategy = captures ? find_or_add(captures, kind) : kind.strategy;
 	pthread_mutex_unlock(&lock);
 	return strategy;
 }

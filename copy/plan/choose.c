@@ -92,7 +92,8 @@ static bool choose_as_if_blocking(const struct ct_call *call, struct copytune_qu
 	       ct_stream_is_idle(call->target.context, call->target.stream);
 }
 
-/* Without the kernel each such call waits for the stream, or fails under capture. So it loads now.
+/*
+ * Without the kernel each such call waits for the stream, or fails under capture. So it loads now.
  */
 static struct copytune_answer choose_for_device_indices(const struct ct_call *call,
 							const struct copytune_question *question)

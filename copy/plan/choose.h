@@ -15,7 +15,8 @@ struct ct_decision {
 void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
 		      struct copytune_question shape);
 
-/* Answers it within the set `allowed`. This may load the copy kernel, if that has become worth it.
+/*
+ * Answers it within the set `allowed`. This may load the copy kernel, if that has become worth it.
  */
 void ct_choose(struct ct_decision *decision, const struct ct_call *call, unsigned allowed);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* When a strategy that must first be loaded has earned that wait. */
+/* When it is worth loading a strategy, given that a load waits for every running kernel. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,8 +8,8 @@
 #include "policy/copytune.h"
 
 /*
- * Counts a batch that got the answer `taken` for want of `wanted`. Returns true, and starts again,
- * once the context's batches have forgone clearly more than a load would cost now.
+ * Counts a batch that got `taken` because `wanted` is not loaded. Once the context's batches have
+ * lost clearly more time than a load would cost now, it returns true and starts counting again.
  */
 bool ct_loading_is_worthwhile(const struct ct_context *context,
 			      const struct copytune_question *question,

@@ -43,8 +43,10 @@ static bool plan_merged(struct ct_planner *planner, const struct ct_batch *batch
 		return false;
 	complete(planner, merged, plan);
 	planner->unmerged = batch;
-	/* The caller's own call has the unmerged entries, which are slower unless they are
-	 * pageable. */
+	/*
+	 * The caller's own call has the unmerged entries, which are slower unless they are
+	 * pageable.
+	 */
 	plan->is_left_to_driver &= ct_route_is_pageable(route);
 	return true;
 }
@@ -73,7 +75,8 @@ static bool plan_route_alone(struct ct_planner *planner, int route, struct ct_pl
 	return false;
 }
 
-/* The flag changes the engine only of d2d copies. So they choose it, unless others may be d2d too.
+/*
+ * The flag changes the engine only of d2d copies. So they choose it, unless others may be d2d too.
  */
 static void plan_shared_call(struct ct_planner *planner, unsigned routes, struct ct_plan *plan)
 {
@@ -136,8 +139,10 @@ static CUresult plan_mixed(struct ct_planner *planner, const struct ct_batch *ba
 	planner->mixed.batch = batch;
 	planner->mixed.routes = routes;
 	planner->mixed.is_due = false;
-	/* Entries of the unknown route may have pageable sources, which a batch call reads too
-	 * late. */
+	/*
+	 * Entries of the unknown route may have pageable sources, which a batch call reads too
+	 * late.
+	 */
 	planner->mixed.shared =
 		planner->call.target.constraints.reads_now ? 0 : present & CT_ON(UNKNOWN);
 	planner->mixed.unplanned = present & ~planner->mixed.shared;

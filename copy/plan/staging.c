@@ -15,12 +15,15 @@
 /* On a busy host a download up to this size loses, since it has few helpers and shares the link. */
 #define SHORT_DOWNLOAD_BYTES (8 * CT_MIB)
 
-/* From this size the driver's batch call makes a download wait for the stream, so staging may too.
+/*
+ * From this size the driver's batch call makes a download wait for the stream, so staging may too.
  */
 #define WAITING_DOWNLOAD_BYTES (64 * CT_MIB)
 
-/* A queued download's CPU work starts only after the link's. A shorter one ends before helpers
- * wake. */
+/*
+ * A queued download's CPU work starts only after the link's. A shorter one ends before helpers
+ * wake.
+ */
 #define LEAST_QUEUED_COPY_BYTES (2 * CT_MIB)
 
 void ct_staging_plan_init(struct ct_staging_plan *plan, const struct ct_batch *batch,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Counts of what was copied and how, in a fixed room that processes can share. */
+/* Counts of what was copied and how, in a struct of fixed size that processes can share. */
 #pragma once
 
 #include <stdatomic.h>
@@ -10,7 +10,7 @@
 /* A class holds the mean sizes up to a power of two. The last is open. */
 #define CT_SIZE_CLASSES 40
 
-/* What a program can ask the driver for: a loop's single copy, or either flag. */
+/* What a program can ask the driver for: a single copy, or the batch call with either flag. */
 #define CT_ASKED_END (COPYTUNE_STRATEGY_OVERLAP + 1)
 
 /* Threads that share a shard share its cache lines. */
@@ -38,9 +38,12 @@ struct ct_counters {
 extern bool ct_is_counting __attribute__((visibility("hidden")));
 void ct_counters_start(void);
 
-/* One call, which began at `start_us` and has just returned. */
+/* Counts one call, which began at `start_us` and has just returned. */
 void ct_count_call(const struct ct_batch *batch, int route, int asked, int strategy,
 		   double start_us);
 
+/* Counts a new context, and notes its GPU if it is the first. */
 void ct_count_context(CUdevice device);
+
+/* Notes why no policy applies, unless a reason has been noted before. */
 void ct_counters_set_reason(const char *reason);

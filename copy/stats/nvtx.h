@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* NVTX ranges around tuned copies. With no profiler attached, each is a test of a pointer. */
+/* NVTX ranges around tuned copies. With no profiler attached, each call only tests a pointer. */
 #pragma once
 
 void ct_nvtx_begin(int strategy);

@@ -9,7 +9,7 @@
 /* Lists "SEGMENT.PID" for each run that a process is part of, the innermost first. */
 #define CT_SHARED_VARIABLE "COPYTUNE_TALLY"
 
-/* Of nested runs, only so many are counted for. */
+/* If runs are nested, a process counts its copies for at most this many. */
 #define CT_MAX_RUNS 4
 
 /* A run only moves forward through these. */

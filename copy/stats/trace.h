@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What a counters adds up to, as a table and as a file; see copytune-trace(5). */
+/* The sums of the counters, as a table and as a file; see copytune-trace(5). */
 #pragma once
 
 #include "copy/stats/counters.h"

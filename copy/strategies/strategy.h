@@ -37,7 +37,8 @@ struct ct_strategy_ops {
 	 * CUDA_ERROR_NOT_READY if that would wait for the GPU.
 	 */
 	CUresult (*prepare)(const struct ct_context *context, bool may_wait);
-	/* Enqueues a scanned batch of a form that the strategy takes, once `prepare` has succeeded.
+	/*
+	 * Enqueues a scanned batch of a form that the strategy takes, once `prepare` has succeeded.
 	 */
 	CUresult (*run)(const struct ct_batch *batch, const struct ct_target *target);
 };

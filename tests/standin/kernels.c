@@ -154,7 +154,8 @@ static bool find_row(const struct launch *launch, const struct ct_rows_side *sid
 		index = (uint64_t)(head->index_bytes == 4 ? *(const int32_t *)at
 							  : *(const int64_t *)at);
 	}
-	*offset = side->indices && index >= side->places ? UINT64_MAX : index * side->stride_bytes;
+	*offset = side->indices && index >= side->index_limit ? UINT64_MAX
+							      : index * side->stride_bytes;
 	return true;
 }
 

@@ -7,7 +7,7 @@
 namespace
 {
 
-/* An entry's words from each column, and where it starts on the line. */
+/* An entry's words from each column, and the position where it starts. */
 struct record {
 	uint32_t src, dst, src_high, dst_high, start, end;
 };
@@ -32,7 +32,7 @@ __device__ uint32_t in_pieces(uint32_t bytes)
 }
 
 /*
- * The first entry that ends beyond `position`. Each round the lanes try 32 places at once, and in
+ * The first entry that ends beyond `position`. Each round the lanes try 32 entries at once, and in
  * the last they fetch whole records, which saves a further wait for memory.
  */
 __device__ record search(const ct_table_head &head, const uint32_t *columns, uint32_t position,

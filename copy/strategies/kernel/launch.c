@@ -10,7 +10,7 @@
 /* With whole pieces in flight, more blocks than this add nothing on any link to the host. */
 #define LINK_BLOCKS 32U
 
-/* About as many as run at once. Beyond that, threads had better take several words each. */
+/* About as many blocks as run at once. Beyond that, each thread takes several words. */
 #define RESIDENT_BLOCKS 512U
 
 /* Beyond this size, a launch that fetches the table costs less than parameters do. */
@@ -19,7 +19,7 @@
 /* A table up to this size is packed on the stack, of which a caller may have little. */
 #define STACK_TABLE_BYTES 3104
 
-/* Short copies put less in flight, so more blocks make up for that. */
+/* Short copies put fewer bytes in flight, so they need more blocks to fill the link. */
 static size_t link_blocks_for(const struct ct_packer *packer, const struct ct_target *target)
 {
 	size_t in_flight_bytes = packer->warp_bytes * packer->depth;
@@ -127,8 +127,8 @@ static CUresult launch_fetched(const struct ct_module *module, struct ct_packer 
 }
 
 /*
- * A graph would read a table's buffer at each replay, long after it has been used again. And it can
- * be updated only by a graph of as many launches.
+ * Under capture no table buffer is used, since a graph would read it at each replay, long after it
+ * has been reused. And a graph can be updated only by a graph with as many launches.
  */
 static CUresult run(const struct ct_batch *batch, const struct ct_target *target)
 {

@@ -5,10 +5,10 @@
 #include "base/macros.h"
 #include "copy/host/cpu_copy.h"
 
-/* The length of a table's line. Positions are 32 bits, and must survive rounding up. */
+/* The most bytes in one table. Positions are 32 bits, and must not overflow when rounded up. */
 #define LINE_BYTES (2 * CT_GIB)
 
-/* So much of a column is made in the cache, and then sent past it. */
+/* This much of a column is built in the cache, and then copied with non-temporal stores. */
 #define SLICE_WORDS 1024
 
 /* An element of the caller's arrays of pointers. */
@@ -19,7 +19,7 @@ struct part {
 	const address *srcs, *dsts;
 	const size_t *sizes;
 	struct ct_table_head head;
-	size_t position; /* on the line, as far as the ends are filled in */
+	size_t position; /* of the last end that has been filled in */
 
 	/* Of a piece of an entry that is too long for one table. */
 	uintptr_t cut_src, cut_dst;
@@ -54,7 +54,7 @@ size_t ct_entries_table_bytes(const struct ct_packer *packer)
 	       (packer->batch->count - packer->entry) * column_count(packer) * sizeof(uint32_t);
 }
 
-/* How many of the next `most` entries fit on the line. */
+/* How many of the next `most` entries fit in one table. */
 static size_t count_fitting(const struct ct_batch *batch, const size_t *sizes, size_t most)
 {
 	size_t count = 0, position = 0;
@@ -159,7 +159,7 @@ void ct_pack_entries(struct ct_packer *packer, void *table, size_t capacity_byte
 	finish(packer, &part, table);
 }
 
-/* Ordinary stores would first have to take each line back from the GPU's last reading. */
+/* Ordinary stores would first have to fetch each cache line, which the GPU has read last. */
 void ct_pack_entries_past_cache(struct ct_packer *packer, struct ct_table_head *head,
 				uint32_t *columns, size_t capacity_bytes)
 {

@@ -19,10 +19,10 @@ struct ct_packer {
 	unsigned layers;
 	size_t blocks; /* for each layer, that give each warp one piece or each thread one word */
 	size_t warp_bytes; /* that a warp then has in flight, on average */
-	unsigned depth;    /* how many times that it can have */
+	unsigned depth;    /* how many times `warp_bytes` a warp can have in flight */
 };
 
-/* With `by_count_alone`, the tables are as many wherever the copies lie and however they differ. */
+/* With `by_count_alone`, the number of tables depends on no address or size, only on the count. */
 struct ct_packer ct_packer_for(const struct ct_batch *batch, bool by_count_alone);
 
 static inline bool ct_packer_is_done(const struct ct_packer *packer)

@@ -33,7 +33,7 @@ static struct ct_rows_side pack_side(const struct ct_rows *rows, const struct ct
 				     size_t first, const struct ct_rows_head *head, uint32_t **end)
 {
 	struct ct_rows_side packed = { .stride_bytes = side->stride_bytes,
-				       .places = (uint32_t)side->places };
+				       .index_limit = (uint32_t)side->index_limit };
 
 	if (side->on_device)
 		packed.indices = (uintptr_t)side->indices + first * rows->index_bytes;
@@ -77,7 +77,7 @@ static void choose_words(struct ct_packer *packer, struct ct_rows_head *head, ui
 	}
 }
 
-/* Where not all fits, the layers get up to half of the room, and their rows take several tables. */
+/* If not everything fits, the layers get up to half of the room, and rows take several tables. */
 void ct_pack_rows(struct ct_packer *packer, void *table, size_t capacity_bytes)
 {
 	const struct ct_batch *batch = packer->batch;

@@ -16,7 +16,8 @@
 namespace
 {
 
-/* Replaces each row by its index on this side. `table` is the head's address, for ordinary loads.
+/*
+ * Replaces each row by its index on this side. `table` is the head's address, for ordinary loads.
  */
 template <int count>
 __device__ void look_up(const ct_rows_head &head, const ct_rows_side &side, const uint32_t *table,
@@ -36,8 +37,8 @@ __device__ void look_up(const ct_rows_head &head, const ct_rows_side &side, cons
 						 ? at_address<int32_t>(side.indices)[at]
 						 : at_address<int64_t>(side.indices)[at];
 
-			is_any_skipped |= index >= side.places;
-			row = row == NONE || index >= side.places ? NONE : (uint32_t)index;
+			is_any_skipped |= index >= side.index_limit;
+			row = row == NONE || index >= side.index_limit ? NONE : (uint32_t)index;
 		}
 		if (is_any_skipped && head.out_of_range)
 			*at_address<uint32_t>(head.out_of_range) = 1;

@@ -16,12 +16,12 @@
 #define CT_BLOCKS_PER_SM 4U
 
 /*
- * A table of entries. They are laid end to end on a line, each from a multiple of CT_PIECE_BYTES,
- * and a warp copies one piece of that line at a time.
+ * A table of entries. They are numbered as if laid end to end, each from a position that is a
+ * multiple of CT_PIECE_BYTES, and a warp copies one such piece at a time.
  *
- * Columns of `count` words follow the head: the offsets of the sources and of the destinations;
- * in a wide table their high halves; and unless all have one size, where each ends on the line.
- * With the previous entry's end, that gives both its place and its size.
+ * Columns of `count` words follow the head: the offsets of the sources and of the destinations; in
+ * a wide table their high halves; and unless all have one size, the position where each ends.
+ * Together with the previous entry's end, that gives both its start and its size.
  */
 struct ct_table_head {
 	uint64_t src_base, dst_base; /* added to each entry's offsets */
@@ -72,9 +72,9 @@ struct ct_fetched_table {
 
 struct ct_rows_side {
 	uint64_t stride_bytes;
-	uint64_t indices;   /* their address on the device, or 0 */
-	uint32_t listed_at; /* else their offset in the table, as 32-bit words; or 0 for none */
-	uint32_t places;    /* an index from here up is skipped */
+	uint64_t indices;     /* their address on the device, or 0 */
+	uint32_t listed_at;   /* else their offset in the table, as 32-bit words; or 0 for none */
+	uint32_t index_limit; /* an index from here up is skipped */
 };
 
 struct ct_rows_head {

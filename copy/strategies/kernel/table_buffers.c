@@ -41,7 +41,7 @@ struct ct_table_buffer *ct_table_buffer_take(struct ct_table_buffer *buffers)
 	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
 	struct ct_table_buffer *buffer;
 
-	/* In the default mode, to query an event spoils a capture on any other stream. */
+	/* In the default mode, querying an event invalidates a capture on any other stream. */
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);
 	buffer = take_idle(buffers);
 	ct_cuda.cuThreadExchangeStreamCaptureMode(&capture_mode);

@@ -34,7 +34,7 @@ struct check {
 	struct iovec host[PAGES_A_CALL], pinned[PAGES_A_CALL];
 };
 
-/* It makes missing pages too, and unlike MADV_POPULATE_READ scales over threads. */
+/* This also makes missing pages, and unlike MADV_POPULATE_READ it scales over threads. */
 static void flush(struct check *check)
 {
 	ssize_t copied = (check->is_upload ? process_vm_readv : process_vm_writev)(

@@ -11,7 +11,7 @@
 /* Whether SIGSEGV or SIGBUS has a handler. If not, a fault on any thread ends the process. */
 bool ct_faults_are_handled(void);
 
-/* Has the kernel copy one byte of each page of the extent, which gives an error for a fault. */
+/* Has Linux copy one byte of each page of the extent, so that a fault is an error and no signal. */
 bool ct_extent_is_accessible(const struct ct_layout *layout, struct ct_extent extent);
 
 /* Raises any fault in the destinations now, on this thread. It changes no byte. */

@@ -14,7 +14,7 @@
 /* A batch smaller than this is likely to be read while it is still in the cache. */
 #define LEAST_UNCACHED_BYTES (256 * CT_KIB)
 
-/* Asking for pages takes a system call, which a few of them do not repay. */
+/* Asking for pages takes a system call, which costs more than a few page faults. */
 #define LEAST_POPULATED_BYTES (32 * CT_KIB)
 
 /* The CPU cannot guess where the next entries are, and short ones are all cache misses. */
@@ -81,7 +81,7 @@ static const struct ct_segment *find(const struct ct_layout *layout, size_t posi
 	     (segment) < (layout)->segments + (layout)->count && (segment)->start < (extent).end;  \
 	     (segment)++)
 
-/* The part of an entry within a extent. Its start counts from the extent's. */
+/* The part of an entry within an extent. Its start counts from the extent's. */
 static struct ct_segment clip(const struct ct_segment *segment, struct ct_extent extent)
 {
 	size_t start = CT_MAX(segment->start, extent.start), skipped = start - segment->start;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/strategies/staged/slots.h"
 
+#include <assert.h>
 #include <pthread.h>
 
 #include "base/error.h"
@@ -97,6 +98,7 @@ struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, size_t *growt
 	struct ct_slot *slot = NULL;
 	int fitting = 0;
 
+	assert(bytes <= CT_MOST_CHUNK_BYTES);
 	while (SLOT_BYTES(fitting) < bytes)
 		fitting++;
 	for (int size = fitting; size < CT_SLOT_SIZES && !slot; size++)
@@ -106,6 +108,7 @@ struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, size_t *growt
 
 void ct_slot_return(struct ct_slot *slot, bool is_in_flight)
 {
+	assert(slot->is_taken);
 	slot->is_in_flight = is_in_flight;
 	slot->is_taken = false;
 }
