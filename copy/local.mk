@@ -67,6 +67,20 @@ copy_libstrategies_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 copy_libstrategies_la_LIBADD = copy/libbatch.la
 nodist_copy_libstrategies_la_SOURCES = copy/strategies/kernel/copy_kernel.image.c
 
+# The planner, which its unit tests link too.
+noinst_LTLIBRARIES += copy/libplan.la
+copy_libplan_la_SOURCES = \
+	copy/batch/allocations.c copy/batch/allocations.h \
+	copy/batch/indices.c copy/batch/indices.h \
+	copy/batch/route.c copy/batch/route.h \
+	copy/plan/call.c copy/plan/call.h \
+	copy/plan/captures.c copy/plan/captures.h \
+	copy/plan/choose.c copy/plan/choose.h \
+	copy/plan/loading.c copy/plan/loading.h \
+	copy/plan/parts.c copy/plan/parts.h \
+	copy/plan/plan.c copy/plan/plan.h \
+	copy/plan/planner.c copy/plan/planner.h
+
 # What was counted, which the shared library and the command both print.
 noinst_LTLIBRARIES += copy/libtrace.la
 copy_libtrace_la_SOURCES = \
@@ -75,9 +89,6 @@ copy_libtrace_la_SOURCES = \
 
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
 copy_libcopytune_cuda_la_SOURCES = \
-	copy/batch/allocations.c copy/batch/allocations.h \
-	copy/batch/indices.c copy/batch/indices.h \
-	copy/batch/route.c copy/batch/route.h \
 	copy/contention/canary.c copy/contention/canary.h \
 	copy/contention/monitor.c copy/contention/monitor.h \
 	copy/contention/wait_estimate.c copy/contention/wait_estimate.h \
@@ -87,18 +98,11 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
 	copy/intercept/promises.c copy/intercept/promises.h \
 	copy/libcopytune_cuda.c \
-	copy/plan/call.c copy/plan/call.h \
-	copy/plan/captures.c copy/plan/captures.h \
-	copy/plan/choose.c copy/plan/choose.h \
-	copy/plan/loading.c copy/plan/loading.h \
-	copy/plan/parts.c copy/plan/parts.h \
-	copy/plan/plan.c copy/plan/plan.h \
-	copy/plan/planner.c copy/plan/planner.h \
 	copy/start.c copy/start.h \
 	copy/stats/counters.c copy/stats/counters.h \
 	copy/stats/nvtx.c copy/stats/nvtx.h
 copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
-copy_libcopytune_cuda_la_LIBADD = copy/libstrategies.la copy/libtrace.la \
+copy_libcopytune_cuda_la_LIBADD = copy/libplan.la copy/libstrategies.la copy/libtrace.la \
 	policy/liblookup.la policy/libcopytune.la
 copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 2:1:1 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym

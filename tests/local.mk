@@ -17,8 +17,10 @@ tests_libsupport_la_LIBADD = probe/libfit.la policy/libstore.la $(CMOCKA_LIBS)
 
 check_PROGRAMS += \
 	tests/base/test_quantity \
+	tests/copy/contention/test_wait_estimate \
 	tests/copy/host/test_cpu_copy \
 	tests/copy/host/test_cpus \
+	tests/copy/plan/test_planner \
 	tests/copy/strategies/test_pack \
 	tests/formats/test_formats \
 	tests/fuzz/test_corpus \
@@ -31,6 +33,13 @@ check_PROGRAMS += \
 tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la base/libbase.la $(CMOCKA_LIBS)
 tests_copy_host_test_cpu_copy_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_copy_host_test_cpus_LDADD = $(tests_copy_strategies_test_pack_LDADD)
+tests_copy_contention_test_wait_estimate_SOURCES = tests/copy/contention/test_wait_estimate.c \
+	copy/contention/wait_estimate.c
+tests_copy_contention_test_wait_estimate_CPPFLAGS = $(AM_CPPFLAGS)
+tests_copy_plan_test_planner_SOURCES = tests/copy/plan/test_planner.c \
+	tests/copy/plan/host.c tests/copy/plan/host.h copy/plan/staging.c
+tests_copy_plan_test_planner_CPPFLAGS = $(AM_CPPFLAGS)
+tests_copy_plan_test_planner_LDADD = copy/libplan.la copy/libbatch.la $(LDADD)
 tests_formats_test_formats_CPPFLAGS = $(with_tests_folder)
 tests_policy_test_ask_CPPFLAGS = $(with_tests_folder)
 tests_policy_test_ask_LDADD = policy/libcopytune.la $(LDADD)
