@@ -46,30 +46,36 @@ def start_client(standin):
 
 
 class CmockaCase(pytest.Item):
-    def __init__(self, *, passed, output, **options):
-        super().__init__(**options)
-        self.passed, self.output = passed, output
-
     def runtest(self):
-        if not self.passed:
-            pytest.fail(self.output, pytrace=False)
+        program = self.parent
+        if self.name in program.skipped:
+            pytest.skip("it called skip()")
+        if self.name not in program.passed:
+            pytest.fail(program.output, pytrace=False)
 
     def reportinfo(self):
         return self.path, 0, self.name
 
 
 class CmockaProgram(pytest.File):
-    """A test_NAME.c. cmocka names its cases only by running them."""
+    """A test_NAME.c. The program runs once, before the first of its cases."""
 
     def collect(self):
+        self.names = re.findall(r"cmocka_unit_test\w*\(\s*(\w+)", self.path.read_text())
+        assert self.names, f"{self.path} lists no cmocka_unit_test()"
+        return [CmockaCase.from_parent(self, name=name) for name in self.names]
+
+    def setup(self):
         program = BUILD / self.path.relative_to(SOURCE).with_suffix("")
-        result = run(program, status=None, env={"CMOCKA_MESSAGE_OUTPUT": "TAP"})
-        output = result.stdout + result.stderr
-        cases = re.findall(r"^(ok|not ok) \d+ - (\S+)", result.stdout, re.MULTILINE)
-        if not cases or (result.returncode and all(verdict == "ok" for verdict, _ in cases)):
-            cases.append(("not ok", "exit_status"))
-        for verdict, name in cases:
-            yield CmockaCase.from_parent(self, name=name, passed=verdict == "ok", output=output)
+        result = run(program, status=None, env={"CMOCKA_MESSAGE_OUTPUT": "TAP"}, timeout=600)
+        self.output = result.stdout + result.stderr
+        self.passed, failed, self.skipped = (
+            set(re.findall(pattern, result.stdout, re.MULTILINE))
+            for pattern in (r"^ok \d+ - (\S+)", r"^not ok \d+ - (\S+)", r"# SKIP (\S+)")
+        )
+        # A crash, a leak, or a case that collect() has missed, fails every case.
+        assert self.passed | failed | self.skipped == set(self.names), self.output
+        assert result.returncode == 0 or failed, self.output
 
 
 def pytest_collect_file(file_path, parent):
