@@ -1,9 +1,9 @@
 # For `promtool test rules`.
 rule_files: [../../../etc/fleet/alerts.yaml]
-evaluation_interval: 1m
+evaluation_interval: 5m
 tests:
   - name: a slow link alerts until it recovers, and only on a GPU that is present
-    interval: 1m
+    interval: 5m
     input_series:
       - {series: 'copytune_unwell{instance="a", uuid="1", cuda="13.2", route="h2d"}', values: 0 1 1 0}
       - {series: 'copytune_unwell{instance="a", uuid="1", cuda="13.0", route="h2d"}', values: 1x3}
@@ -11,25 +11,25 @@ tests:
       - {series: 'copytune_gpu_present{instance="a", uuid="1", cuda="13.0"}', values: 0x3}
     alert_rule_test:
       - {eval_time: 0m, alertname: CopytuneGpuUnwell, exp_alerts: []}
-      - eval_time: 2m
+      - eval_time: 10m
         alertname: CopytuneGpuUnwell
         exp_alerts:
           - exp_labels: {instance: a, uuid: "1", cuda: "13.2", route: h2d, severity: warning}
             exp_annotations:
               summary: "a: h2d is far too slow on 1"
               description: Run 'copytune show' there. After a repair run 'copytune probe', or else 'copytune accept'.
-      - {eval_time: 3m, alertname: CopytuneGpuUnwell, exp_alerts: []}
+      - {eval_time: 15m, alertname: CopytuneGpuUnwell, exp_alerts: []}
 
   - name: each other rule fires once its time has passed
-    interval: 1m
+    interval: 5m
     input_series:
-      - {series: 'copytune_gpu_present{instance="a", uuid="1", cuda="13.2"}', values: 1x10100}
-      - {series: 'copytune_unwell{instance="a", uuid="1", cuda="13.2", route="pageable-h2d"}', values: 1x10100}
-      - {series: 'copytune_dropped{instance="a", uuid="1", cuda="13.2", strategy="kernel"}', values: 1x10100}
-      - {series: 'copytune_gpus{instance="a"}', values: 8 7x10100}
-      - {series: 'copytune_entry_applies{instance="a", uuid="2", cuda="13.2"}', values: 0x10100}
-      - {series: 'copytune_stale{instance="a", uuid="2", cuda="13.2"}', values: 1x10100}
-      - {series: 'copytune_held{instance="a"}', values: 1x10100}
+      - {series: 'copytune_gpu_present{instance="a", uuid="1", cuda="13.2"}', values: 1x2020}
+      - {series: 'copytune_unwell{instance="a", uuid="1", cuda="13.2", route="pageable-h2d"}', values: 1x2020}
+      - {series: 'copytune_dropped{instance="a", uuid="1", cuda="13.2", strategy="kernel"}', values: 1x2020}
+      - {series: 'copytune_gpus{instance="a"}', values: 8 7x2020}
+      - {series: 'copytune_entry_applies{instance="a", uuid="2", cuda="13.2"}', values: 0x2020}
+      - {series: 'copytune_stale{instance="a", uuid="2", cuda="13.2"}', values: 1x2020}
+      - {series: 'copytune_held{instance="a"}', values: 1x2020}
     promql_expr_test:
       - expr: &firing count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 5m
@@ -51,14 +51,14 @@ tests:
           - {labels: '{alertname="CopytuneHeld"}', value: 1}
 
   - name: a healthy host raises nothing
-    interval: 1m
+    interval: 5m
     input_series:
-      - {series: 'copytune_gpu_present{instance="a", uuid="1", cuda="13.2"}', values: 1x1000}
-      - {series: 'copytune_unwell{instance="a", uuid="1", cuda="13.2", route="h2d"}', values: 0x1000}
-      - {series: 'copytune_dropped{instance="a", uuid="1", cuda="13.2", strategy="kernel"}', values: 0x1000}
-      - {series: 'copytune_gpus{instance="a"}', values: 8x1000}
-      - {series: 'copytune_entry_applies{instance="a", uuid="1", cuda="13.2"}', values: 1x1000}
-      - {series: 'copytune_stale{instance="a", uuid="1", cuda="13.2"}', values: 0x1000}
-      - {series: 'copytune_held{instance="a"}', values: 0x1000}
+      - {series: 'copytune_gpu_present{instance="a", uuid="1", cuda="13.2"}', values: 1x200}
+      - {series: 'copytune_unwell{instance="a", uuid="1", cuda="13.2", route="h2d"}', values: 0x200}
+      - {series: 'copytune_dropped{instance="a", uuid="1", cuda="13.2", strategy="kernel"}', values: 0x200}
+      - {series: 'copytune_gpus{instance="a"}', values: 8x200}
+      - {series: 'copytune_entry_applies{instance="a", uuid="1", cuda="13.2"}', values: 1x200}
+      - {series: 'copytune_stale{instance="a", uuid="1", cuda="13.2"}', values: 0x200}
+      - {series: 'copytune_held{instance="a"}', values: 0x200}
     promql_expr_test:
       - {expr: ALERTS, eval_time: 15h, exp_samples: []}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from daemon.process import wait_for
-from support import BRIEF, COPYTUNE, SANITIZED, SOURCE, copytune, needs_kernels, run
+from support import BRIEF, COPYTUNE, SOURCE, copytune, needs_kernels, run
 
 ETC = SOURCE / "etc/fleet"
 POLICY_FOLDER = "/var/lib/copytune"
@@ -136,7 +136,6 @@ def dashboard_queries():
 
 
 @needs_promtool
-@pytest.mark.skipif(SANITIZED, reason="it is slow, and runs nothing of the build's")
 def test_the_alerts_fire_when_they_should():
     run("promtool", "test", "rules", Path(__file__).with_name("alerts_test.yaml"))
 
