@@ -20,6 +20,7 @@
 #include "tests/standin/calls.h"
 
 #define BYTES ((size_t)6 << 20)
+#define PAGE_BYTES 4096
 #define ROWS 4
 
 #define MUST(call)                                                                                 \
@@ -155,12 +156,18 @@ static void fill(const struct memory *memory, int value, CUstream stream)
 					   stream));
 }
 
+/* Most pages hold one value throughout, which memcmp() sees sooner than a loop over bytes. */
 static size_t count_twos(const char *bytes)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < BYTES; i++)
-		count += bytes[i] == 2;
+	for (const char *page = bytes; page < bytes + BYTES; page += PAGE_BYTES) {
+		if (memcmp(page, page + 1, PAGE_BYTES - 1) == 0)
+			count += *page == 2 ? PAGE_BYTES : 0;
+		else
+			for (size_t i = 0; i < PAGE_BYTES; i++)
+				count += page[i] == 2;
+	}
 	return count;
 }
 
