@@ -19,6 +19,8 @@ and the kernels need 12.0 or later; set NVCC to a newer one, or to no])])
 	AS_IF([test -z "$cuda_archs"],
 		[cuda_archs=`"$NVCC" --list-gpu-code | sed -n 's/^sm_\([[0-9]]*\)$/\1/p' | sort -n |
 			awk '$[]0 >= 75' | xargs`])
+	# Each architecture takes seconds, and make can do little else meanwhile.
+	NVCC_ARCHS="--threads 0"
 	for arch in $cuda_archs; do
 		NVCC_ARCHS="$NVCC_ARCHS -gencode arch=compute_$arch,code=sm_$arch"
 	done
