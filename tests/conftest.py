@@ -1,11 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
 """Keeps the tests off the host's own policy, runs the cmocka programs, and prints the totals."""
 
+import fcntl
 import os
 import re
+from pathlib import Path
 
 import pytest
 from client import Client
+from parallel import WORKER_LOCK
 from support import BUILD, SOURCE, Standin, run
 
 
@@ -84,7 +87,25 @@ def pytest_collect_file(file_path, parent):
     return None
 
 
+def is_worker(config):
+    return hasattr(config, "workerinput")
+
+
+def pytest_configure(config):
+    if is_worker(config):
+        WORKER_LOCK.open(Path(config.option.basetemp).parent)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol():
+    WORKER_LOCK.change(fcntl.LOCK_SH)
+    yield
+    WORKER_LOCK.change(fcntl.LOCK_UN)
+
+
 def pytest_unconfigure(config):
+    if is_worker(config):
+        return
     stats = config.pluginmanager.get_plugin("terminalreporter").stats
     passed, failed, errors, skipped = (
         len(stats.get(key, ())) for key in ("passed", "failed", "error", "skipped")

@@ -64,5 +64,6 @@ check-local: check-programs
 		$(PYTHON) -m pytest --rootdir=$(abs_srcdir) $(abs_srcdir)/tests $(PYTEST_FLAGS)
 else
 check-local:
-	@echo "the tests need cmocka, pytest and PyYAML: install them and configure again" >&2; false
+	@echo "the tests need cmocka, pytest, pytest-xdist and PyYAML:" \
+		"install them and configure again" >&2; false
 endif

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from parallel import run_alone
 
 SOURCE = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("COPYTUNE_BUILD", SOURCE / "build"))
@@ -31,6 +32,8 @@ BRIEF = {"routes": "d2d", "time_budget": "100ms"}
 
 def run(*command, status=0, env=None, timeout=120, **options):
     """Runs a command with `env` added, and checks its exit status unless `status` is None."""
+    if command[:3] == ("make", "-C", BUILD):
+        run_alone()  # to install a library, libtool moves it aside and links it again
     result = subprocess.run(
         [str(word) for word in command],
         env={**os.environ, **{key: str(value) for key, value in (env or {}).items()}},

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from copying import COPIES, MAY_BLOCK, Batch, staged, submit
+from parallel import run_alone
 from support import KIB, MIB
 
 UP, DOWN = PAGEABLE = "pageable-h2d", "pageable-d2h"
@@ -72,6 +73,7 @@ def test_short_entries_are_still_packed_by_the_caller(standin, begin):
 
 def test_helpers_give_way_to_work_that_the_hosts_count_hides(standin, begin):
     """As where a job's own CPUs are busy on a host with many others."""
+    run_alone()  # it makes the CPUs busy, and then needs them idle
     client, stream = begin(1)
     two = sorted(CPUS)[:2]
     os.sched_setaffinity(client.process.pid, two)
