@@ -22,6 +22,8 @@ from copying import (
     staged,
     submit,
 )
+from daemon.process import wait_for
+from parallel import run_alone
 from support import KIB, MIB, SANITIZED, needs_kernels
 
 UP, DOWN = PAGEABLE = "pageable-h2d", "pageable-d2h"
@@ -65,11 +67,12 @@ def status_of(task, key):
     return dict(line.split(":\t", 1) for line in lines)[key]
 
 
-def await_rest(client):
-    deadline = time.monotonic() + 30
-    while any(status_of(task, "State")[0] != "S" for task in helpers(client)):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+def is_at_rest(task):
+    """It sleeps, and for longer than a helper backs off from a busy CPU."""
+    switches = status_of(task, "voluntary_ctxt_switches")
+    time.sleep(0.3)
+    is_asleep = status_of(task, "State").startswith("S")
+    return is_asleep and status_of(task, "voluntary_ctxt_switches") == switches
 
 
 @pytest.mark.parametrize("route", PAGEABLE)
@@ -290,18 +293,16 @@ def test_one_thread_means_no_helper(begin, limit):
 
 @needs_two_cpus
 def test_helpers_block_signals_rest_and_let_the_process_fork_and_end(begin):
+    run_alone()  # a helper rests only once it has found an idle CPU
     client, stream = begin(env={"COPYTUNE_THREADS": "2"})
     finish(stream, Batch(client, [4 * MIB], UP))
     (helper,) = helpers(client)
-    await_rest(client)
+    wait_for(lambda: is_at_rest(helper))
     assert os.sched_getscheduler(int(helper.name)) == os.SCHED_BATCH
     assert os.sched_getscheduler(client.process.pid) == os.SCHED_OTHER
     blocked = int(status_of(helper, "SigBlk"), 16)
     for number in signal.SIGINT, signal.SIGTERM, signal.SIGCHLD, signal.SIGUSR1:
         assert blocked >> (number - 1) & 1
-    switches = status_of(helper, "voluntary_ctxt_switches")
-    time.sleep(0.2)
-    assert status_of(helper, "voluntary_ctxt_switches") == switches
     assert client.call("standin_fork") == 0
     for handle in client.handles:
         client.cuda("dlclose", handle)
