@@ -59,7 +59,7 @@ def samples(tmp_path):
 
 
 @each(FLAG_WORKS)
-def test_an_h100_crosses_near_200_kib(fit, recording):
+def test_an_h100_or_h200_crosses_near_200_kib(fit, recording):
     (entry,) = fit(recording).values()
     assert entry["flag_works"]
     assert 128 * KIB <= threshold() <= 320 * KIB
