@@ -12,6 +12,12 @@ from parallel import WORKER_LOCK
 from support import BUILD, SOURCE, Standin, run
 
 
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """Not named after the test, or a path in a message could hold the word that it looks for."""
+    return tmp_path_factory.mktemp("t")
+
+
 @pytest.fixture(autouse=True)
 def policy_path(tmp_path, monkeypatch):
     """The policy in force for this test. It does not exist yet."""
