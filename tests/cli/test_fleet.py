@@ -66,7 +66,8 @@ def test_ordinary_scatter_is_no_outlier(fleet):
 def test_the_odd_one_is_named_with_its_reason(fleet, tmp_path, fields, reason):
     paths = fleet(*[{}] * 20, fields)
     ((name, (message,)),) = outliers(paths).items()
-    assert name in ("node20", str(paths[20])) and reason in message
+    assert name == (str(paths[20]) if "retired" in fields else "node20")
+    assert reason in message
     copytune("report", *paths, "--output", tmp_path / "page.html")
     assert reason in (tmp_path / "page.html").read_text()
 

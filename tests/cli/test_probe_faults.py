@@ -119,7 +119,8 @@ def test_bad_files_and_options_are_refused_before_measuring(standin, tmp_path):
         ("--device", "5", 69),
         ("--format", "xml", 64),
     ):
-        assert str(value) in standin.probe(option, value, status=status).stderr
+        named = f"{value}: cannot write" if status == 73 else f"'{value}'"
+        assert named in standin.probe(option, value, status=status).stderr
     standin.copytune("probe", "--config", tmp_path / "missing.yaml", status=66)
     standin.configure(routes="sideways")
     assert "sideways" in standin.probe(status=65).stderr
@@ -181,7 +182,7 @@ def test_a_signal_writes_nothing_and_leaves_no_worker(standin, start_probe, stop
     probe = start_probe()
     (worker,) = wait_until(lambda: standin.calls("hang"))
     probe.send_signal(stop)
-    assert probe.wait(10) in (-stop, 128 + stop)
+    assert probe.wait(10) == -stop
     wait_until(lambda: has_ended(worker["pid"]))
 
 

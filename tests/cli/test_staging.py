@@ -3,6 +3,7 @@
 
 import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 from support import KIB, MIB, RECORDINGS, copytune, query, read_entries, standin_uuid
@@ -94,9 +95,30 @@ def test_show_and_explain_give_the_threads_and_the_chunk(fit, samples):
     assert "2 threads, in chunks of 128 KiB" in query("pageable-h2d", 1, "7MiB", "--explain")
 
 
-def test_the_report_draws_it(tmp_path):
-    pages = {}
-    for recording in RECORDING, RECORDINGS / "h100-cuda-13.2.csv":
-        copytune("report", recording, "--output", tmp_path / "page.html")
-        pages[recording] = (tmp_path / "page.html").read_text().count("staged")
-    assert pages[RECORDING] > 10 + pages[RECORDINGS / "h100-cuda-13.2.csv"]
+def picture(folder, samples, title):
+    copytune("report", samples, "--output", folder / "page.html")
+    page = ElementTree.fromstring((folder / "page.html").read_text().replace(" xmlns=", " ns="))
+    return page.find(f".//svg[@aria-label='{title} pageable host to device']")
+
+
+def test_the_report_maps_the_sizes_that_it_wins(samples, tmp_path):
+    winners = picture(tmp_path, samples(cached_ratio=1.2), "Winner for latency:")
+    assert [run.find("title").text for run in winners.findall("g")] == [
+        "1 copy of 64 KiB to 128 KiB: overlap",
+        "1 copy of 256 KiB to 1 MiB: batch",
+        "1 copy of 2 MiB to 32 MiB: staged",
+    ]
+    assert winners.findall("g/rect")[-1].get("fill") == "url(#staged)"
+
+
+def test_the_report_draws_its_curve_at_half_the_drivers_time(samples, tmp_path):
+    plot = picture(tmp_path, samples(), "Time: 1 copy,")
+    y_px = {
+        "".join(curve.itertext()).strip(): [
+            float(point.split(",")[1]) for point in curve.find("polyline").get("points").split()
+        ]
+        for curve in plot.findall("g")
+    }
+    # The driver's time doubles with each size, so staged takes as long as it does one size earlier.
+    assert len(y_px["staged"]) == 10
+    assert y_px["staged"][1:] == pytest.approx(y_px["batch"][:-1], abs=0.2)

@@ -30,6 +30,6 @@ def test_while_cuda_starts(standin, policy_path, command, status, fault, said):
 def test_verify_goes_on_to_the_next_gpu(standin):
     standin.configure(gpu_time_limit="3s", time_budget="100ms", routes="d2d")
     standin.play(gpus=2, hang_0="copy")
-    result = standin.copytune("verify", "--config", standin.config, status=None)
+    result = standin.copytune("verify", "--config", standin.config, status=1)
     assert "GPU 0 (Stand-in H100) is not verified: the driver hung" in result.stderr
     assert result.stdout.startswith("GPU 1: ")

@@ -107,8 +107,8 @@ def test_host_indices_follow_the_policy(standin, start, strategy, route):
         caches = Caches(client, ROUTES[route], places, index_bytes=index_bytes)
         ran = caches.copy(standin, stream)
         assert not caches.skipped()
-        if "pageable" not in route:
-            assert ran == [strategy] * (21 if strategy == "loop" else 1)
+        expected = "batch" if strategy == "kernel" and "pageable" in route else strategy
+        assert ran == [expected] * (21 if strategy == "loop" else 1)
 
 
 def test_layers_with_no_indices_are_strided_copies(standin, start):

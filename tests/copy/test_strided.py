@@ -119,7 +119,7 @@ def test_rows_across_a_seam(standin, start):
     memory = client.pageable(MIB)
     for half in memory, memory + 8 * KIB:
         client.cuda("cuMemHostRegister", half, 8 * KIB, 0)
-    assert Rectangle(client, "h2d", 995, 12, src=memory).copy(standin, stream)
+    assert Rectangle(client, "h2d", 995, 12, src=memory).copy(standin, stream) == ["overlap"]
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES[::3])

@@ -58,7 +58,8 @@ def test_install_and_uninstall_spare_an_edited_configuration(built, tmp_path):
 
 def test_the_unit_leaves_off_what_breaks_cuda_or_hides_the_policy(built):
     harmful = {"PrivateDevices", "ProtectClock", "DeviceAllow", "ProcSubset", "DynamicUser"}
-    assert not harmful & read_unit(UNIT).keys()
+    keys = read_unit(UNIT).keys()
+    assert "ProtectHome" in keys and not harmful & keys
 
 
 @needs_systemd

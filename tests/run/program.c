@@ -438,9 +438,12 @@ int main(int argc, char **argv)
 
 	MUST(argc < 3);
 	start(argv[1], strcmp(argv[2], "per-thread") == 0);
-	for (int i = 3; i < argc; i++)
-		for (size_t j = 0; j < CT_LENGTH(scenes); j++)
-			if (strcmp(argv[i], scenes[j].name) == 0)
-				scenes[j].play();
+	for (int i = 3; i < argc; i++) {
+		size_t j = 0;
+
+		while (strcmp(argv[i], scenes[j].name) != 0)
+			MUST(++j == CT_LENGTH(scenes));
+		scenes[j].play();
+	}
 	return 0;
 }

@@ -204,7 +204,8 @@ def test_a_daemon_holds_nothing_up(start: Start, trace: Path) -> None:
 )
 def test_the_report_waits_for_the_end(trace: Path, code: str) -> None:
     later = f"def later(): time.sleep(0.2); os.execlp('sh', 'sh', '-c', {'sleep 0.1; ' + COPY!r})\n"
-    assert "staged" in tuned("--trace", trace, *python(later + code)).stderr
+    assert "pageable-h2d  staged" in tuned("--trace", trace, *python(later + code)).stderr
+    assert kinds(trace) == STAGED
 
 
 def test_a_program_without_the_library_is_reported(trace: Path) -> None:

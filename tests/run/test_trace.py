@@ -108,7 +108,16 @@ def test_the_report_draws_a_bar_for_each_route_and_size(tmp_path):
     page = draw(tmp_path, TRACE)
     assert "<b>256 ms</b> in 4210 calls" in page
     assert "tuning saved <b>600 ms</b>" in page
-    assert page.count("<rect class='dots") == 3
+    bars = re.findall(
+        r">up to ([^<]+)</text><rect [^>]* width='([\d.]+)'[^>]*><[^>]*>([^<]+)", page
+    )
+    assert {size: label for size, _, label in bars} == {
+        "8 B": "6.00 ms, 3000 calls by loop",
+        "4 KiB": "0.09 ms, 10 calls by kernel",
+        "8 MiB": "250 ms, 1200 calls by staged",
+    }
+    widths = {size: float(width) for size, width, _ in bars}
+    assert widths["8 MiB"] / widths["8 B"] == pytest.approx(250 / 6, rel=0.02)
     assert "would save" in draw(tmp_path, TRACE.replace("false", "true"))
 
 

@@ -63,7 +63,7 @@ def test_the_choice_follows_a_load_that_comes_and_goes(standin, start, sizes, ro
     for _ in range(2):
         assert caller.settles_on() == idle
         products = start_products(client)
-        assert caller.settles_on().replace("overlap", beside) == beside
+        assert caller.settles_on() == beside
         client.cuda("cuStreamSynchronize", products)
 
 
@@ -179,14 +179,15 @@ def test_a_sample_never_delays_a_copy_engines_copy(standin, start, route, scenar
     assert any(it["stream"] == "created" for it in standin.calls("record"))
 
 
-@pytest.mark.parametrize("route", ["d2h", "h2d", "d2d"])
-def test_batches_leave_the_sms_beside_another_process(standin, start, route):
+@pytest.mark.parametrize(
+    ("route", "pick"), [("d2h", "batch"), ("h2d", "batch"), ("d2d", "overlap")]
+)
+def test_batches_leave_the_sms_beside_another_process(standin, start, route, pick):
     client, stream = start(timed(), other_process=1)
     caller = Caller(standin, client, stream, [KIB] * 16, route)
     assert caller.picks(1) == ["kernel"]
-    flags = {"overlap"} if route == "d2d" else {"overlap", "batch"}
-    assert caller.settles_on() in flags
-    assert set(caller.picks(40, lambda: client.word("standin_pass_us", 3000))) <= flags
+    assert caller.settles_on() == pick
+    assert set(caller.picks(40, lambda: client.word("standin_pass_us", 3000))) == {pick}
 
 
 def test_a_single_transfer_keeps_to_the_copy_engine_whatever_the_ranges_say(standin, start):

@@ -42,7 +42,7 @@ def test_our_layouts():
 
 def test_the_toolkit_has_the_same_layouts_and_constants(toolkit, tmp_path):
     constants = re.findall(r"^\t(CU\w+) = (\w+),", ABI, re.MULTILINE)
-    assert len(constants) == ABI.count(" = ")
+    assert len(constants) == ABI.count(" = ") > 0
     (tmp_path / "copy/driver").mkdir(parents=True)
     (tmp_path / "copy/driver/cuda_abi.h").write_text(
         "#include <stddef.h>\n#include <cudaTypedefs.h>\n"
@@ -55,7 +55,7 @@ def test_each_call_has_as_many_parameters_as_in_the_toolkit(toolkit):
     theirs = (toolkit / "cudaTypedefs.h").read_text()
     ours = (SOURCE / "copy/driver/driver.h").read_text()
     calls = re.findall(r"X\((cu\w+), (\d+),[\s\\]*\((.*?)\)\)", ours, re.DOTALL)
-    assert len(calls) == ours.count("\tX(cu")
+    assert len(calls) == ours.count("\tX(cu") > 0
     for name, since, parameters in calls:
         declared = re.search(rf"PFN_{name}_v{since}\)\((.*?)\)", theirs)[1]
         assert parameters.count(",") == declared.count(","), name

@@ -144,9 +144,8 @@ def test_the_alerts_fire_when_they_should():
 def test_the_dashboards_queries_parse(tmp_path):
     rules = [{"record": f"q{i}", "expr": query} for i, query in enumerate(dashboard_queries())]
     (tmp_path / "rules").write_text(json.dumps({"groups": [{"name": "panels", "rules": rules}]}))
-    assert (
-        f"{len(rules)} rules found" in run("promtool", "check", "rules", tmp_path / "rules").stdout
-    )
+    said = run("promtool", "check", "rules", tmp_path / "rules").stdout
+    assert int(re.search(r"(\d+) rules found", said)[1]) == len(rules) > 0
 
 
 @needs_kernels
