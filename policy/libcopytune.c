@@ -15,7 +15,7 @@ static inline struct ct_snapshot *current(void)
 	return snapshot ? snapshot : ct_snapshot_load(false);
 }
 
-/* Returns the kept view of `device`, or `scratch` filled with a fresh one. */
+/* Returns the cached resolution of `device`, or `scratch` filled with a new one. */
 static inline const struct ct_resolution *look_up(int device, struct ct_resolution *scratch)
 {
 	struct ct_snapshot *snapshot = current();

@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-/* Not under --prefix: a library shipped inside an environment must find the host's policy. */
+/* Not under --prefix, because a library in a Python environment must find the host's policy. */
 #define CT_SYSTEM_FOLDER "/var/lib/copytune"
 #define CT_SYSTEM_POLICY CT_SYSTEM_FOLDER "/policy.yaml"
 

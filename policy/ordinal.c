@@ -11,10 +11,13 @@
 
 #define CUDA_ERROR_INVALID_DEVICE 101
 
-/* glibc does not release dl_iterate_phdr's lock in a forked child, so a fork waits for us. */
+/*
+ * glibc does not release dl_iterate_phdr's lock in a forked child. So we hold this lock around that
+ * call, and fork() waits for it.
+ */
 static pthread_mutex_t loader_lock = PTHREAD_MUTEX_INITIALIZER;
 
-/* How many objects had been loaded when the driver was last not among them. Under that lock. */
+/* The loader's count of loads at the last search that found no driver. Under loader_lock. */
 static unsigned long long absent_at_loads;
 
 static void lock_loader(void)
@@ -27,13 +30,16 @@ static void unlock_loader(void)
 	pthread_mutex_unlock(&loader_lock);
 }
 
-__attribute__((constructor)) static void guard_forks(void)
+__attribute__((constructor)) static void register_fork_handlers(void)
 {
 	pthread_atfork(lock_loader, unlock_loader, unlock_loader);
 }
 
-/* Stops with 1 at the driver, and at once with -1 if nothing was loaded since the last look. */
-static int spot_driver(struct dl_phdr_info *info, size_t size, void *loads)
+/*
+ * A callback for dl_iterate_phdr(). It ends the search with 1 at the driver, and with -1 if no
+ * library has been loaded since the last search.
+ */
+static int find_driver(struct dl_phdr_info *info, size_t size, void *loads)
 {
 	const char *slash = strrchr(info->dlpi_name, '/');
 
@@ -46,8 +52,8 @@ static int spot_driver(struct dl_phdr_info *info, size_t size, void *loads)
 }
 
 /*
- * dlopen is called only for a driver that is there. For any other it searches the disk, and a fork
- * in the midst of that leaves the child with a loader whose cache is unmapped.
+ * Calls dlopen() only if the driver is already loaded. Otherwise dlopen() searches the disk, and a
+ * fork during that search leaves the child with a loader whose cache is unmapped.
  */
 static void *loaded_driver(void)
 {
@@ -59,7 +65,7 @@ static void *loaded_driver(void)
 	if (handle)
 		return handle;
 	lock_loader();
-	is_loaded = dl_iterate_phdr(spot_driver, &loads) == 1;
+	is_loaded = dl_iterate_phdr(find_driver, &loads) == 1;
 	if (!is_loaded)
 		absent_at_loads = loads;
 	unlock_loader();

@@ -14,7 +14,7 @@
 #define CT_POLICY_MAX_ENTRIES CT_YAML_MAX_CHILDREN
 #define CT_UUID_BYTES 64
 
-/* A GPU under one CUDA version, and the host around it. What is not known is "" or 0. */
+/* A GPU under one CUDA version, and its host. An unknown value is "" or 0. */
 struct ct_gpu {
 	char uuid[CT_UUID_BYTES]; /* "GPU-" and the usual five groups */
 	char name[256];
@@ -23,18 +23,21 @@ struct ct_gpu {
 	char cpu[128];
 };
 
-/* Of what, when and how a measurement was made. */
+/* Which GPU was measured, and when and how. */
 struct ct_origin {
 	struct ct_gpu gpu;
 	char host[256];
-	double memory_ceiling_gb_s, link_ceiling_gb_s; /* what the hardware could copy, or 0 */
-	size_t link_generation, link_width;            /* of PCIe, as it ran; or 0 */
+	double memory_ceiling_gb_s, link_ceiling_gb_s; /* hardware limits, or 0 */
+	size_t link_generation, link_width;            /* of PCIe during the probe, or 0 */
 	int64_t time_s;
 	char method[96];
 	char settings[192]; /* see ct_config_describe_probe() */
 };
 
-/* Its rows in the table of a struct that has an `origin`. The formats differ in one key. */
+/*
+ * The fields of `origin`, for the field table of the struct `owner`. Policies and samples use
+ * different keys for the GPU's name.
+ */
 #define CT_ORIGIN_FIELDS(owner, name_key)                                                          \
 	CT_FIELD("uuid", TEXT, owner, origin.gpu.uuid),                                            \
 		CT_FIELD(name_key, TEXT, owner, origin.gpu.name),                                  \
@@ -61,6 +64,7 @@ struct ct_engine_figures {
 	double gb_s;
 };
 
+/* All that was measured on one GPU under one CUDA version. */
 struct ct_entry {
 	struct ct_origin origin;
 	bool flag_works;
@@ -69,19 +73,22 @@ struct ct_entry {
 	struct ct_engine_figures engines[CT_ENGINE_END];
 	double peak_gb_s[CT_ROUTE_END];
 	double best_gb_s[CT_ROUTE_END];     /* the highest peaks that this GPU has had, or 0 */
-	double accepted_gb_s[CT_ROUTE_END]; /* low peaks that a person has let pass, or 0 */
-	int64_t retired_s;                  /* since when its GPU or driver is gone, or 0 */
+	double accepted_gb_s[CT_ROUTE_END]; /* low peaks from `copytune accept`, or 0 */
+	int64_t retired_s;                  /* when its GPU or driver went away, or 0 */
 	double kernel_load_us;              /* or 0 */
-	size_t link_blocks;                 /* of the copy kernel: enough to fill the link, or 0 */
-	size_t unaligned_from_bytes;        /* the kernel gets such a single d2d copy; or 0 */
+	size_t link_blocks;                 /* kernel blocks that fill the link, or 0 */
+	size_t unaligned_from_bytes;        /* see ct_unaligned_decides(); or 0 */
 	unsigned timed; /* the strategies that have times on any route, as bits */
-	/* With no row a layer says CT_AS_BELOW, and below the lowest is the fixed rule. */
+	/*
+	 * A layer with no row for a batch defers to the layer below, and the lowest to the fixed
+	 * rule.
+	 */
 	struct ct_ranges ranges[CT_LAYER_END][CT_ROUTE_END][CT_GOAL_END];
 	struct ct_staging staging[CT_ROUTE_END];
 	struct ct_times times[CT_TIMED_FORM_END][CT_ROUTE_END][CT_STRATEGY_END];
 };
 
-/* The keys of an entry that hold more than one value. The table's other rows follow these. */
+/* Indices into ct_entry_fields for the keys that hold a list or mapping. Scalars follow them. */
 enum ct_entry_key {
 	CT_ENTRY_DROPPED = CT_LAYER_END, /* after one for each layer */
 	CT_ENTRY_ENGINES,
@@ -111,7 +118,7 @@ struct ct_gpu_override {
 	size_t bytes;
 };
 
-/* The part of the configuration that clients need, and the policy therefore carries. */
+/* The settings that lookups need. The policy carries a copy, so that clients read one file. */
 struct ct_configured {
 	struct ct_override threshold;
 	struct ct_gpu_override *gpus; /* in the order of ct_uuid_compare() */
@@ -128,7 +135,7 @@ struct ct_policy {
 	struct ct_entry *entries;
 	size_t entry_count;
 
-	struct ct_error ignored; /* the first word in a written policy that is not known, or "" */
+	struct ct_error ignored; /* the first unknown word in a generated policy, or "" */
 	bool is_from_later_release;
 };
 
@@ -146,7 +153,7 @@ void ct_entry_free(struct ct_entry *entry);
 /* The entry with this GPU's UUID and CUDA version, or NULL. */
 struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu);
 
-/* Orders GPUs by what tells entries apart: the CUDA version and the UUID. */
+/* Orders GPUs by CUDA version and UUID, which together identify an entry. */
 int ct_gpu_compare(const struct ct_gpu *a, const struct ct_gpu *b);
 
 /* Orders UUIDs without regard to letter case or to a "GPU-" or "MIG-" before them. */

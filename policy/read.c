@@ -75,7 +75,7 @@ static int compare_overrides(const void *left, const void *right)
 	return ct_uuid_compare(a->uuid, b->uuid);
 }
 
-/* The keys differ, but with and without "GPU-" two of them can still name one GPU. */
+/* Two different keys can name one GPU, since the "GPU-" before a UUID is optional. */
 static int sort_overrides(struct ct_configured *configured, struct ct_error *error)
 {
 	struct ct_gpu_override *gpus = configured->gpus;
@@ -237,7 +237,10 @@ static int migrate_withheld(const struct ct_reader *reader, const struct ct_node
 	return status;
 }
 
-/* A later format may pass this one's limits, or use more of YAML, and must still be recognised. */
+/*
+ * `status` is the YAML parser's. A later format may exceed the parser's limits, so the format is
+ * checked first: "upgrade copytune" is then the better message.
+ */
 static int read_format(const struct ct_reader *reader, const struct ct_node *root, size_t *format,
 		       int status)
 {
@@ -264,9 +267,8 @@ static int read_format(const struct ct_reader *reader, const struct ct_node *roo
 }
 
 /*
- * A written policy has `written_by` before any value and `complete` after the last, so one that
- * is cut short has the first without the second, or no values at all. A tool that sorts the keys
- * swaps the two, which serves as well.
+ * A generated policy has `written_by` before its values and `complete` after them. A file with only
+ * one of the two was cut short. That also holds after a tool has sorted the keys, which swaps them.
  */
 static int read_root(struct ct_reader *reader, const struct ct_yaml_tree *tree,
 		     struct ct_policy *policy)

@@ -7,10 +7,14 @@
 struct ct_reader {
 	const struct ct_input *input;
 	struct ct_error *error;
-	/* NULL if a person wrote the file. Else unknown words pass, and the first is noted here. */
+	/*
+	 * NULL for a file that a person wrote, where an unknown word is an error. In a generated
+	 * file it may come from a later release, so it is skipped, and the first one is noted here.
+	 */
 	struct ct_error *ignored;
 };
 
+/* If `status` is a failure, puts the file's name and the node's line before its message. */
 static inline int ct_reader_blame(const struct ct_reader *reader, const struct ct_node *node,
 				  int status)
 {
@@ -23,7 +27,7 @@ static inline int ct_reader_blame(const struct ct_reader *reader, const struct c
 int ct_reader_expect(const struct ct_reader *reader, const struct ct_node *node,
 		     enum ct_node_type type);
 
-/* Looks up `text`, which is part of `node`. An unknown word that is let pass has the value 0. */
+/* Looks up `text`, which is part of `node`. An unknown word that is skipped has the value 0. */
 int ct_read_word(const struct ct_reader *reader, const struct ct_node *node,
 		 const struct ct_words *words, const char *text, int *value);
 
@@ -37,7 +41,7 @@ int ct_read_mapping(const struct ct_reader *reader, const struct ct_node *mappin
 int ct_read_field(const struct ct_reader *reader, const struct ct_node *node,
 		  const struct ct_field *field, void *owner);
 
-/* Reads a value that is no struct's member, as ct_read_field() does. */
+/* Like ct_read_field(), for a variable that is not in a field table. */
 #define ct_read_value(reader, node, type_, value)                                                  \
 	ct_read_field(reader, node, &(struct ct_field){ .type = CT_FIELD_##type_ }, value)
 

@@ -1,6 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "policy/rules.h"
 
+#include "policy/ranges.h"
+
+_Static_assert((int)CT_RULE_FLAG_RANGES == CT_FLAG_LAYER &&
+		       (int)CT_RULE_BEST_RANGES == CT_BEST_LAYER &&
+		       (int)CT_RULE_PREFERRED_RANGES == CT_PREFERRED_LAYER,
+	       "ct_entry_choose() turns a layer into its rule");
+
 const char *const ct_rule_phrases[CT_RULE_END] = {
 	[CT_RULE_FIXED] = "the fixed rule",
 	[CT_RULE_FLAG_RANGES] = "the entry's 'flag' ranges",

@@ -11,7 +11,7 @@
 
 _Atomic(struct ct_snapshot *) ct_current_snapshot;
 
-/* Loads take turns, or a slow one could put an old file back in force after a reload. */
+/* Serialises loads. Otherwise a slow load could publish an old file after a reload. */
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Every snapshot that was ever published, newest first. */
@@ -76,20 +76,23 @@ static bool is_same(const struct ct_snapshot *a, const struct ct_snapshot *b)
 	       ct_input_equal(&a->input, &b->input);
 }
 
-/* Returns the snapshot of the policy as it is now: an earlier one, if that is the same. */
-static struct ct_snapshot *take(void)
+/*
+ * Reads the policy, under load_lock. If an earlier snapshot has the same contents, returns that
+ * one, so that repeated reloads use no more memory.
+ */
+static struct ct_snapshot *read_snapshot(void)
 {
 	struct ct_snapshot *fresh = calloc(1, sizeof(*fresh));
 
 	if (!fresh)
 		return &without_memory;
 	fill(fresh);
-	for (struct ct_snapshot *twin = published; twin; twin = twin->older) {
-		if (is_same(twin, fresh)) {
+	for (struct ct_snapshot *earlier = published; earlier; earlier = earlier->older) {
+		if (is_same(earlier, fresh)) {
 			ct_policy_free(&fresh->policy);
 			ct_input_free(&fresh->input);
 			free(fresh);
-			return twin;
+			return earlier;
 		}
 	}
 	fresh->older = published;
@@ -98,13 +101,16 @@ static struct ct_snapshot *take(void)
 	return fresh;
 }
 
-/* The thread that held the lock is not in the child, and has published all or nothing. */
+/*
+ * The thread that held the lock does not exist in a forked child. It published its snapshot with
+ * one store or not at all, so the child can safely reset the lock.
+ */
 static void unlock_in_child(void)
 {
 	pthread_mutex_init(&load_lock, NULL);
 }
 
-__attribute__((constructor)) static void guard_forks(void)
+__attribute__((constructor)) static void register_fork_handlers(void)
 {
 	pthread_atfork(NULL, NULL, unlock_in_child);
 }
@@ -117,7 +123,7 @@ struct ct_snapshot *ct_snapshot_load(bool replace)
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	pthread_mutex_lock(&load_lock);
 	if (replace || !ct_current_snapshot)
-		ct_current_snapshot = take();
+		ct_current_snapshot = read_snapshot();
 	snapshot = ct_current_snapshot;
 	pthread_mutex_unlock(&load_lock);
 	pthread_setcancelstate(cancel_state, NULL);
@@ -125,8 +131,8 @@ struct ct_snapshot *ct_snapshot_load(bool replace)
 	return snapshot;
 }
 
-static void remember(struct ct_snapshot *snapshot, int ordinal,
-		     const struct ct_resolution *resolution)
+static void cache_resolution(struct ct_snapshot *snapshot, int ordinal,
+			     const struct ct_resolution *resolution)
 {
 	int empty = CT_SLOT_EMPTY;
 
@@ -143,27 +149,27 @@ static void remember(struct ct_snapshot *snapshot, int ordinal,
 
 struct ct_resolution ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal)
 {
-	static const struct ct_gpu nobody;
+	static const struct ct_gpu unknown_gpu;
 	const struct ct_policy *policy = &snapshot->policy;
 	struct ct_resolution resolution = snapshot->host;
-	const char *obstacle = NULL;
+	const char *why_unknown = NULL;
 	int saved_errno = errno;
 
 	if (!policy->configured.is_disabled &&
 	    (policy->entry_count || policy->configured.gpu_count)) {
 		struct ct_gpu gpu;
 
-		obstacle = ct_identify_ordinal(ordinal, &gpu);
-		resolution.view =
-			ct_policy_view(policy, obstacle ? &nobody : &gpu, snapshot->environment);
+		why_unknown = ct_identify_ordinal(ordinal, &gpu);
+		resolution.view = ct_policy_view(policy, why_unknown ? &unknown_gpu : &gpu,
+						 snapshot->environment);
 		resolution.reason =
 			reason_for(snapshot, &resolution.view,
-				   obstacle ? obstacle
-					    : "the policy has no entry for this GPU under "
-					      "this CUDA version; see 'copytune show'");
+				   why_unknown ? why_unknown
+					       : "the policy has no entry for this GPU under "
+						 "this CUDA version; see 'copytune show'");
 	}
-	if (!obstacle)
-		remember(snapshot, ordinal, &resolution);
+	if (!why_unknown)
+		cache_resolution(snapshot, ordinal, &resolution);
 	errno = saved_errno;
 	return resolution;
 }

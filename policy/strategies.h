@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The table of strategies. All that decides where one may run is stated here. */
+/* The table of strategies. It states every fact that decides where a strategy may run. */
 #pragma once
 
 #include "policy/forms.h"
@@ -8,13 +8,13 @@
 
 struct ct_strategy {
 	const char *name;
-	unsigned routes;       /* that it serves */
-	unsigned needs_sms_on; /* routes, given that the flag works */
-	unsigned waits_on;     /* routes on which it makes the caller wait, unlike the batch call */
-	bool is_urgent;        /* it goes before other kernels that wait for an SM */
-	bool under_capture;
-	bool takes_strides, takes_indices; /* with no entry for each row or block */
-	bool crosses_allocations;          /* an entry may run from one into the next */
+	unsigned routes;       /* the routes that it serves, as bits */
+	unsigned needs_sms_on; /* the routes on which it uses SMs, if the flag works */
+	unsigned waits_on;     /* routes on which it blocks, but the batch call does not */
+	bool is_urgent;        /* its kernel runs at the highest stream priority */
+	bool under_capture;    /* it can be captured into a graph */
+	bool takes_strides, takes_indices; /* without a list of rows or blocks */
+	bool crosses_allocations;          /* one copy may span adjacent allocations */
 	unsigned restriction;              /* the COPYTUNE_NO_* bit that rules it out, if any */
 	int layer;                         /* the ranges in which the fit names it */
 };
@@ -43,19 +43,19 @@ struct ct_strategy {
 #define CT_STRATEGY_END (1 CT_STRATEGY_ROWS(CT_COUNT_ROW))
 #define ct_for_each_strategy(s) for (int s = 1; s < CT_STRATEGY_END; s++)
 
-/* Sets of strategies, as bits. The flags are the driver's batch call, with and without its flag. */
+/* Sets of strategies, as bits. The batch calls are the driver's, without and with its flag. */
 #define CT_ALL_STRATEGIES ((1U << CT_STRATEGY_END) - 2)
 #define CT_BATCH_CALLS (1U << COPYTUNE_STRATEGY_BATCH | 1U << COPYTUNE_STRATEGY_OVERLAP)
 #define ct_for_each_in(s, set)                                                                     \
 	ct_for_each_strategy(s)                                                                    \
 		if ((set)&1U << s)
 
-/* Every copy asks for the sets below, so the table is where the compiler can fold them. */
+/* The table is in this header so that the compiler can reduce the functions below to constants. */
 #define CT_TABLE_ROW(value, word, ...) [value] = { .name = #word, __VA_ARGS__ },
 static const struct ct_strategy ct_strategy_table[] = { CT_STRATEGY_ROWS(CT_TABLE_ROW) };
 extern const struct ct_words ct_strategies;
 
-/* Those that serve a route. Without `may_wait`, only those that do not hold the caller up. */
+/* The strategies that serve a route. Without `may_wait`, only those that do not block. */
 static inline unsigned ct_strategies_on(int route, bool may_wait)
 {
 	unsigned set = 0;
@@ -104,7 +104,7 @@ static inline unsigned ct_strategies_for_form(int form)
 	return set;
 }
 
-/* Those that $COPYTUNE_KERNEL and $COPYTUNE_STAGED leave. */
+/* The strategies that $COPYTUNE_KERNEL and $COPYTUNE_STAGED have not turned off. */
 unsigned ct_strategies_switched_on(void);
 
 static inline bool ct_is_batch_call(int strategy)

@@ -29,6 +29,7 @@ static int compare_to_override(const void *uuid, const void *element)
 	return ct_uuid_compare(uuid, gpu->uuid);
 }
 
+/* The threshold that a person has set for this GPU, if any. `uuid` may be NULL. */
 static struct ct_override find_override(const struct ct_policy *policy, const char *uuid)
 {
 	const struct ct_configured *configured = &policy->configured;
@@ -73,7 +74,8 @@ static struct ct_view view_of(const struct ct_policy *policy, const struct ct_en
 	return view;
 }
 
-static bool speaks_for_host(const struct ct_view *candidate, const struct ct_view *host)
+/* The host is represented by a GPU on which the flag works, and then by the least threshold. */
+static bool is_better_for_host(const struct ct_view *candidate, const struct ct_view *host)
 {
 	if (!host->entry)
 		return true;
@@ -90,7 +92,7 @@ static struct ct_view view_of_host(const struct ct_policy *policy)
 		const struct ct_entry *entry = &policy->entries[i];
 		struct ct_view candidate = view_of(policy, entry, entry->origin.gpu.uuid);
 
-		if (!entry->retired_s && speaks_for_host(&candidate, &host))
+		if (!entry->retired_s && is_better_for_host(&candidate, &host))
 			host = candidate;
 	}
 	return host;
@@ -153,11 +155,12 @@ struct ct_shape ct_shape_of(const size_t *sizes, size_t count)
 }
 
 /*
- * Where the driver refuses its batch call, a loop takes the flag's place. If that is a launch for
- * each copy, each queued behind any compute, what wins long batches does better.
+ * Where the batch call cannot be used, a loop takes its place. But on d2d a loop launches a kernel
+ * for each copy, and each launch waits behind any compute. There the strategy of the longest
+ * batches is faster.
  */
-static struct ct_choice stand_in_for_flag(const struct ct_view *view, int route, int goal,
-					  struct ct_shape shape, unsigned usable)
+static struct ct_choice choose_without_batch_call(const struct ct_view *view, int route, int goal,
+						  struct ct_shape shape, unsigned usable)
 {
 	const struct ct_entry *entry = view->entry;
 	const struct ct_range *range = NULL;
@@ -199,29 +202,33 @@ struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 				struct ct_shape shape, unsigned usable)
 {
 	const struct ct_entry *entry = view->entry;
-	unsigned flags = usable & CT_BATCH_CALLS, rivals;
+	unsigned batch_calls = usable & CT_BATCH_CALLS, candidates;
 	struct ct_choice choice = { 0 };
 
 	route = route > 0 && route < CT_ROUTE_END ? route : COPYTUNE_ROUTE_UNKNOWN;
 	goal = goal > 0 && goal < CT_GOAL_END ? goal : view->goal;
 	usable &= ct_strategies_on(route, true) & ~(entry ? entry->dropped : 0);
-	rivals = usable & ~view->barred & ~CT_BATCH_CALLS;
-	/* On d2d a loop runs on the SMs, and so would overrule a person's choice of engine. */
+	candidates = usable & ~view->barred & ~CT_BATCH_CALLS;
+	/*
+	 * On d2d a loop runs on the SMs, which would overrule the engine that a set threshold
+	 * picks.
+	 */
 	if (route == COPYTUNE_ROUTE_D2D && ct_view_is_set(view))
-		rivals &= ~(1U << COPYTUNE_STRATEGY_LOOP);
+		candidates &= ~(1U << COPYTUNE_STRATEGY_LOOP);
 
-	if (ct_unaligned_decides(entry, route, shape) && rivals & 1U << COPYTUNE_STRATEGY_KERNEL &&
-	    goal != COPYTUNE_GOAL_BUSY)
+	if (ct_unaligned_decides(entry, route, shape) &&
+	    candidates & 1U << COPYTUNE_STRATEGY_KERNEL && goal != COPYTUNE_GOAL_BUSY)
 		return ct_choice_by_rule(COPYTUNE_STRATEGY_KERNEL, CT_RULE_UNALIGNED);
-	if (entry && rivals)
-		choice = ct_entry_rival(entry, route, goal, shape, rivals);
+	if (entry && candidates)
+		choice = ct_entry_choose(entry, route, goal, shape, candidates);
 	if (choice.range)
 		return choice;
-	if (!flags)
-		return stand_in_for_flag(view, route, goal, shape, usable);
+	if (!batch_calls)
+		return choose_without_batch_call(view, route, goal, shape, usable);
 	if ((usable & CT_BATCH_CALLS) == CT_BATCH_CALLS)
 		return choose_flag(view, route, goal, shape);
-	if (flags == CT_BATCH_CALLS && usable & flags)
-		return ct_choice_by_rule(__builtin_ctz(usable & flags), CT_RULE_OTHER_FLAG_DROPPED);
-	return ct_choice_by_rule(__builtin_ctz(flags), CT_RULE_NOTHING_ELSE);
+	if (batch_calls == CT_BATCH_CALLS && usable & batch_calls)
+		return ct_choice_by_rule(__builtin_ctz(usable & batch_calls),
+					 CT_RULE_OTHER_FLAG_DROPPED);
+	return ct_choice_by_rule(__builtin_ctz(batch_calls), CT_RULE_NOTHING_ELSE);
 }

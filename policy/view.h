@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What a policy means for one GPU, and the choices that follow. Pure. */
+/*
+ * A view is the part of a policy that applies to one GPU. The functions here choose a strategy from
+ * a view's threshold and ranges, as on an idle GPU.
+ */
 #pragma once
 
 #include "policy/policy.h"
@@ -9,13 +12,13 @@ struct ct_view {
 	size_t threshold;
 	enum copytune_source source;  /* of the threshold */
 	const struct ct_entry *entry; /* or NULL */
-	int goal;                     /* never COPYTUNE_GOAL_DEFAULT */
-	int set_goal;                 /* the host's, or COPYTUNE_GOAL_DEFAULT */
-	bool is_disabled;             /* by the host, so there is no entry */
-	unsigned barred; /* strategies whose ranges and times the host says to ignore */
+	int goal;                     /* the default goal: `set_goal`, or else latency */
+	int set_goal;                 /* the configuration's, or COPYTUNE_GOAL_DEFAULT */
+	bool is_disabled;             /* `enabled: false`; there is then no entry */
+	unsigned barred;              /* strategies whose ranges and times are ignored, as bits */
 };
 
-/* A batch, without its empty copies. */
+/* The count and sizes of a batch's copies. Empty copies do not count. */
 struct ct_shape {
 	size_t count;
 	size_t mean_bytes; /* rounded up */
@@ -38,7 +41,7 @@ static inline struct ct_choice ct_choice_by_rule(int strategy, enum ct_rule rule
 const struct ct_entry *ct_policy_entry_for(const struct ct_policy *policy,
 					   const struct ct_gpu *gpu);
 
-/* `gpu` NULL asks for the host as a whole. `environment` is $COPYTUNE_THRESHOLD. */
+/* With `gpu` NULL, the view of the whole host. `environment` is $COPYTUNE_THRESHOLD. */
 struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gpu *gpu,
 			      struct ct_override environment);
 
@@ -53,7 +56,10 @@ static inline struct ct_shape ct_shape_even(size_t count, size_t bytes)
 struct ct_shape ct_shape_uneven(size_t count, size_t total_bytes, size_t largest_bytes);
 struct ct_shape ct_shape_of(const size_t *sizes, size_t count);
 
-/* Each strategy costs so much a copy and so much a byte, so the mean size stands for a batch. */
+/*
+ * The range that covers a batch, or NULL. A strategy has a cost per copy and a cost per byte, so a
+ * batch of uneven copies is looked up by their mean size.
+ */
 static inline const struct ct_range *ct_shape_range(const struct ct_ranges *ranges,
 						    struct ct_shape shape)
 {
@@ -62,21 +68,27 @@ static inline const struct ct_range *ct_shape_range(const struct ct_ranges *rang
 	return row ? ct_row_find(row, shape.mean_bytes) : NULL;
 }
 
-/* The first of the set `rivals` that a layer above the flags names, from the top; else zeros. */
-static inline struct ct_choice ct_entry_rival(const struct ct_entry *entry, int route, int goal,
-					      struct ct_shape shape, unsigned rivals)
+/*
+ * Searches the layers above the flag layer, highest first, for a range that covers the batch and
+ * names one of `candidates`. If there is none, the choice has no range.
+ */
+static inline struct ct_choice ct_entry_choose(const struct ct_entry *entry, int route, int goal,
+					       struct ct_shape shape, unsigned candidates)
 {
 	for (int layer = CT_LAYER_END - 1; layer > CT_FLAG_LAYER; layer--) {
 		const struct ct_range *range =
 			ct_shape_range(&entry->ranges[layer][route][goal], shape);
 
-		if (range && rivals & 1U << range->strategy)
-			return (struct ct_choice){ range->strategy, layer, range };
+		if (range && candidates & 1U << range->strategy)
+			return (struct ct_choice){ range->strategy, (enum ct_rule)layer, range };
 	}
 	return (struct ct_choice){ 0 };
 }
 
-/* Chooses among the set `usable`, less what the route or the entry rules out; else a loop. */
+/*
+ * Chooses from the set `usable`, without the strategies that do not serve the route or that the
+ * entry has dropped. If none is left, the choice is the loop. An unknown goal is the view's.
+ */
 struct ct_choice ct_view_choose(const struct ct_view *view, int route, int goal,
 				struct ct_shape shape, unsigned usable);
 
@@ -90,7 +102,7 @@ static inline enum copytune_strategy ct_fixed_rule(size_t largest_bytes)
 	return ct_flag_by_threshold(largest_bytes, COPYTUNE_DEFAULT_THRESHOLD);
 }
 
-/* Whether the threshold, and no row, gives such a batch its flag. */
+/* Whether such a batch takes its flag from the measured threshold, not from the ranges. */
 static inline bool ct_threshold_decides(int route, int goal, size_t count)
 {
 	return route == COPYTUNE_ROUTE_D2D && goal == COPYTUNE_GOAL_LATENCY && count == 1;
@@ -112,7 +124,10 @@ static inline unsigned ct_strategies_when_idle(int route, size_t count)
 	       ~((unsigned)ct_is_single_transfer(route, count) << COPYTUNE_STRATEGY_KERNEL);
 }
 
-/* Whether the batch is one that the driver splits into two launches, or copies in short words. */
+/*
+ * Whether the batch is a large unaligned d2d copy. The driver is slow for those, because it splits
+ * them into two launches or copies in short words.
+ */
 static inline bool ct_unaligned_decides(const struct ct_entry *entry, int route,
 					struct ct_shape shape)
 {
@@ -120,7 +135,7 @@ static inline bool ct_unaligned_decides(const struct ct_entry *entry, int route,
 	       entry->unaligned_from_bytes && shape.largest_bytes >= entry->unaligned_from_bytes;
 }
 
-/* What an entry means when nobody has set anything. */
+/* The view of an entry with no configuration and no set threshold. */
 static inline struct ct_view ct_view_of_entry(const struct ct_entry *entry)
 {
 	return (struct ct_view){ .threshold = entry->threshold,
@@ -129,7 +144,7 @@ static inline struct ct_view ct_view_of_entry(const struct ct_entry *entry)
 				 .goal = COPYTUNE_GOAL_LATENCY };
 }
 
-/* Whether a person's threshold, and not a measurement, decides between the flags. */
+/* Whether the threshold was set by a person. It then picks the flag for every batch. */
 static inline bool ct_view_is_set(const struct ct_view *view)
 {
 	return view->source == COPYTUNE_SOURCE_SET || view->source == COPYTUNE_SOURCE_ENVIRONMENT;

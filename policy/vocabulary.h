@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The vocabulary: routes, strategies, and the lesser enumerations. In all, 0 means "none". */
+/* The enumerations of a policy, and their names. In each, 0 means "none". */
 #pragma once
 
 #include "policy/strategies.h"

@@ -119,9 +119,9 @@ static void print_notes(const struct ct_query *query)
 	const struct ct_strategy *chosen = &ct_strategy_table[query->answer.strategy];
 	const struct ct_line *line = &query->line;
 	int best = query->view.entry
-			   ? (int)ct_entry_rival(query->view.entry, line->route, line->goal,
-						 ct_shape_even(line->count, query->bytes),
-						 CT_ALL_STRATEGIES & ~CT_BATCH_CALLS)
+			   ? (int)ct_entry_choose(query->view.entry, line->route, line->goal,
+						  ct_shape_even(line->count, query->bytes),
+						  CT_ALL_STRATEGIES & ~CT_BATCH_CALLS)
 				     .strategy
 			   : 0;
 

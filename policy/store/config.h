@@ -26,7 +26,7 @@ struct ct_config {
 	uint64_t gpu_time_limit_us; /* beyond the budget, after which a GPU counts as hung */
 	uint64_t max_age_us;        /* 0: never too old */
 
-	/* What clients get. */
+	/* The settings that the policy carries to clients. */
 	struct ct_configured configured;
 
 	/* The daemon. */
@@ -38,7 +38,7 @@ struct ct_config {
 void ct_config_init(struct ct_config *config);
 void ct_config_free(struct ct_config *config);
 
-/* Both start from the defaults, and leave the defaults on failure. */
+/* This and ct_config_read() start from the defaults, and leave the defaults on failure. */
 int ct_config_parse(const struct ct_input *input, struct ct_config *config, struct ct_error *error);
 /* `path` NULL reads CT_CONFIG_PATH, which need not exist. */
 int ct_config_read(const char *path, struct ct_config *config, struct ct_error *error);

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-/* Of the best peak, or of one that was accepted. */
+/* A peak is low at or below this share of the best peak, or of an accepted one. */
 #define FALLEN_SHARE 0.75
 
 /* A healthy GPU reaches 80 to 90% of its memory's rate, and 65 to 90% of its link's. */
@@ -86,7 +86,7 @@ void ct_health_inherit(struct ct_entry *entry, const struct ct_policy *policy)
 		     past->origin.gpu.cuda == entry->origin.gpu.cuda))
 			latest = past;
 	}
-	/* Once a peak has recovered, its next fall is news again. */
+	/* An acceptance ends when the peak recovers, so that the next drop is reported. */
 	ct_for_each_route(route)
 		entry->accepted_gb_s[route] =
 			latest && is_low(entry, route) ? latest->accepted_gb_s[route] : 0;

@@ -4,10 +4,10 @@
 
 #include "policy/policy.h"
 
-/* The routes on which the GPU is unwell, as bits. `entry` may be NULL. */
+/* The routes whose peak bandwidth is too low and not accepted, as bits. `entry` may be NULL. */
 unsigned ct_health_unwell_routes(const struct ct_entry *entry);
 
-/* The highest peak that the GPU has had. Entries of 1.0 know only the present one. */
+/* The highest peak that the GPU has had. An entry may lack `best_gb_s`. */
 static inline double ct_best_gb_s(const struct ct_entry *entry, int route)
 {
 	return CT_MAX(entry->best_gb_s[route], entry->peak_gb_s[route]);
@@ -16,8 +16,8 @@ static inline double ct_best_gb_s(const struct ct_entry *entry, int route)
 /* What is wrong on an unwell route, and what to look at. */
 struct ct_error ct_health_complaint(const struct ct_entry *entry, int route);
 
-/* Gives a new entry what the policy remembers of its GPU, under any CUDA version. */
+/* Copies the best and the accepted peaks from the GPU's stored entries into a new entry. */
 void ct_health_inherit(struct ct_entry *entry, const struct ct_policy *policy);
 
-/* Lets the low peaks pass until they fall further. Returns their routes, as bits. */
+/* Accepts the low peaks until they drop further. Returns their routes, as bits. */
 unsigned ct_health_accept(struct ct_entry *entry);

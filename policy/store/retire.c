@@ -13,7 +13,10 @@ static bool is_too_old(int64_t time_s, const struct ct_presence *presence)
 	return presence->max_age_s && presence->now_s - time_s > presence->max_age_s;
 }
 
-/* An entry under another CUDA version may serve a container, and then a probe there renews it. */
+/*
+ * The new value of `retired_s`. An entry for a present GPU under another CUDA version may serve a
+ * container, so it stays until it is too old or the kernel driver changes.
+ */
 static int64_t retirement_s(const struct ct_entry *entry, const struct ct_presence *presence)
 {
 	const struct ct_origin *origin = &entry->origin;
@@ -31,7 +34,9 @@ static int64_t retirement_s(const struct ct_entry *entry, const struct ct_presen
 	return is_gone && !entry->retired_s ? presence->now_s : entry->retired_s;
 }
 
-/* An entry with no time was not measured here, and could not be made again. */
+/*
+ * Whether this host measured the entry. One with no time was typed, and no probe could restore it.
+ */
 static bool is_ours(const struct ct_entry *entry, const struct ct_presence *presence)
 {
 	if (!entry->origin.time_s)

@@ -7,7 +7,7 @@
 /* What a probe found on its host. */
 struct ct_presence {
 	const char *host;
-	bool owns_nameless; /* entries that name no host are this one's */
+	bool owns_nameless; /* entries that name no host belong to this host */
 	const struct ct_gpu *gpus;
 	size_t gpu_count;
 	bool sees_every_gpu;
@@ -15,13 +15,13 @@ struct ct_presence {
 };
 
 /*
- * Retires the host's entries that serve nothing any more, and brings back those that do again.
- * Those retired for longer than the age are removed, after a call to `on_removal`. Returns whether
+ * Retires this host's entries whose GPU or driver is gone, and restores those whose GPU is back. An
+ * entry retired for longer than `max_age_s` is passed to `on_removal` and removed. Returns whether
  * anything changed.
  */
 bool ct_policy_retire_absent(struct ct_policy *policy, const struct ct_presence *presence,
 			     void (*on_removal)(const struct ct_entry *entry, const void *context),
 			     const void *context);
 
-/* Of one GPU's entries, retires those that a later one under another kernel driver supersedes. */
+/* Retires each entry of this GPU that has a later entry under another kernel driver. */
 void ct_policy_retire_superseded(struct ct_policy *policy, const char *uuid);

@@ -6,7 +6,7 @@
 
 #include "policy/store/stale.h"
 
-/* The configuration has its own file, and going back must not switch on what that has off. */
+/* A rollback undoes a measurement, not the configuration: what is switched off stays off. */
 static int carry_configuration(const struct ct_store *store, struct ct_policy *restored,
 			       struct ct_input *input, struct ct_error *error)
 {
@@ -59,7 +59,8 @@ void ct_hold_read(struct ct_hold *hold, const char *path, const struct ct_policy
 	if (!policy || access(rejected.text, F_OK) != 0)
 		return;
 	hold->policy = policy;
-	ct_policy_read(rejected.text, &hold->rejected, &unused); /* that may be why it was */
+	/* A failure is no error: the policy may have been rejected for being unreadable. */
+	ct_policy_read(rejected.text, &hold->rejected, &unused);
 }
 
 static bool was_measured_on(const struct ct_policy *policy, const struct ct_gpu *gpu)

@@ -42,7 +42,9 @@ bool ct_entry_is_stale(const struct ct_entry *entry, const struct ct_gpu *gpu,
 			     "it does not record the probe's settings (fitted from a recording?)");
 		return true;
 	}
-	/* With no GPU to measure again, what the entry does not record is not held against it. */
+	/*
+	 * With no GPU there is nothing to measure again, so missing settings or time are no fault.
+	 */
 	ct_config_describe_probe(config, &wanted);
 	if (*stored->settings &&
 	    differs("set of probe settings", stored->settings, wanted.settings, why))

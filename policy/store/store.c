@@ -46,7 +46,7 @@ int ct_store_spare(const char *policy_path, const char *spared, struct ct_error 
 	return status;
 }
 
-/* The lock is on the folder: a lock file that root made could shut the service's user out. */
+/* Locks the folder, because a lock file made by root could lock out the service's user. */
 static int lock(struct ct_store *store, uint64_t wait_us, struct ct_error *error)
 {
 	store->lock_fd = ct_output_open_folder(store->path);
@@ -98,13 +98,15 @@ int ct_store_open(struct ct_store *store, const char *path, uint64_t wait_us,
 	return status;
 }
 
-/* There is one such name, so that they do not pile up. */
+/* Saves an unreadable policy. The name is always the same, so that such files do not pile up. */
 static int keep_aside(struct ct_store *store, struct ct_error *error)
 {
 	struct ct_path aside = ct_path_beside(store->path, CT_UNREADABLE);
 
 	unlink(aside.text);
-	/* A link leaves no moment without a file, but the kernel refuses one to another's file. */
+	/*
+	 * With link() the policy is never missing, but Linux refuses to link another user's file.
+	 */
 	if (link(store->path, aside.text) != 0 && rename(store->path, aside.text) != 0)
 		return ct_fail(error, EX_CANTCREAT,
 			       "%s: cannot keep the unreadable policy aside: %m; move it away",
@@ -169,7 +171,9 @@ int ct_store_replace(const struct ct_store *store, const struct ct_input *input,
 
 	if (status)
 		return status;
-	/* A draft that could not be written fails in its commit, and must displace nothing. */
+	/*
+	 * If the draft could not be written, its commit will fail. Leave the saved file alone then.
+	 */
 	if (ending && fflush(draft.stream) == 0 && !ferror(draft.stream))
 		status = keep_stored(store, ending, error);
 	if (status == 0)

@@ -9,7 +9,7 @@
 /* Long enough for a probe of eight GPUs to finish. */
 #define CT_LOCK_WAIT_US (2 * CT_MINUTE)
 
-/* What follows a policy's name in those of the files beside it. */
+/* The suffixes of the files that are kept beside a policy. */
 #define CT_PREVIOUS ".previous"
 #define CT_REJECTED ".rejected"
 #define CT_UNREADABLE ".unreadable"
@@ -21,12 +21,12 @@ struct ct_store {
 	struct ct_policy policy;
 	bool unreadable; /* there is a file, and `problem` says why it could not be read */
 	struct ct_error problem;
-	bool is_measured, is_changed; /* whether it has new entries, and whether they tell news */
+	bool is_measured, is_changed; /* it has new entries; they differ from the old */
 };
 
 struct ct_path ct_path_beside(const char *policy_path, const char *ending);
 
-/* As ct_output_spare(), for a policy and the files beside it. */
+/* Fails if writing the policy, or a file beside it, would overwrite the file `spared`. */
 int ct_store_spare(const char *policy_path, const char *spared, struct ct_error *error);
 
 /* The file that a probe writes: $COPYTUNE_POLICY, else the system's if it may, else the user's. */
@@ -40,8 +40,9 @@ int ct_store_open(struct ct_store *store, const char *path, uint64_t wait_us,
 		  struct ct_error *error);
 
 /*
- * Writes the policy. One that could not be read is kept aside, with a warning. One that was
- * measured over becomes the previous policy, but displaces another only if it has changed.
+ * Writes the policy. An old file that could not be read is kept as CT_UNREADABLE, with a warning.
+ * After a measurement the old file is kept as CT_PREVIOUS, but replaces an earlier CT_PREVIOUS only
+ * if the entries have changed.
  */
 int ct_store_commit(struct ct_store *store, struct ct_error *error);
 
@@ -49,7 +50,9 @@ int ct_store_commit(struct ct_store *store, struct ct_error *error);
 int ct_store_text(const struct ct_store *store, const struct ct_policy *policy,
 		  struct ct_input *input, struct ct_error *error);
 
-/* Puts `input` in the policy's place, once the stored bytes are kept under `ending`, if not NULL.
+/*
+ * Replaces the policy's file with `input`. Unless `ending` is NULL, the old contents are first
+ * saved under that suffix.
  */
 int ct_store_replace(const struct ct_store *store, const struct ct_input *input, const char *ending,
 		     struct ct_error *error);

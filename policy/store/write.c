@@ -14,7 +14,7 @@ static const char preamble[] =
 	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n"
 	"# Under 'strided' and 'host_strided' is the same for the rows of a 2D copy.\n";
 
-/* A failure sticks, so that it need be checked only at the end. */
+/* `failed` stays set after the first failure, so it is checked only at the end. */
 struct writer {
 	yaml_emitter_t emitter;
 	yaml_event_t event;
@@ -180,7 +180,7 @@ static void write_strategies(struct writer *writer, const char *key, unsigned se
 	end_list(writer);
 }
 
-/* But for the peaks themselves, left out when none is known. */
+/* Left out when no peak is known, except that `peak_gb_s` is always written. */
 static void write_peaks(struct writer *writer, enum ct_entry_key key,
 			const double gb_s[CT_ROUTE_END])
 {
@@ -274,7 +274,9 @@ static void write_policy(struct writer *writer, const struct ct_policy *policy)
 	emit(writer, yaml_document_start_event_initialize(&writer->event, NULL, NULL, NULL, 1));
 	begin_mapping(writer, NULL, YAML_BLOCK_MAPPING_STYLE);
 	pair(writer, "format", format);
-	/* With `complete`, this brackets the values: the reader tells a cut file by it. */
+	/*
+	 * `written_by` and `complete` enclose the values, so that a reader can detect a cut file.
+	 */
 	styled_pair(writer, "written_by", PACKAGE_STRING, YAML_DOUBLE_QUOTED_SCALAR_STYLE);
 	write_values(writer, policy);
 	pair(writer, "complete", "true");

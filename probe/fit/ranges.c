@@ -12,7 +12,7 @@
 #define LAST_COUNT 1024
 
 /*
- * A rival for a tiny single copy makes those of every route pay for pointer queries. One on a
+ * A candidate for a tiny single copy makes those of every route pay for pointer queries. One on a
  * pageable route costs the others only a single query.
  */
 #define TINY_MARGIN 0.5
@@ -67,17 +67,18 @@ static unsigned strategies_up_to(int layer)
 	return set;
 }
 
-static unsigned rivals_of(const struct job *job)
+static unsigned candidates_of(const struct job *job)
 {
 	return ct_strategies_on(job->route, true) &
 	       ct_strategies_when_idle(job->route, job->count) & strategies_up_to(job->layer) &
 	       ~strategies_up_to(job->layer - 1);
 }
 
-/* The share by which a rival must win, for the SMs that it holds while the link is the limit. */
-static double sm_margin(const struct job *job, int rival)
+/* The share by which a candidate must win, for the SMs that it holds while the link is the limit.
+ */
+static double sm_margin(const struct job *job, int candidate)
 {
-	return rival == COPYTUNE_STRATEGY_KERNEL && CT_ON_PINNED & 1U << job->route
+	return candidate == COPYTUNE_STRATEGY_KERNEL && CT_ON_PINNED & 1U << job->route
 		       ? HELD_SMS_MARGIN
 		       : 0;
 }
@@ -105,11 +106,12 @@ static double time_of(const struct job *job, const struct ct_point *point, int s
 
 /*
  * The fastest, where all but the default and the winner of the size before carry a handicap. Beyond
- * the measured sizes a range may run on, but none starts. A rival must not lose on cached memory.
+ * the measured sizes a range may run on, but none starts. A candidate must not lose on cached
+ * memory.
  */
 static int pick(const struct job *job, const struct ct_point *point, int before)
 {
-	unsigned rivals = rivals_of(job);
+	unsigned candidates = candidates_of(job);
 	bool is_flag = job->layer == CT_FLAG_LAYER;
 	bool is_tiny = !is_flag && job->count == 1 && point->bytes <= CT_FLAT_BYTES;
 	double tiny_margin = ct_route_is_pageable(job->route) ? TINY_PAGEABLE_MARGIN : TINY_MARGIN;
@@ -117,13 +119,13 @@ static int pick(const struct job *job, const struct ct_point *point, int before)
 	double most_cached_us = (1 + CT_RULE_MARGIN) * point->cached_us[resolve(job, point, best)];
 	double best_us = fmin(time_of(job, point, best), time_of(job, point, rule));
 
-	ct_for_each_in(rival, point->is_beyond ? rivals & 1U << before : rivals) {
-		double handicap = is_tiny ? tiny_margin : rival == before ? 0 : CT_RULE_MARGIN;
+	ct_for_each_in(candidate, point->is_beyond ? candidates & 1U << before : candidates) {
+		double handicap = is_tiny ? tiny_margin : candidate == before ? 0 : CT_RULE_MARGIN;
 		double time_us =
-			time_of(job, point, rival) * (1 + handicap + sm_margin(job, rival));
+			time_of(job, point, candidate) * (1 + handicap + sm_margin(job, candidate));
 
-		if (time_us < best_us && !(point->cached_us[rival] > most_cached_us)) {
-			best = rival;
+		if (time_us < best_us && !(point->cached_us[candidate] > most_cached_us)) {
+			best = candidate;
 			best_us = time_us;
 		}
 	}
@@ -141,7 +143,7 @@ static bool holds(const struct job *job, const struct ct_range *row, struct tole
 		fresh = ct_row_find(fresh, point->bytes);
 		row_us = time_of(job, point, row->strategy);
 		if (row->strategy == COPYTUNE_STRATEGY_KERNEL &&
-		    !(rivals_of(job) & 1U << row->strategy))
+		    !(candidates_of(job) & 1U << row->strategy))
 			return false;
 		if (row->strategy != fresh->strategy &&
 		    (!(row_us <=
@@ -238,7 +240,7 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 	for (job.layer = CT_FLAG_LAYER; job.layer < CT_LAYER_END && !job.failed; job.layer++) {
 		job.stored = stored ? &stored->ranges[job.layer][route][goal] : NULL;
 		job.ranges = &entry->ranges[job.layer][route][goal];
-		if (job.layer == CT_FLAG_LAYER ? job.flag_matters : rivals_of(&job) != 0)
+		if (job.layer == CT_FLAG_LAYER ? job.flag_matters : candidates_of(&job) != 0)
 			fit_rows(&job);
 	}
 	return !job.failed;
