@@ -26,6 +26,7 @@ check_PROGRAMS += \
 	tests/fuzz/test_corpus \
 	tests/policy/store/test_config \
 	tests/policy/test_ask \
+	tests/policy/test_cost \
 	tests/policy/test_policy \
 	tests/policy/test_view \
 	tests/probe/fit/test_fit \
