@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "policy/snapshot.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -8,6 +9,9 @@
 
 #include "policy/locate.h"
 #include "policy/ordinal.h"
+
+_Static_assert(ATOMIC_POINTER_LOCK_FREE == 2 && ATOMIC_INT_LOCK_FREE == 2,
+	       "a lookup must take no lock, not even one inside an atomic operation");
 
 _Atomic(struct ct_snapshot *) ct_current_snapshot;
 
@@ -17,14 +21,18 @@ static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 /* Every snapshot that was ever published, newest first. */
 static _Atomic(struct ct_snapshot *) published;
 
-static struct ct_snapshot without_memory = {
-	.host = {
-		.view = { .threshold = COPYTUNE_DEFAULT_THRESHOLD,
-			  .source = COPYTUNE_SOURCE_DEFAULT,
-			  .goal = COPYTUNE_GOAL_LATENCY },
-		.reason = "out of memory",
-	},
-};
+/* The snapshot that needs no allocation. Call under load_lock. */
+static struct ct_snapshot *without_memory(void)
+{
+	static struct ct_snapshot snapshot;
+
+	/* Filled here, since an initialiser would put the whole struct in the library's file. */
+	if (!snapshot.host.reason) {
+		snapshot.host.view = ct_policy_view(&snapshot.policy, NULL, snapshot.environment);
+		snapshot.host.reason = "out of memory";
+	}
+	return &snapshot;
+}
 
 static const char *reason_for(const struct ct_snapshot *snapshot, const struct ct_view *view,
 			      const char *no_entry)
@@ -68,6 +76,15 @@ static void fill(struct ct_snapshot *snapshot)
 					   "the policy has no entries; run 'copytune probe'");
 }
 
+/* A view that lookups read without a lock may point only into its snapshot, which is never freed.
+ */
+static inline bool can_be_cached(const struct ct_snapshot *snapshot, const struct ct_view *view)
+{
+	const struct ct_policy *policy = &snapshot->policy;
+
+	return !view->entry || (size_t)(view->entry - policy->entries) < policy->entry_count;
+}
+
 static bool is_same(const struct ct_snapshot *a, const struct ct_snapshot *b)
 {
 	return a->environment.is_set == b->environment.is_set &&
@@ -85,7 +102,7 @@ static struct ct_snapshot *read_snapshot(void)
 	struct ct_snapshot *fresh = calloc(1, sizeof(*fresh));
 
 	if (!fresh)
-		return &without_memory;
+		return without_memory();
 	fill(fresh);
 	for (struct ct_snapshot *earlier = published; earlier; earlier = earlier->older) {
 		if (is_same(earlier, fresh)) {
@@ -95,6 +112,8 @@ static struct ct_snapshot *read_snapshot(void)
 			return earlier;
 		}
 	}
+	/* Lookups may read a snapshot as soon as it is published, so it must be complete. */
+	assert(fresh->host.view.source && can_be_cached(fresh, &fresh->host.view));
 	fresh->older = published;
 	fresh->generation = fresh->older ? fresh->older->generation + 1 : 0;
 	published = fresh;
@@ -136,11 +155,13 @@ static void cache_resolution(struct ct_snapshot *snapshot, int ordinal,
 {
 	int empty = CT_SLOT_EMPTY;
 
+	assert(can_be_cached(snapshot, &resolution->view));
 	if (ordinal < 0 || ordinal >= CT_CACHED_ORDINALS ||
 	    !atomic_compare_exchange_strong(&snapshot->ordinals[ordinal].state, &empty,
 					    CT_SLOT_FILLING))
 		return;
 	snapshot->ordinals[ordinal].resolution = *resolution;
+	assert(snapshot->ordinals[ordinal].state == CT_SLOT_FILLING);
 	snapshot->ordinals[ordinal].state = CT_SLOT_READY;
 	ct_log("device %d: threshold %zu (%s)%s%s", ordinal, resolution->view.threshold,
 	       ct_word_name(&ct_sources, resolution->view.source), resolution->reason ? ": " : "",
@@ -155,6 +176,7 @@ struct ct_resolution ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordin
 	const char *why_unknown = NULL;
 	int saved_errno = errno;
 
+	assert(ordinal != COPYTUNE_ANY_DEVICE);
 	if (!policy->configured.is_disabled &&
 	    (policy->entry_count || policy->configured.gpu_count)) {
 		struct ct_gpu gpu;
