@@ -8,7 +8,7 @@ _Static_assert((int)CT_RULE_FLAG_RANGES == CT_FLAG_LAYER &&
 		       (int)CT_RULE_PREFERRED_RANGES == CT_PREFERRED_LAYER,
 	       "ct_entry_choose() turns a layer into its rule");
 
-const char *const ct_rule_phrases[CT_RULE_END] = {
+const char ct_rule_phrases[CT_RULE_END][CT_PHRASE_BYTES] = {
 	[CT_RULE_FIXED] = "the fixed rule",
 	[CT_RULE_FLAG_RANGES] = "the entry's 'flag' ranges",
 	[CT_RULE_BEST_RANGES] = "the entry's 'best' ranges",

@@ -26,5 +26,7 @@ enum ct_rule {
 	CT_RULE_END,
 };
 
-/* The texts for `reason` in struct copytune_answer. */
-extern const char *const ct_rule_phrases[CT_RULE_END];
+#define CT_PHRASE_BYTES 48
+
+/* The texts for `reason` in struct copytune_answer. Arrays, unlike pointers, need no relocation. */
+extern const char ct_rule_phrases[CT_RULE_END][CT_PHRASE_BYTES];

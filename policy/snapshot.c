@@ -170,7 +170,6 @@ static void cache_resolution(struct ct_snapshot *snapshot, int ordinal,
 
 struct ct_resolution ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordinal)
 {
-	static const struct ct_gpu unknown_gpu;
 	const struct ct_policy *policy = &snapshot->policy;
 	struct ct_resolution resolution = snapshot->host;
 	const char *why_unknown = NULL;
@@ -182,8 +181,9 @@ struct ct_resolution ct_snapshot_resolve(struct ct_snapshot *snapshot, int ordin
 		struct ct_gpu gpu;
 
 		why_unknown = ct_identify_ordinal(ordinal, &gpu);
-		resolution.view = ct_policy_view(policy, why_unknown ? &unknown_gpu : &gpu,
-						 snapshot->environment);
+		if (why_unknown)
+			gpu = (struct ct_gpu){ 0 }; /* which matches no entry */
+		resolution.view = ct_policy_view(policy, &gpu, snapshot->environment);
 		resolution.reason =
 			reason_for(snapshot, &resolution.view,
 				   why_unknown ? why_unknown

@@ -299,10 +299,11 @@ TEST(the_routes_that_an_answer_for_the_unknown_route_suits)
 			 CT_ON_ANY & ~CT_ON(PAGEABLE_D2H) & ~CT_ON(D2D));
 }
 
-TEST(every_rule_has_a_phrase)
+TEST(every_rule_has_a_phrase_that_fits)
 {
 	for (int rule = 0; rule < CT_RULE_END; rule++)
-		assert_non_null(ct_rule_phrases[rule]);
+		assert_in_range(strnlen(ct_rule_phrases[rule], CT_PHRASE_BYTES), 1,
+				CT_PHRASE_BYTES - 1);
 }
 
 int main(void)
@@ -324,7 +325,7 @@ int main(void)
 		cmocka_unit_test(indices_on_the_device_need_the_kernel),
 		cmocka_unit_test(the_parameters_of_a_strategy),
 		cmocka_unit_test(the_routes_that_an_answer_for_the_unknown_route_suits),
-		cmocka_unit_test(every_rule_has_a_phrase),
+		cmocka_unit_test(every_rule_has_a_phrase_that_fits),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
