@@ -293,8 +293,8 @@ static void answer_for_batch(const struct ct_view *view, const struct inputs *in
 				answer);
 }
 
-struct copytune_answer ct_view_answer(const struct ct_view *view,
-				      const struct copytune_question *question)
+void ct_view_ask(const struct ct_view *view, const struct copytune_question *question,
+		 struct copytune_answer *answer)
 {
 	struct inputs in = {
 		.entry = view->entry,
@@ -305,7 +305,6 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 	};
 	int goal = question->goal > 0 && question->goal < CT_GOAL_END ? (int)question->goal
 								      : view->set_goal;
-	struct copytune_answer answer = { .size = sizeof(answer) };
 	int form = question->form;
 	unsigned usable = question->strategies & ct_strategies_on(in.route, question->may_block) &
 			  ct_strategies_for_form(form);
@@ -315,32 +314,32 @@ struct copytune_answer ct_view_answer(const struct ct_view *view,
 		form == COPYTUNE_FORM_BATCH && ct_is_single_transfer(in.route, question->count);
 	in.shape.is_unaligned = question->is_unaligned;
 	in.form = ct_form_is_strided(form) ? form : COPYTUNE_FORM_BATCH;
-	answer.weighs_waits = in.entry && in.entry->timed & ~view->barred &&
-			      (!goal || goal == COPYTUNE_GOAL_BUSY);
-	if (answer.weighs_waits && question->knows_waits) {
+	*answer = (struct copytune_answer){ .size = sizeof(*answer) };
+	answer->weighs_waits = in.entry && in.entry->timed & ~view->barred &&
+			       (!goal || goal == COPYTUNE_GOAL_BUSY);
+	if (answer->weighs_waits && question->knows_waits) {
 		/* Start from the choice for an idle GPU, and add the waits to its cost. */
 		goal = COPYTUNE_GOAL_LATENCY;
 		in.is_contended = read_waits(&in, question);
 	}
 	if (form == COPYTUNE_FORM_BATCH)
-		answer_for_batch(view, &in, goal, question, usable, &answer);
+		answer_for_batch(view, &in, goal, question, usable, answer);
 	else if (ct_form_is_strided(form))
-		set_choice(&answer, choose_strided(view, &in, goal, usable, question));
+		set_choice(answer, choose_strided(view, &in, goal, usable, question));
 	else
-		set_choice(&answer, choose_device_indexed(&in, usable));
+		set_choice(answer, choose_device_indexed(&in, usable));
 	if (!in.entry)
-		return answer;
+		return;
 	if (form != COPYTUNE_FORM_BATCH)
-		estimate(&in, answer.strategy, &answer);
-	answer.kernel_load_us = (float)in.entry->kernel_load_us;
+		estimate(&in, answer->strategy, answer);
+	answer->kernel_load_us = (float)in.entry->kernel_load_us;
 	if (in.has_compute || goal == COPYTUNE_GOAL_BUSY)
-		answer.link_blocks = (unsigned)in.entry->link_blocks;
-	if (answer.strategy == COPYTUNE_STRATEGY_STAGED) {
+		answer->link_blocks = (unsigned)in.entry->link_blocks;
+	if (answer->strategy == COPYTUNE_STRATEGY_STAGED) {
 		struct ct_staging_step step =
 			ct_staging_for(&in.entry->staging[in.route], question);
 
-		answer.threads = (unsigned)step.threads;
-		answer.chunk_bytes = step.chunk_bytes;
+		answer->threads = (unsigned)step.threads;
+		answer->chunk_bytes = step.chunk_bytes;
 	}
-	return answer;
 }

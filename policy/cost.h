@@ -5,5 +5,15 @@
 #include "policy/view.h"
 
 /* The answer of copytune_ask(), without `generation`. It does no I/O and ignores both `size`s. */
-struct copytune_answer ct_view_answer(const struct ct_view *view,
-				      const struct copytune_question *question);
+void ct_view_ask(const struct ct_view *view, const struct copytune_question *question,
+		 struct copytune_answer *answer);
+
+/* The same as a value. Every copy calls copytune_ask(), which avoids the cost of that value. */
+static inline struct copytune_answer ct_view_answer(const struct ct_view *view,
+						    const struct copytune_question *question)
+{
+	struct copytune_answer answer;
+
+	ct_view_ask(view, question, &answer);
+	return answer;
+}

@@ -73,11 +73,11 @@ enum copytune_strategy copytune_choose_uneven(int device, enum copytune_route ro
 		      restrictions);
 }
 
-static void ask(const struct copytune_question *question, struct copytune_answer *answer)
+static inline void ask(const struct copytune_question *question, struct copytune_answer *answer)
 {
 	struct ct_resolution scratch;
 
-	*answer = ct_view_answer(&look_up(question->device, &scratch)->view, question);
+	ct_view_ask(&look_up(question->device, &scratch)->view, question, answer);
 	answer->generation = current()->generation;
 }
 
