@@ -43,7 +43,6 @@ copy_libbatch_la_CFLAGS = $(AM_CFLAGS) -ftree-vectorize
 noinst_LTLIBRARIES += copy/libstrategies.la
 copy_libstrategies_la_SOURCES = \
 	copy/batch/constraints.h \
-	copy/batch/question.h \
 	copy/host/cpu_copy.c copy/host/cpu_copy.h \
 	copy/host/cpus.c copy/host/cpus.h \
 	copy/host/pool.c copy/host/pool.h \
@@ -73,7 +72,6 @@ copy_libplan_la_SOURCES = \
 	copy/batch/allocations.c copy/batch/allocations.h \
 	copy/batch/indices.c copy/batch/indices.h \
 	copy/batch/route.c copy/batch/route.h \
-	copy/plan/call.c copy/plan/call.h \
 	copy/plan/captures.c copy/plan/captures.h \
 	copy/plan/choose.c copy/plan/choose.h \
 	copy/plan/loading.c copy/plan/loading.h \

@@ -4,13 +4,10 @@
 #include "base/macros.h"
 #include "policy/routes.h"
 
-int ct_batch_form(const struct ct_batch *batch, int route)
+static enum copytune_form form_of(const struct ct_rows *rows, int route)
 {
-	const struct ct_rows *rows = batch->rows;
 	const struct ct_side *host;
 
-	if (!rows)
-		return COPYTUNE_FORM_BATCH;
 	if (!ct_rows_are_strided(rows))
 		return ct_rows_have_device_indices(rows) ? COPYTUNE_FORM_DEVICE_INDEXED
 							 : COPYTUNE_FORM_BATCH;
@@ -18,6 +15,21 @@ int ct_batch_form(const struct ct_batch *batch, int route)
 	return route != COPYTUNE_ROUTE_D2D && host->stride_bytes > rows->bytes
 		       ? COPYTUNE_FORM_HOST_STRIDED
 		       : COPYTUNE_FORM_STRIDED;
+}
+
+struct copytune_question ct_question_about(const struct ct_batch *batch, int route)
+{
+	return (struct copytune_question){
+		.size = sizeof(struct copytune_question),
+		.route = route,
+		.count = batch->count,
+		.total_bytes = batch->total_bytes,
+		.largest_bytes = batch->largest_bytes,
+		.form = batch->rows ? form_of(batch->rows, route) : COPYTUNE_FORM_BATCH,
+		.is_unaligned = (batch->dst_span.low | batch->src_span.low | batch->total_bytes) %
+					CT_ALIGNED_BYTES !=
+				0,
+	};
 }
 
 static bool are_in_range(const struct ct_rows *rows, const struct ct_side *side)

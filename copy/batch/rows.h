@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copy/batch/batch.h"
+#include "policy/forms.h"
 
 /* A 2D copy as a batch. It points into itself, so it must stay where it was made. */
 struct ct_strided {
@@ -64,8 +65,8 @@ static inline bool ct_rows_have_device_indices(const struct ct_rows *rows)
 	return rows->dst.on_device || rows->src.on_device;
 }
 
-/* The enum copytune_form of any batch on this route. */
-int ct_batch_form(const struct ct_batch *batch, int route);
+/* What the policy needs to know about any scanned batch. The caller adds what it allows. */
+struct copytune_question ct_question_about(const struct ct_batch *batch, int route);
 
 /* ct_batch_scan() for rows. It also refuses too short a stride, and a host index out of range. */
 bool ct_rows_scan(struct ct_batch *batch);

@@ -2,8 +2,22 @@
 /* Asking the policy for a strategy, among those that the call allows and that can run now. */
 #pragma once
 
-#include "copy/batch/question.h"
-#include "copy/plan/call.h"
+#include "copy/contention/monitor.h"
+#include "copy/strategies/strategy.h"
+
+/* What holds for all the plans of one call. */
+struct ct_call {
+	struct ct_target target;    /* with no route or parameters yet */
+	bool has_aliases;           /* see ct_device_has_aliases() */
+	struct ct_monitor *monitor; /* of the stream; NULL if the choice does not follow waits */
+};
+
+/*
+ * The context must be the stream's, current, and outlive the call. The call's constraints are those
+ * given, less the strategies that cannot run on this stream.
+ */
+void ct_call_init(struct ct_call *call, const struct ct_context *context, CUstream stream,
+		  const struct ct_constraints *constraints);
 
 /* A question with all that the call knows, and the answer to it. */
 struct ct_decision {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/trial.h"
 
-#include "copy/batch/question.h"
 #include "copy/plan/staging.h"
 #include "policy/cost.h"
 
