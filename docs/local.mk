@@ -1,7 +1,7 @@
 # Man pages are listed beside the programs and libraries that they describe.
 
 # The pages keep their place below the README, so that links between them work when installed.
-dist_doc_DATA = README.md NEWS
+dist_doc_DATA = README.md CONTRIBUTING.md NEWS
 manualdir = $(docdir)/docs
 dist_manual_DATA = $(wildcard $(srcdir)/docs/*.md)
 
