@@ -7,19 +7,6 @@
 #include "base/text.h"
 #include "policy/reader.h"
 
-/* Moves the text before the next '<' into `word`; true if `separator` follows, and skips that. */
-static bool take_word(const char **text, const char *separator, struct ct_short_text *word)
-{
-	size_t length = strcspn(*text, "<");
-
-	ct_text_copy(word->text, CT_MIN(length + 1, sizeof(word->text)), *text);
-	*text += length;
-	if (length >= sizeof(word->text) || strncmp(*text, separator, strlen(separator)) != 0)
-		return false;
-	*text += strlen(separator);
-	return true;
-}
-
 /* Appends the row that the node spells, such as "overlap <= 184KiB < batch". */
 static int read_row(const struct ct_reader *reader, const struct ct_node *node, size_t from_count,
 		    struct ct_ranges *ranges)
@@ -28,12 +15,17 @@ static int read_row(const struct ct_reader *reader, const struct ct_node *node, 
 
 	for (size_t below_bytes = 0; below_bytes != SIZE_MAX;) {
 		struct ct_short_text name, bound;
-		bool bounded = take_word(&rest, "<=", &name);
-		bool valid = *ct_skip_blanks(name.text) &&
-			     (bounded ? take_word(&rest, "<", &bound) : !*rest);
+		const char *sign = strchr(rest, '<');
+		bool bounded = sign && sign[1] == '=' && strchr(sign + 1, '<');
+		bool valid = ct_text_take(&rest, "<", name.text, sizeof(name.text)) &&
+			     *ct_skip_blanks(name.text) && (bounded || !sign);
 		size_t up_to_bytes = SIZE_MAX;
 		int strategy = CT_AS_BELOW;
 
+		if (valid && bounded) {
+			rest = sign + strlen("<=");
+			valid = ct_text_take(&rest, "<", bound.text, sizeof(bound.text));
+		}
 		if (valid && bounded && ct_parse_size(bound.text, &up_to_bytes, reader->error))
 			return ct_reader_blame(reader, node, EX_DATAERR);
 		if (!valid || up_to_bytes <= below_bytes || (bounded && up_to_bytes == SIZE_MAX))
