@@ -253,7 +253,7 @@ static struct ct_choice choose_device_indexed(const struct inputs *in, unsigned 
 {
 	const struct ct_entry *entry = in->entry;
 
-	ct_for_each_in(strategy, usable & ~(entry ? entry->dropped : 0))
+	ct_for_each_in(strategy, usable & ~in->barred & ~(entry ? entry->dropped : 0))
 		if (!entry || is_timed(in, strategy) ||
 		    !(is_timed(in, COPYTUNE_STRATEGY_BATCH) ||
 		      is_timed(in, COPYTUNE_STRATEGY_OVERLAP)))

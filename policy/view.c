@@ -164,17 +164,18 @@ static struct ct_choice choose_without_batch_call(const struct ct_view *view, in
 {
 	const struct ct_entry *entry = view->entry;
 	const struct ct_range *range = NULL;
+	unsigned allowed = usable & ~view->barred;
 
 	if (entry && ct_strategy_table[COPYTUNE_STRATEGY_LOOP].needs_sms_on & 1U << route &&
 	    (shape.count > 1 || goal == COPYTUNE_GOAL_BUSY))
 		range = ct_shape_range(&entry->ranges[CT_BEST_LAYER][route][goal],
 				       ct_shape_even(SIZE_MAX, shape.mean_bytes));
-	if (range && usable & ~view->barred & 1U << range->strategy)
+	if (range && allowed & 1U << range->strategy)
 		return ct_choice_by_rule(range->strategy, CT_RULE_NO_BATCH_CALL);
 	if (usable & 1U << COPYTUNE_STRATEGY_LOOP)
 		return ct_choice_by_rule(COPYTUNE_STRATEGY_LOOP, CT_RULE_NO_BATCH_CALL);
-	if (entry && entry->dropped & 1U << COPYTUNE_STRATEGY_LOOP && usable)
-		return ct_choice_by_rule(__builtin_ctz(usable), CT_RULE_NOTHING_ELSE);
+	if (entry && entry->dropped & 1U << COPYTUNE_STRATEGY_LOOP && allowed)
+		return ct_choice_by_rule(__builtin_ctz(allowed), CT_RULE_NOTHING_ELSE);
 	return ct_choice_by_rule(COPYTUNE_STRATEGY_LOOP, CT_RULE_NOTHING_ELSE);
 }
 

@@ -268,6 +268,20 @@ TEST(staged_rows)
 	       "loop, 0 us: staging narrow rows needs the kernel");
 }
 
+#define NO_KERNEL_HERE "configured: {strategies: [loop, batch, overlap]}\n"
+
+TEST(a_barred_kernel_is_not_even_the_last_resort)
+{
+	struct copytune_question question = batch(H2D, 2, CT_MIB);
+
+	use(NO_KERNEL_HERE);
+	expect(in_form(COPYTUNE_FORM_DEVICE_INDEXED, question),
+	       "loop, 0 us: nothing else is allowed");
+	question.strategies = BIT(LOOP) | BIT(KERNEL);
+	use(ENTRY "  dropped: [loop]\n" NO_KERNEL_HERE);
+	expect(question, "loop, 0 us: nothing else is allowed");
+}
+
 TEST(indices_on_the_device_need_the_kernel)
 {
 	struct copytune_question blocks =
@@ -322,6 +336,7 @@ int main(void)
 		cmocka_unit_test(the_hosts_switches),
 		cmocka_unit_test(rows_go_by_their_own_times),
 		cmocka_unit_test(staged_rows),
+		cmocka_unit_test(a_barred_kernel_is_not_even_the_last_resort),
 		cmocka_unit_test(indices_on_the_device_need_the_kernel),
 		cmocka_unit_test(the_parameters_of_a_strategy),
 		cmocka_unit_test(the_routes_that_an_answer_for_the_unknown_route_suits),
