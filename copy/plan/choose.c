@@ -63,7 +63,7 @@ void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
 
 struct copytune_answer ct_ask(const struct copytune_question *question)
 {
-	struct copytune_answer answer = { .size = sizeof(answer), .reason = "" };
+	struct copytune_answer answer = { .size = sizeof(answer) };
 
 	copytune_ask(question, &answer);
 	return answer;
