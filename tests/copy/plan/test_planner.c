@@ -305,26 +305,29 @@ TEST(what_the_callers_own_call_would_do_is_left_to_it)
 	assert_string_equal(plan.reason, "this call may be staged only on an idle stream");
 }
 
-#define CASE(name) cmocka_unit_test_setup(name, set_up)
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		CASE(a_batch_gets_one_plan_with_the_policys_reason),
-		CASE(the_constraints_and_the_stream_narrow_the_choice),
-		CASE(a_short_copy_needs_no_route_unless_it_is_sampled),
-		CASE(a_wait_moves_a_batch_off_the_sms_unless_it_may_not_be_sampled),
-		CASE(the_kernel_is_loaded_once_batches_have_lost_enough),
-		CASE(runs_are_merged_but_counted_as_given),
-		CASE(runs_are_not_merged_across_allocations_or_under_capture),
-		CASE(each_route_goes_alone_or_shares_the_last_batch_call),
-		CASE(rows_become_2d_copies_or_entries_for_a_strategy_that_needs_that),
-		CASE(entries_are_cut_where_pinned_memory_ends),
-		CASE(a_staged_plan_holds_a_strategy_for_each_class_of_chunk),
-		CASE(with_no_idle_cpu_only_short_entries_are_staged),
-		CASE(a_download_behind_other_work_is_queued_or_not_staged),
-		CASE(a_long_copy_goes_in_parts_until_cpus_are_idle),
-		CASE(what_the_callers_own_call_would_do_is_left_to_it),
+		cmocka_unit_test_setup(a_batch_gets_one_plan_with_the_policys_reason, set_up),
+		cmocka_unit_test_setup(the_constraints_and_the_stream_narrow_the_choice, set_up),
+		cmocka_unit_test_setup(a_short_copy_needs_no_route_unless_it_is_sampled, set_up),
+		cmocka_unit_test_setup(
+			a_wait_moves_a_batch_off_the_sms_unless_it_may_not_be_sampled, set_up),
+		cmocka_unit_test_setup(the_kernel_is_loaded_once_batches_have_lost_enough, set_up),
+		cmocka_unit_test_setup(runs_are_merged_but_counted_as_given, set_up),
+		cmocka_unit_test_setup(runs_are_not_merged_across_allocations_or_under_capture,
+				       set_up),
+		cmocka_unit_test_setup(each_route_goes_alone_or_shares_the_last_batch_call, set_up),
+		cmocka_unit_test_setup(
+			rows_become_2d_copies_or_entries_for_a_strategy_that_needs_that, set_up),
+		cmocka_unit_test_setup(entries_are_cut_where_pinned_memory_ends, set_up),
+		cmocka_unit_test_setup(a_staged_plan_holds_a_strategy_for_each_class_of_chunk,
+				       set_up),
+		cmocka_unit_test_setup(with_no_idle_cpu_only_short_entries_are_staged, set_up),
+		cmocka_unit_test_setup(a_download_behind_other_work_is_queued_or_not_staged,
+				       set_up),
+		cmocka_unit_test_setup(a_long_copy_goes_in_parts_until_cpus_are_idle, set_up),
+		cmocka_unit_test_setup(what_the_callers_own_call_would_do_is_left_to_it, set_up),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
