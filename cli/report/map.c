@@ -16,7 +16,6 @@
 struct map {
 	const struct ct_study *study;
 	struct ct_line line; /* of the row that is being drawn */
-	float wait_us;       /* for an SM; if not 0, it takes the goal's place */
 	struct ct_axis x;
 };
 
@@ -75,46 +74,6 @@ static void draw_run(FILE *out, const struct run *run, size_t count, double left
 	fputs("</g>\n", out);
 }
 
-static int strategy_at(const struct map *map, size_t bytes)
-{
-	return map->wait_us ? (int)ct_line_answer(&map->line, COPYTUNE_FORM_BATCH, bytes,
-						  map->wait_us, 0)
-				      .strategy
-			    : ct_line_range(&map->line, bytes).strategy;
-}
-
-static double gain_at(const struct map *map, size_t bytes)
-{
-	struct ct_view fixed_rule = *map->line.view;
-	struct ct_line by_rule = map->line;
-	double cost_us;
-
-	if (!map->wait_us)
-		return ct_study_gain(map->study, &map->line, bytes);
-	fixed_rule.threshold = COPYTUNE_DEFAULT_THRESHOLD;
-	fixed_rule.source = COPYTUNE_SOURCE_SET;
-	by_rule.view = &fixed_rule;
-	by_rule.usable = CT_BATCH_CALLS;
-	cost_us = ct_line_answer(&map->line, COPYTUNE_FORM_BATCH, bytes, map->wait_us, 0).cost_us;
-	return cost_us > 0 ? ct_line_answer(&by_rule, COPYTUNE_FORM_BATCH, bytes, map->wait_us, 0)
-					     .cost_us /
-				     cost_us
-			   : NAN;
-}
-
-/* The last size with the run's strategy, before one that has another. */
-static size_t edge_after(const struct map *map, const struct run *run, size_t other_bytes)
-{
-	size_t bytes = run->last_bytes;
-
-	while (other_bytes - bytes > 1) {
-		size_t middle = bytes + (other_bytes - bytes) / 2;
-
-		*(strategy_at(map, middle) == run->strategy ? &bytes : &other_bytes) = middle;
-	}
-	return bytes;
-}
-
 static void draw_row(FILE *out, const struct map *map, double top_px)
 {
 	const struct ct_line *line = &map->line;
@@ -124,15 +83,17 @@ static void draw_row(FILE *out, const struct map *map, double top_px)
 	fprintf(out, "<text class='axis end' x='%d' y='%.0f'>%zu</text>\n", CT_PLOT_LEFT - 7,
 		top_px + 16, line->count);
 	while (bytes) {
-		struct run run = { strategy_at(map, bytes), bytes, bytes, NAN };
+		struct ct_size_range range = ct_line_range(line, bytes);
+		struct run run = { range.strategy, bytes, bytes, NAN };
 		double right_px;
 
-		for (; bytes && strategy_at(map, bytes) == run.strategy;
+		for (; bytes && ct_line_range(line, bytes).strategy == run.strategy;
 		     bytes = ct_grid_next_size(map->study->grid, line->route, line->count, bytes)) {
+			range = ct_line_range(line, bytes);
 			run.last_bytes = bytes;
-			run.most_gain = fmax(run.most_gain, gain_at(map, bytes));
+			run.most_gain = fmax(run.most_gain, ct_study_gain(map->study, line, bytes));
 		}
-		right_px = ct_axis_px(&map->x, bytes ? (double)edge_after(map, &run, bytes)
+		right_px = ct_axis_px(&map->x, bytes ? (double)range.up_to_bytes
 						     : (double)run.last_bytes * M_SQRT2);
 		draw_run(out, &run, line->count, left_px, right_px, top_px);
 		left_px = right_px;
@@ -166,32 +127,24 @@ static bool next_row(struct map *map)
 	return false;
 }
 
-static void draw_map(FILE *out, const struct ct_study *study, int route, int goal, float wait_us)
+static void draw_map(FILE *out, const struct ct_study *study, int route, int goal)
 {
 	const struct ct_view view = ct_view_of_entry(&study->entry);
-	struct map map = {
-		study, { &view, route, goal, 0, CT_ALL_STRATEGIES }, wait_us, CT_EMPTY_AXIS
-	};
+	struct map map = { study, { &view, route, goal, 0, CT_ALL_STRATEGIES }, CT_EMPTY_AXIS };
 	struct ct_grid cells = ct_grid_route(study->grid, route);
 	double bottom_px = TOP_PX;
 	char title[96];
 
 	while (next_row(&map))
 		bottom_px += ROW_PX;
-	if (bottom_px == TOP_PX ||
-	    (wait_us &&
-	     !study->entry.times[COPYTUNE_FORM_BATCH][route][COPYTUNE_STRATEGY_BATCH].knot_count))
+	if (bottom_px == TOP_PX)
 		return;
 	for (size_t i = 0; i < cells.count; i++)
 		ct_axis_hold(&map.x, (double)cells.cells[i].bytes);
 	ct_axis_place(&map.x, M_SQRT2, CT_PLOT_LEFT, CT_PLOT_RIGHT);
 
-	if (wait_us)
-		snprintf(title, sizeof(title), "Waiting %.0f us for an SM: %s", wait_us,
-			 ct_route_table[route].phrase);
-	else
-		snprintf(title, sizeof(title), "Winner for %s: %s", ct_word_name(&ct_goals, goal),
-			 ct_route_table[route].phrase);
+	snprintf(title, sizeof(title), "Winner for %s: %s", ct_word_name(&ct_goals, goal),
+		 ct_route_table[route].phrase);
 	ct_picture_begin(out, title, bottom_px + 42);
 	draw_legend(out);
 	ct_axis_draw_sizes(out, &map.x, bottom_px, bottom_px);
@@ -208,8 +161,7 @@ void ct_study_maps(FILE *out, const struct ct_study *study)
 	fputs("<h3>Which strategy wins</h3>\n"
 	      "<p>The strategy that the policy gives each measured shape, and the most that it "
 	      "gains there over the fixed rule. A tie goes to the fixed rule. Blank shapes were "
-	      "not "
-	      "measured.</p>\n",
+	      "not measured.</p>\n",
 	      out);
 	ct_for_each_goal(goal) {
 		bool is_folded = goal != COPYTUNE_GOAL_LATENCY;
@@ -221,25 +173,7 @@ void ct_study_maps(FILE *out, const struct ct_study *study)
 				ct_word_name(&ct_goals, goal));
 		fputs("<div class='plots'>\n", out);
 		ct_for_each_route(route)
-			draw_map(out, study, route, goal, 0);
+			draw_map(out, study, route, goal);
 		fputs(is_folded ? "</div></details>\n" : "</div>\n", out);
 	}
-}
-
-void ct_study_maps_beside(FILE *out, const struct ct_study *study)
-{
-	if (!study->entry.timed)
-		return;
-	fputs("<h3>The choice beside compute</h3>\n"
-	      "<p>What libcopytune-cuda picks once it sees copies wait for the SMs, as they do "
-	      "beside "
-	      "small and large matrix products. These gains are worked out, not measured: each "
-	      "counts "
-	      "the idle time, the wait, and what the compute loses.</p>\n<div class='plots'>\n",
-	      out);
-	ct_for_each_route(route) {
-		draw_map(out, study, route, COPYTUNE_GOAL_LATENCY, 60);
-		draw_map(out, study, route, COPYTUNE_GOAL_LATENCY, 600);
-	}
-	fputs("</div>\n", out);
 }

@@ -60,7 +60,6 @@ void ct_study_picture(FILE *out, const struct ct_study *study);
 
 void ct_study_crossover(FILE *out, const struct ct_study *study);
 void ct_study_maps(FILE *out, const struct ct_study *study);
-void ct_study_maps_beside(FILE *out, const struct ct_study *study);
 void ct_study_routes(FILE *out, const struct ct_study *study);
 void ct_study_host_and_device(FILE *out, const struct ct_study *study);
 void ct_study_idle_and_busy(FILE *out, const struct ct_study *study);
