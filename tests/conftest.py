@@ -83,8 +83,9 @@ class CmockaProgram(pytest.File):
             for pattern in (r"^ok \d+ - (\S+)", r"^not ok \d+ - (\S+)", r"# SKIP (\S+)")
         )
         # A crash, a leak, or a case that collect() has missed, fails every case.
-        assert self.passed | failed | self.skipped == set(self.names), self.output
-        assert result.returncode == 0 or failed, self.output
+        ran_all = self.passed | failed | self.skipped == set(self.names)
+        if not ran_all or (result.returncode and not failed):
+            pytest.fail(f"status {result.returncode}\n{self.output}", pytrace=False)
 
 
 def pytest_collect_file(file_path, parent):
