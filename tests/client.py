@@ -6,8 +6,9 @@ import mmap
 import os
 import struct
 import subprocess
+from pathlib import Path
 
-from support import BUILD, STANDIN
+from support import BUILD, STANDIN, emulated
 
 LIBRARIES = BUILD / "policy/.libs/libcopytune.so.1", BUILD / "copy/.libs/libcopytune-cuda.so.1"
 
@@ -17,13 +18,22 @@ class Client:
 
     def __init__(self, env):
         self.process = subprocess.Popen(
-            [STANDIN / "client"],
+            emulated(STANDIN / "client"),
             env={**os.environ, **env},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
         )
+        self.word("getpid")  # once it answers, an emulator has started its own threads
+        self.first_threads = self.threads()
         self.handles = [self.load(library) for library in LIBRARIES]
+
+    def threads(self):
+        return set(Path(f"/proc/{self.process.pid}/task").iterdir())
+
+    def helpers(self):
+        """The folders in /proc of the threads that the libraries have started."""
+        return self.threads() - self.first_threads
 
     def close(self):
         """Ends the process, and returns what it wrote to standard error."""

@@ -1,4 +1,5 @@
 # pytest runs everything, the cmocka programs included. PYTEST_FLAGS narrows a run: "-k sizes".
+PYTEST_PATHS = tests
 
 EXTRA_DIST += tests/copy/driver/abi.c tests/formats/1 tests/formats/1.0.0 tests/formats/1.1.0 \
 	tests/formats/client.c \
@@ -62,7 +63,8 @@ check-programs: all
 if HAVE_TEST_TOOLS
 check-local: check-programs
 	COPYTUNE_BUILD=$(abs_builddir) PYTHONDONTWRITEBYTECODE=1 CC='$(CC)' CFLAGS='$(CFLAGS)' \
-		$(PYTHON) -m pytest --rootdir=$(abs_srcdir) $(abs_srcdir)/tests $(PYTEST_FLAGS)
+		$(PYTHON) -m pytest --rootdir=$(abs_srcdir) $(PYTEST_PATHS:%=$(abs_srcdir)/%) \
+		$(PYTEST_FLAGS)
 else
 check-local:
 	@echo "the tests need cmocka, pytest, pytest-xdist and PyYAML:" \

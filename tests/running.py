@@ -4,7 +4,7 @@
 import csv
 import os
 
-from support import BUILD, COPYTUNE, SANITIZED, run
+from support import BUILD, COPYTUNE, SANITIZED, emulated, run
 
 PROGRAM = BUILD / "tests/run/program"
 PRELOAD = BUILD / "run/.libs/libcopytune-preload.so"
@@ -24,7 +24,8 @@ def preloading(*libraries):
 
 
 def tuned(*arguments, env=None, command=COPYTUNE, **options):
-    return run(command, "run", *arguments, env={**preloading(), **(env or {})}, **options)
+    words = [word for it in arguments for word in (emulated(it) if it == PROGRAM else [it])]
+    return run(command, "run", *words, env={**preloading(), **(env or {})}, **options)
 
 
 def read_trace(path):

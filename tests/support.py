@@ -4,6 +4,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,8 @@ RECORDINGS = SOURCE / "tests/recordings"
 COPYTUNE = BUILD / "cli/copytune"
 HAVE_KERNELS = "#define CT_TOOLKIT" in (BUILD / "config.h").read_text()
 SANITIZED = "-fsanitize" in os.environ.get("CFLAGS", "")
+# The command that runs the programs of a build for another architecture, as in .ci/arm64.
+EMULATOR = os.environ.get("EMULATOR", "").split()
 STANDIN = BUILD / "tests/standin"
 # Those of python/tests that need no framework.
 PACKAGE_TESTS = "host_arrays", "streams", "protocols", "blocks", "lifetime"
@@ -30,12 +33,28 @@ SMALL_PROBE = {"device_memory": "16MiB", "pinned_memory": "8MiB", "time_budget":
 BRIEF = {"routes": "d2d", "time_budget": "100ms"}
 
 
-def run(*command, status=0, env=None, timeout=120, **options):
+def elf_machine(path):
+    """The architecture in a file's ELF header, or None."""
+    if not os.path.isfile(path):
+        return None
+    with open(path, "rb") as file:
+        header = file.read(20)
+    return header[18:] if header.startswith(b"\x7fELF") else None
+
+
+def emulated(program):
+    """The words that start a program: after EMULATOR, if it is for another architecture."""
+    if EMULATOR and elf_machine(program) not in (None, elf_machine(sys.executable)):
+        return [*EMULATOR, program]
+    return [program]
+
+
+def run(program, *arguments, status=0, env=None, timeout=120, **options):
     """Runs a command with `env` added, and checks its exit status unless `status` is None."""
-    if command[:3] == ("make", "-C", BUILD):
+    if program == "make" and BUILD in arguments:
         run_alone()  # to install a library, libtool moves it aside and links it again
     result = subprocess.run(
-        [str(word) for word in command],
+        [str(word) for word in (*emulated(program), *arguments)],
         env={**os.environ, **{key: str(value) for key, value in (env or {}).items()}},
         capture_output=True,
         text=True,

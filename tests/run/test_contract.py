@@ -4,10 +4,21 @@
 import pytest
 from copying import always, staged
 from running import PRELOAD, PROGRAM, UPLOAD, kinds, preloading, read_trace, tuned
-from support import BUILD, needs_kernels, run, write_policy
+from support import BUILD, EMULATOR, needs_kernels, run, write_policy
 
 WAYS = "linked", "dlsym", "address", "address_v2"
 STAGED = {("pageable-h2d", "staged"), ("pageable-d2h", "staged")}
+
+
+def traced(folder, *arguments):
+    """Returns what the program printed under `copytune run`, and the path of its trace."""
+    trace = folder / "trace.csv"
+    if not EMULATOR:
+        return tuned("--trace", trace, *arguments).stdout, trace
+    # qemu-user refuses the clone() that starts the reporter, so the library writes the trace.
+    printed = tuned("--quiet", *arguments, env={"COPYTUNE_SUMMARY": folder / "traces"}).stdout
+    (written,) = (folder / "traces").iterdir()
+    return printed, written.replace(trace)
 
 
 @pytest.fixture
@@ -15,12 +26,12 @@ def compare(standin, policy_path, tmp_path):
     """Runs the program with and without, and returns what it printed and the trace."""
 
     def compare(entry, *arguments, options=(), **scenario):
-        trace = tmp_path / "trace.csv"
         write_policy(policy_path, entry)
         standin.play(late=1, **scenario)
         plain = run(PROGRAM, *arguments).stdout
         standin.play(late=1, log=True, **scenario)
-        assert tuned("--trace", trace, *options, PROGRAM, *arguments).stdout == plain
+        printed, trace = traced(tmp_path, *options, PROGRAM, *arguments)
+        assert printed == plain
         return plain, trace
 
     return compare

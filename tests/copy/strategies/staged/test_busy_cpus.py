@@ -4,7 +4,6 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from copying import COPIES, MAY_BLOCK, Batch, staged, submit
@@ -39,18 +38,14 @@ def sizes_sent(standin, stream, batch):
     return [it["bytes"] for it in standin.calls(*COPIES)[before:]]
 
 
-def thread_count(client):
-    return len(list(Path(f"/proc/{client.process.pid}/task").iterdir()))
-
-
 @pytest.mark.parametrize("route", PAGEABLE)
 def test_one_idle_cpu_gets_one_helper_and_none_means_the_driver(standin, begin, route):
     client, stream = begin(os.cpu_count() - 1)
     assert max(sizes_sent(standin, stream, Batch(client, [4 * MIB], route))) == 128 * KIB
-    assert thread_count(client) == 2
+    assert len(client.helpers()) == 1
     client, stream = begin(os.cpu_count())
     assert sizes_sent(standin, stream, Batch(client, [4 * MIB], route)) == [4 * MIB]
-    assert thread_count(client) == 1
+    assert not client.helpers()
     assert len(standin.calls("allocate")) == 1
 
 
@@ -68,7 +63,7 @@ def test_a_long_copy_looks_for_idle_cpus_again(standin, begin):
 def test_short_entries_are_still_packed_by_the_caller(standin, begin):
     client, stream = begin(os.cpu_count())
     assert len(sizes_sent(standin, stream, Batch(client, [KIB] * 500, DOWN))) > 1
-    assert thread_count(client) == 1
+    assert not client.helpers()
 
 
 def test_helpers_give_way_to_work_that_the_hosts_count_hides(standin, begin):

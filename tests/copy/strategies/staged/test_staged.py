@@ -5,7 +5,6 @@ import os
 import random
 import signal
 import time
-from pathlib import Path
 
 import pytest
 from copying import (
@@ -55,11 +54,6 @@ def is_held(client, stream):
 
 def pinned_bytes(standin):
     return sum(it["bytes"] for it in standin.calls("allocate") if it["kind"] == "pinned")
-
-
-def helpers(client):
-    tasks = Path(f"/proc/{client.process.pid}/task").iterdir()
-    return [task for task in tasks if task.name != str(client.process.pid)]
 
 
 def status_of(task, key):
@@ -217,7 +211,7 @@ def test_nothing_exists_until_a_copy_needs_it(standin, begin):
     assert pinned_bytes(standin) == 0
     finish(stream, Batch(client, [100, 200], UP))
     assert pinned_bytes(standin) == 128 * KIB
-    assert not helpers(client)
+    assert not client.helpers()
 
 
 @pytest.mark.parametrize("route", PAGEABLE)
@@ -239,7 +233,7 @@ def test_without_threads_the_caller_copies(begin):
     client.cuda("pthread_attr_setstacksize", attributes, 1 << 60)
     client.cuda("pthread_setattr_default_np", attributes)
     finish(stream, Batch(client, [4 * MIB], UP))
-    assert not helpers(client)
+    assert not client.helpers()
 
 
 @pytest.mark.parametrize("route", PAGEABLE)
@@ -288,7 +282,7 @@ def test_one_thread_means_no_helper(begin, limit):
     if limit == "affinity":
         os.sched_setaffinity(client.process.pid, {min(os.sched_getaffinity(0))})
     finish(stream, Batch(client, [4 * MIB], UP))
-    assert not helpers(client)
+    assert not client.helpers()
 
 
 @needs_two_cpus
@@ -296,7 +290,7 @@ def test_helpers_block_signals_rest_and_let_the_process_fork_and_end(begin):
     run_alone()  # a helper rests only once it has found an idle CPU
     client, stream = begin(env={"COPYTUNE_THREADS": "2"})
     finish(stream, Batch(client, [4 * MIB], UP))
-    (helper,) = helpers(client)
+    (helper,) = client.helpers()
     wait_for(lambda: is_at_rest(helper))
     assert os.sched_getscheduler(int(helper.name)) == os.SCHED_BATCH
     assert os.sched_getscheduler(client.process.pid) == os.SCHED_OTHER
