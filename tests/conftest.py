@@ -94,6 +94,13 @@ def pytest_collect_file(file_path, parent):
     return None
 
 
+def pytest_collection_modifyitems(items):
+    """A test that runs alone waits for the running ones, so it goes before the longest tests."""
+    with_tests_that_run_alone = "bindings", "run", "copy", "daemon"
+    folders = [SOURCE / "tests" / it for it in (*with_tests_that_run_alone, "probe", "cli", "")]
+    items.sort(key=lambda item: [item.path.is_relative_to(it) for it in folders].index(True))
+
+
 def is_worker(config):
     return hasattr(config, "workerinput")
 
