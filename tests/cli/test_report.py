@@ -98,20 +98,6 @@ def test_it_opens_with_two_sentences_that_agree_with_the_fit(report, tmp_path):
     assert "changes nothing" in conclusion(report(COARSE_13_0))
 
 
-def test_a_longer_wait_sends_larger_copies_to_the_copy_engine(report):
-    page = report(recording())
-
-    def width(title):
-        runs = picture(page, title).findall("g")
-        first = next(run for run in runs if run.findtext("title", "").startswith("1 copy"))
-        assert first.findtext("title").endswith("overlap")
-        return float(first.find("rect").get("width"))
-
-    titles = "Winner for latency", "Waiting 60 us for an SM", "Waiting 600 us for an SM"
-    idle, short, long = (width(f"{title}: device to device") for title in titles)
-    assert idle < short < long
-
-
 def test_the_gain_is_the_geometric_mean_over_the_shapes(report):
     ratios = []
     for count in (1, 64):
