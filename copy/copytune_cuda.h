@@ -82,9 +82,9 @@ struct copytune_options {
 /*
  * Enqueues one copy, in any direction. A pageable source is read in stream order.
  *
- * @dst, @src: device, pinned, managed or pageable memory
- * @size:      in bytes; with 0 the pointers are ignored
- * @stream:    a cudaStream_t or CUstream
+ * dst, src: device, pinned, managed or pageable memory
+ * size: in bytes; with 0 the pointers are ignored
+ * stream: a cudaStream_t or CUstream
  *
  * Returns: 0, or an error as above. A NULL pointer with a size gives 1.
  * Since: 1.0
@@ -94,10 +94,10 @@ int copytune_memcpy_async(void *dst, const void *src, size_t size, struct CUstre
 /*
  * Enqueues a batch of copies, which may go in different directions.
  *
- * @dsts, @srcs, @sizes: arrays in host memory, with one entry for each copy. An entry of size 0 is
- *                       skipped, whatever its pointers.
- * @count:               the length of each array; with 0 the arrays are ignored
- * @stream:              a cudaStream_t or CUstream
+ * dsts, srcs, sizes: arrays in host memory, with one entry for each copy. An entry of size 0 is
+ *   skipped, whatever its pointers.
+ * count: the length of each array; with 0 the arrays are ignored
+ * stream: a cudaStream_t or CUstream
  *
  * Returns: 0, or an error as above. A NULL array, or a NULL pointer with a size, gives 1.
  * Since: 1.0
@@ -108,7 +108,7 @@ int copytune_memcpy_batch_async(void *const *dsts, const void *const *srcs, cons
 /*
  * copytune_memcpy_batch_async() with options. The other parameters are the same.
  *
- * @options: the goal, a promised route, and flags; or NULL for the defaults
+ * options: the goal, a promised route, and flags; or NULL for the defaults
  *
  * Returns: 0, or an error as above. An option that this release does not know gives 1.
  * Since: 1.0
@@ -121,10 +121,10 @@ int copytune_memcpy_batch_async_ex(void *const *dsts, const void *const *srcs, c
  * Enqueues a 2D copy, like cudaMemcpy2DAsync, at any alignment. It never writes between the rows. A
  * copy to pageable memory returns only when it is done.
  *
- * @dst, @src:             the first row on each side
- * @dst_pitch, @src_pitch: the bytes from the start of one row to the start of the next
- * @width, @height:        the bytes in each row, and the number of rows; either may be 0
- * @stream:                a cudaStream_t or CUstream
+ * dst, src: the first row on each side
+ * dst_pitch, src_pitch: the bytes from the start of one row to the start of the next
+ * width, height: the bytes in each row, and the number of rows; either may be 0
+ * stream: a cudaStream_t or CUstream
  *
  * Returns: 0, or an error as above. A pitch below the width, or sizes that overflow, give 1.
  * Since: 1.1
@@ -168,12 +168,12 @@ struct copytune_blocks {
  * the kernel. If the kernel is ruled out, or cannot reach the blocks (as in pageable memory), the
  * call waits for the stream instead.
  *
- * @blocks:  the layers and the indices
- * @stream:  a cudaStream_t or CUstream
- * @options: as for copytune_memcpy_batch_async_ex(), or NULL
+ * blocks: the layers and the indices
+ * stream: a cudaStream_t or CUstream
+ * options: as for copytune_memcpy_batch_async_ex(), or NULL
  *
  * Returns: 0, or an error as above. An index in host memory that is out of range gives 1. A call
- *          that would have to wait under capture gives 900 (CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED).
+ *   that would have to wait under capture gives 900 (CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED).
  * Since: 1.1
  */
 int copytune_copy_blocks_async(const struct copytune_blocks *blocks, struct CUstream_st *stream,
@@ -186,10 +186,10 @@ int copytune_copy_blocks_async(const struct copytune_blocks *blocks, struct CUst
  * Calls with COPYTUNE_NO_LOAD never load the kernel themselves. Calls under COPYTUNE_GOAL_BUSY load
  * it only if they have no other way to copy.
  *
- * @stream: any stream of the context that is to have the kernel
+ * stream: any stream of the context that is to have the kernel
  *
  * Returns: 0, also if COPYTUNE_KERNEL=0 makes it do nothing; or an error as above. After an error,
- *          copies work without the kernel.
+ *   copies work without the kernel.
  * Since: 1.0
  */
 int copytune_load_kernel(struct CUstream_st *stream);
