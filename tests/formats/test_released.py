@@ -63,4 +63,6 @@ def test_the_files_that_1_1_0_wrote_open_whole(tmp_path):
     shape = "--route", "pageable-h2d", "--count", 1, "--bytes", "64MiB"
     assert copytune("query", "--policy", folder / "policy.yaml", *shape).stdout == "staged\n"
     copytune("report", folder / "trace.csv", "--output", tmp_path / "trace.html")
-    assert "pageable-h2d" in (tmp_path / "trace.html").read_text()
+    page = (tmp_path / "trace.html").read_text()
+    assert "<b>48.1 ms</b> in 125 calls that copied 480 MiB" in page
+    assert "<td>pageable-h2d</td><td>staged</td><td>16</td><td>96 MiB</td>" in page

@@ -51,7 +51,7 @@ def test_a_failed_allocation_gives_the_default():
     result = run(BUILD / "tests/policy/starved", env={"COPYTUNE_POLICY": FORMAT_1 / "policy.yaml"})
     *starved, fed = result.stdout.splitlines()
     assert fed == f"{184 * KIB} "
-    assert len(starved) > 100
+    assert sum(outcome != fed for outcome in starved) > 100
     for outcome in starved:
         assert outcome == fed or re.fullmatch("131072 .*out of memory", outcome)
 

@@ -78,6 +78,7 @@ def test_a_thousand_kills_while_readers_run(samples, policy_path, record_propert
         assert names(policy_path) <= {policy_path.name, DRAFT, PREVIOUS, f".{PREVIOUS}.new"}
     reloads = [int(reader.communicate()[0]) for reader in readers]
     record_property("kills that left a draft, reloads", (drafts, reloads))
+    assert drafts > 0
     assert min(reloads) > 0
     for size in OLD, NEW:
         copytune("fit", samples[size], "--output", policy_path)
