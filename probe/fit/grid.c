@@ -153,13 +153,14 @@ size_t ct_grid_next_size(struct ct_grid grid, int route, size_t count, size_t af
 {
 	size_t next = 0;
 
-	ct_for_each_strategy(strategy) {
-		struct ct_grid curve = ct_grid_curve(grid, route, count, strategy);
-		size_t index = rank_in_curve(curve, after);
+	ct_for_each_in(strategy, after < SIZE_MAX ? CT_ALL_STRATEGIES : 0) {
+		const struct ct_cell *cell =
+			grid.cells + rank(grid, route, count, strategy, after + 1);
 
-		index += index < curve.count && curve.cells[index].bytes == after;
-		if (index < curve.count && (!next || curve.cells[index].bytes < next))
-			next = curve.cells[index].bytes;
+		if (cell < grid.cells + grid.count && cell->route == route &&
+		    cell->count == count && cell->strategy == strategy &&
+		    (!next || cell->bytes < next))
+			next = cell->bytes;
 	}
 	return next;
 }
