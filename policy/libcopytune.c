@@ -7,6 +7,10 @@
 #include "policy/cost.h"
 #include "policy/snapshot.h"
 
+/* All that copytune_choose() may name, as its contract says. Other strategies need parameters. */
+#define CHOOSE_STRATEGIES                                                                          \
+	(CT_BATCH_CALLS | 1U << COPYTUNE_STRATEGY_LOOP | 1U << COPYTUNE_STRATEGY_KERNEL)
+
 static inline struct ct_snapshot *current(void)
 {
 	struct ct_snapshot *snapshot =
@@ -33,8 +37,7 @@ static inline const struct ct_resolution *look_up(int device, struct ct_resoluti
 static enum copytune_strategy choose(int device, int route, int goal, struct ct_shape shape,
 				     unsigned restrictions)
 {
-	/* These lookups cannot return the threads and chunk that staging needs. */
-	unsigned usable = ct_strategies_left_by(restrictions) & ~(1U << COPYTUNE_STRATEGY_STAGED);
+	unsigned usable = ct_strategies_left_by(restrictions) & CHOOSE_STRATEGIES;
 	struct ct_resolution scratch;
 
 	return ct_view_choose(&look_up(device, &scratch)->view, route, goal, shape, usable)

@@ -15,7 +15,7 @@ from support import BUILD, SANITIZED, SOURCE, needs_kernels, run
 
 pytestmark = [needs_kernels, pytest.mark.skipif(SANITIZED, reason="it builds its own programs")]
 
-ROW = "X(6, newest, .routes = CT_ON(PAGEABLE_D2H))"
+ROW = "X(6, newest, .routes = CT_ON(PAGEABLE_D2H), .layer = CT_PREFERRED_LAYER)"
 
 # The stand-in's loop is faster than its batch call on this route.
 FILE = """
