@@ -58,16 +58,16 @@ static void plan_chunks(struct ct_plan *plan, const struct ct_call *call)
 			 ct_staging_chunk_shape(staging, batch, plan->target.route, typical));
 	ct_choose(&plan->decision, call, CT_ALL_STRATEGIES);
 	plan->target.link_blocks = plan->decision.answer.link_blocks;
-	for (int class = 0; class < staging->chunk_classes; class ++) {
+	for (int chunk_class = 0; chunk_class < staging->chunk_classes; chunk_class++) {
 		struct ct_decision other = plan->decision;
 
-		if (class != typical) {
-			ct_decision_init(
-				&other, call,
-				ct_staging_chunk_shape(staging, batch, plan->target.route, class));
+		if (chunk_class != typical) {
+			ct_decision_init(&other, call,
+					 ct_staging_chunk_shape(staging, batch, plan->target.route,
+								chunk_class));
 			ct_choose_ready(&other, call, CT_ALL_STRATEGIES);
 		}
-		staging->chunk_strategies[class] = (unsigned char)other.answer.strategy;
+		staging->chunk_strategies[chunk_class] = (unsigned char)other.answer.strategy;
 	}
 }
 

@@ -83,7 +83,8 @@ bool ct_staging_fit_stream(struct ct_staging_plan *plan, const struct ct_batch *
 }
 
 struct copytune_question ct_staging_chunk_shape(const struct ct_staging_plan *plan,
-						const struct ct_batch *batch, int route, int class)
+						const struct ct_batch *batch, int route,
+						int chunk_class)
 {
 	const struct ct_rows *rows = batch->rows;
 	struct copytune_question shape = {
@@ -110,7 +111,7 @@ struct copytune_question ct_staging_chunk_shape(const struct ct_staging_plan *pl
 		}
 	} else if (shape.total_bytes < batch->total_bytes) {
 		/* The middle of the class: 1, 3, 6, 12 entries, and so on. */
-		shape.count = CT_MIN((size_t)3 << class >> 1, batch->count);
+		shape.count = CT_MIN((size_t)3 << chunk_class >> 1, batch->count);
 		shape.largest_bytes = CT_MIN(shape.total_bytes / shape.count, batch->largest_bytes);
 		shape.total_bytes = shape.count * shape.largest_bytes;
 	}

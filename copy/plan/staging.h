@@ -30,4 +30,5 @@ bool ct_staging_fit_stream(struct ct_staging_plan *plan, const struct ct_batch *
 
 /* The shape of a typical chunk of a class, as ct_question_about() would give it. */
 struct copytune_question ct_staging_chunk_shape(const struct ct_staging_plan *plan,
-						const struct ct_batch *batch, int route, int class);
+						const struct ct_batch *batch, int route,
+						int chunk_class);

@@ -87,9 +87,10 @@ static int plan_staging(const struct ct_rig *rig, const struct ct_batch *batch,
 	plan->rest_strategy = choose(rig, question, ~(1U << COPYTUNE_STRATEGY_STAGED));
 	if (!ct_staging_fit_stream(plan, batch, &rig->target))
 		return plan->rest_strategy;
-	for (int class = 0; class < plan->chunk_classes; class ++)
-		plan->chunk_strategies[class] = (unsigned char)choose(
-			rig, ct_staging_chunk_shape(plan, batch, route, class), CT_ALL_STRATEGIES);
+	for (int chunk_class = 0; chunk_class < plan->chunk_classes; chunk_class++)
+		plan->chunk_strategies[chunk_class] = (unsigned char)choose(
+			rig, ct_staging_chunk_shape(plan, batch, route, chunk_class),
+			CT_ALL_STRATEGIES);
 	return COPYTUNE_STRATEGY_STAGED;
 }
 

@@ -55,10 +55,10 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 
 	target.route = ct_chunk_route(target.route);
 	if (batch.count) {
-		int class = ct_chunk_class(batch.count, plan->chunk_classes);
+		int chunk_class = ct_chunk_class(batch.count, plan->chunk_classes);
 
 		keep_failure(pipeline,
-			     ct_strategy_run(plan->chunk_strategies[class], &batch, &target));
+			     ct_strategy_run(plan->chunk_strategies[chunk_class], &batch, &target));
 	}
 	/* After a failure too, since some of the copies may be enqueued. */
 	recorded = ct_cuda.cuEventRecord(chunk->slot->done, target.stream);
