@@ -73,10 +73,9 @@ bool ct_batch_scan(struct ct_batch *batch)
 
 bool ct_list_init(struct ct_list *list, size_t room)
 {
-	void **arrays = reallocarray(NULL, room, 2 * sizeof(void *) + sizeof(size_t));
-
 	ct_list_free(list);
-	*list = (struct ct_list){ .dsts = arrays };
+	list->batch = (struct ct_batch){ 0 };
+	list->dsts = reallocarray(NULL, room, 2 * sizeof(void *) + sizeof(size_t));
 	if (!list->dsts)
 		return false;
 	list->batch.dsts = list->dsts;
