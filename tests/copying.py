@@ -17,7 +17,7 @@ ROUTES = {
 GOALS = "latency", "throughput", "busy"
 COPIES = "loop", "batch", "overlap", "kernel"
 LEGACY, PER_THREAD = 1, 2
-SCOUTS = "library"  # the log's name for a stream that libcopytune-cuda has made
+CANARIES = "library"  # the log's name for a stream that libcopytune-cuda has made
 NO_KERNEL, NO_LOOP, MAY_BLOCK, NO_LOAD, READ_NOW = 0x1, 0x2, 0x100, 0x200, 0x400
 INVALID_VALUE = 1
 SIZES = [1, 7, 16, 100, 2047, 2048, 2049, 5000, 70000]
@@ -158,4 +158,4 @@ def strategies_of(standin, call):
     """Makes a call, which must succeed, and returns the strategy of each copy that it enqueued."""
     before = len(standin.calls(*COPIES))
     assert call() == 0
-    return [it["call"] for it in standin.calls(*COPIES)[before:] if it["stream"] != SCOUTS]
+    return [it["call"] for it in standin.calls(*COPIES)[before:] if it["stream"] != CANARIES]

@@ -137,4 +137,4 @@ def test_green_contexts_share_the_primarys(standin, start):
         assert copy(standin, stream, batch) == {"kernel"}
         client.make("cuCtxPopCurrent")
     assert len(standin.calls("module")) == 1
-    assert len(standin.calls("allocate")) <= allocations + 4  # the batch's two, and the scouts'
+    assert len(standin.calls("allocate")) <= allocations + 4  # the batch's two, and the canaries'

@@ -112,8 +112,8 @@ FRESH_CASE(first_copies_wait_for_no_other_stream)
 	EXPECT(!goes_to_kernel(trial.batch()));
 }
 
-// Under the busy goal the first call sends a scout, which needs a stream and memory of its own.
-FRESH_CASE(the_first_scout_waits_for_no_other_stream)
+// Under the busy goal the first call sends a canary, which needs a stream and memory of its own.
+FRESH_CASE(the_first_canary_waits_for_no_other_stream)
 {
 	Trial trial(h2d, random_shapes(random, 200, 300), random);
 	Stream stream;
@@ -178,7 +178,7 @@ FRESH_CASE(green_contexts_share_the_kernel_and_take_no_memory)
 	EXPECT(goes_to_kernel(trial.batch()));
 }
 
-// Samples and scouts are under way throughout, while another stream is being captured.
+// Samples and canaries are under way throughout, while another stream is being captured.
 CASE(bytes_and_captures_survive_a_load)
 {
 	use_policy_with_times();

@@ -2,7 +2,7 @@
 """libcopytune-cuda beside other streams' work, in the stand-in's virtual time."""
 
 import pytest
-from copying import COPIES, SCOUTS, Batch, always, arrays, options, timed
+from copying import CANARIES, COPIES, Batch, always, arrays, options, timed
 from support import KIB, MIB, needs_kernels, standin_entry
 
 pytestmark = needs_kernels
@@ -22,7 +22,7 @@ class Caller:
     def submit(self):
         """Returns the strategy."""
         assert self.client.call("copytune_memcpy_batch_async_ex", *self.arguments) == 0
-        return [it["call"] for it in self.standin.calls(*COPIES) if it["stream"] != SCOUTS][-1]
+        return [it["call"] for it in self.standin.calls(*COPIES) if it["stream"] != CANARIES][-1]
 
     def picks(self, calls, before=lambda: None):
         picks = []

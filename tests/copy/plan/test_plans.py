@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from copying import COPIES, SCOUTS, Batch, staged, submit, timed
+from copying import CANARIES, COPIES, Batch, staged, submit, timed
 from running import UPLOAD, UPLOAD_BYTES, tuned
 from support import KIB, MIB, copytune, needs_kernels, write_policy
 
@@ -65,7 +65,7 @@ def test_the_chunks_of_staged_batches_follow_a_load_that_comes_and_goes(standin,
             client.cuda("cuStreamSynchronize", stream)
             client.word("standin_pass_us", 300)
         assert batch.arrived()
-        return [it["call"] for it in standin.calls(*COPIES) if it["stream"] != SCOUTS][-1]
+        return [it["call"] for it in standin.calls(*COPIES) if it["stream"] != CANARIES][-1]
 
     assert settled_strategy() == "kernel"
     other = client.stream()
