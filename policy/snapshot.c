@@ -76,8 +76,7 @@ static void fill(struct ct_snapshot *snapshot)
 					   "the policy has no entries; run 'copytune probe'");
 }
 
-/* A view that lookups read without a lock may point only into its snapshot, which is never freed.
- */
+/* Lookups take no lock, so a cached view may point only into its own snapshot. */
 static inline bool can_be_cached(const struct ct_snapshot *snapshot, const struct ct_view *view)
 {
 	const struct ct_policy *policy = &snapshot->policy;

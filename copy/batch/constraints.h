@@ -6,18 +6,18 @@
 #include <stddef.h>
 
 struct ct_constraints {
-	unsigned strategies; /* as bits; so this says whether SMs and helper threads may be used */
+	unsigned strategies; /* allowed ones, as bits; this decides on SMs and helper threads */
 	int route;           /* that every entry is known to take, or COPYTUNE_ROUTE_UNKNOWN */
 	int goal;            /* or COPYTUNE_GOAL_DEFAULT */
-	bool may_block;      /* until a copy to or from pageable memory is done */
+	bool may_block;      /* the call may wait until a pageable copy is done */
 	bool reads_now;      /* pageable sources are read during the call, not in stream order */
-	bool may_load;       /* the copy kernel, which waits for every running kernel */
-	bool may_sample;     /* waits, with events and canary copies */
+	bool may_load;       /* the call may load the copy kernel, which waits for all kernels */
+	bool may_sample;     /* the call may measure waits, with events and canary copies */
 
 	/* These make staging block, read and return just when the driver's own call would. */
 	bool needs_idle_stream;
-	bool must_return;    /* after no more than a brief wait for the GPU */
-	bool awaits_arrival; /* of an upload on the device */
+	bool must_return;    /* the call may wait for the GPU only briefly */
+	bool awaits_arrival; /* an upload returns only when its bytes are on the device */
 	size_t early_bytes;  /* the most to read before the stream's earlier work ends; 0 for any */
 
 	/*

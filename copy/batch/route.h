@@ -17,7 +17,7 @@ struct ct_region {
 	bool is_reachable; /* a kernel may read and write them, though it might be slow */
 };
 
-/* Shortcuts that a router must not take. Each of these costs more pointer queries. */
+/* Flags that make a router more exact. Each flag costs more pointer queries. */
 enum {
 	CT_EXACT_KINDS = 1, /* never take pinned memory for pageable */
 	CT_EXACT_ENDS = 2,  /* notice an entry that runs beyond its allocation */

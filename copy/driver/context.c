@@ -19,7 +19,7 @@ static int device_of(const void *address)
 	return type == CU_MEMORYTYPE_DEVICE ? owner : -1;
 }
 
-/* Only if it is active. Otherwise retaining would create the context, and releasing destroy it. */
+/* Fails unless the context is active: retaining would create it, and releasing would destroy it. */
 static CUresult retain_primary(struct ct_context *context, int ordinal)
 {
 	CUresult result = ct_cuda.cuDeviceGet(&context->device, ordinal);

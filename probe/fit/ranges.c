@@ -74,8 +74,7 @@ static unsigned candidates_of(const struct job *job)
 	       ~strategies_up_to(job->layer - 1);
 }
 
-/* The share by which a candidate must win, for the SMs that it holds while the link is the limit.
- */
+/* The extra margin that a candidate needs if it holds SMs while the link is the limit. */
 static double sm_margin(const struct job *job, int candidate)
 {
 	return candidate == COPYTUNE_STRATEGY_KERNEL && CT_ON_PINNED & 1U << job->route
