@@ -70,6 +70,6 @@ def test_the_chunks_of_staged_batches_follow_a_load_that_comes_and_goes(standin,
     assert settled_strategy() == "kernel"
     other = client.stream()
     client.cuda("standin_compute", other, 400, 1500, 400)
-    assert settled_strategy() in {"batch", "overlap"}
+    assert settled_strategy() == "batch"
     client.cuda("cuStreamSynchronize", other)
     assert settled_strategy() == "kernel"
