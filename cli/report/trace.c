@@ -44,6 +44,7 @@ static struct ct_trace_row bar_of(const struct ct_trace *trace, int route, int s
 
 static void draw_route(FILE *out, const struct ct_trace *trace, int route, double longest_ns)
 {
+	struct ct_trace_route words = ct_trace_route(route);
 	double top_px = TOP_PX;
 	size_t bars = 0;
 
@@ -51,9 +52,7 @@ static void draw_route(FILE *out, const struct ct_trace *trace, int route, doubl
 		bars += bar_of(trace, route, strategy, bytes).calls > 0;
 	if (!bars)
 		return;
-	ct_picture_begin(out,
-			 route ? ct_route_table[route].phrase : "other copies, left to the driver",
-			 (double)(TOP_PX + bars * ROW_PX));
+	ct_picture_begin(out, words.phrase, (double)(TOP_PX + bars * ROW_PX));
 	for_each_bar(bytes, strategy) {
 		struct ct_trace_row bar = bar_of(trace, route, strategy, bytes);
 		double width_px = fmax(BARS_WIDTH_PX * (double)bar.host_ns / longest_ns, 1);
@@ -67,7 +66,7 @@ static void draw_route(FILE *out, const struct ct_trace *trace, int route, doubl
 			BARS_LEFT_PX - 8, top_px + 11, ct_bytes_phrase(bytes).text, strategy,
 			BARS_LEFT_PX, top_px, width_px, BAR_PX, BARS_LEFT_PX + width_px + 6,
 			top_px + 11, ms_phrase((double)bar.host_ns).text, bar.calls,
-			bar.calls == 1 ? "" : "s", ct_word_name(&ct_strategies, strategy));
+			bar.calls == 1 ? "" : "s", ct_word_name(words.strategies, strategy));
 		top_px += ROW_PX;
 	}
 	fputs("</svg>\n", out);
@@ -75,7 +74,8 @@ static void draw_route(FILE *out, const struct ct_trace *trace, int route, doubl
 
 static void print_conclusion(FILE *out, const struct ct_trace *trace)
 {
-	struct ct_trace_row total = ct_trace_sum(trace, -1, -1);
+	struct ct_trace_row total = ct_trace_total(trace, false);
+	struct ct_trace_row host = ct_trace_total(trace, true);
 
 	fprintf(out, "<p id='conclusion'>The program spent <b>%s</b> in %zu call%s that copied %s.",
 		ms_phrase((double)total.host_ns).text, total.calls, total.calls == 1 ? "" : "s",
@@ -84,6 +84,12 @@ static void print_conclusion(FILE *out, const struct ct_trace *trace)
 		fprintf(out, " By an estimate from the probe, tuning %s <b>%s</b>.",
 			trace->is_observed ? "would save" : "saved",
 			ms_phrase(total.saved_ns).text);
+	if (host.calls)
+		fprintf(out,
+			" It also spent <b>%s</b> in %zu call%s that pinned or filled host memory, "
+			"for which no saving is estimated.",
+			ms_phrase((double)host.host_ns).text, host.calls,
+			host.calls == 1 ? "" : "s");
 	fputs("</p>\n", out);
 	if (trace->is_observed)
 		fputs("<p>It was only observed: the driver made every copy, and the strategies are "
@@ -97,7 +103,9 @@ static void print_table(FILE *out, const struct ct_trace *trace)
 	      "<thead><tr><th>Route</th><th>Strategy</th><th>Calls</th>"
 	      "<th>Bytes</th><th>Host time</th><th>Saved (estimate)</th></tr></thead>\n<tbody>\n",
 	      out);
-	for (int route = 0; route < CT_ROUTE_END; route++) {
+	for (int route = 0; route < CT_TRACE_ROUTE_END; route++) {
+		struct ct_trace_route words = ct_trace_route(route);
+
 		ct_for_each_strategy(strategy) {
 			struct ct_trace_row sum = ct_trace_sum(trace, route, strategy);
 
@@ -105,9 +113,8 @@ static void print_table(FILE *out, const struct ct_trace *trace)
 				fprintf(out,
 					"<tr><td>%s</td><td>%s</td><td>%zu</td>"
 					"<td>%s</td><td>%s</td><td>%s</td></tr>\n",
-					ct_trace_route_name(route),
-					ct_word_name(&ct_strategies, strategy), sum.calls,
-					ct_bytes_phrase(sum.bytes).text,
+					words.name, ct_word_name(words.strategies, strategy),
+					sum.calls, ct_bytes_phrase(sum.bytes).text,
 					ms_phrase((double)sum.host_ns).text,
 					isnan(sum.saved_ns) ? "" : ms_phrase(sum.saved_ns).text);
 		}
@@ -134,7 +141,7 @@ void ct_report_trace(FILE *out, const struct ct_trace *trace)
 	      "any wait for the stream, and not what the GPU does after a call returns.</p>\n"
 	      "<div class='plots'>\n",
 	      out);
-	for (int route = CT_ROUTE_END - 1; route >= 0; route--)
+	for (int route = CT_TRACE_ROUTE_END - 1; route >= 0; route--)
 		draw_route(out, trace, route, longest_ns);
 	fputs("</div>\n</body>\n</html>\n", out);
 }

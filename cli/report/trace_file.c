@@ -62,19 +62,32 @@ static int read_number(const struct reader *reader, const char *text, size_t *nu
 	return ct_parse_count(undressed.plain, number, reader->error);
 }
 
+static int read_kind(const struct reader *reader, struct ct_trace_row *row)
+{
+	const char *name = cell(reader, CT_TRACE_ROUTE);
+	const struct ct_words *strategies;
+
+	while (row->route < CT_TRACE_ROUTE_END &&
+	       !ct_name_is(name, ct_trace_route(row->route).name))
+		row->route++;
+	if (row->route == CT_TRACE_ROUTE_END &&
+	    ct_word_parse(&ct_routes, name, &row->route, reader->error))
+		return EX_DATAERR;
+	strategies = ct_trace_route(row->route).strategies;
+	if (ct_word_parse(strategies, cell(reader, CT_TRACE_ASKED), &row->asked, reader->error))
+		return EX_DATAERR;
+	return ct_word_parse(strategies, cell(reader, CT_TRACE_STRATEGY), &row->strategy,
+			     reader->error);
+}
+
 static int read_row(const struct reader *reader, struct ct_trace *trace)
 {
 	struct ct_trace_row row = { .saved_ns = NAN };
 	size_t saved_ns, *numbers[] = { &row.up_to_bytes, &row.calls, &row.copies, &row.bytes,
 					&row.host_ns };
-	const char *route = cell(reader, CT_TRACE_ROUTE), *saved = cell(reader, CT_TRACE_SAVED_NS);
+	const char *saved = cell(reader, CT_TRACE_SAVED_NS);
 
-	if ((!ct_name_is(route, CT_OTHER_ROUTE) &&
-	     ct_word_parse(&ct_routes, route, &row.route, reader->error)) ||
-	    ct_word_parse(&ct_strategies, cell(reader, CT_TRACE_ASKED), &row.asked,
-			  reader->error) ||
-	    ct_word_parse(&ct_strategies, cell(reader, CT_TRACE_STRATEGY), &row.strategy,
-			  reader->error))
+	if (read_kind(reader, &row))
 		return EX_DATAERR;
 	for (size_t i = 0; i < CT_LENGTH(numbers); i++)
 		if (read_number(reader, cell(reader, CT_TRACE_UP_TO_BYTES + (int)i), numbers[i]))

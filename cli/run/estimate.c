@@ -71,7 +71,7 @@ int ct_run_estimate(struct ct_trace *trace, const struct ct_gpu *gpu, struct ct_
 	if (status == 0)
 		status = ct_grid_build(samples.recordings, &grid, error);
 	for (size_t i = 0; i < trace->count && !status; i++)
-		if (!estimate_row(grid, &trace->rows[i]))
+		if (!ct_is_host_route(trace->rows[i].route) && !estimate_row(grid, &trace->rows[i]))
 			status = ct_fail_memory(error);
 	free(grid.cells);
 	ct_samples_free(&samples);

@@ -16,10 +16,11 @@
 static const char *observe, *kernel, *trace_path, *quiet;
 static bool has_gpu;
 
-static bool changed_anything(const struct ct_trace *trace)
+static bool changed_a_cuda_copy(const struct ct_trace *trace)
 {
 	for (size_t i = 0; i < trace->count; i++)
-		if (trace->rows[i].strategy != trace->rows[i].asked)
+		if (!ct_is_host_route(trace->rows[i].route) &&
+		    trace->rows[i].strategy != trace->rows[i].asked)
 			return true;
 	return false;
 }
@@ -31,7 +32,8 @@ static void explain(const struct ct_counters *counters)
 	struct ct_error error, no_estimate = { "" };
 	int status = ct_trace_from_counters(counters, &trace, &error);
 
-	if (changed_anything(&trace) && ct_run_estimate(&trace, &counters->gpu, &no_estimate) == 0)
+	if (changed_a_cuda_copy(&trace) &&
+	    ct_run_estimate(&trace, &counters->gpu, &no_estimate) == 0)
 		*no_estimate.message = '\0';
 	if (!quiet && (trace.count || counters->contexts))
 		ct_trace_print(&trace);

@@ -17,5 +17,5 @@ typedef void ct_run_report(const struct ct_counters *counters);
 /* Starts a process that calls `report` when this one ends, unless the run is over by then. */
 int ct_run_start_reporter(ct_run_report *report, struct ct_shared **run, struct ct_error *error);
 
-/* Fills in each row's `saved_ns`. Fails if the samples behind that GPU's entry are not at hand. */
+/* Fills in `saved_ns` for CUDA copies. Fails without the samples behind that GPU's entry. */
 int ct_run_estimate(struct ct_trace *trace, const struct ct_gpu *gpu, struct ct_error *error);

@@ -54,16 +54,27 @@ static void add(atomic_ullong *count, unsigned long long amount)
 	atomic_fetch_add_explicit(count, amount, memory_order_relaxed);
 }
 
+static void add_call(struct ct_counts *counts, size_t copies, size_t bytes, double host_us)
+{
+	add(&counts->calls, 1);
+	add(&counts->copies, copies);
+	add(&counts->bytes, bytes);
+	add(&counts->host_ns, (unsigned long long)(1e3 * host_us));
+}
+
+static int size_class_of(size_t bytes)
+{
+	return bytes > 1 ? CT_MIN(64 - __builtin_clzll(bytes - 1), CT_SIZE_CLASSES - 1) : 0;
+}
+
 void ct_count_call(const struct ct_batch *batch, int route, int asked, int strategy,
 		   double start_us)
 {
 	static _Thread_local unsigned shard_and_one;
-	unsigned long long host_ns = (unsigned long long)(1e3 * (ct_now_us() - start_us));
+	double host_us = ct_now_us() - start_us;
 	size_t mean_bytes =
 		batch->count ? (batch->total_bytes + batch->count - 1) / batch->count : 0;
-	int size_class = mean_bytes > 1
-				 ? CT_MIN(64 - __builtin_clzll(mean_bytes - 1), CT_SIZE_CLASSES - 1)
-				 : 0;
+	int size_class = size_class_of(mean_bytes);
 
 	for_each_counters(counters)
 	{
@@ -73,10 +84,19 @@ void ct_count_call(const struct ct_batch *batch, int route, int asked, int strat
 			shard_and_one = 1 + counters->next_shard++ % CT_COUNTER_SHARDS;
 		counts = &counters->cells[shard_and_one - 1][route][asked - 1][strategy - 1]
 					 [size_class];
-		add(&counts->calls, 1);
-		add(&counts->copies, batch->count);
-		add(&counts->bytes, batch->total_bytes);
-		add(&counts->host_ns, host_ns);
+		add_call(counts, batch->count, batch->total_bytes, host_us);
+	}
+}
+
+void ct_count_host_call(enum ct_host_call call, size_t bytes, bool is_tuned, double start_us)
+{
+	double host_us = ct_now_us() - start_us;
+	size_t copies = call == CT_HOST_MEMCPY || call == CT_HOST_PREAD;
+
+	for_each_counters(counters)
+	{
+		add_call(&counters->host_cells[call][is_tuned][size_class_of(bytes)], copies, bytes,
+			 host_us);
 	}
 }
 

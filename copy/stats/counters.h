@@ -16,6 +16,15 @@
 /* Threads that share a shard share its cache lines. */
 #define CT_COUNTER_SHARDS 8
 
+/* The calls that pin host memory, or copy within it. CT_HOST_MEMCPY includes memmove(). */
+enum ct_host_call {
+	CT_HOST_ALLOC,
+	CT_HOST_REGISTER,
+	CT_HOST_MEMCPY,
+	CT_HOST_PREAD,
+	CT_HOST_CALL_END,
+};
+
 struct ct_counts {
 	atomic_ullong calls, copies, bytes, host_ns;
 };
@@ -32,6 +41,9 @@ struct ct_counters {
 
 	struct ct_counts cells[CT_COUNTER_SHARDS][CT_ROUTE_END][CT_ASKED_END - 1]
 			      [CT_STRATEGY_END - 1][CT_SIZE_CLASSES];
+
+	/* By whether the call was tuned. These calls take too long to need shards. */
+	struct ct_counts host_cells[CT_HOST_CALL_END][2][CT_SIZE_CLASSES];
 };
 
 /* Whether this process counts. Valid after ct_counters_start(), which is called once. */
@@ -41,6 +53,12 @@ void ct_counters_start(void);
 /* Counts one call, which began at `start_us` and has just returned. */
 void ct_count_call(const struct ct_batch *batch, int route, int asked, int strategy,
 		   double start_us);
+
+/*
+ * The same for a host call. `is_tuned` says that copytune did the work, or would have if it were
+ * not only observing. Async-signal-safe.
+ */
+void ct_count_host_call(enum ct_host_call call, size_t bytes, bool is_tuned, double start_us);
 
 /* Counts a new context, and notes its GPU if it is the first. */
 void ct_count_context(CUdevice device);

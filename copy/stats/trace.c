@@ -13,6 +13,36 @@ static const char *const column_names[CT_TRACE_COLUMN_END] = {
 
 const struct ct_words ct_trace_columns = CT_WORDS("column", column_names);
 
+/* The strategies of a host call: the function that the program called, or copytune's threads. */
+enum {
+	UNTUNED = 1,
+	THREADS
+};
+
+static const char *const driver_names[] = { [UNTUNED] = "driver", [THREADS] = "threads" };
+static const char *const libc_names[] = { [UNTUNED] = "libc", [THREADS] = "threads" };
+static const struct ct_words driver_or_threads = CT_WORDS("strategy", driver_names);
+static const struct ct_words libc_or_threads = CT_WORDS("strategy", libc_names);
+
+static const struct ct_trace_route host_routes[CT_HOST_CALL_END] = {
+	[CT_HOST_ALLOC] = { "host-alloc", "allocating pinned memory", &driver_or_threads },
+	[CT_HOST_REGISTER] = { "host-register", "registering host memory", &driver_or_threads },
+	[CT_HOST_MEMCPY] = { "memcpy", "copying within host memory", &libc_or_threads },
+	[CT_HOST_PREAD] = { "pread", "reading files into pinned memory", &libc_or_threads },
+};
+
+struct ct_trace_route ct_trace_route(int route)
+{
+	if (ct_is_host_route(route))
+		return host_routes[route - CT_ROUTE_END];
+	/* The route was not looked for, or is none that copytune measures. */
+	if (route == COPYTUNE_ROUTE_UNKNOWN)
+		return (struct ct_trace_route){ "other", "other copies, left to the driver",
+						&ct_strategies };
+	return (struct ct_trace_route){ ct_route_table[route].name, ct_route_table[route].phrase,
+					&ct_strategies };
+}
+
 static void accumulate(struct ct_trace_row *sum, const struct ct_trace_row *row)
 {
 	sum->calls += row->calls;
@@ -42,25 +72,43 @@ bool ct_trace_add(struct ct_trace *trace, const struct ct_trace_row *row)
 	return true;
 }
 
-static bool add_kind(const struct ct_counters *counters, struct ct_trace_row row,
+static bool add_cell(const struct ct_counts *counts, int size_class, struct ct_trace_row row,
 		     struct ct_trace *trace)
 {
-	for (int size_class = 0; size_class < CT_SIZE_CLASSES; size_class++) {
-		for (int shard = 0; shard < CT_COUNTER_SHARDS; shard++) {
-			const struct ct_counts *counts =
-				&counters->cells[shard][row.route][row.asked - 1][row.strategy - 1]
-						[size_class];
+	row.up_to_bytes = (size_t)1 << size_class;
+	row.calls = counts->calls;
+	row.copies = counts->copies;
+	row.bytes = counts->bytes;
+	row.host_ns = counts->host_ns;
+	row.saved_ns = NAN;
+	return !row.calls || ct_trace_add(trace, &row);
+}
 
-			row.up_to_bytes = (size_t)1 << size_class;
-			row.calls = counts->calls;
-			row.copies = counts->copies;
-			row.bytes = counts->bytes;
-			row.host_ns = counts->host_ns;
-			if (row.calls && !ct_trace_add(trace, &row))
-				return false;
-		}
-	}
-	return true;
+static bool add_copies(const struct ct_counters *counters, int route, int asked, int strategy,
+		       struct ct_trace *trace)
+{
+	struct ct_trace_row row = { .route = route, .asked = asked, .strategy = strategy };
+	bool added = true;
+
+	for (int size = 0; size < CT_SIZE_CLASSES; size++)
+		for (int shard = 0; shard < CT_COUNTER_SHARDS; shard++)
+			added &= add_cell(
+				&counters->cells[shard][route][asked - 1][strategy - 1][size], size,
+				row, trace);
+	return added;
+}
+
+static bool add_host_calls(const struct ct_counters *counters, int call, bool is_tuned,
+			   struct ct_trace *trace)
+{
+	struct ct_trace_row row = { .route = CT_ROUTE_END + call,
+				    .asked = UNTUNED,
+				    .strategy = is_tuned ? THREADS : UNTUNED };
+	bool added = true;
+
+	for (int size = 0; size < CT_SIZE_CLASSES; size++)
+		added &= add_cell(&counters->host_cells[call][is_tuned][size], size, row, trace);
+	return added;
 }
 
 int ct_trace_from_counters(const struct ct_counters *counters, struct ct_trace *trace,
@@ -74,12 +122,11 @@ int ct_trace_from_counters(const struct ct_counters *counters, struct ct_trace *
 	for (int route = 0; route < CT_ROUTE_END; route++)
 		for (int asked = 1; asked < CT_ASKED_END; asked++)
 			ct_for_each_strategy(strategy)
-				added &= add_kind(counters,
-						  (struct ct_trace_row){ .route = route,
-									 .asked = asked,
-									 .strategy = strategy,
-									 .saved_ns = NAN },
-						  trace);
+				added &= add_copies(counters, route, asked, strategy, trace);
+	for (int call = 0; call < CT_HOST_CALL_END; call++) {
+		added &= add_host_calls(counters, call, false, trace);
+		added &= add_host_calls(counters, call, true, trace);
+	}
 	return added ? 0 : ct_fail_memory(error);
 }
 
@@ -88,15 +135,19 @@ struct ct_trace_row ct_trace_sum(const struct ct_trace *trace, int route, int st
 	struct ct_trace_row sum = { .route = route, .strategy = strategy, .saved_ns = NAN };
 
 	for (size_t i = 0; i < trace->count; i++)
-		if ((route < 0 || trace->rows[i].route == route) &&
-		    (strategy < 0 || trace->rows[i].strategy == strategy))
+		if (trace->rows[i].route == route && trace->rows[i].strategy == strategy)
 			accumulate(&sum, &trace->rows[i]);
 	return sum;
 }
 
-const char *ct_trace_route_name(int route)
+struct ct_trace_row ct_trace_total(const struct ct_trace *trace, bool of_host_calls)
 {
-	return route ? ct_word_name(&ct_routes, route) : CT_OTHER_ROUTE;
+	struct ct_trace_row total = { .saved_ns = NAN };
+
+	for (size_t i = 0; i < trace->count; i++)
+		if (ct_is_host_route(trace->rows[i].route) == of_host_calls)
+			accumulate(&total, &trace->rows[i]);
+	return total;
 }
 
 static int by_falling_time(const void *left, const void *right)
@@ -116,38 +167,45 @@ static void print_sum(const struct ct_trace_row *sum, const char *route, const c
 	fputc('\n', stderr);
 }
 
-static void print_table(const struct ct_trace *trace)
+static void print_table(const struct ct_trace *trace, bool of_host_calls)
 {
-	struct ct_trace_row sums[CT_ROUTE_END * CT_STRATEGY_END],
-		total = ct_trace_sum(trace, -1, -1);
+	struct ct_trace_row sums[CT_TRACE_ROUTE_END * CT_STRATEGY_END],
+		total = ct_trace_total(trace, of_host_calls);
 	bool has_estimates = !isnan(total.saved_ns);
 	size_t count = 0;
 
-	for (int route = 0; route < CT_ROUTE_END; route++) {
+	if (!total.calls)
+		return;
+	for (int route = 0; route < CT_TRACE_ROUTE_END; route++) {
 		ct_for_each_strategy(strategy) {
 			sums[count] = ct_trace_sum(trace, route, strategy);
-			count += sums[count].calls > 0;
+			count += sums[count].calls && ct_is_host_route(route) == of_host_calls;
 		}
 	}
 	qsort(sums, count, sizeof(*sums), by_falling_time);
-	fprintf(stderr, "%-13s %-9s %10s %12s %11s%s\n", "route",
+	fprintf(stderr, "%-13s %-9s %10s %12s %11s%s\n", of_host_calls ? "host call" : "route",
 		trace->is_observed ? "would use" : "strategy", "calls", "MiB", "host ms",
 		!has_estimates       ? ""
 		: trace->is_observed ? " would save*"
 				     : "   saved ms*");
-	for (size_t i = 0; i < count; i++)
-		print_sum(&sums[i], ct_trace_route_name(sums[i].route),
-			  ct_word_name(&ct_strategies, sums[i].strategy), has_estimates);
-	print_sum(&total, "total", "", has_estimates);
+	for (size_t i = 0; i < count; i++) {
+		struct ct_trace_route route = ct_trace_route(sums[i].route);
+
+		print_sum(&sums[i], route.name, ct_word_name(route.strategies, sums[i].strategy),
+			  has_estimates);
+	}
+	/* A sum of pinned bytes and copied bytes would mean nothing. */
+	if (!of_host_calls)
+		print_sum(&total, "total", "", has_estimates);
 	if (has_estimates)
 		fputs("* An estimate in ms, from the probe's times on an idle GPU.\n", stderr);
 }
 
 void ct_trace_print(const struct ct_trace *trace)
 {
-	if (trace->count)
-		print_table(trace);
-	else
+	print_table(trace, false);
+	print_table(trace, true);
+	if (!trace->count)
 		ct_notice("the program used CUDA, but made no copy by a call that copytune sees; "
 			  "see copytune(1)");
 	if (trace->is_observed)
@@ -169,9 +227,11 @@ int ct_trace_write(const struct ct_trace *trace, const char *path, struct ct_err
 			column + 1 < CT_TRACE_COLUMN_END ? ',' : '\n');
 	for (const struct ct_trace_row *row = trace->rows; row < trace->rows + trace->count;
 	     row++) {
-		fprintf(draft.stream, "%s,%s,%s,%zu,%zu,%zu,%zu,%zu,",
-			ct_trace_route_name(row->route), ct_word_name(&ct_strategies, row->asked),
-			ct_word_name(&ct_strategies, row->strategy), row->up_to_bytes, row->calls,
+		struct ct_trace_route route = ct_trace_route(row->route);
+
+		fprintf(draft.stream, "%s,%s,%s,%zu,%zu,%zu,%zu,%zu,", route.name,
+			ct_word_name(route.strategies, row->asked),
+			ct_word_name(route.strategies, row->strategy), row->up_to_bytes, row->calls,
 			row->copies, row->bytes, row->host_ns);
 		if (!isnan(row->saved_ns))
 			fprintf(draft.stream, "%.0f", row->saved_ns);

@@ -7,8 +7,21 @@
 /* With 1, preloading counts what it would do, and leaves every copy to the driver. */
 #define CT_OBSERVE_VARIABLE "COPYTUNE_OBSERVE"
 
-/* For copies whose route was not looked for, or is none that copytune measures. */
-#define CT_OTHER_ROUTE "other"
+/* A row's route is that of a CUDA copy, or CT_ROUTE_END + an enum ct_host_call. */
+#define CT_TRACE_ROUTE_END (CT_ROUTE_END + CT_HOST_CALL_END)
+
+static inline bool ct_is_host_route(int route)
+{
+	return route >= CT_ROUTE_END;
+}
+
+/* How a trace speaks of a route. `strategies` names the `asked` and `strategy` of its rows. */
+struct ct_trace_route {
+	const char *name, *phrase;
+	const struct ct_words *strategies;
+};
+
+struct ct_trace_route ct_trace_route(int route);
 
 enum ct_trace_column {
 	CT_TRACE_ROUTE = 1,
@@ -45,10 +58,11 @@ bool ct_trace_add(struct ct_trace *trace, const struct ct_trace_row *row);
 int ct_trace_from_counters(const struct ct_counters *counters, struct ct_trace *trace,
 			   struct ct_error *error);
 
-/* Sums the rows of a route and a strategy. -1 is any. */
+/* Sums the rows of a route and a strategy. */
 struct ct_trace_row ct_trace_sum(const struct ct_trace *trace, int route, int strategy);
 
-const char *ct_trace_route_name(int route);
+/* Sums the rows of the host calls, or else those of the CUDA copies. */
+struct ct_trace_row ct_trace_total(const struct ct_trace *trace, bool of_host_calls);
 
 /* On standard error. */
 void ct_trace_print(const struct ct_trace *trace);

@@ -17,6 +17,11 @@ pageable-h2d,loop,staged,8388608,1200,1200,7549747200,250000000,600000000
 d2d,batch,kernel,4096,10,640,2621440,90000,-1500
 other,loop,loop,8,3000,3000,24000,6000000,
 """
+HOST_ROWS = """host-alloc,driver,threads,1073741824,2,0,2147483648,90000000,
+host-register,driver,driver,4096,1,0,4096,1000000,
+memcpy,libc,threads,16777216,5,5,83886080,4000000,
+pread,libc,libc,1048576,2,2,2097152,3000000,
+"""
 
 
 @pytest.fixture
@@ -121,6 +126,18 @@ def test_the_report_draws_a_bar_for_each_route_and_size(tmp_path):
     assert "would save" in draw(tmp_path, TRACE.replace("false", "true"))
 
 
+def test_the_report_keeps_host_calls_out_of_the_sum_of_copies(tmp_path):
+    page = draw(tmp_path, TRACE + HOST_ROWS)
+    assert "<b>256 ms</b> in 4210 calls" in page
+    assert "<b>98.0 ms</b> in 10 calls that pinned or filled host memory" in page
+    assert (
+        "<td>host-alloc</td><td>threads</td><td>2</td><td>2 GiB</td><td>90.0 ms</td><td><" in page
+    )
+    for label in "2 calls by threads", "1 call by driver", "5 calls by threads", "2 calls by libc":
+        assert label in page
+    assert "host memory" not in draw(tmp_path, TRACE)
+
+
 def test_the_report_reads_what_run_wrote(trace, tmp_path):
     tuned("--trace", trace, *UPLOAD)
     assert "1 call by staged" in draw(tmp_path, trace.read_text())
@@ -153,6 +170,8 @@ def test_a_trace_as_a_spreadsheet_saves_it(tmp_path, text, encoding):
         ("calls,", "", "no column 'calls'"),
         (",640,", ",many,", "0.csv: line 5"),
         ("d2d", "sideways", "sideways"),
+        ("d2d", "memcpy", "use one of libc, threads"),
+        ("kernel", "threads", "unknown strategy 'threads'"),
         (",4096,", ",4000,", "power of two"),
     ],
 )
