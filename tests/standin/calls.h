@@ -15,8 +15,16 @@ enum {
 	CUDA_ERROR_INVALID_HANDLE = 400,
 	CUDA_ERROR_ILLEGAL_ADDRESS = 700,
 	CU_COMPUTEMODE_EXCLUSIVE_PROCESS = 3,
-	CU_MEMHOSTREGISTER_READ_ONLY = 8,
 };
+
+/* Macros, so that cuda_abi.h may declare those that the product needs. */
+#define CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED 712
+#define CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED 713
+#define CUDA_ERROR_STREAM_CAPTURE_INVALIDATED 901
+#define CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED 99
+#define CU_MEMHOSTALLOC_WRITECOMBINED 4
+#define CU_MEMHOSTREGISTER_READ_ONLY 8
+#define CU_STREAM_CAPTURE_MODE_GLOBAL 0
 
 /* Weak, so that a call which the stand-in lacks is one that the driver does not find. */
 /* NOLINTNEXTLINE(bugprone-macro-parentheses) */
@@ -32,10 +40,20 @@ CUresult cuDeviceGetUuid_v2(unsigned char *bytes, CUdevice device);
 
 /* For the tests' own clients. A graph can also be launched as it was captured. */
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
+CUresult cuCtxDestroy(CUcontext context);
+CUresult cuCtxDestroy_v2(CUcontext context);
 CUresult cuCtxSynchronize(void);
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device);
 CUresult cuDevicePrimaryCtxReset(CUdevice device);
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device);
+CUresult cuMemAllocHost_v2(void **memory, size_t bytes);
 CUresult cuMemAllocManaged(void **memory, size_t bytes, unsigned flags);
+CUresult cuMemFreeHost(void *memory);
+CUresult cuMemHostGetFlags(unsigned *flags, void *memory);
 CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags);
+CUresult cuMemHostRegister_v2(void *memory, size_t bytes, unsigned flags);
+CUresult cuMemHostUnregister(void *memory);
+CUresult cuPointerGetAttribute(void *value, int attribute, CUdeviceptr address);
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags);
 CUresult cuStreamBeginCapture(CUstream stream, int mode);
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);

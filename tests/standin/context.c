@@ -69,7 +69,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice device)
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
 	ENTER_DEVICE(device);
 	REQUIRE(primaries[device].references, CUDA_ERROR_INVALID_CONTEXT);
@@ -78,11 +78,21 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxReset(CUdevice device)
+CUresult cuDevicePrimaryCtxRelease(CUdevice device)
+{
+	return cuDevicePrimaryCtxRelease_v2(device);
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
 	ENTER_DEVICE(device);
 	deactivate(&primaries[device]);
 	return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device)
+{
+	return cuDevicePrimaryCtxReset_v2(device);
 }
 
 static CUresult push(CUcontext context)
@@ -101,6 +111,22 @@ CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device)
 	*context = keep(sizeof(**context));
 	result = activate(*context, gpu_at(device));
 	return result ? result : push(*context);
+}
+
+CUresult cuCtxDestroy_v2(CUcontext context)
+{
+	ENTER();
+	REQUIRE(context, CUDA_ERROR_INVALID_VALUE);
+	REQUIRE(context->id && context != &primaries[context->gpu->ordinal],
+		CUDA_ERROR_INVALID_CONTEXT);
+	depth -= context == current_context();
+	deactivate(context);
+	return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDestroy(CUcontext context)
+{
+	return cuCtxDestroy_v2(context);
 }
 
 CUresult standin_green_context(CUcontext *green)

@@ -10,6 +10,7 @@
 #define LINK_BLOCKS 6.0 /* that fill the link */
 #define STAGED_GB_S 12.0
 #define STAGED_BATCH_TO_HOST_GB_S 3.0
+#define CPU_GB_S 10.0
 #define STAGING_BYTES (2 * CT_MIB)
 
 /* Seeded, so that a run can be repeated. */
@@ -65,6 +66,12 @@ void charge_single(CUstream stream, const struct traffic *traffic)
 	double rows_ns =
 		(double)(traffic->count - 1) * (is_staged(traffic) ? STAGED_ROW_NS : ROW_NS);
 
+	if (is_host_to_host(traffic->dst, traffic->src) && !stream->capture) {
+		/* The calling thread copies, once the stream's earlier work is done. */
+		wait_for_stream(stream);
+		spend_ns(with_noise(gpu, CALL_NS + (double)traffic->bytes / CPU_GB_S));
+		return;
+	}
 	if (is_on_device(traffic))
 		charge(stream, CALL_NS + 200, SM_WORK, traffic, sm_ns(gpu, traffic) + rows_ns);
 	else

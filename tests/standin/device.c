@@ -121,6 +121,10 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device)
 		*value = !setting_is("registered", WHOLE_HOST, "aliased");
 		return CUDA_SUCCESS;
 	}
+	if (attribute == CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) {
+		*value = (int)setting_number("can_register", WHOLE_HOST, 1);
+		return CUDA_SUCCESS;
+	}
 	if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS ||
 	    attribute == CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED) {
 		bool is_multicast = attribute == CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED;

@@ -119,18 +119,39 @@ CUresult cuGetErrorString(CUresult result, const char **text)
 CUresult cuGetProcAddress(const char *name, void **address, int version, unsigned long long flags)
 {
 #define ROW(call, since, parameters) { #call, since, (void *)(call) },
+#define ROW_V2(call, since) { #call, since, (void *)call##_v2 },
 	static const struct {
 		const char *name;
 		int since;
 		void *address;
-	} calls[] = { { "cuGetProcAddress", 11030, (void *)cuGetProcAddress },
-		      { "cuGetProcAddress", 12000, (void *)cuGetProcAddress_v2 },
-		      CT_REQUIRED_CALLS(ROW) CT_OPTIONAL_CALLS(ROW) ROW(cuCtxSynchronize, 2000, )
-			      ROW(cuStreamBeginCapture, 10010, ) ROW(cuStreamEndCapture, 10000, )
-				      ROW(cuGraphInstantiateWithFlags, 11040, )
-					      ROW(cuGraphLaunch,
-						  10000, ){ "cuStreamGetCtx", 12050,
-							    (void *)cuStreamGetCtx_v2 } };
+	} calls[] = {
+		/* Of two rows for a name, the later one is used if the version allows it. */
+		/* clang-format off */
+		CT_REQUIRED_CALLS(ROW)
+		CT_OPTIONAL_CALLS(ROW)
+		ROW(cuCtxDestroy, 2000, )
+		ROW_V2(cuCtxDestroy, 4000)
+		ROW(cuCtxSynchronize, 2000, )
+		ROW(cuDevicePrimaryCtxRelease, 7000, )
+		ROW_V2(cuDevicePrimaryCtxRelease, 11000)
+		ROW(cuDevicePrimaryCtxReset, 7000, )
+		ROW_V2(cuDevicePrimaryCtxReset, 11000)
+		ROW(cuGetProcAddress, 11030, )
+		ROW_V2(cuGetProcAddress, 12000)
+		ROW(cuGraphInstantiateWithFlags, 11040, )
+		ROW(cuGraphLaunch, 10000, )
+		ROW_V2(cuMemAllocHost, 3020)
+		ROW(cuMemFreeHost, 2000, )
+		ROW(cuMemHostGetFlags, 2030, )
+		ROW(cuMemHostRegister, 4000, )
+		ROW_V2(cuMemHostRegister, 6050)
+		ROW(cuMemHostUnregister, 4000, )
+		ROW(cuPointerGetAttribute, 4000, )
+		ROW(cuStreamBeginCapture, 10010, )
+		ROW(cuStreamEndCapture, 10000, )
+		ROW_V2(cuStreamGetCtx, 12050)
+		/* clang-format on */
+	};
 	void *form = find_form(name, version, flags == PER_THREAD_DEFAULT_STREAM);
 
 	*address = NULL;

@@ -5,11 +5,12 @@ standin_clock = tests/standin/libstandin-clock.so
 standin_cuda_sources = \
 	tests/standin/context.c tests/standin/cost.c tests/standin/device.c \
 	tests/standin/driver.c tests/standin/forms.c tests/standin/kernels.c \
-	tests/standin/memcpy.c tests/standin/memory.c tests/standin/module.c tests/standin/scenario.c \
+	tests/standin/memcpy.c tests/standin/memory.c tests/standin/module.c \
+	tests/standin/pinned.c tests/standin/scenario.c \
 	tests/standin/stream.c tests/standin/timeline.c
 standin_headers = \
 	tests/standin/calls.h tests/standin/clock.h tests/standin/forms.h tests/standin/scenario.h \
-	tests/standin/standin.h tests/standin/table_reader.h \
+	tests/standin/memory.h tests/standin/standin.h tests/standin/table_reader.h \
 	copy/driver/cuda_abi.h copy/driver/driver.h copy/strategies/kernel/table.h probe/measure/kernels.h
 standin_link = $(AM_V_CCLD)$(MKDIR_P) $(@D) && \
 	$(CC) $(AM_CPPFLAGS) $(AM_CFLAGS) -O2 -g -fPIC -shared -o $@ \

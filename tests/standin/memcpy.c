@@ -38,6 +38,13 @@ void note_copy(CUstream stream, const char *strategy, const struct traffic *traf
 	context->has_copied = true;
 }
 
+/* Earlier host functions may write the source. */
+static void wait_if_on_host(CUstream stream, const void *dst, const void *src)
+{
+	if (is_host_to_host(kind_of(dst), kind_of(src)))
+		wait_for_stream(stream);
+}
+
 CUresult cuMemcpyAsync(void *dst, const void *src, size_t bytes, CUstream stream)
 {
 	struct traffic traffic;
@@ -48,6 +55,7 @@ CUresult cuMemcpyAsync(void *dst, const void *src, size_t bytes, CUstream stream
 		return CUDA_SUCCESS;
 	REQUIRE(is_valid(dst, src, bytes), CUDA_ERROR_INVALID_VALUE);
 	REQUIRE(!is_to_fail(), CUDA_ERROR_ILLEGAL_ADDRESS);
+	wait_if_on_host(stream, dst, src);
 	traffic = copy_all(stream, "loop", &dst, &src, &bytes, 1);
 	charge_single(stream, &traffic);
 	return CUDA_SUCCESS;
@@ -76,6 +84,7 @@ CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *it, CUstream stream)
 			is_whole(dst, (it->Height - 1) * it->dstPitch + it->WidthInBytes),
 		CUDA_ERROR_INVALID_VALUE);
 	REQUIRE(!is_to_fail(), CUDA_ERROR_ILLEGAL_ADDRESS);
+	wait_if_on_host(stream, dst, src);
 	for (size_t y = 0; y < it->Height; y++)
 		move_bytes(stream, "loop", dst + y * it->dstPitch, src + y * it->srcPitch,
 			   it->WidthInBytes);

@@ -1,26 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Allocations, all of them ordinary memory, and who may touch them. */
+#include "tests/standin/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "tests/standin/standin.h"
-
-/* What sets a device address apart from its host address, where they differ. */
-#define ALIAS_BIT ((uintptr_t)1 << 60)
-
-/* As the driver does, it keeps other memory out of the aligned blocks that an allocation is in. */
-#define BLOCK_BYTES (2 * CT_MIB)
-
-struct allocation {
-	enum memory_kind kind;
-	char *start;
-	uintptr_t device_start; /* 0 if it is not mapped for the GPU */
-	size_t bytes;
-	bool read_only;
-	char *shared_block; /* the mapping that it shares with others, or NULL */
-	CUcontext context;
-};
+#define MOST_STAGING_BLOCK_BYTES (32 * CT_MIB)
 
 static struct allocation allocations[4096];
 static size_t allocation_count;
@@ -36,12 +22,18 @@ void *keep(size_t bytes)
 	return memory;
 }
 
-static const struct allocation *find(uintptr_t address)
+struct allocation *find_overlap(uintptr_t start, size_t bytes)
 {
-	for (const struct allocation *it = allocations; it < allocations + allocation_count; it++)
-		if ((address & ~ALIAS_BIT) - (uintptr_t)it->start < it->bytes)
+	for (struct allocation *it = allocations; it < allocations + allocation_count; it++)
+		if (start - (uintptr_t)it->start < it->bytes ||
+		    (uintptr_t)it->start - start < bytes)
 			return it;
 	return NULL;
+}
+
+static struct allocation *find(uintptr_t address)
+{
+	return find_overlap(address & ~ALIAS_BIT, 1);
 }
 
 enum memory_kind kind_of(const void *address)
@@ -55,6 +47,8 @@ bool is_staging_slot(const void *address)
 {
 	const struct allocation *allocation = find((uintptr_t)address);
 
+	if (allocation && allocation->kind == REGISTERED)
+		return allocation->bytes <= MOST_STAGING_BLOCK_BYTES;
 	return allocation && allocation->kind == PINNED && allocation->bytes <= BLOCK_BYTES;
 }
 
@@ -92,12 +86,16 @@ void *kernel_view(CUcontext context, uintptr_t address, size_t bytes, bool write
 	return allocation->start + offset;
 }
 
-static void release(struct allocation *allocation)
+void release(struct allocation *allocation)
 {
 	if (allocation->kind == DEVICE)
 		allocation->context->gpu->free_bytes += allocation->bytes;
-	if (allocation->kind != REGISTERED && !allocation->shared_block)
+	if (allocation->kind != REGISTERED && !allocation->shared_block) {
+		/* What is left of a shared mapping would keep its pages. */
+		if (allocation->kind == PINNED)
+			madvise(allocation->start, allocation->bytes, MADV_REMOVE);
 		munmap(allocation->start, allocation->bytes);
+	}
 	*allocation = allocations[--allocation_count];
 }
 
@@ -114,14 +112,18 @@ CUresult cuMemFree(void *memory)
 	REQUIRE(kind_of(memory) == DEVICE, CUDA_ERROR_INVALID_VALUE);
 	log_call("free");
 	wait_for_context(current_context());
-	release((struct allocation *)find((uintptr_t)memory));
+	release(find((uintptr_t)memory));
 	return CUDA_SUCCESS;
 }
 
-static char *new_blocks(size_t bytes)
+/* The driver's pinned memory is a shared mapping, which a child of fork() can write to. */
+static char *new_blocks(enum memory_kind kind, size_t bytes)
 {
-	char *start = keep(bytes + 2 * BLOCK_BYTES);
+	int flags = MAP_ANONYMOUS | MAP_NORESERVE | (kind == PINNED ? MAP_SHARED : MAP_PRIVATE);
+	char *start = mmap(NULL, bytes + 2 * BLOCK_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
 
+	if (start == MAP_FAILED)
+		return NULL;
 	start += -(uintptr_t)start % BLOCK_BYTES;
 	madvise(start, bytes, MADV_HUGEPAGE);
 	return start;
@@ -136,7 +138,7 @@ static char *share_block(enum memory_kind kind, void **memory, size_t bytes)
 	} blocks[MANAGED + 1];
 
 	if (!blocks[kind].start || blocks[kind].used_bytes + bytes > BLOCK_BYTES) {
-		blocks[kind].start = new_blocks(BLOCK_BYTES);
+		blocks[kind].start = new_blocks(kind, BLOCK_BYTES);
 		blocks[kind].used_bytes = 0;
 	}
 	*memory = blocks[kind].start + blocks[kind].used_bytes;
@@ -144,8 +146,7 @@ static char *share_block(enum memory_kind kind, void **memory, size_t bytes)
 	return blocks[kind].start;
 }
 
-/* All but registered memory is allocated here. */
-static CUresult add(enum memory_kind kind, void **memory, size_t bytes)
+CUresult add_allocation(enum memory_kind kind, void **memory, size_t bytes)
 {
 	char *shared_block = NULL;
 
@@ -155,7 +156,8 @@ static CUresult add(enum memory_kind kind, void **memory, size_t bytes)
 	    setting_number("shared_blocks", WHOLE_HOST, 0))
 		shared_block = share_block(kind, memory, bytes);
 	else if (kind != REGISTERED)
-		*memory = new_blocks(bytes);
+		*memory = new_blocks(kind, bytes);
+	REQUIRE(*memory, CUDA_ERROR_OUT_OF_MEMORY);
 	allocations[allocation_count++] = (struct allocation){
 		.kind = kind,
 		.start = *memory,
@@ -181,41 +183,14 @@ CUresult cuMemAlloc(void **memory, size_t bytes)
 	REQUIRE(bytes <= current_context()->gpu->free_bytes, CUDA_ERROR_OUT_OF_MEMORY);
 	current_context()->gpu->free_bytes -= bytes;
 	log_call("allocate kind=device bytes=%zu", bytes);
-	return add(DEVICE, memory, bytes);
-}
-
-CUresult cuMemHostAlloc(void **memory, size_t bytes, unsigned flags)
-{
-	(void)flags;
-	ENTER_CONTEXT();
-	REQUIRE(!is_starved("pinned"), CUDA_ERROR_OUT_OF_MEMORY);
-	log_call("allocate kind=pinned bytes=%zu", bytes);
-	return add(PINNED, memory, bytes);
+	return add_allocation(DEVICE, memory, bytes);
 }
 
 CUresult cuMemAllocManaged(void **memory, size_t bytes, unsigned flags)
 {
 	(void)flags;
 	ENTER_CONTEXT();
-	return add(MANAGED, memory, bytes);
-}
-
-CUresult cuMemHostRegister(void *memory, size_t bytes, unsigned flags)
-{
-	struct allocation *allocation;
-	CUresult result;
-
-	ENTER_CONTEXT();
-	result = add(REGISTERED, &memory, bytes);
-	if (result)
-		return result;
-	allocation = &allocations[allocation_count - 1];
-	allocation->read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
-	if (setting_is("registered", WHOLE_HOST, "aliased"))
-		allocation->device_start |= ALIAS_BIT;
-	if (setting_is("registered", WHOLE_HOST, "unmapped"))
-		allocation->device_start = 0;
-	return CUDA_SUCCESS;
+	return add_allocation(MANAGED, memory, bytes);
 }
 
 static int access_flags(const struct allocation *allocation)
@@ -225,6 +200,13 @@ static int access_flags(const struct allocation *allocation)
 		return 0;
 	return allocation->read_only ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ
 				     : CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE;
+}
+
+static size_t mapping_bytes(const struct allocation *it)
+{
+	size_t unit_bytes = it->kind == PINNED ? BLOCK_BYTES : it->kind == REGISTERED ? 4096 : 1;
+
+	return it->shared_block ? BLOCK_BYTES : it->bytes + -it->bytes % unit_bytes;
 }
 
 static bool describe(const struct allocation *it, uintptr_t address, int attribute, void *value)
@@ -265,7 +247,7 @@ static bool describe(const struct allocation *it, uintptr_t address, int attribu
 		*(size_t *)value = it->bytes;
 		return true;
 	case CU_POINTER_ATTRIBUTE_MAPPING_SIZE:
-		*(size_t *)value = it->shared_block ? BLOCK_BYTES : it->bytes;
+		*(size_t *)value = mapping_bytes(it);
 		return true;
 	default:
 		return false;
@@ -286,5 +268,19 @@ CUresult cuPointerGetAttributes(unsigned count, const int *attributes, void **va
 		REQUIRE(describe(allocation ? allocation : &pageable, address, attributes[i],
 				 values[i]),
 			CUDA_ERROR_INVALID_VALUE);
+	return CUDA_SUCCESS;
+}
+
+/* Unlike the call above, it refuses memory that the driver does not know. */
+CUresult cuPointerGetAttribute(void *value, int attribute, CUdeviceptr address)
+{
+	const struct allocation *allocation;
+
+	ENTER();
+	log_call("pointer");
+	spend_ns(100);
+	allocation = find(address);
+	REQUIRE(allocation && describe(allocation, address, attribute, value),
+		CUDA_ERROR_INVALID_VALUE);
 	return CUDA_SUCCESS;
 }

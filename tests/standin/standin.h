@@ -170,6 +170,12 @@ CUresult find_stream(CUstream *stream);
  */
 void move_bytes(CUstream stream, const char *strategy, void *dst, const void *src, size_t bytes);
 
+/* Whether a capture forbids this thread to pin or unpin memory. That capture is then invalid. */
+bool breaks_capture(void);
+
+/* In pieces so short that a preloaded memmove() passes them on. */
+void move_plainly(void *dst, const void *src, size_t bytes);
+
 /* Tells move_bytes() that the client is the probe, which looks only at what it has zeroed. */
 extern bool only_into_zeros;
 
@@ -186,7 +192,7 @@ enum memory_kind {
 /* Zeroed memory that is never freed. */
 void *keep(size_t bytes);
 enum memory_kind kind_of(const void *address);
-/* Pinned, and too small to be one of the probe's own buffers. */
+/* In a registered block, or pinned and too small to be one of the probe's own buffers. */
 bool is_staging_slot(const void *address);
 /* False for a range that starts in one of the driver's allocations and runs out of it. */
 bool is_whole(const void *address, size_t bytes);
@@ -201,6 +207,11 @@ struct traffic {
 	size_t count, bytes;
 	enum memory_kind dst, src; /* of the last entry */
 };
+
+static inline bool is_host_to_host(enum memory_kind dst, enum memory_kind src)
+{
+	return dst != DEVICE && dst != MANAGED && src != DEVICE && src != MANAGED;
+}
 
 /* Logs a copy; the first in a context is a moment at which to misbehave. */
 void note_copy(CUstream stream, const char *strategy, const struct traffic *traffic);

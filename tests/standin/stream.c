@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Streams, events and graphs. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "tests/standin/standin.h"
 
 #define MOST_MOVES ((size_t)1 << 20)
+#define PIECE_BYTES (256 * CT_KIB)
 
 struct move {
 	unsigned char *dst;
@@ -16,6 +18,10 @@ struct move {
 };
 
 struct CUgraph_st {
+	CUgraph previous;
+	pthread_t thread;
+	int mode;
+	bool has_ended, is_invalid;
 	size_t count;
 	struct move moves[MOST_MOVES];
 };
@@ -24,6 +30,8 @@ bool only_into_zeros;
 
 static CUstream streams[1024];
 static size_t stream_count;
+static CUgraph last_capture;
+static _Thread_local int capture_mode;
 
 CUresult find_stream(CUstream *stream)
 {
@@ -40,11 +48,21 @@ CUresult find_stream(CUstream *stream)
 	return CUDA_ERROR_INVALID_HANDLE;
 }
 
+void move_plainly(void *dst, const void *src, size_t bytes)
+{
+	for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
+		size_t length = CT_MIN(PIECE_BYTES, bytes - done);
+		size_t at = (uintptr_t)dst < (uintptr_t)src ? done : bytes - done - length;
+
+		memmove((char *)dst + at, (const char *)src + at, length);
+	}
+}
+
 void standin_move(void *move)
 {
 	const struct move *it = move;
 
-	memmove(it->dst, it->src, it->bytes);
+	move_plainly(it->dst, it->src, it->bytes);
 }
 
 static void move_late(void *move)
@@ -70,7 +88,7 @@ void move_bytes(CUstream stream, const char *strategy, void *dst, const void *sr
 								  sizeof(move)) });
 	} else if (!only_into_zeros || !move.dst[0] || !move.dst[bytes - 1] ||
 		   is_staging_slot(dst)) {
-		memmove(dst, src, bytes);
+		move_plainly(dst, src, bytes);
 		if (wrong && strstr(wrong, strategy))
 			move.dst[bytes / 2] ^= 0x10;
 	}
@@ -216,20 +234,42 @@ CUresult cuStreamIsCapturing(CUstream stream, int *status)
 
 CUresult cuThreadExchangeStreamCaptureMode(int *mode)
 {
-	static _Thread_local int current;
-	int previous = current;
+	int previous = capture_mode;
 
-	current = *mode;
+	capture_mode = *mode;
 	*mode = previous;
 	return CUDA_SUCCESS;
 }
 
+static bool forbids(CUgraph capture)
+{
+	if (capture->has_ended || capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
+		return false;
+	if (pthread_equal(capture->thread, pthread_self()))
+		return capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+	return capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL &&
+	       capture_mode == CU_STREAM_CAPTURE_MODE_GLOBAL;
+}
+
+bool breaks_capture(void)
+{
+	bool breaks = false;
+
+	for (CUgraph capture = last_capture; capture; capture = capture->previous)
+		if (forbids(capture))
+			breaks = capture->is_invalid = true;
+	return breaks;
+}
+
 CUresult cuStreamBeginCapture(CUstream stream, int mode)
 {
-	(void)mode;
 	ENTER_STREAM(stream);
 	REQUIRE(stream != &stream->context->legacy, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 	stream->capture = keep(sizeof(*stream->capture));
+	stream->capture->previous = last_capture;
+	stream->capture->thread = pthread_self();
+	stream->capture->mode = mode;
+	last_capture = stream->capture;
 	return CUDA_SUCCESS;
 }
 
@@ -238,7 +278,9 @@ CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph)
 	ENTER_STREAM(stream);
 	*graph = stream->capture;
 	stream->capture = NULL;
-	return CUDA_SUCCESS;
+	REQUIRE(*graph, CUDA_ERROR_INVALID_VALUE);
+	(*graph)->has_ended = true;
+	return (*graph)->is_invalid ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraph *instance, CUgraph graph, unsigned long long flags)
