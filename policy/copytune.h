@@ -203,6 +203,25 @@ struct copytune_answer {
  */
 void copytune_ask(const struct copytune_question *question, struct copytune_answer *answer);
 
+/* Since 1.2. Work on host memory that several threads can share. */
+enum copytune_host_task {
+	COPYTUNE_HOST_PIN = 1, /* making the pages of pinned memory */
+	COPYTUNE_HOST_MEMCPY,  /* a memcpy() into or out of pinned memory */
+};
+
+/*
+ * Looks up how many threads should pin or copy an amount of host memory.
+ *
+ * device: a CUDA ordinal, or COPYTUNE_ANY_DEVICE
+ * task: the work; a value that this release does not know gets 0
+ * bytes: the size of the allocation or the copy
+ *
+ * Returns: the threads, including the caller, or 0 to leave the work to the driver or the C
+ * library. That is also the answer where nothing was measured. For MEMCPY the answer is never 1.
+ * Since: 1.2
+ */
+unsigned copytune_host_threads(int device, enum copytune_host_task task, size_t bytes);
+
 /*
  * Looks up the goal that COPYTUNE_GOAL_DEFAULT stands for on this host.
  *

@@ -336,8 +336,7 @@ void ct_view_ask(const struct ct_view *view, const struct copytune_question *que
 	if (in.has_compute || goal == COPYTUNE_GOAL_BUSY)
 		answer->link_blocks = (unsigned)in.entry->link_blocks;
 	if (answer->strategy == COPYTUNE_STRATEGY_STAGED) {
-		struct ct_staging_step step =
-			ct_staging_for(&in.entry->staging[in.route], question);
+		struct ct_step step = ct_staging_for(&in.entry->staging[in.route], question);
 
 		answer->threads = (unsigned)step.threads;
 		answer->chunk_bytes = step.chunk_bytes;

@@ -107,6 +107,13 @@ void copytune_ask(const struct copytune_question *question, struct copytune_answ
 		ask_with_other_sizes(question, answer);
 }
 
+unsigned copytune_host_threads(int device, enum copytune_host_task task, size_t bytes)
+{
+	struct ct_resolution scratch;
+
+	return ct_entry_host_threads(look_up(device, &scratch)->view.entry, (int)task, bytes);
+}
+
 enum copytune_goal copytune_default_goal(void)
 {
 	return current()->host.view.goal;

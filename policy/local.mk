@@ -12,7 +12,8 @@ policy_liblookup_la_SOURCES = \
 	policy/reader.c policy/reader.h \
 	policy/rules.c policy/rules.h \
 	policy/routes.c policy/routes.h \
-	policy/staging.c policy/staging.h \
+	policy/staging.h \
+	policy/steps.c policy/steps.h \
 	policy/strategies.c policy/strategies.h \
 	policy/times.c policy/times.h \
 	policy/cost.c policy/cost.h \
@@ -38,7 +39,7 @@ policy_libcopytune_la_SOURCES = \
 	policy/ordinal.c policy/ordinal.h \
 	policy/snapshot.c policy/snapshot.h
 policy_libcopytune_la_LIBADD = policy/liblookup.la
-policy_libcopytune_la_LDFLAGS = $(library_ldflags) -version-info 2:1:1 \
+policy_libcopytune_la_LDFLAGS = $(library_ldflags) -version-info 3:0:2 \
 	-Wl,--version-script=$(srcdir)/policy/libcopytune.sym
 EXTRA_policy_libcopytune_la_DEPENDENCIES = policy/libcopytune.sym
 

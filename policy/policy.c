@@ -20,6 +20,7 @@ const struct ct_field ct_entry_fields[] = {
 	[CT_ENTRY_STRIDED] = { .name = "strided" },
 	[CT_ENTRY_HOST_STRIDED] = { .name = "host_strided" },
 	[CT_ENTRY_STAGING] = { .name = "staging" },
+	[CT_ENTRY_HOST_THREADS] = { .name = "host_threads" },
 	CT_ORIGIN_FIELDS(ct_entry, "name"),
 	CT_FIELD("retired", TIME, ct_entry, retired_s),
 	CT_FIELD("flag_works", SWITCH, ct_entry, flag_works),
@@ -54,6 +55,17 @@ void ct_policy_free(struct ct_policy *policy)
 	free(policy->entries);
 	free(policy->configured.gpus);
 	*policy = (struct ct_policy){ .format = policy->format };
+}
+
+unsigned ct_entry_host_threads(const struct ct_entry *entry, int task, size_t bytes)
+{
+	size_t threads;
+
+	if (!entry || task <= 0 || task >= CT_HOST_TASK_END)
+		return 0;
+	threads = ct_step_for(&entry->host_threads[task], bytes).threads;
+	/* A copy on one thread is what the C library makes. */
+	return task == COPYTUNE_HOST_MEMCPY && threads == 1 ? 0 : (unsigned)threads;
 }
 
 struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu)
@@ -95,7 +107,7 @@ int ct_uuid_check(const char *text, struct ct_error *error)
 
 void ct_uuid_from_bytes(char uuid[CT_UUID_BYTES], const unsigned char bytes[16])
 {
-	char *out = stpcpy(uuid, "GPU");
+	char *out = uuid + snprintf(uuid, CT_UUID_BYTES, "GPU");
 
 	for (int i = 0; i < 16; i++) {
 		if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)

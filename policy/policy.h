@@ -84,7 +84,8 @@ struct ct_entry {
 	 * rule.
 	 */
 	struct ct_ranges ranges[CT_LAYER_END][CT_ROUTE_END][CT_GOAL_END];
-	struct ct_staging staging[CT_ROUTE_END];
+	struct ct_steps staging[CT_ROUTE_END];
+	struct ct_steps host_threads[CT_HOST_TASK_END];
 	struct ct_times times[CT_TIMED_FORM_END][CT_ROUTE_END][CT_STRATEGY_END];
 };
 
@@ -99,6 +100,7 @@ enum ct_entry_key {
 	CT_ENTRY_STRIDED,
 	CT_ENTRY_HOST_STRIDED,
 	CT_ENTRY_STAGING,
+	CT_ENTRY_HOST_THREADS,
 };
 
 extern const struct ct_field ct_entry_fields[], ct_engine_fields[];
@@ -149,6 +151,15 @@ int ct_gpu_overrides_parse(const struct ct_input *input, const struct ct_node *m
 
 void ct_policy_free(struct ct_policy *policy);
 void ct_entry_free(struct ct_entry *entry);
+
+static inline bool ct_entry_has_host_threads(const struct ct_entry *entry)
+{
+	return entry->host_threads[COPYTUNE_HOST_PIN].step_count ||
+	       entry->host_threads[COPYTUNE_HOST_MEMCPY].step_count;
+}
+
+/* The answer of copytune_host_threads(). `entry` may be NULL. */
+unsigned ct_entry_host_threads(const struct ct_entry *entry, int task, size_t bytes);
 
 /* The entry with this GPU's UUID and CUDA version, or NULL. */
 struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu);

@@ -128,10 +128,19 @@ static int read_route_times(const struct ct_reader *reader, const struct ct_node
 static int read_staging(const struct ct_reader *reader, const struct ct_node *node, int route,
 			void *target)
 {
-	struct ct_staging *staging = target;
+	struct ct_steps *staging = target;
 
 	return ct_reader_blame(reader, node,
-			       ct_staging_parse(node->text, &staging[route], reader->error));
+			       ct_steps_parse(node->text, &staging[route], true, reader->error));
+}
+
+static int read_host_threads(const struct ct_reader *reader, const struct ct_node *node, int task,
+			     void *target)
+{
+	struct ct_steps *by_task = target;
+
+	return ct_reader_blame(reader, node,
+			       ct_steps_parse(node->text, &by_task[task], false, reader->error));
 }
 
 static int read_peak(const struct ct_reader *reader, const struct ct_node *node, int route,
@@ -181,6 +190,9 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 				       entry->times[key - CT_ENTRY_TIMES]);
 	case CT_ENTRY_STAGING:
 		return ct_read_mapping(reader, node, &ct_routes, read_staging, entry->staging);
+	case CT_ENTRY_HOST_THREADS:
+		return ct_read_mapping(reader, node, &ct_host_tasks, read_host_threads,
+				       entry->host_threads);
 	default:
 		return ct_read_field(reader, node, &ct_entry_fields[key], entry);
 	}

@@ -84,14 +84,17 @@ void assert_entries_equal(const struct ct_entry *a, const struct ct_entry *b)
 		assert_true(a->engines[engine].latency_us == b->engines[engine].latency_us);
 		assert_true(a->engines[engine].gb_s == b->engines[engine].gb_s);
 	}
+	for (int task = 1; task < CT_HOST_TASK_END; task++)
+		assert_string_equal(ct_steps_text(&a->host_threads[task]).text,
+				    ct_steps_text(&b->host_threads[task]).text);
 	ct_for_each_route(route) {
 		assert_true(a->peak_gb_s[route] == b->peak_gb_s[route]);
 		ct_for_each_timed_form(form)
 			ct_for_each_strategy(s)
 				assert_times_equal(&a->times[form][route][s],
 						   &b->times[form][route][s]);
-		assert_string_equal(ct_staging_text(&a->staging[route]).text,
-				    ct_staging_text(&b->staging[route]).text);
+		assert_string_equal(ct_steps_text(&a->staging[route]).text,
+				    ct_steps_text(&b->staging[route]).text);
 		ct_for_each_layer(layer)
 			ct_for_each_goal(goal)
 				assert_ranges_equal(&a->ranges[layer][route][goal],

@@ -21,7 +21,7 @@ enum ct_change_topic {
 struct ct_change {
 	enum ct_change_topic topic;
 	int route, goal; /* or 0 */
-	char what[160], before[CT_MAX_STAGING_STEPS * 32], now[CT_MAX_STAGING_STEPS * 32];
+	char what[160], before[CT_MAX_STEPS * 32], now[CT_MAX_STEPS * 32];
 };
 
 /* Starts zeroed. Free `items`. */

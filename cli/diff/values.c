@@ -129,8 +129,8 @@ void ct_compare_entries(const struct ct_entry *before, const struct ct_entry *no
 		compare_engine(&before->engines[engine], &now->engines[engine], engine, changes);
 	ct_for_each_route(route) {
 		set_route(ct_changes_add(changes, CT_CHANGED_STAGING,
-					 ct_staging_text(&before->staging[route]).text,
-					 ct_staging_text(&now->staging[route]).text,
+					 ct_steps_text(&before->staging[route]).text,
+					 ct_steps_text(&now->staging[route]).text,
 					 "the staging of %s", ct_word_name(&ct_routes, route)),
 			  route);
 		ct_for_each_timed_form(form)

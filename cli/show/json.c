@@ -62,7 +62,7 @@ static void print_staging(const struct ct_entry *entry)
 {
 	ct_json_begin_object("staging");
 	ct_for_each_route(route) {
-		const struct ct_staging *staging = &entry->staging[route];
+		const struct ct_steps *staging = &entry->staging[route];
 
 		if (!staging->step_count)
 			continue;

@@ -209,7 +209,7 @@ static void print_staging(const struct ct_entry *entry)
 		if (!printed++)
 			puts("\n  Staging, from each size of batch: threads x chunk");
 		printf("    %-12s  %s\n", ct_word_name(&ct_routes, route),
-		       ct_staging_text(&entry->staging[route]).text);
+		       ct_steps_text(&entry->staging[route]).text);
 	}
 }
 

@@ -11,6 +11,7 @@ static const char preamble[] =
 	"# Under 'preferred', 'best' and 'flag', each row holds from its batch count up to the\n"
 	"# next row's, and names the strategy for each range of sizes, or a key to look at.\n"
 	"# Under 'staging' are batch sizes, and the threads and chunk that apply from there up.\n"
+	"# Under 'host_threads' are sizes, and the threads that pin or copy that much, or 0.\n"
 	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n"
 	"# Under 'strided' and 'host_strided' is the same for the rows of a 2D copy.\n";
 
@@ -196,6 +197,16 @@ static void write_peaks(struct writer *writer, enum ct_entry_key key,
 	end_mapping(writer);
 }
 
+/* `rows` is indexed by the values of `words`. */
+static void write_steps(struct writer *writer, enum ct_entry_key key, const struct ct_words *words,
+			const struct ct_steps *rows)
+{
+	begin_mapping(writer, ct_entry_fields[key].name, YAML_BLOCK_MAPPING_STYLE);
+	for (int row = 1; row < words->end; row++)
+		pair(writer, ct_word_name(words, row), ct_steps_text(&rows[row]).text);
+	end_mapping(writer);
+}
+
 static void write_entry(struct writer *writer, const struct ct_entry *entry)
 {
 	begin_mapping(writer, NULL, YAML_BLOCK_MAPPING_STYLE);
@@ -215,11 +226,9 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 
 	ct_for_each_timed_form(form)
 		write_times(writer, entry, form);
-	begin_mapping(writer, "staging", YAML_BLOCK_MAPPING_STYLE);
-	ct_for_each_route(route)
-		pair(writer, ct_word_name(&ct_routes, route),
-		     ct_staging_text(&entry->staging[route]).text);
-	end_mapping(writer);
+	write_steps(writer, CT_ENTRY_STAGING, &ct_routes, entry->staging);
+	if (ct_entry_has_host_threads(entry))
+		write_steps(writer, CT_ENTRY_HOST_THREADS, &ct_host_tasks, entry->host_threads);
 	for (int layer = CT_LAYER_END - 1; layer > 0; layer--)
 		write_ranges(writer, entry, layer);
 	end_mapping(writer);

@@ -32,7 +32,7 @@ enum ct_probe_kernel {
 
 struct ct_rig {
 	struct ct_view view; /* chooses the strategies of a staged batch's chunks */
-	struct ct_staging staging[CT_ROUTE_END];
+	struct ct_steps staging[CT_ROUTE_END];
 	bool compares_threads; /* so staging must keep to the number that it is given */
 	struct ct_staging_plan staging_plan;
 	const struct ct_config *config;

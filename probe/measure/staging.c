@@ -27,18 +27,17 @@
 static const unsigned thread_counts[] = { 1, 2, 3, 4, 6, 8, 12, 16 };
 
 struct setting {
-	struct ct_staging_step step;
+	struct ct_step step;
 	double time_us[ROUNDS];
 	size_t runs;
 };
 
-static double time_once(struct ct_rig *rig, const struct ct_trial *trial,
-			struct ct_staging_step step)
+static double time_once(struct ct_rig *rig, const struct ct_trial *trial, struct ct_step step)
 {
 	const struct ct_visit visit = { { [CT_LATENCY] = 1U << COPYTUNE_STRATEGY_STAGED }, 1, 1 };
 	double time_us[CT_STRATEGY_END][CT_METRIC_END];
 
-	rig->staging[trial->route] = (struct ct_staging){ 1, { step } };
+	rig->staging[trial->route] = (struct ct_steps){ 1, { step } };
 	ct_visit_run(rig, trial, &visit, time_us);
 	return time_us[COPYTUNE_STRATEGY_STAGED][CT_LATENCY];
 }
@@ -49,8 +48,8 @@ static double typical_us(struct setting *setting)
 }
 
 /* The first of the settings that comes near enough to the fastest. */
-static struct ct_staging_step race(struct ct_rig *rig, const struct ct_trial *trial,
-				   struct setting *settings, size_t count)
+static struct ct_step race(struct ct_rig *rig, const struct ct_trial *trial,
+			   struct setting *settings, size_t count)
 {
 	double least_us = INFINITY;
 	size_t first = 0;
@@ -72,12 +71,12 @@ static struct ct_staging_step race(struct ct_rig *rig, const struct ct_trial *tr
 }
 
 /* A larger copy is never better off with far fewer threads or a far smaller chunk. */
-static struct ct_staging_step measure_step(struct ct_rig *rig, const struct ct_trial *trial,
-					   struct ct_staging_step before)
+static struct ct_step measure_step(struct ct_rig *rig, const struct ct_trial *trial,
+				   struct ct_step before)
 {
 	struct setting settings[CT_LENGTH(thread_counts)];
 	size_t bytes = trial->sizes[0], count = 0;
-	struct ct_staging_step step = { .from_bytes = bytes / 2 };
+	struct ct_step step = { .from_bytes = bytes / 2 };
 	size_t least_chunk_bytes = CT_MAX(bytes / MOST_CHUNKS, CT_LEAST_CHUNK_BYTES);
 	cpu_set_t cpus;
 	size_t most_threads = CT_MIN(ct_cpus_allowed(&cpus), bytes / LEAST_THREAD_BYTES);
@@ -109,9 +108,9 @@ static size_t last_size(struct ct_rig *rig, int route)
 
 void ct_warm_up_staging(struct ct_rig *rig, int route)
 {
-	const struct ct_staging_step widest = { 0, thread_counts[CT_LENGTH(thread_counts) - 1],
-						CT_MOST_CHUNK_BYTES };
-	const struct ct_staging staging = rig->staging[route];
+	const struct ct_step widest = { 0, thread_counts[CT_LENGTH(thread_counts) - 1],
+					CT_MOST_CHUNK_BYTES };
+	const struct ct_steps staging = rig->staging[route];
 	size_t bytes = last_size(rig, route);
 
 	for (int run = 0; run < WARM_UP_RUNS; run++)
@@ -121,8 +120,8 @@ void ct_warm_up_staging(struct ct_rig *rig, int route)
 
 void ct_measure_staging(struct ct_rig *rig, int route)
 {
-	struct ct_staging_step step = { .threads = 2 };
-	struct ct_staging found = { 0 };
+	struct ct_step step = { .threads = 2 };
+	struct ct_steps found = { 0 };
 	size_t last_bytes = last_size(rig, route);
 
 	rig->compares_threads = true;

@@ -79,7 +79,7 @@ static int plan_staging(const struct ct_rig *rig, const struct ct_batch *batch,
 {
 	int route = rig->target.route;
 	struct copytune_question question = ct_question_about(batch, route);
-	struct ct_staging_step step = ct_staging_for(&rig->staging[route], &question);
+	struct ct_step step = ct_staging_for(&rig->staging[route], &question);
 
 	ct_staging_plan_init(plan, batch, (unsigned)step.threads, step.chunk_bytes);
 	plan->budget.threads = plan->budget.most_threads = ct_cpus_allowed(&plan->budget.cpus);

@@ -144,7 +144,7 @@ static int add_staging(struct ct_recording *recording, char *text, struct ct_err
 	int route, status = ct_word_parse(&ct_routes, strsep(&text, ":"), &route, error);
 
 	return status ? status
-		      : ct_staging_parse(with_commas(text), &recording->staging[route], error);
+		      : ct_steps_parse(with_commas(text), &recording->staging[route], true, error);
 }
 
 static int add_strided(struct ct_recording *recording, int form, char *text, struct ct_error *error)

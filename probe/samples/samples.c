@@ -94,7 +94,7 @@ void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 	ct_for_each_route(route)
 		if (recording->staging[route].step_count)
 			fprintf(stream, "# staging: %s: %s\n", ct_word_name(&ct_routes, route),
-				ct_staging_text(&recording->staging[route]).text);
+				ct_steps_text(&recording->staging[route]).text);
 	ct_for_each_strided_form(form)
 		ct_for_each_route(route)
 			print_strided(stream, recording, form, route);

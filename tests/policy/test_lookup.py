@@ -4,10 +4,11 @@
 import os
 
 import pytest
-from support import KIB, standin_entry, standin_uuid, write_policy
+from support import KIB, MIB, standin_entry, standin_uuid, write_policy
 
 DEFAULT = 128 * KIB
 ANY_DEVICE = -1
+PIN, MEMCPY = 1, 2
 
 
 @pytest.fixture(autouse=True)
@@ -109,3 +110,23 @@ def test_a_broken_policy_gives_the_fixed_rule_in_silence(start_client, policy_pa
     assert look_up(client, 0) == (DEFAULT, "default")
     assert str(policy_path) in client.text("copytune_reason", 0)
     assert client.close() == ""
+
+
+def test_host_threads_follow_the_steps_of_the_entry(start_client, policy_path):
+    rows = {"pin": "2 MiB 1, 8MiB 16", "memcpy": "512KiB 1, 1MiB 4, 4MiB 0"}
+    write_policy(policy_path, standin_entry(0, host_threads=rows), standin_entry(1))
+    client = start_client()
+    client.start_cuda()
+
+    def threads(device, task):
+        sizes = [0, 512 * KIB, MIB, 2 * MIB - 1, 2 * MIB, 8 * MIB, 2**40]
+        return [client.call("copytune_host_threads", device, task, size) for size in sizes]
+
+    assert threads(0, PIN) == threads(2, PIN) == [0, 0, 0, 0, 1, 16, 16]
+    assert threads(0, MEMCPY) == [0, 0, 4, 4, 4, 0, 0]
+    for device, task in [(1, PIN), (3, PIN), (0, 0), (0, 3), (0, -1)]:
+        assert not any(threads(device, task))
+
+    write_policy(policy_path, standin_entry(0, host_threads=rows), configured={"enabled": False})
+    assert client.call("copytune_reload") == 0
+    assert not any(threads(0, PIN) + threads(0, MEMCPY))

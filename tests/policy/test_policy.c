@@ -8,6 +8,7 @@
 #define ENTRY "gpus:\n- uuid: " UUID_A "\n  cuda: 13.2\n"
 #define ROWS ENTRY "  flag:\n    d2d:\n      latency:\n        "
 
+#define PIN ENTRY "  host_threads:\n    pin: "
 #define STAGING ENTRY "  staging:\n    pageable-h2d: "
 #define TIMES ENTRY "  times:\n    d2d:\n      loop: "
 
@@ -64,16 +65,17 @@ static bool random_times(struct ct_times *times)
 	return true;
 }
 
-static void random_staging(struct ct_staging *staging)
+static void random_steps(struct ct_steps *steps, bool has_chunks)
 {
 	size_t bytes = 0;
 
-	staging->step_count = (unsigned)random_below(CT_MAX_STAGING_STEPS + 1);
-	for (unsigned i = 0; i < staging->step_count; i++) {
+	steps->step_count = (unsigned)random_below(CT_MAX_STEPS + 1);
+	for (unsigned i = 0; i < steps->step_count; i++) {
 		bytes += 1 + random_size(40);
-		staging->steps[i] =
-			(struct ct_staging_step){ bytes, 1 + random_below(CT_MOST_THREADS),
-						  CT_LEAST_CHUNK_BYTES << random_below(5) };
+		steps->steps[i] =
+			(struct ct_step){ bytes, has_chunks + random_below(CT_MOST_THREADS),
+					  has_chunks ? CT_LEAST_CHUNK_BYTES << random_below(5)
+						     : 0 };
 	}
 }
 
@@ -105,8 +107,10 @@ static void add_random_entry(struct ct_policy *policy)
 		ct_for_each_layer(layer)
 			ct_for_each_goal(goal)
 				random_ranges(&entry.ranges[layer][route][goal]);
-		random_staging(&entry.staging[route]);
+		random_steps(&entry.staging[route], true);
 	}
+	for (int task = 1; task < CT_HOST_TASK_END; task++)
+		random_steps(&entry.host_threads[task], false);
 	assert_ok(ct_policy_merge(policy, &entry, &problem));
 }
 
@@ -212,6 +216,11 @@ TEST(faults_are_refused_with_their_line)
 		{ STAGING "1MiB 0 x 1MiB\n", "is not a row of staging" },
 		{ STAGING "4 x 1MiB\n", "is not a row of staging" },
 		{ STAGING "2MiB 4 x 1MiB, 1MiB 2 x 1MiB\n", "rising sizes" },
+		{ PIN "2MiB\n", "line 5: '2MiB' is not a row of threads" },
+		{ PIN "2MiB 4 x 1MiB\n", "is not a row of threads" },
+		{ PIN "2MiB 257\n", "0 to 256 threads" },
+		{ PIN "2MiB 1, 2MiB 2\n", "rising sizes" },
+		{ PIN "''\n", "is not a row of threads" },
 		{ ROWS "1: overlp\n", "did you mean 'overlap'?" },
 		{ TIMES "start 6.5\n", "line 6: 'start 6.5' is not a row of times" },
 		{ TIMES "2K 1, 1K 2\n", "is not a row of times" },
