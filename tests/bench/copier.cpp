@@ -2,9 +2,9 @@
 // An ordinary CUDA program for harm.py, which starts it with and without `copytune run`.
 //
 // Each line of input is a request: FORM FROM TO WIDTH COUNT CALLS BESIDE SECONDS, with the form and
-// the kinds of memory as numbers. A round is CALLS copies and a synchronisation, and rounds go on
-// for SECONDS. With BESIDE, a second thread computes. The answer is a line with the time taken, the
-// compute done, and each round's time, in microseconds.
+// the kinds of memory as numbers; form -1 is the C library's memcpy. A round is CALLS copies and a
+// synchronisation, and rounds go on for SECONDS. With BESIDE, a second thread computes. The answer
+// is a line with the time taken, the compute done, and each round's time, in microseconds.
 //
 // With an argument, it only keeps the GPU busy with kernels until its input ends.
 #include <atomic>
@@ -16,6 +16,7 @@
 #include "tests/gpu/kernels.hpp"
 
 constexpr size_t buffer_bytes = 64 * MiB;
+constexpr int memcpy_form = -1;
 
 static unsigned char *buffer(int kind, bool is_source)
 {
@@ -62,7 +63,10 @@ static int serve(const Stream &stream)
 		do {
 			for (size_t i = 0; i < calls && !status; i++, offset += span) {
 				offset = offset + span > buffer_bytes ? 0 : offset / 256 * 256;
-				status = copy.call(dst + offset, src + offset, on);
+				if (form == memcpy_form)
+					memcpy(dst + offset, src + offset, width);
+				else
+					status = copy.call(dst + offset, src + offset, on);
 			}
 			status = status ? status : cudaStreamSynchronize(on);
 			rounds_us.push_back(now_us() - last_us);

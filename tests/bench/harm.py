@@ -17,8 +17,9 @@ from subprocess import PIPE, Popen
 
 COPIER = Path(__file__).with_name("copier")
 KIB, MIB = 1 << 10, 1 << 20
-FORMS = {"sync": 0, "async": 1, "2D": 3, "batch": 4}
+FORMS = {"memcpy": -1, "sync": 0, "async": 1, "2D": 3, "batch": 4}
 ROUTES = {"h2d": "1 0", "d2h": "0 1", "d2d": "0 0", "pageable_h2d": "2 0", "pageable_d2h": "0 2"}
+PAGEABLE_TO_PINNED = "2 1"
 SHAPES = [("async", size, 1) for size in (4 * KIB, 64 * KIB, MIB, 16 * MIB)] + [
     ("sync", 4 * MIB, 1),
     ("2D", 64, 4096),
@@ -71,11 +72,11 @@ def cells(values: list[float], least: float = 0, most: float = 1e9, slack: float
     return f"{plain:9.1f}{''.join(ratios)}"
 
 
-def ranks(prefixes: list[list[str]], turns: int) -> None:
-    print("\nRanks that compute and copy: GB/s in all | compute in all, per ms | p99 of a copy, us")
+def print_ranks(prefixes: list[list[str]], copies: dict[str, str], turns: int) -> None:
+    """`copies` gives the start of each copy's request, by its name."""
     with start(prefixes, 8) as sides:
-        for count, route, mib in itertools.product((4, 8), [*ROUTES][3:], (1, 4, 16, 32)):
-            request = f"{FORMS['sync']} {ROUTES[route]} {mib * MIB} 1 1 1"
+        for count, name, mib in itertools.product((4, 8), copies, (1, 4, 16, 32)):
+            request = f"{copies[name]} {mib * MIB} 1 1 1"
             results = race([side[:count] for side in sides], request, 0.15, turns)
             rates, computes, p99s = [], [], []
             for answers in results:
@@ -84,7 +85,18 @@ def ranks(prefixes: list[list[str]], turns: int) -> None:
                 computes.append(sum(each[1] for each in answers) / elapsed_us * 1e3)
                 p99s.append(times[(len(times) - 1) * 99 // 100])
             columns = cells(rates, least=0.95), cells(computes, least=0.93), cells(p99s, most=1.5)
-            print(f"{count} ranks {route} {mib:2} MiB", *columns, sep=" |", flush=True)
+            print(f"{count} ranks {name} {mib:2} MiB", *columns, sep=" |", flush=True)
+
+
+def ranks(prefixes: list[list[str]], turns: int) -> None:
+    print("\nRanks that compute and copy: GB/s in all | compute in all, per ms | p99 of a copy, us")
+    copies = {route: f"{FORMS['sync']} {ROUTES[route]}" for route in [*ROUTES][3:]}
+    print_ranks(prefixes, copies, turns)
+
+
+def fills(prefixes: list[list[str]], turns: int) -> None:
+    print("\nRanks that compute and fill pinned buffers: GB/s | compute per ms | p99 of a copy, us")
+    print_ranks(prefixes, {"memcpy": f"{FORMS['memcpy']} {PAGEABLE_TO_PINNED}"}, turns)
 
 
 def print_times(sides: Sides, shapes: list, routes: list[str], calls: int, turns: int) -> None:
@@ -122,7 +134,13 @@ def loops(prefixes: list[list[str]], turns: int) -> None:
 
 
 def main() -> None:
-    parts = {"ranks": ranks, "one-cpu": one_cpu, "neighbour": neighbour, "loops": loops}
+    parts = {
+        "ranks": ranks,
+        "fills": fills,
+        "one-cpu": one_cpu,
+        "neighbour": neighbour,
+        "loops": loops,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*parts], help=f"of {', '.join(parts)}")
     parser.add_argument("--under", action="append", help="replaces 'copytune run'; may be repeated")

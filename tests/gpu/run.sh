@@ -13,7 +13,7 @@
 #   run pageable [NAME]...    its part on pageable memory, or only the rows with a NAME
 #   run forms [NAME]...       its parts on strided, blocks, scattered and runs
 #   run preloaded             its part on what `copytune run` adds to a call, also with --kernel
-#   run harm [NAME]...        ranks, one-cpu, neighbour and loops, with and without `copytune run`
+#   run harm [NAME]...        ranks, fills, one-cpu, neighbour and loops, under `copytune run` and not
 #   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
 #   run tensors [NAME]...     the Python package, which must be installed, against PyTorch
 #   run lookup [SAMPLES]      a lookup's cost, with eight GPUs fitted from SAMPLES; needs no GPU
