@@ -30,20 +30,22 @@ gpu_forms = tests/bench/forms.cpp tests/bench/strided.cpp tests/bench/blocks.cpp
 gpu_targets = tests/bench/targets.cpp
 gpu_preloaded = tests/bench/preloaded.cpp
 gpu_copier = tests/bench/copier.cpp
+gpu_pinner = tests/bench/pinner.cpp
 gpu_scripts = tests/gpu/frameworks.py tests/gpu/compare_random.py \
-	tests/bench/harm.py tests/bench/jobs.py tests/bench/tensors.py
+	tests/bench/harm.py tests/bench/jobs.py tests/bench/tensors.py \
+	tests/bench/pinning.py tests/bench/pinning_jobs.py
 gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv tests/bench/beside.csv \
 	tests/bench/workloads-pageable.csv
 gpu_recording = tests/recordings/h100-cuda-13.2.csv
 
 EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_beside) $(gpu_targets) \
 	$(gpu_pageable) $(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c \
-	$(gpu_forms) $(gpu_preloaded) $(gpu_random) $(gpu_copier) \
-	$(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
+	$(gpu_forms) $(gpu_preloaded) $(gpu_random) $(gpu_copier) $(gpu_pinner) \
+	tests/bench/overhead.c $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
 
 gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/beside \
 	$(gpu_bin)/pageable $(gpu_bin)/forms $(gpu_bin)/targets $(gpu_bin)/preloaded \
-	$(gpu_bin)/random-programs $(gpu_bin)/copier
+	$(gpu_bin)/random-programs $(gpu_bin)/copier $(gpu_bin)/pinner
 gpu_libraries = policy/libcopytune.la copy/libcopytune-cuda.la
 gpu_ldlibs = -Lcopy/.libs -lcopytune-cuda -Lpolicy/.libs -lcopytune
 gpu_includes = -I$(srcdir)/policy -I$(srcdir)/copy
@@ -72,8 +74,9 @@ $(gpu_bin)/targets: $(gpu_targets:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.
 $(gpu_bin)/preloaded: $(gpu_preloaded:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/random-programs: $(gpu_random:%=$(gpu_obj)/%.o)
 $(gpu_bin)/copier: $(gpu_copier:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_bin)/pinner: $(gpu_pinner:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 # Ordinary CUDA programs, which meet copytune only under "copytune run".
-$(gpu_bin)/random-programs $(gpu_bin)/copier: gpu_ldlibs =
+$(gpu_bin)/random-programs $(gpu_bin)/copier $(gpu_bin)/pinner: gpu_ldlibs =
 $(gpu_programs): $(gpu_common:%=$(gpu_obj)/%.o) | $(gpu_libraries)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --no-device-link -o $@ $^ $(gpu_archives) \
 		-Xlinker -s,--as-needed,--gc-sections -lpthread -ldl $(gpu_ldlibs)
@@ -81,9 +84,11 @@ $(gpu_programs): $(gpu_common:%=$(gpu_obj)/%.o) | $(gpu_libraries)
 $(gpu_bin)/lookup: tests/bench/lookup.c | policy/libcopytune.la
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) $(gpu_includes) $(LDFLAGS) -o $@ $< \
 		-Lpolicy/.libs -lcopytune
+$(gpu_bin)/overhead: tests/bench/overhead.c
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< -ldl
 
 if HAVE_CUDA_RUNTIME
-gpu-tests: $(gpu_programs) $(gpu_bin)/lookup tests/run/program
+gpu-tests: $(gpu_programs) $(gpu_bin)/lookup $(gpu_bin)/overhead tests/run/program
 	$(AM_V_at)$(INSTALL_PROGRAM) tests/run/program $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(gpu_data:%=$(srcdir)/%) $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(srcdir)/$(gpu_recording) $(gpu_bin)/recording.csv

@@ -15,6 +15,8 @@
 #   run preloaded             its part on what `copytune run` adds to a call, also with --kernel
 #   run harm [NAME]...        ranks, fills, one-cpu, neighbour and loops, under `copytune run` and not
 #   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
+#   run pinning [NAME]...     likewise programs that pin memory themselves; try --help
+#   run overhead              what `copytune run` adds to a memcpy and to a process; needs no GPU
 #   run tensors [NAME]...     the Python package, which must be installed, against PyTorch
 #   run lookup [SAMPLES]      a lookup's cost, with eight GPUs fitted from SAMPLES; needs no GPU
 set -u
@@ -73,6 +75,13 @@ harm)
 	;;
 jobs)
 	"$here/jobs.py" "$@" || status=$?
+	;;
+pinning)
+	"$here/pinning.py" "$@" || status=$?
+	[ $# -gt 0 ] || "$0" overhead || status=$?
+	;;
+overhead)
+	copytune run "$here/overhead" || status=$?
 	;;
 tensors)
 	"$here/tensors.py" "$@" || status=$?
