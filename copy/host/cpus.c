@@ -18,13 +18,11 @@
 #define THROTTLED_US 1e6
 
 /* The number in word `index` of a short file, counting from the text `after`; or 0. */
-static long read_number(const char *folder, const char *name, const char *after, int index)
+static long read_number(const char *path, const char *after, int index)
 {
-	char path[PATH_MAX], text[512] = "", *word;
-	int descriptor = -1;
+	char text[512] = "", *word;
+	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
 
-	if (snprintf(path, sizeof(path), "%s/%s", folder, name) < (int)sizeof(path))
-		descriptor = open(path, O_RDONLY | O_CLOEXEC);
 	if (descriptor < 0)
 		return 0;
 	word = read(descriptor, text, sizeof(text) - 1) > 0 ? strstr(text, after) : NULL;
@@ -34,10 +32,18 @@ static long read_number(const char *folder, const char *name, const char *after,
 	return word ? strtol(word, NULL, 10) : 0;
 }
 
+static long read_setting(const char *folder, const char *name, int index)
+{
+	struct ct_path path;
+
+	snprintf(path.text, sizeof(path.text), "%s/%s", folder, name);
+	return read_number(path.text, "", index);
+}
+
 static unsigned quota_of(const char *folder, bool is_v1)
 {
-	long quota_us = read_number(folder, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", "", 0);
-	long period_us = read_number(folder, is_v1 ? "cpu.cfs_period_us" : "cpu.max", "", !is_v1);
+	long quota_us = read_setting(folder, is_v1 ? "cpu.cfs_quota_us" : "cpu.max", 0);
+	long period_us = read_setting(folder, is_v1 ? "cpu.cfs_period_us" : "cpu.max", !is_v1);
 
 	if (quota_us <= 0 || period_us <= 0)
 		return UINT_MAX;
@@ -59,7 +65,7 @@ static void lower_quota(struct ct_quota *quota, const char *root, const char *co
 		cpus = quota_of(folder, *controllers);
 		if (cpus < quota->cpus) {
 			quota->cpus = cpus;
-			snprintf(quota->folder, sizeof(quota->folder), "%s", folder);
+			snprintf(quota->stat_path, sizeof(quota->stat_path), "%s/cpu.stat", folder);
 		}
 	}
 	free(folder);
@@ -89,8 +95,7 @@ void ct_quota_find(struct ct_quota *quota, const char *membership, const char *r
 
 long ct_quota_throttled_periods(const struct ct_quota *quota)
 {
-	return quota->cpus == UINT_MAX ? 0
-				       : read_number(quota->folder, "cpu.stat", "nr_throttled", 1);
+	return quota->cpus == UINT_MAX ? 0 : read_number(quota->stat_path, "nr_throttled", 1);
 }
 
 static struct ct_quota own_quota;
@@ -156,6 +161,5 @@ int ct_cpus_idle(void)
 {
 	read_limits_once();
 	/* The line is like "0.20 0.18 0.12 3/840 11206", where 3 threads are runnable. */
-	return is_throttled() ? -CPU_SETSIZE
-			      : host_cpus - (int)read_number("/proc", "loadavg", "", 3);
+	return is_throttled() ? -CPU_SETSIZE : host_cpus - (int)read_number("/proc/loadavg", "", 3);
 }

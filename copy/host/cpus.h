@@ -26,9 +26,20 @@ unsigned ct_cpus_allowed(cpu_set_t *cpus);
  */
 int ct_cpus_idle(void);
 
+/*
+ * If one job took all the idle CPUs of a busy host, other processes' copies would go to the driver,
+ * and would get little of the link's bandwidth. So a job's share falls quickly as the host fills.
+ */
+static inline int ct_cpus_fair_share(int idle, int allowed)
+{
+	if (idle <= 0 || idle >= allowed)
+		return idle;
+	return (idle * idle * idle - 1) / (allowed * allowed) + 1;
+}
+
 struct ct_quota {
-	unsigned cpus;         /* whole ones, and at least 1; UINT_MAX where there is no quota */
-	char folder[PATH_MAX]; /* of the cgroup that sets it */
+	unsigned cpus;            /* whole ones, and at least 1; UINT_MAX where there is no quota */
+	char stat_path[PATH_MAX]; /* the cpu.stat of the cgroup that sets it */
 };
 
 /*

@@ -4,14 +4,13 @@
 #include <assert.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
 #include "copy/host/cpu_copy.h"
+#include "copy/host/threads.h"
 
 /* A helper spins this long for more work before it sleeps. Waking it takes about as long. */
 #define SPIN_US 100
@@ -38,6 +37,10 @@
 /* An owner that has nothing to do looks this often for helpers that have stopped running. */
 #define STALL_US 100
 
+/* The lock is held so briefly that it comes free within this time, unless its holder has stopped.
+ */
+#define LOCK_WAIT_US 200
+
 /* A helper thread's state, on its own stack. */
 struct ct_helper {
 	struct ct_helper *next; /* on its job */
@@ -50,7 +53,9 @@ struct ct_helper {
 };
 
 static struct pool {
-	pthread_mutex_t lock; /* never held across a driver call, since host functions take it */
+	/* Host functions and signal handlers take it, so no holder calls the driver or malloc(). */
+	pthread_mutex_t lock;
+	pid_t process;
 	struct ct_job *jobs;
 	unsigned working;
 	atomic_uint job_count, wanted, threads, asleep, backing_off;
@@ -63,7 +68,7 @@ static struct pool {
 /* A forked child has none of the threads, and none of their jobs. */
 static void reset(void)
 {
-	pool = (struct pool){ .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP };
+	pool = (struct pool){ .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP, .process = getpid() };
 	sem_init(&pool.wakeups, 0, 0);
 }
 
@@ -93,10 +98,11 @@ static int awake(void)
 
 void ct_job_unref(struct ct_job *job)
 {
+	bool is_static = job->is_static;
 	unsigned before = job->references--;
 
 	assert(before > 0);
-	if (before == 1)
+	if (before == 1 && !is_static)
 		free(job);
 }
 
@@ -153,6 +159,8 @@ static bool yield_cpu(struct ct_helper *self)
 	return self->yielded_us - start_us < CONTENDED_US;
 }
 
+static void grow(const struct ct_job *job);
+
 /* False if the CPU is wanted for other work. */
 static bool help(struct ct_helper *self, struct ct_job *job)
 {
@@ -160,6 +168,7 @@ static bool help(struct ct_helper *self, struct ct_job *job)
 
 	if (!CPU_EQUAL(&self->cpus, cpus) && sched_setaffinity(0, sizeof(*cpus), cpus) == 0)
 		self->cpus = *cpus;
+	grow(job);
 	for (int pieces = 0; pieces < TURN_PIECES || pool.job_count == 1;
 	     pieces += pieces < TURN_PIECES) {
 		if (!job->work(job) || self->was_moved)
@@ -231,40 +240,31 @@ static void *run_helper(void *unused)
 	return unused;
 }
 
-/* A helper keeps its creator's priority, so one of low priority would delay other callers. */
-static bool may_spawn(void)
+/* Adds a helper, unless another thread has just added one to the `threads` that there were. */
+static bool spawn(unsigned threads)
 {
-	return getpriority(PRIO_PROCESS, 0) <= getpriority(PRIO_PROCESS, (id_t)getpid()) &&
-	       sched_getscheduler(0) != SCHED_IDLE;
+	if (!ct_thread_may_spawn())
+		return false;
+	if (!atomic_compare_exchange_strong(&pool.threads, &threads, threads + 1) ||
+	    ct_thread_spawn(run_helper))
+		return true;
+	pool.threads--;
+	return false;
 }
 
-/* Helpers block all signals but faults: Linux kills a process that faults with those blocked. */
-static bool spawn(void)
+void ct_pool_start(void)
 {
-	sigset_t blocked, before;
-	pthread_t thread;
-	bool is_spawned;
+	cpu_set_t cpus;
 
-	sigfillset(&blocked);
-	sigdelset(&blocked, SIGSEGV);
-	sigdelset(&blocked, SIGBUS);
-	pthread_sigmask(SIG_SETMASK, &blocked, &before);
-	is_spawned = pthread_create(&thread, NULL, run_helper, NULL) == 0;
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	if (is_spawned)
-		pthread_detach(thread);
-	return is_spawned;
+	init_once();
+	if (!pool.threads && ct_cpus_allowed(&cpus) > 1)
+		spawn(0);
 }
 
-/*
- * If one job took all the idle CPUs of a busy host, other processes' copies would go to the driver,
- * and would get little of the link's bandwidth. So a job's share falls quickly as the host fills.
- */
-static int fair_share(int idle, int allowed)
+/* After vfork() or _Fork() no handler has reset the pool. */
+bool ct_pool_is_started(void)
 {
-	if (idle <= 0 || idle >= allowed)
-		return idle;
-	return (idle * idle * idle - 1) / (allowed * allowed) + 1;
+	return pool.threads && pool.process == getpid();
 }
 
 /*
@@ -278,13 +278,13 @@ struct ct_cpu_budget ct_pool_budget(void)
 
 	init_once();
 	budget.most_threads = (unsigned)allowed;
-	if (allowed == 1 || (!pool.threads && !may_spawn()))
+	if (allowed == 1 || (!pool.threads && !ct_thread_may_spawn()))
 		return budget;
 	if (now_us() - pool.counted_us > COUNT_LIFETIME_US) {
 		pool.idle_cpus = ct_cpus_idle() + awake();
 		pool.counted_us = now_us();
 	}
-	helpers = fair_share(pool.idle_cpus, allowed - 1);
+	helpers = ct_cpus_fair_share(pool.idle_cpus, allowed - 1);
 	helpers = CT_MIN(helpers, allowed - 1 - (int)pool.backing_off);
 	/* The other jobs' owners are running already. */
 	if (helpers > 0)
@@ -310,27 +310,45 @@ static void wake(const struct ct_job *job)
 	}
 }
 
-static void want_helpers(const struct ct_job *job, unsigned count)
+static void grow(const struct ct_job *job)
 {
-	pool.wanted += count;
-	while ((int)(pool.threads - pool.backing_off) < helpers_wanted(job) &&
-	       (int)pool.threads < CPU_COUNT(&job->budget.cpus) - 1 && may_spawn() && spawn())
-		pool.threads++;
+	unsigned threads;
+
+	do
+		threads = pool.threads;
+	while ((int)(threads - pool.backing_off) < helpers_wanted(job) &&
+	       (int)threads < CPU_COUNT(&job->budget.cpus) - 1 && spawn(threads));
+}
+
+static void offer_and_unlock(struct ct_job *job)
+{
+	assert(job->references > 0 && job->helpers_wanted < job->budget.threads);
+	job->next = pool.jobs;
+	pool.jobs = job;
+	pool.job_count++;
+	pool.wanted += job->helpers_wanted;
+	pthread_mutex_unlock(&pool.lock);
+	pool.publications++;
+	wake(job);
 }
 
 void ct_pool_offer(struct ct_job *job)
 {
-	assert(job->references > 0 && job->helpers_wanted < job->budget.threads);
 	if (!job->helpers_wanted)
 		return;
 	init_once();
 	pthread_mutex_lock(&pool.lock);
-	job->next = pool.jobs;
-	pool.jobs = job;
-	pool.job_count++;
-	want_helpers(job, job->helpers_wanted);
-	pthread_mutex_unlock(&pool.lock);
-	wake(job);
+	offer_and_unlock(job);
+	grow(job);
+}
+
+bool ct_pool_try_offer(struct ct_job *job)
+{
+	for (double until_us = now_us() + LOCK_WAIT_US; pthread_mutex_trylock(&pool.lock);)
+		if (now_us() > until_us)
+			return false;
+	offer_and_unlock(job);
+	return true;
 }
 
 void ct_pool_add_helper(struct ct_job *job)
@@ -340,8 +358,9 @@ void ct_pool_add_helper(struct ct_job *job)
 		return;
 	pthread_mutex_lock(&pool.lock);
 	job->helpers_wanted++;
-	want_helpers(job, 1);
+	pool.wanted++;
 	pthread_mutex_unlock(&pool.lock);
+	grow(job);
 }
 
 void ct_pool_withdraw(struct ct_job *job)

@@ -13,7 +13,8 @@
 
 /*
  * Work on a range of offsets. The owner publishes offsets in rising order, and any thread may then
- * claim a piece of them. A job is the start of a block from malloc(), and starts as zeros.
+ * claim a piece of them. A job starts as zeros. Unless it is static, it is the start of a block
+ * from malloc().
  */
 struct ct_job {
 	/* Claims one piece and does it, on a helper. False if there is none to claim now. */
@@ -22,6 +23,7 @@ struct ct_job {
 	atomic_uint references; /* the owner sets this to 1 */
 	struct ct_cpu_budget budget;
 	unsigned helpers_wanted;
+	bool is_static; /* so it can be used again once it has no references */
 
 	/* Private to the pool, and under its lock. */
 	unsigned helper_count;
@@ -38,6 +40,19 @@ struct ct_cpu_budget ct_pool_budget(void);
 /* Lets helpers join the job until ct_pool_withdraw(), and wakes them. */
 void ct_pool_offer(struct ct_job *job);
 void ct_pool_withdraw(struct ct_job *job);
+
+/* Creates the first helper, if the calling thread may use several CPUs. That one creates others. */
+void ct_pool_start(void);
+
+/* Whether this process has a helper. */
+bool ct_pool_is_started(void);
+
+/*
+ * ct_pool_offer() for a caller that may be a signal handler, in a pool that is started. It creates
+ * no thread, and gives false rather than wait for a lock that the interrupted code may hold. After
+ * true, every function here that takes a job is safe for that caller, but for ct_pool_add_helper().
+ */
+bool ct_pool_try_offer(struct ct_job *job);
 
 /* Adds a helper to a job that has some, if its budget allows. ct_pool_publish() wakes it. */
 void ct_pool_add_helper(struct ct_job *job);
