@@ -46,8 +46,11 @@ copy_libstrategies_la_SOURCES = \
 	copy/host/cpu_copy.c copy/host/cpu_copy.h \
 	copy/host/cpus.c copy/host/cpus.h \
 	copy/host/faults.c copy/host/faults.h \
+	copy/host/numa.c copy/host/numa.h \
+	copy/host/pages.c copy/host/pages.h \
 	copy/host/parallel.c copy/host/parallel.h \
 	copy/host/parallel_copy.c copy/host/parallel_copy.h \
+	copy/host/pinned.c copy/host/pinned.h \
 	copy/host/pool.c copy/host/pool.h \
 	copy/host/threads.c copy/host/threads.h \
 	copy/plan/staging.c copy/plan/staging.h \

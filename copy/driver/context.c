@@ -122,11 +122,24 @@ bool ct_device_has_aliases(CUdevice device)
 	return false;
 }
 
+static CUresult query_type(const void *address, unsigned *type)
+{
+	*type = 0;
+	return ct_cuda.cuPointerGetAttributes(1, (int[]){ CU_POINTER_ATTRIBUTE_MEMORY_TYPE },
+					      (void *[]){ type }, (CUdeviceptr)address);
+}
+
 unsigned ct_address_type(const void *address)
 {
-	unsigned type = 0;
+	unsigned type;
 
-	ct_cuda.cuPointerGetAttributes(1, (int[]){ CU_POINTER_ATTRIBUTE_MEMORY_TYPE },
-				       (void *[]){ &type }, (CUdeviceptr)address);
+	query_type(address, &type);
 	return type;
+}
+
+bool ct_address_is_surely_pageable(const void *address)
+{
+	unsigned type;
+
+	return query_type(address, &type) == CUDA_SUCCESS && type == 0;
 }

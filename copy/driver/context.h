@@ -49,3 +49,6 @@ static inline bool ct_address_is_pageable(const void *address)
 {
 	return ct_address_type(address) == 0;
 }
+
+/* The same, but false if the query fails, as it may after a fault or during exit. */
+bool ct_address_is_surely_pageable(const void *address);

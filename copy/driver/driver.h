@@ -44,6 +44,9 @@
 	X(cuMemAlloc, 3020, (void **memory, size_t bytes))                                         \
 	X(cuMemFree, 3020, (void *memory))                                                         \
 	X(cuMemHostAlloc, 2020, (void **memory, size_t bytes, unsigned flags))                     \
+	X(cuMemFreeHost, 2000, (void *memory))                                                     \
+	X(cuMemHostRegister, 6050, (void *memory, size_t bytes, unsigned flags))                   \
+	X(cuMemHostUnregister, 4000, (void *memory))                                               \
 	X(cuMemcpyAsync, 4000, (void *dst, const void *src, size_t bytes, CUstream stream))        \
 	X(cuMemcpy2DAsync, 3020, (const CUDA_MEMCPY2D *copy, CUstream stream))                     \
 	X(cuPointerGetAttributes, 7000,                                                            \

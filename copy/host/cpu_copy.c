@@ -76,11 +76,11 @@ void ct_copy_fence(void)
 }
 #endif
 
-void ct_pages_populate(void *start, size_t bytes)
+bool ct_pages_populate(void *start, size_t bytes)
 {
 	size_t offset = (uintptr_t)start & (size_t)(getpagesize() - 1);
 
-	madvise((char *)start - offset, offset + bytes, MADV_POPULATE_WRITE);
+	return madvise((char *)start - offset, offset + bytes, MADV_POPULATE_WRITE) == 0;
 }
 
 static long faults_so_far(void)

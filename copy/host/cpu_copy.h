@@ -16,8 +16,8 @@ void ct_copy_past_cache(void *dst, const void *src, size_t bytes);
 /* Orders this thread's copies before its later stores. */
 void ct_copy_fence(void);
 
-/* Has Linux make the pages of a range in one call, which is faster than a fault for each. */
-void ct_pages_populate(void *start, size_t bytes);
+/* Has Linux make the pages of a range, which is faster than a fault for each. Whether it did. */
+bool ct_pages_populate(void *start, size_t bytes);
 
 /* Makes the page at `address`. Returns whether it was missing. */
 bool ct_page_was_untouched(void *address);

@@ -1,0 +1,229 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "copy/host/pages.h"
+
+#include <errno.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "copy/host/cpu_copy.h"
+#include "copy/host/numa.h"
+#include "copy/host/pool.h"
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1; earlier kernels refuse it */
+#endif
+
+/* About what the driver takes to make a huge page's worth of small pages. */
+#define SMALL_PAGES_US 1000
+
+/* How far huge pages may fall behind that rate, as when a helper starts late, before they stop. */
+#define GRACE_US 2000
+
+/* After huge pages have lost time, they are not tried for this many times as long. */
+#define PAUSE_RATIO 100
+#define LONGEST_PAUSE_US 60e6
+
+/* The small pages of a shared mapping go into one tree, under a lock. More threads are slower. */
+#define MOST_SHARED_PAGE_THREADS 4
+
+static _Atomic double huge_pages_paused_until_us;
+
+/* Not ct_now_us(), which tests make virtual. */
+static double now_us(void)
+{
+	return ct_clock_us(CLOCK_MONOTONIC);
+}
+
+struct small_pages {
+	struct ct_loop loop;
+	char *start;
+	bool has_policy;
+	struct ct_memory_policy policy;
+};
+
+static bool populate(struct ct_loop *loop, size_t offset, size_t bytes)
+{
+	const struct small_pages *pages = (struct small_pages *)loop;
+	struct ct_memory_policy own;
+	bool changes_policy = pages->has_policy && ct_memory_policy_get(&own), is_made;
+
+	if (changes_policy)
+		ct_memory_policy_set(&pages->policy);
+	is_made = ct_pages_populate(pages->start + offset, bytes);
+	if (changes_policy)
+		ct_memory_policy_set(&own);
+	return is_made;
+}
+
+/* One thread would be slower than the driver. Returns whether any page was made. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the pages are written */
+static bool make_small_pages(char *start, size_t bytes, struct ct_threads threads)
+{
+	struct small_pages pages = {
+		.loop = { populate, bytes, CT_HUGE_PAGE_BYTES, .needs_helpers = true },
+		.start = start,
+	};
+
+	pages.has_policy = ct_memory_policy_get(&pages.policy);
+	if (!pages.has_policy && ct_host_has_several_nodes())
+		return false;
+	ct_memory_policy_name_node(&pages.policy);
+	return ct_loop_run(&pages.loop, threads);
+}
+
+struct huge_pages {
+	struct ct_loop loop;
+	char *start;
+	double start_us;
+	atomic_size_t made;
+	atomic_bool is_refused; /* the kernel has no such pages for this process */
+};
+
+/* How much longer the huge pages have taken so far than small pages would have. */
+static double lost_us(const struct huge_pages *pages)
+{
+	return now_us() - pages->start_us - SMALL_PAGES_US * (double)pages->made;
+}
+
+/* On a fragmented host this compacts memory, which can take long and still fail. */
+static bool collapse(struct ct_loop *loop, size_t offset, size_t bytes)
+{
+	struct huge_pages *pages = (struct huge_pages *)loop;
+
+	if (madvise(pages->start + offset, bytes, MADV_COLLAPSE) == 0)
+		pages->made++;
+	else if (errno == EINVAL)
+		pages->is_refused = true;
+	return !pages->is_refused && lost_us(pages) < GRACE_US;
+}
+
+/*
+ * Shared memory usually gets no huge page from a fault, but MADV_COLLAPSE makes one around a small
+ * page, on that page's node. So the caller makes the small pages. An interleaving policy picks the
+ * node by a page's index, so the index varies. Returns whether every huge page was made.
+ */
+static bool make_huge_pages(char *start, size_t count, struct ct_threads threads)
+{
+	struct huge_pages pages = {
+		.loop = { collapse, count * CT_HUGE_PAGE_BYTES, CT_HUGE_PAGE_BYTES },
+		.start = start,
+	};
+
+	for (size_t i = 0; i < count; i++)
+		start[i * CT_HUGE_PAGE_BYTES + i * 0x9e3779b1 % CT_HUGE_PAGE_BYTES] = 0;
+	pages.start_us = now_us();
+	ct_loop_run(&pages.loop, threads);
+	if (pages.is_refused && !pages.made)
+		huge_pages_paused_until_us = now_us() + LONGEST_PAUSE_US;
+	else if (pages.made < count || lost_us(&pages) >= GRACE_US)
+		huge_pages_paused_until_us =
+			now_us() + CT_MIN(PAUSE_RATIO * lost_us(&pages), LONGEST_PAUSE_US);
+	return pages.made == count;
+}
+
+static char *map_aligned(size_t bytes)
+{
+	size_t room_bytes = bytes + CT_HUGE_PAGE_BYTES;
+	char *room = mmap(NULL, room_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), *start;
+
+	if (room == MAP_FAILED)
+		return NULL;
+	start = room + -(uintptr_t)room % CT_HUGE_PAGE_BYTES;
+	if (mmap(start, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED, -1,
+		 0) == MAP_FAILED) {
+		munmap(room, room_bytes);
+		return NULL;
+	}
+	munmap(room, (size_t)(start - room));
+	munmap(start + bytes, (size_t)(room + CT_HUGE_PAGE_BYTES - start));
+	return start;
+}
+
+void *ct_pages_map(size_t bytes, struct ct_threads threads)
+{
+	struct ct_threads few = { CT_MIN(threads.count, MOST_SHARED_PAGE_THREADS),
+				  threads.ignores_load };
+	size_t page_bytes = (size_t)getpagesize();
+	/* With larger small pages, as on some Arm hosts, a huge page is far larger too. */
+	bool tries_huge_pages =
+		page_bytes == CT_LEAST_PAGE_BYTES && now_us() >= huge_pages_paused_until_us;
+	char *start;
+
+	if (threads.count > 1)
+		ct_pool_start();
+	if (bytes < CT_HUGE_PAGE_BYTES || bytes > PTRDIFF_MAX ||
+	    (!tries_huge_pages &&
+	     (bytes < 2 * CT_HUGE_PAGE_BYTES || ct_threads_available(few) == 1)))
+		return NULL;
+	start = map_aligned((bytes + page_bytes - 1) / page_bytes * page_bytes);
+	/* After mlockall(), mmap() has made every page. */
+	if (start && ct_page_was_untouched(start) &&
+	    !(tries_huge_pages && make_huge_pages(start, bytes / CT_HUGE_PAGE_BYTES, threads)))
+		make_small_pages(start, bytes, few);
+	return start;
+}
+
+enum backing {
+	OTHER_MEMORY,
+	PRIVATE_MEMORY,
+	SHARED_MEMORY
+};
+
+/* A line is like "7f00-7f80 rw-s 00000000 00:01 2052      /dev/zero (deleted)". */
+static enum backing backing_in(const char *permissions_onward)
+{
+	static const char *const shared[] = { "/dev/zero ", "/dev/shm/", "/memfd:", "/SYSV" };
+	const char *path = strchr(permissions_onward, '/');
+
+	if (permissions_onward[3] == 'p')
+		return PRIVATE_MEMORY;
+	for (size_t i = 0; path && i < CT_LENGTH(shared); i++)
+		if (strncmp(path, shared[i], strlen(shared[i])) == 0)
+			return SHARED_MEMORY;
+	return OTHER_MEMORY;
+}
+
+/* What backs a range, if it lies in one mapping. */
+static enum backing backing_of(uintptr_t start, size_t bytes)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	enum backing backing = OTHER_MEMORY;
+	uintptr_t high = 0;
+	char *line = NULL, *rest;
+	size_t capacity;
+
+	if (!maps)
+		return backing;
+	while (high <= start && getline(&line, &capacity, maps) > 0) {
+		uintptr_t low = strtoul(line, &rest, 16);
+
+		high = strtoul(rest + 1, &rest, 16);
+		if (low <= start && start < high && bytes <= high - start)
+			backing = backing_in(rest + 1);
+	}
+	free(line);
+	fclose(maps);
+	return backing;
+}
+
+bool ct_pages_prefault(void *start, size_t bytes, struct ct_threads threads)
+{
+	enum backing backing;
+
+	if (threads.count <= 1)
+		return false;
+	ct_pool_start();
+	if (ct_threads_available(threads) == 1)
+		return false;
+	/* Linux may refuse to pin a file's pages, and making them writable would have dirtied it.
+	 */
+	backing = backing_of((uintptr_t)start, bytes);
+	if (backing == SHARED_MEMORY)
+		threads.count = CT_MIN(threads.count, MOST_SHARED_PAGE_THREADS);
+	return backing != OTHER_MEMORY && ct_page_was_untouched((char *)start + bytes / 2) &&
+	       make_small_pages(start, bytes, threads);
+}
