@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * libcopytune-cuda: copies a batch the way that is fastest on this host.
+ * libcopytune-cuda: copies a batch, and pins memory, the way that is fastest on this host.
  *
- * Each call enqueues its copies on `stream` and returns. The copies run in the stream's order, but
- * in no order among themselves, so no destination may overlap another entry's source or
+ * Each copy call enqueues its copies on `stream` and returns. The copies run in the stream's order,
+ * but in no order among themselves, so no destination may overlap another entry's source or
  * destination. The arrays may be reused as soon as the call returns. The memory that they point to,
  * pageable memory included, must live until the stream has carried the copy out.
  *
@@ -193,6 +193,38 @@ int copytune_copy_blocks_async(const struct copytune_blocks *blocks, struct CUst
  * Since: 1.0
  */
 int copytune_load_kernel(struct CUstream_st *stream);
+
+/*
+ * Allocates pinned host memory, like cuMemHostAlloc but several times faster from 2 MiB up. The
+ * pages are made on idle CPUs, as huge pages where Linux gives them, and are then registered. The
+ * memory is used like the driver's, but is freed only by copytune_host_free(). The driver allocates
+ * it where the policy says that is as fast, for write-combined memory, after any failure, and if
+ * COPYTUNE_PINNING is 0.
+ *
+ * The memory belongs to the current context. If the thread has none, that is the primary context of
+ * device 0, which must be in use. It becomes invalid when the context ends. Its pages are then
+ * released by copytune_host_free(), or by the first allocation in a new context.
+ *
+ * memory: gets the address
+ * size: in bytes
+ * flags: 0, or CU_MEMHOSTALLOC_* bits, which equal those of cudaHostAlloc
+ *
+ * Returns: 0, or an error as above, which is the one that cuMemHostAlloc gives.
+ * Since: 1.2
+ */
+int copytune_host_alloc(void **memory, size_t size, unsigned flags);
+
+/*
+ * Frees memory from copytune_host_alloc(). Like cuMemFreeHost, it waits for the GPU's work, and is
+ * an error during a capture that is not relaxed.
+ *
+ * memory: the address that was returned, or NULL to do nothing
+ *
+ * Returns: 0, or an error as above. Memory that is not allocated, or whose context has ended, gives
+ *   an error.
+ * Since: 1.2
+ */
+int copytune_host_free(void *memory);
 
 /* In code built for per-thread default streams, stream 0 is the per-thread stream. */
 #if defined(CUDA_API_PER_THREAD_DEFAULT_STREAM) || defined(__CUDA_API_PER_THREAD_DEFAULT_STREAM)

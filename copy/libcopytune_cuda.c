@@ -6,6 +6,7 @@
 #include "copy/copytune_cuda.h"
 #include "copy/driver/driver.h"
 #include "copy/execute.h"
+#include "copy/host_memory.h"
 #include "copy/plan/captures.h"
 #include "copy/plan/planner.h"
 #include "copy/start.h"
@@ -263,4 +264,28 @@ int copytune_load_kernel(struct CUstream_st *stream)
 	}
 	ct_context_leave(&context);
 	return result;
+}
+
+int copytune_host_alloc(void **memory, size_t size, unsigned flags)
+{
+	struct ct_context context;
+	CUresult result;
+
+	if (!memory)
+		return CUDA_ERROR_INVALID_VALUE;
+	if (!ct_start())
+		return CUDA_ERROR_NOT_INITIALIZED;
+	result = ct_context_enter(&context, CU_STREAM_LEGACY, NULL, NULL);
+	if (result)
+		return result;
+	result = ct_host_alloc(memory, size, flags, false);
+	ct_context_leave(&context);
+	return result;
+}
+
+int copytune_host_free(void *memory)
+{
+	if (!memory)
+		return CUDA_SUCCESS;
+	return ct_start() ? ct_host_free(memory) : CUDA_ERROR_NOT_INITIALIZED;
 }

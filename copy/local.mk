@@ -51,6 +51,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/host/parallel.c copy/host/parallel.h \
 	copy/host/parallel_copy.c copy/host/parallel_copy.h \
 	copy/host/pinned.c copy/host/pinned.h \
+	copy/host/pinned_ranges.c copy/host/pinned_ranges.h \
 	copy/host/pool.c copy/host/pool.h \
 	copy/host/threads.c copy/host/threads.h \
 	copy/plan/staging.c copy/plan/staging.h \
@@ -98,6 +99,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/contention/monitor.c copy/contention/monitor.h \
 	copy/contention/wait_estimate.c copy/contention/wait_estimate.h \
 	copy/execute.c copy/execute.h \
+	copy/host_memory.c copy/host_memory.h \
 	copy/intercept/driver_call.h \
 	copy/intercept/intercept.c \
 	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
@@ -109,7 +111,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
 copy_libcopytune_cuda_la_LIBADD = copy/libplan.la copy/libstrategies.la copy/libtrace.la \
 	policy/liblookup.la policy/libcopytune.la
-copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 2:1:1 \
+copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 3:0:2 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
 EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym
 

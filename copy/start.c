@@ -24,6 +24,8 @@ static void start_once(void)
 	}
 	ct_environment.strategies = ct_strategies_switched_on();
 	ct_environment.always_kernel = kernel && ct_name_is(kernel, "always");
+	ct_environment.tunes_pinning = ct_environment_switch("COPYTUNE_PINNING", true);
+	ct_environment.tunes_memcpy = ct_environment_switch("COPYTUNE_MEMCPY", true);
 	ct_environment.only_observes = ct_environment_switch(CT_OBSERVE_VARIABLE, false);
 	ct_environment.logs = ct_environment_switch("COPYTUNE_LOG", false);
 	ct_counters_start();

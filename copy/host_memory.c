@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "copy/host_memory.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "copy/driver/driver.h"
+#include "copy/host/parallel_copy.h"
+#include "copy/host/pinned.h"
+#include "copy/host/pinned_ranges.h"
+#include "copy/host/pool.h"
+#include "copy/start.h"
+#include "copy/stats/counters.h"
+
+/* With any other flag the driver may not write to the pages, or they are not memory at all. */
+#define ORDINARY_FLAGS (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP)
+
+#define SIZE_BITS 64
+
+static atomic_bool notes_ranges;
+
+/* By a size's highest bit. A lookup may call the driver, so memcpy() gets its answers from here. */
+static _Atomic unsigned short memcpy_threads[SIZE_BITS];
+
+void ct_host_note_ranges(void)
+{
+	notes_ranges = true;
+}
+
+unsigned ct_host_memcpy_threads(size_t bytes)
+{
+	return memcpy_threads[SIZE_BITS - 1 - __builtin_clzll(bytes | 1)];
+}
+
+static void note_range(const void *start, size_t bytes)
+{
+	CUdevice device;
+
+	if (!notes_ranges || bytes < CT_LEAST_PARALLEL_BYTES || ct_cuda.cuCtxGetDevice(&device))
+		return;
+	for (size_t bit = 0; bit < SIZE_BITS && bytes >> bit; bit++)
+		memcpy_threads[bit] = (unsigned short)copytune_host_threads(
+			device, COPYTUNE_HOST_MEMCPY, (size_t)1 << bit);
+	if (ct_host_memcpy_threads(bytes) && !ct_environment.only_observes)
+		ct_pool_start();
+	ct_pinned_ranges_add(start, bytes);
+}
+
+static struct ct_threads pinning_threads(size_t bytes)
+{
+	CUdevice device;
+
+	if (!ct_environment.tunes_pinning || bytes < CT_HUGE_PAGE_BYTES ||
+	    ct_cuda.cuCtxGetDevice(&device))
+		return (struct ct_threads){ 0 };
+	return (struct ct_threads){ .count = copytune_host_threads(device, COPYTUNE_HOST_PIN,
+								   bytes) };
+}
+
+static void report(enum ct_host_call call, size_t bytes, bool is_tuned, double start_us)
+{
+	if (ct_environment.logs)
+		ct_notice("%s %zu bytes -> %s", call == CT_HOST_ALLOC ? "pinning" : "registering",
+			  bytes, is_tuned ? "threads" : "the driver");
+	if (ct_is_counting)
+		ct_count_host_call(call, bytes, is_tuned, start_us);
+}
+
+CUresult ct_host_alloc(void **memory, size_t bytes, unsigned flags, bool only_observes)
+{
+	struct ct_threads threads = pinning_threads(bytes);
+	double start_us = ct_now_us();
+	bool is_tuned = threads.count;
+	CUresult result = only_observes ? ct_cuda.cuMemHostAlloc(memory, bytes, flags)
+					: ct_pinned_alloc(memory, bytes, flags, threads, &is_tuned);
+
+	if (result || !bytes)
+		return result;
+	note_range(*memory, bytes);
+	report(CT_HOST_ALLOC, bytes, is_tuned, start_us);
+	return CUDA_SUCCESS;
+}
+
+CUresult ct_host_free(void *memory)
+{
+	CUresult result = ct_pinned_free(memory);
+
+	if (result == CUDA_SUCCESS)
+		ct_pinned_ranges_remove(memory);
+	return result;
+}
+
+CUresult ct_host_register(void *memory, size_t bytes, unsigned flags)
+{
+	struct ct_threads threads = pinning_threads(bytes);
+	double start_us = ct_now_us();
+	bool is_tuned = threads.count > 1 && !(flags & ~ORDINARY_FLAGS);
+	CUresult result;
+
+	if (is_tuned && !ct_environment.only_observes)
+		is_tuned = ct_pages_prefault(memory, bytes, threads);
+	result = ct_cuda.cuMemHostRegister(memory, bytes, flags);
+	/* To the program, our allocations are the driver's, which are not "registered". */
+	if (result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED &&
+	    ct_pinned_overlaps(memory, bytes))
+		return CUDA_ERROR_INVALID_VALUE;
+	if (result)
+		return result;
+	if (!(flags & CU_MEMHOSTREGISTER_IOMEMORY))
+		note_range(memory, bytes);
+	report(CT_HOST_REGISTER, bytes, is_tuned, start_us);
+	return CUDA_SUCCESS;
+}
+
+CUresult ct_host_unregister(void *memory)
+{
+	CUresult result = ct_pinned_overlaps(memory, 1) ? CUDA_ERROR_INVALID_VALUE
+							: ct_cuda.cuMemHostUnregister(memory);
+
+	if (result == CUDA_SUCCESS)
+		ct_pinned_ranges_remove(memory);
+	return result;
+}
