@@ -101,7 +101,9 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/execute.c copy/execute.h \
 	copy/host_memory.c copy/host_memory.h \
 	copy/intercept/driver_call.h \
-	copy/intercept/intercept.c \
+	copy/intercept/host_copies.c copy/intercept/host_copies.h \
+	copy/intercept/intercept.c copy/intercept/intercept.h \
+	copy/intercept/interface.c copy/intercept/interface.h \
 	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
 	copy/intercept/promises.c copy/intercept/promises.h \
 	copy/libcopytune_cuda.c \

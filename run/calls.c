@@ -13,15 +13,19 @@ static CUresult after_lookup(CUresult result, void **address)
 
 static CUresult after_creation(CUresult result, const CUcontext *context)
 {
-	if (result == CUDA_SUCCESS)
-		ct_context_was_made(*context);
+	if (result == CUDA_SUCCESS && ct_library())
+		ct_library()->context_was_made(*context);
 	return result;
 }
 
-/*
- * Only the first call to retain a primary context creates it. After that, kernels may be running.
- */
-static CUresult retain(const struct ct_entry_point *entry, CUcontext *context, CUdevice device)
+static CUresult after_end(CUresult result)
+{
+	if (ct_loaded_library)
+		ct_loaded_library->context_has_ended();
+	return result;
+}
+
+static bool is_primary_active(CUdevice device)
 {
 	static _Atomic(CUresult(*)(CUdevice device, unsigned *flags, int *active)) get_state;
 	unsigned flags;
@@ -31,8 +35,50 @@ static CUresult retain(const struct ct_entry_point *entry, CUcontext *context, C
 		get_state = ct_driver_symbol("cuDevicePrimaryCtxGetState");
 	if (get_state)
 		get_state(device, &flags, &active);
-	return active ? DRIVER(retain) : after_creation(DRIVER(retain), context);
+	return active;
 }
+
+/* Only the first call to retain a primary context creates it. Later, kernels may be running. */
+static CUresult retain(const struct ct_entry_point *entry, CUcontext *context, CUdevice device)
+{
+	return is_primary_active(device) ? DRIVER(retain) : after_creation(DRIVER(retain), context);
+}
+
+/* Only a reset or the last release ends it. */
+static CUresult end_primary(const struct ct_entry_point *entry, CUdevice device)
+{
+	CUresult result = DRIVER(end_primary);
+
+	return is_primary_active(device) ? result : after_end(result);
+}
+
+/* Another library that wraps cuMemFreeHost may hand our memory straight to the driver. */
+static bool may_allocate(void)
+{
+	static atomic_bool is_known, is_sole_wrapper;
+
+	if (!is_known) {
+		is_sole_wrapper = ct_is_sole_wrapper(&ct_entry_points[CT_AT_cuMemFreeHost]);
+		is_known = true;
+	}
+	return is_sole_wrapper && ct_library();
+}
+
+static CUresult after_query(CUresult result, unsigned count, const int *attributes, void **values,
+			    CUdeviceptr address)
+{
+	for (unsigned i = 0; result == CUDA_SUCCESS && i < count; i++)
+		if (attributes[i] == CU_POINTER_ATTRIBUTE_MAPPING_SIZE && values[i] &&
+		    ct_loaded_library)
+			ct_loaded_library->correct_mapping_size(address, values[i]);
+	return result;
+}
+
+#define REPLACE(form, member)                                                                      \
+	(ct_library() ? ct_library()->member CT_ARGUMENTS(form) : DRIVER(form))
+
+#define ALLOCATE(form, flags)                                                                      \
+	(may_allocate() ? ct_library()->host_alloc(memory, bytes, flags) : DRIVER(form))
 
 #define BATCH(...)                                                                                 \
 	ct_on_batch(entry,                                                                         \
@@ -56,6 +102,15 @@ static CUresult retain(const struct ct_entry_point *entry, CUcontext *context, C
 #define BODY_create_2 after_creation(DRIVER(create_2), context)
 #define BODY_create_3 after_creation(DRIVER(create_3), context)
 #define BODY_create_4 after_creation(DRIVER(create_4), context)
+#define BODY_destroy after_end(DRIVER(destroy))
+#define BODY_end_primary end_primary(entry, device)
+#define BODY_host_alloc ALLOCATE(host_alloc, flags)
+#define BODY_alloc_host ALLOCATE(alloc_host, 0)
+#define BODY_free_host REPLACE(free_host, host_free)
+#define BODY_host_register REPLACE(host_register, host_register)
+#define BODY_host_unregister REPLACE(host_unregister, host_unregister)
+#define BODY_get_attribute after_query(DRIVER(get_attribute), 1, &attribute, &value, address)
+#define BODY_get_attributes after_query(DRIVER(get_attributes), count, attributes, values, address)
 
 #define DEFINE(symbol, form, ...)                                                                  \
 	static CUresult wrap_##symbol CT_PARAMETERS(form)                                          \

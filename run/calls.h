@@ -4,8 +4,11 @@
 
 #include <stdatomic.h>
 
-#include "copy/intercept/driver_call.h"
+#include "copy/intercept/interface.h"
 #include "policy/routes.h"
+
+/* For code that a sanitizer calls before it can run any code of its own. */
+#define CT_EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
 
 #define CT_UPLOADS (CT_ON(H2D) | CT_ON(PAGEABLE_H2D))
 #define CT_DOWNLOADS (CT_ON(D2H) | CT_ON(PAGEABLE_D2H))
@@ -38,7 +41,20 @@
 	X(cuDevicePrimaryCtxRetain, retain, 0, NULL) \
 	X(cuCtxCreate_v2, create_2, 0, NULL) \
 	X(cuCtxCreate_v3, create_3, 0, NULL) \
-	X(cuCtxCreate_v4, create_4, 0, NULL)
+	X(cuCtxCreate_v4, create_4, 0, NULL) \
+	X(cuCtxDestroy, destroy, 0, NULL) \
+	X(cuCtxDestroy_v2, destroy, 0, NULL) \
+	X(cuDevicePrimaryCtxRelease, end_primary, 0, NULL) \
+	X(cuDevicePrimaryCtxRelease_v2, end_primary, 0, NULL) \
+	X(cuDevicePrimaryCtxReset, end_primary, 0, NULL) \
+	X(cuDevicePrimaryCtxReset_v2, end_primary, 0, NULL) \
+	X(cuMemHostAlloc, host_alloc, 0, NULL) \
+	X(cuMemAllocHost_v2, alloc_host, 0, NULL) \
+	X(cuMemFreeHost, free_host, 0, NULL) \
+	X(cuMemHostRegister_v2, host_register, 0, NULL) \
+	X(cuMemHostUnregister, host_unregister, 0, NULL) \
+	X(cuPointerGetAttribute, get_attribute, 0, NULL) \
+	X(cuPointerGetAttributes, get_attributes, 0, NULL)
 
 /* F(parameters, arguments) for each form. A device address is passed as a pointer is. */
 #define CT_FORM_copy(F) F((void *dst, const void *src, size_t bytes), (dst, src, bytes))
@@ -70,6 +86,20 @@
 #define CT_FORM_create_4(F) \
 	F((CUcontext *context, void *parameters, unsigned flags, CUdevice device), \
 	  (context, parameters, flags, device))
+#define CT_FORM_destroy(F) F((CUcontext context), (context))
+#define CT_FORM_end_primary(F) F((CUdevice device), (device))
+#define CT_FORM_host_alloc(F) \
+	F((void **memory, size_t bytes, unsigned flags), (memory, bytes, flags))
+#define CT_FORM_alloc_host(F) F((void **memory, size_t bytes), (memory, bytes))
+#define CT_FORM_free_host(F) F((void *memory), (memory))
+#define CT_FORM_host_register(F) \
+	F((void *memory, size_t bytes, unsigned flags), (memory, bytes, flags))
+#define CT_FORM_host_unregister(F) F((void *memory), (memory))
+#define CT_FORM_get_attribute(F) \
+	F((void *value, int attribute, CUdeviceptr address), (value, attribute, address))
+#define CT_FORM_get_attributes(F) \
+	F((unsigned count, int *attributes, void **values, CUdeviceptr address), \
+	  (count, attributes, values, address))
 /* clang-format on */
 
 #define CT_FIRST(first, second) first
@@ -108,12 +138,18 @@ void *ct_link(struct ct_entry_point *entry);
 /* lookup.c: a symbol of the driver, if that is loaded. */
 void *ct_driver_symbol(const char *name);
 
-/* library.c: copytune_private_bypass_bytes(), or 0 until the library is loaded. */
-extern atomic_size_t ct_bypass_bytes;
+/* lookup.c: the definition that follows this library's, or NULL. */
+void *ct_next_symbol(const char *name);
 
-/* library.c: the functions of driver_call.h. Without libcopytune-cuda, the driver gets the call. */
-CUresult ct_intercept(const struct ct_driver_call *call);
-void ct_context_was_made(CUcontext handle);
+/* lookup.c: whether no library but this one and the driver defines the entry point's symbol. */
+bool ct_is_sole_wrapper(const struct ct_entry_point *entry);
+
+/* library.c: libcopytune-cuda, which the first call loads. If it is NULL, nothing is tuned. */
+const struct ct_interface *ct_library(void);
+
+/* library.c: the same and its bypass_bytes(), or zeros until it is loaded. */
+extern _Atomic(const struct ct_interface *) ct_loaded_library;
+extern atomic_size_t ct_bypass_bytes;
 
 /* copies.c. `stream` NULL is the default one. */
 CUresult ct_on_copy(const struct ct_entry_point *entry, enum ct_contract contract, void *dst,

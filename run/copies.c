@@ -22,6 +22,13 @@ static struct ct_driver_call describe(const struct ct_entry_point *entry, enum c
 	};
 }
 
+static CUresult intercept(const struct ct_driver_call *call)
+{
+	const struct ct_interface *library = ct_library();
+
+	return library ? library->copy(call) : call->run(call);
+}
+
 static CUresult run_single(const struct ct_driver_call *call)
 {
 	const struct ct_batch *it = &call->batch;
@@ -38,7 +45,7 @@ CUresult ct_on_copy(const struct ct_entry_point *entry, enum ct_contract contrac
 	struct ct_driver_call call = describe(entry, contract, stream, run_single, NULL);
 
 	call.batch = (struct ct_batch){ .dsts = &dst, .srcs = &src, .sizes = &bytes, .count = 1 };
-	return ct_intercept(&call);
+	return intercept(&call);
 }
 
 static CUresult run_2d(const struct ct_driver_call *call)
@@ -71,10 +78,11 @@ static char *first_row(struct side side, size_t width)
 CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract contract,
 		       const CUDA_MEMCPY2D *copy, CUstream stream)
 {
-	static const unsigned by_source[] = { [CU_MEMORYTYPE_HOST] = CT_UPLOADS,
+	static const unsigned by_source[] = { [CU_MEMORYTYPE_HOST] = CT_UPLOADS | CT_ON(UNKNOWN),
 					      [CU_MEMORYTYPE_DEVICE] = CT_DOWNLOADS | CT_ON(D2D),
 					      [CU_MEMORYTYPE_UNIFIED] = CT_ON_ANY };
-	static const unsigned by_destination[] = { [CU_MEMORYTYPE_HOST] = CT_DOWNLOADS,
+	static const unsigned by_destination[] = { [CU_MEMORYTYPE_HOST] =
+							   CT_DOWNLOADS | CT_ON(UNKNOWN),
 						   [CU_MEMORYTYPE_DEVICE] = CT_UPLOADS | CT_ON(D2D),
 						   [CU_MEMORYTYPE_UNIFIED] = CT_ON_ANY };
 	struct ct_driver_call call = describe(entry, contract, stream, run_2d, copy);
@@ -97,7 +105,7 @@ CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract cont
 		call.routes = by_source[copy->srcMemoryType] & by_destination[copy->dstMemoryType];
 		call.batch = strided.batch;
 	}
-	return ct_intercept(&call);
+	return intercept(&call);
 }
 
 static CUresult run_batch(const struct ct_driver_call *call)
@@ -158,5 +166,5 @@ CUresult ct_on_batch(const struct ct_entry_point *entry, const struct ct_batch_a
 					.srcs = arguments->srcs,
 					.sizes = arguments->sizes,
 					.count = arguments->count };
-	return ct_intercept(&call);
+	return intercept(&call);
 }

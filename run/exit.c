@@ -3,7 +3,6 @@
  * The process that `copytune run` started waits at its exit for the reporter. Otherwise its caller
  * could look for the trace too early, or end the container or job step, and the reporter with it.
  */
-#include <dlfcn.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,6 +11,7 @@
 #include <unistd.h>
 
 #include "copy/stats/shared.h"
+#include "run/calls.h"
 
 #define WAIT_LIMIT_MS 2000
 #define WAIT_STEP_MS 100
@@ -83,7 +83,7 @@ __attribute__((constructor)) static void find_runs(void)
 {
 	int saved_errno = errno;
 
-	next_exit = (void (*)(int))dlsym(RTLD_NEXT, "_exit");
+	next_exit = (void (*)(int))ct_next_symbol("_exit");
 	run_count = ct_shared_attach(runs, true);
 	if (run_count)
 		on_exit(after_destructors, NULL);

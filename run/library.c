@@ -8,10 +8,9 @@
 
 #define LIBRARY "libcopytune-cuda.so.1"
 
-static _Atomic(CUresult (*)(const struct ct_driver_call *call)) intercept;
-static _Atomic(void (*)(CUcontext handle)) context_was_made;
 static atomic_bool was_tried;
 
+_Atomic(const struct ct_interface *) ct_loaded_library;
 atomic_size_t ct_bypass_bytes;
 
 /*
@@ -33,39 +32,26 @@ static void *open_library(void)
 }
 
 /* It takes no lock, as in lookup.c. Threads that race store the same values. */
-static bool load(void)
+const struct ct_interface *ct_library(void)
 {
-	size_t (*bypass_bytes)(void) = NULL;
+	const struct ct_interface *(*get_interface)(void) = NULL;
 	const char *failure;
 	void *library;
 
 	if (was_tried)
-		return intercept;
+		return ct_loaded_library;
 	library = open_library();
-	if (library) {
-		context_was_made =
-			dlvsym(library, "copytune_private_context_was_made", CT_PRIVATE_VERSION);
-		bypass_bytes = dlvsym(library, "copytune_private_bypass_bytes", CT_PRIVATE_VERSION);
-		intercept = dlvsym(library, "copytune_private_intercept", CT_PRIVATE_VERSION);
-	}
+	if (library)
+		get_interface = dlvsym(library, "copytune_private_interface", CT_PRIVATE_VERSION);
 	failure = dlerror();
-	if (!atomic_exchange(&was_tried, true) && !intercept)
+	if (get_interface)
+		ct_loaded_library = get_interface();
+	if (ct_loaded_library)
+		ct_bypass_bytes = ct_loaded_library->bypass_bytes();
+	if (!atomic_exchange(&was_tried, true) && !get_interface)
 		fprintf(stderr,
 			"copytune: copies are not tuned, for want of the " LIBRARY
 			" of " PACKAGE_STRING ": %s\n",
 			failure);
-	if (bypass_bytes)
-		ct_bypass_bytes = bypass_bytes();
-	return intercept;
-}
-
-CUresult ct_intercept(const struct ct_driver_call *call)
-{
-	return load() ? intercept(call) : call->run(call);
-}
-
-void ct_context_was_made(CUcontext handle)
-{
-	if (load())
-		context_was_made(handle);
+	return ct_loaded_library;
 }

@@ -5,6 +5,7 @@ run_libcopytune_preload_la_SOURCES = \
 	run/calls.c run/calls.h \
 	run/copies.c \
 	run/exit.c \
+	run/libc.c \
 	run/library.c \
 	run/lookup.c
 run_libcopytune_preload_la_LDFLAGS = $(library_ldflags) -module -avoid-version \

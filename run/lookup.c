@@ -11,9 +11,6 @@
 
 #include "run/calls.h"
 
-/* A sanitizer looks up the C library's functions before it can run any code of its own. */
-#define EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
-
 typedef void *lookup(void *handle, const char *name);
 
 /*
@@ -51,7 +48,7 @@ typedef void *lookup(void *handle, const char *name);
 __asm__(".pushsection .text\n.p2align 4\n.globl dlsym\n.type dlsym, %function\ndlsym:\n"
 	".cfi_startproc\n" ASK_AND_JUMP ".cfi_endproc\n.size dlsym, . - dlsym\n.popsection\n");
 
-EARLY static lookup *libc_dlsym(void)
+CT_EARLY static lookup *libc_dlsym(void)
 {
 	static _Atomic(lookup *) found;
 
@@ -61,7 +58,7 @@ EARLY static lookup *libc_dlsym(void)
 }
 
 /* The dlsym of another preloaded library, or else that of the C library. */
-EARLY static lookup *next_dlsym(void)
+CT_EARLY static lookup *next_dlsym(void)
 {
 	static _Atomic(lookup *) found;
 
@@ -125,14 +122,19 @@ void *ct_link(struct ct_entry_point *entry)
 	return next;
 }
 
-/* If no driver has the symbol, a lookup must not find our wrapper in its place. */
-static void *look_past_us(void *handle, const char *name)
+void *ct_next_symbol(const char *name)
 {
 	/* Volatile, since a tail call would make RTLD_NEXT relative to our caller. */
 	void *volatile address = libc_dlsym()(RTLD_NEXT, name);
 
-	(void)handle;
 	return address;
+}
+
+/* If no driver has the symbol, a lookup must not find our wrapper in its place. */
+static void *look_past_us(void *handle, const char *name)
+{
+	(void)handle;
+	return ct_next_symbol(name);
 }
 
 static bool is_ours(const void *address)
@@ -141,6 +143,14 @@ static bool is_ours(const void *address)
 
 	return dladdr(address, &its) && dladdr(ct_entry_points, &ours) &&
 	       its.dli_fbase == ours.dli_fbase;
+}
+
+bool ct_is_sole_wrapper(const struct ct_entry_point *entry)
+{
+	void *first = libc_dlsym()(RTLD_DEFAULT, entry->name), *next = ct_next_symbol(entry->name);
+
+	dlerror();
+	return is_ours(first) && (!next || next == entry->driver);
 }
 
 /* For a handle from dlopen(). The main program's handle would find our wrappers too. */
@@ -156,7 +166,7 @@ static void *look_up_and_wrap(void *handle, const char *name)
 __attribute__((visibility("hidden"), used)) lookup *ct_pick_lookup(const void *handle,
 								   const char *name);
 
-EARLY lookup *ct_pick_lookup(const void *handle, const char *name)
+CT_EARLY lookup *ct_pick_lookup(const void *handle, const char *name)
 {
 	for (int i = 0; name[0] == 'c' && name[1] == 'u' && i < CT_ENTRY_POINT_END; i++) {
 		if (strcmp(name, ct_entry_points[i].name) != 0)

@@ -220,6 +220,14 @@ int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch)
 	return dst == CT_MEMORY_END ? CT_MIXED_ROUTES : ct_route_between(src, dst);
 }
 
+bool ct_batch_is_on_host(struct ct_router *router, const struct ct_batch *batch)
+{
+	const unsigned kinds = 1U << CT_PINNED_MEMORY | 1U << CT_PAGEABLE_MEMORY;
+
+	return kinds & 1U << kind_of_side(router, batch, true) &&
+	       kinds & 1U << kind_of_side(router, batch, false);
+}
+
 static bool reaches(struct ct_router *router, const void *address, size_t bytes)
 {
 	return region_of(router, address, bytes)->is_reachable;

@@ -50,5 +50,8 @@ bool ct_route_is_among(struct ct_router *router, const struct ct_batch *batch, u
 /* The route that all entries of a scanned batch share, or CT_MIXED_ROUTES. */
 int ct_route_of_batch(struct ct_router *router, const struct ct_batch *batch);
 
+/* Whether each side of a scanned batch is all pinned memory or all pageable memory. */
+bool ct_batch_is_on_host(struct ct_router *router, const struct ct_batch *batch);
+
 /* Whether a kernel can use all that a batch of rows on this route points to. */
 bool ct_rows_are_reachable(struct ct_router *router, const struct ct_batch *batch, int route);

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The private interface between libcopytune-preload and libcopytune-cuda of the same release. */
+/* A program's copy call, as libcopytune-preload describes it to libcopytune-cuda. */
 #pragma once
 
 #include "copy/batch/batch.h"
-
-#define CT_PRIVATE_VERSION "COPYTUNE_CUDA_PRIVATE_1.2.0"
 
 /* What the driver promises for a call. */
 enum ct_contract {
@@ -23,7 +21,7 @@ enum ct_contract {
 struct ct_driver_call {
 	enum ct_contract contract;
 	int strategy;    /* that the call amounts to */
-	unsigned routes; /* that this entry point can take, as bits */
+	unsigned routes; /* that this entry point can take, as bits; UNKNOWN for host to host */
 	CUstream stream; /* with 0 replaced by the default stream that it stands for */
 	struct ct_batch
 		batch; /* not scanned; if it has no arrays, its count and total still hold */
@@ -34,14 +32,3 @@ struct ct_driver_call {
 	CUstream given_stream;
 	const void *arguments;
 };
-
-/* Makes the call, or a faster copy that keeps its contract. */
-CUresult copytune_private_intercept(const struct ct_driver_call *call);
-
-/*
- * A single copy of up to this size may skip copytune_private_intercept(), which would pass it on.
- */
-size_t copytune_private_bypass_bytes(void);
-
-/* Nothing runs yet in a new context, so the copy kernel can be loaded there with no wait. */
-void copytune_private_context_was_made(CUcontext handle);

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The functions of driver_call.h: a program's call gets a plan, or is passed on to the driver. */
+#include "copy/intercept/intercept.h"
+
 #include "base/clock.h"
 #include "copy/copytune_cuda.h"
 #include "copy/driver/driver.h"
 #include "copy/execute.h"
+#include "copy/intercept/host_copies.h"
 #include "copy/intercept/passthrough_cache.h"
 #include "copy/intercept/promises.h"
 #include "copy/plan/planner.h"
@@ -17,6 +19,7 @@ struct interception {
 	struct ct_batch batch; /* the call's, scanned */
 	struct ct_counted counted;
 	bool was_passed_on;
+	bool lacks_route;     /* and nothing else is in the way */
 	bool may_change_soon; /* whether similar calls are passed on */
 };
 
@@ -143,7 +146,8 @@ static const char *inspect(struct interception *it, struct ct_context *context,
 		it->counted.route = (unsigned char)find_route(it, context->device);
 	if (!is_tuned)
 		return "no policy applies";
-	if (!it->counted.route)
+	it->lacks_route = !it->counted.route;
+	if (it->lacks_route)
 		return "the copies do not share one of the measured routes";
 	return ct_promises_constrain(it->call, context->device, &it->batch, it->counted.route,
 				     constraints);
@@ -157,6 +161,8 @@ static CUresult intercept(struct interception *it)
 	const char *obstacle = inspect(it, &context, &constraints);
 	CUresult result;
 
+	if (it->lacks_route && ct_intercept_host_to_host(it->call, &it->batch, &context))
+		return CUDA_SUCCESS;
 	if (obstacle) {
 		/* With no route the obstacle may be a passing one, such as a capture. */
 		it->may_change_soon = !it->counted.route;
@@ -173,7 +179,7 @@ static CUresult intercept(struct interception *it)
 	return result;
 }
 
-CUresult copytune_private_intercept(const struct ct_driver_call *call)
+CUresult ct_intercept_copy(const struct ct_driver_call *call)
 {
 	struct interception it = { .call = call,
 				   .batch = call->batch,
@@ -182,8 +188,6 @@ CUresult copytune_private_intercept(const struct ct_driver_call *call)
 	double now_us;
 	uint64_t key;
 
-	if (!ct_start())
-		return call->run(call);
 	if (!it.batch.dsts || !ct_batch_scan(&it.batch))
 		return pass_on(&it, "a copy is empty, or has no plain address", ct_now_us());
 	if (ct_batch_entries(&it.batch) != 1)
@@ -199,18 +203,16 @@ CUresult copytune_private_intercept(const struct ct_driver_call *call)
 	return result;
 }
 
-size_t copytune_private_bypass_bytes(void)
+size_t ct_intercept_bypass_bytes(void)
 {
-	return ct_start() && !ct_is_counting && !ct_environment.logs
-		       ? ct_promises_short_copy_bytes()
-		       : 0;
+	return !ct_is_counting && !ct_environment.logs ? ct_promises_short_copy_bytes() : 0;
 }
 
-void copytune_private_context_was_made(CUcontext handle)
+void ct_intercept_new_context(CUcontext handle)
 {
 	CUdevice device;
 
-	if (!ct_start() || ct_cuda.cuCtxPushCurrent(handle))
+	if (ct_cuda.cuCtxPushCurrent(handle))
 		return;
 	if (ct_cuda.cuCtxGetDevice(&device) == CUDA_SUCCESS) {
 		ct_count_context(device);
