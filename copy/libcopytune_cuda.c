@@ -116,6 +116,7 @@ static CUresult enqueue(const struct ct_batch *batch, CUstream stream,
 	if (!ct_start())
 		return CUDA_ERROR_NOT_INITIALIZED;
 	constraints->strategies &= ct_environment.strategies;
+	constraints->may_pin = ct_environment.tunes_pinning;
 	result = ct_context_enter(&context, stream, batch->dsts[0], batch->srcs[0]);
 	if (result)
 		return result;

@@ -12,6 +12,7 @@ struct ct_constraints {
 	bool may_block;      /* the call may wait until a pageable copy is done */
 	bool reads_now;      /* pageable sources are read during the call, not in stream order */
 	bool may_load;       /* the call may load the copy kernel, which waits for all kernels */
+	bool may_pin;        /* new staging buffers need not come from the driver's own allocator */
 	bool may_sample;     /* the call may measure waits, with events and canary copies */
 
 	/* These make staging block, read and return just when the driver's own call would. */

@@ -93,6 +93,7 @@ const char *ct_promises_constrain(const struct ct_driver_call *call, CUdevice de
 	*constraints = (struct ct_constraints){
 		.strategies = ct_environment.always_kernel ? STAGED | KERNEL : STAGED,
 		.route = route,
+		.may_pin = ct_environment.tunes_pinning,
 		/* A sample's events and canaries would share the program's queues. */
 		.may_sample = ct_environment.always_kernel,
 		.driver_strategy = call->strategy,

@@ -6,6 +6,7 @@
 #include "copy/host/pool.h"
 #include "copy/plan/staging.h"
 #include "copy/strategies/staged/faults.h"
+#include "policy/staging.h"
 
 #define NOT_STAGED (~(1U << COPYTUNE_STRATEGY_STAGED))
 
@@ -91,6 +92,11 @@ const char *ct_plan_staging(struct ct_plan *plan, const struct ct_call *call)
 
 	ct_choose_ready(&rest, call, NOT_STAGED);
 	staging->rest_strategy = rest.answer.strategy;
+	if (target->constraints.may_pin)
+		staging->pinning_threads = copytune_host_threads(
+			target->context->device, COPYTUNE_HOST_PIN,
+			CT_MAX(CT_MIN(staging->growth_bytes, plan->batch->total_bytes),
+			       CT_MOST_CHUNK_BYTES));
 	staging->checks_pages = ct_faults_are_handled();
 	plan->target.staging = staging;
 	plan_chunks(plan, call);

@@ -9,6 +9,10 @@
 #define USUAL_THREADS 8
 #define USUAL_THREAD_BYTES (512 * CT_KIB)
 
+/* The driver pins a byte in the time that staging gains on this many. No call pins more than it
+ * gains. */
+#define GROWTH_RATIO 8
+
 /* The driver is so slow on entries shorter than this that packing them gains on one thread. */
 #define PACKED_ENTRY_BYTES (16 * CT_KIB)
 
@@ -69,9 +73,13 @@ bool ct_staging_fit_stream(struct ct_staging_plan *plan, const struct ct_batch *
 
 	plan->is_queued = !may_wait_for_stream(batch, target) &&
 			  !ct_stream_is_idle(target->context, target->stream);
-	/* No slot comes free until the earlier work ends, so the batch gets the largest slots. */
+	/* No slot comes free until the earlier work ends, so all of the batch needs room at once.
+	 */
 	if (plan->is_queued)
 		plan->chunk_bytes = CT_MOST_CHUNK_BYTES;
+	plan->growth_bytes =
+		plan->is_queued ? SIZE_MAX
+				: CT_MAX(2 * plan->chunk_bytes, batch->total_bytes / GROWTH_RATIO);
 	chunks_differ = !batch->rows && batch->total_bytes > plan->chunk_bytes;
 	plan->chunk_classes =
 		chunks_differ ? ct_chunk_class(batch->count, CT_CHUNK_CLASSES) + 1 : 1;

@@ -73,9 +73,10 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 /* A job that could not go on otherwise takes a smaller slot. */
 static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 {
+	pipeline->growth.needed_bytes =
+		pipeline->job->layout.packed_bytes - pipeline->assigned_bytes;
 	for (;;) {
-		struct ct_slot *slot =
-			ct_slot_take(pipeline->slots, *bytes, &pipeline->growth_bytes);
+		struct ct_slot *slot = ct_slot_take(pipeline->slots, *bytes, &pipeline->growth);
 
 		if (slot || pipeline->held >= LEAST_CHUNKS || *bytes <= CT_LEAST_CHUNK_BYTES)
 			return slot;

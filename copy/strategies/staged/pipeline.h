@@ -13,8 +13,8 @@ struct ct_pipeline {
 	struct ct_staging_job *job;
 	const struct ct_target *target;
 	struct ct_slots *slots;
-	size_t growth_bytes; /* that it may still pin */
-	size_t early_bytes;  /* that it may read before the first chunk has arrived; 0 for any */
+	struct ct_growth growth;
+	size_t early_bytes; /* that it may read before the first chunk has arrived; 0 for any */
 
 	/* The rest starts as zeros. */
 	size_t assigned_bytes; /* of the packed batch, to chunks */

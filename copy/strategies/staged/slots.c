@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "copy/driver/driver.h"
+#include "copy/host/pinned.h"
 
 #define MOST_BYTES_A_GPU (62 * CT_MIB)
 
@@ -40,27 +41,34 @@ static size_t pinned_bytes(CUdevice device)
 	return bytes;
 }
 
-/* Pinning takes a millisecond or so, but waits for no stream. */
-static bool make(struct ct_slots *slots, struct ct_slot *slot, size_t bytes)
+/* The driver is no faster on many slots at once, and then the first would be ready later. */
+static size_t slots_to_make(const struct ct_growth *growth, int size, size_t most)
 {
-	static pthread_mutex_t growing = PTHREAD_MUTEX_INITIALIZER;
-	int capture_mode = ct_owner_enter(&slots->record);
-	CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
-	void *memory = NULL;
+	size_t bytes = CT_MIN(growth->allowed_bytes, growth->needed_bytes);
+	size_t huge_pages = CT_MAX(bytes / CT_HUGE_PAGE_BYTES, 1);
 
-	pthread_mutex_lock(&growing);
-	if (pinned_bytes(slots->device) + bytes <= MOST_BYTES_A_GPU)
-		result = slot->done ? CUDA_SUCCESS
-				    : ct_cuda.cuEventCreate(&slot->done, CU_EVENT_DISABLE_TIMING);
+	return CT_MIN(growth->threads ? huge_pages * CT_HUGE_PAGE_BYTES / SLOT_BYTES(size) : 1,
+		      most);
+}
+
+/* Makes `count` slots from one allocation, and takes the first. Pinning waits for no stream. */
+static CUresult make(struct ct_slot *first, size_t count, size_t slot_bytes, unsigned threads)
+{
+	CUresult result = CUDA_SUCCESS;
+	void *memory;
+
+	for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++)
+		if (!first[i].done)
+			result = ct_cuda.cuEventCreate(&first[i].done, CU_EVENT_DISABLE_TIMING);
 	if (result == CUDA_SUCCESS)
-		result = ct_cuda.cuMemHostAlloc(&memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
-	if (result == CUDA_SUCCESS)
-		slot->memory = memory;
-	pthread_mutex_unlock(&growing);
-	ct_owner_leave(capture_mode);
+		result = ct_pinned_alloc(&memory, count * slot_bytes, CU_MEMHOSTALLOC_DEVICEMAP,
+					 (struct ct_threads){ .count = threads }, NULL);
 	if (result)
-		ct_log("no more memory can be pinned for staging: %s", ct_result_text(result));
-	return result == CUDA_SUCCESS;
+		return result;
+	first->is_taken = true;
+	for (size_t i = 0; i < count; i++)
+		first[i].memory = (char *)memory + i * slot_bytes;
+	return CUDA_SUCCESS;
 }
 
 static struct ct_slot *take_made(struct ct_slots *slots, int size)
@@ -75,25 +83,36 @@ static struct ct_slot *take_made(struct ct_slots *slots, int size)
 	return NULL;
 }
 
-static struct ct_slot *take_new(struct ct_slots *slots, int size, size_t *growth_bytes)
+/* The slots of a size are made in order. */
+static struct ct_slot *take_new(struct ct_slots *slots, int size, struct ct_growth *growth)
 {
-	for_each_slot(slot, slots, size) {
-		if (slot->memory || atomic_exchange(&slot->is_taken, true))
-			continue;
-		if (!slot->memory && make(slots, slot, SLOT_BYTES(size))) {
-			*growth_bytes -= CT_MIN(*growth_bytes, SLOT_BYTES(size));
-			return slot;
-		}
-		slot->is_taken = false;
-		if (!slot->memory) {
-			*growth_bytes = 0;
-			break;
-		}
+	static pthread_mutex_t growing = PTHREAD_MUTEX_INITIALIZER;
+	struct ct_slot *slot = slots->slots[size], *end = slot + CT_SLOTS_OF_A_SIZE;
+	CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
+	size_t count, room;
+	int capture_mode;
+
+	if (end[-1].memory)
+		return NULL;
+	capture_mode = ct_owner_enter(&slots->record);
+	pthread_mutex_lock(&growing);
+	while (slot < end && slot->memory)
+		slot++;
+	room = (MOST_BYTES_A_GPU - pinned_bytes(slots->device)) / SLOT_BYTES(size);
+	count = slots_to_make(growth, size, CT_MIN((size_t)(end - slot), room));
+	if (count)
+		result = make(slot, count, SLOT_BYTES(size), growth->threads);
+	pthread_mutex_unlock(&growing);
+	ct_owner_leave(capture_mode);
+	if (result && slot < end) {
+		ct_log("no more memory can be pinned for staging: %s", ct_result_text(result));
+		growth->allowed_bytes = 0;
 	}
-	return NULL;
+	growth->allowed_bytes -= CT_MIN(growth->allowed_bytes, count * SLOT_BYTES(size));
+	return result ? NULL : slot;
 }
 
-struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, size_t *growth_bytes)
+struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, struct ct_growth *growth)
 {
 	struct ct_slot *slot = NULL;
 	int fitting = 0;
@@ -103,7 +122,7 @@ struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, size_t *growt
 		fitting++;
 	for (int size = fitting; size < CT_SLOT_SIZES && !slot; size++)
 		slot = take_made(slots, size);
-	return slot || !*growth_bytes ? slot : take_new(slots, fitting, growth_bytes);
+	return slot || !growth->allowed_bytes ? slot : take_new(slots, fitting, growth);
 }
 
 void ct_slot_return(struct ct_slot *slot, bool is_in_flight)

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * A context's pinned staging buffers, or slots. Each is allocated when it is first needed, and is
- * freed with the context. Taking and returning a slot needs no lock, so a host function can do it.
+ * A context's pinned staging buffers, or slots. They are allocated when first needed, and end with
+ * the context, as copy/host/pinned.h describes. Taking and returning a slot needs no lock, so a
+ * host function can do it.
  */
 #pragma once
 
@@ -31,11 +32,15 @@ struct ct_slots {
 /* The slots of `context`, which must be current; or NULL. */
 struct ct_slots *ct_slots_find(const struct ct_context *context);
 
-/*
- * A free slot of at least `bytes`, or NULL. It allocates a new slot only while `*growth_bytes` is
- * above 0, and subtracts its size. The thread's capture mode must be relaxed.
- */
-struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, size_t *growth_bytes);
+/* How one call may add slots. */
+struct ct_growth {
+	size_t allowed_bytes; /* new slots are made while this is above 0, and reduce it */
+	size_t needed_bytes;  /* what the call has yet to put in slots */
+	unsigned threads;     /* for ct_pinned_alloc() */
+};
+
+/* A free slot of at least `bytes`, or NULL. The thread's capture mode must be relaxed. */
+struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, struct ct_growth *growth);
 
 /* A slot that is in flight can be taken again once its event has completed. */
 void ct_slot_return(struct ct_slot *slot, bool is_in_flight);

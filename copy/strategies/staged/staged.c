@@ -7,20 +7,15 @@
 #include "copy/strategies/staged/faults.h"
 #include "copy/strategies/staged/pipeline.h"
 
-/* Pinning one byte costs about what staging gains on this many. No call pins more than it gains. */
-#define GROWTH_RATIO 8
-
-static void run_pipeline(struct ct_pipeline *pipeline, const struct ct_batch *batch)
+static void run_pipeline(struct ct_pipeline *pipeline)
 {
 	const struct ct_target *target = pipeline->target;
 	const struct ct_staging_plan *plan = target->staging;
 	bool is_upload = pipeline->job->layout.is_upload;
 	int capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
 
-	/* Behind earlier work no slot comes free, so all of the batch needs room at once. */
-	pipeline->growth_bytes =
-		plan->is_queued ? SIZE_MAX
-				: CT_MAX(2 * plan->chunk_bytes, batch->total_bytes / GROWTH_RATIO);
+	pipeline->growth = (struct ct_growth){ .allowed_bytes = plan->growth_bytes,
+					       .threads = plan->pinning_threads };
 	pipeline->early_bytes = plan->is_queued ? target->constraints.early_bytes : 0;
 
 	/* In the default mode, querying an event invalidates a capture on any other stream. */
@@ -71,7 +66,7 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 	if (!pipeline.job)
 		return ct_strategy_run(plan->rest_strategy, batch, target);
 	pipeline.job->checks_pages = checks_pieces;
-	run_pipeline(&pipeline, batch);
+	run_pipeline(&pipeline);
 	result = pipeline.result
 			 ? pipeline.result
 			 : copy_rest(&pipeline.job->layout, pipeline.assigned_bytes, target);

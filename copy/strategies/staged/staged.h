@@ -18,6 +18,9 @@ struct ct_staging_plan {
 	bool is_queued;
 	size_t chunk_bytes;
 
+	size_t growth_bytes;      /* about the most that this call may pin for new buffers */
+	unsigned pinning_threads; /* that pin them; with 0 the driver does */
+
 	/* What sends a chunk between its pinned buffer and the device. The last class is open. */
 	unsigned char chunk_strategies[CT_CHUNK_CLASSES];
 	int chunk_classes; /* how many of those are filled in; at least 1 */

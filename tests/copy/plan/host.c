@@ -94,6 +94,12 @@ void copytune_ask(const struct copytune_question *question, struct copytune_answ
 	*answer = ct_view_answer(&host.view, question);
 }
 
+unsigned copytune_host_threads(int device, enum copytune_host_task task, size_t bytes)
+{
+	(void)device;
+	return ct_entry_host_threads(host.view.entry, (int)task, bytes);
+}
+
 enum copytune_goal copytune_default_goal(void)
 {
 	return host.view.goal;
