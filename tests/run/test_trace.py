@@ -8,7 +8,7 @@ import signal
 import pytest
 from copying import SIZES, Batch, always, staged, submit
 from running import PRELOAD, UPLOAD, UPLOAD_BYTES, preloading, read_trace, tuned
-from support import RECORDINGS, copytune, run, write_policy
+from support import COPYTUNE, MIB, RECORDINGS, copytune, emulated, run, write_policy
 
 TRACE = """# trace: 1
 # observed: false
@@ -99,6 +99,61 @@ def test_a_summary_for_a_program_that_links_the_library(start_client, policy_pat
     client.enter(0)
     assert submit(client.stream(), Batch(client, SIZES, "h2d")) == 0
     assert table(client.close()) == {("h2d", "loop"): 1, ("total", ""): 1}
+
+
+@pytest.fixture
+def start_tuned_client(start_client, trace, monkeypatch):
+    """Starts a client, with a context, under `copytune run` with these options."""
+
+    def start(*options):
+        command = *emulated(COPYTUNE), "run", "--trace", trace, *options
+        monkeypatch.setattr("client.emulated", lambda program: [*command, *emulated(program)])
+        client = start_client(**preloading())
+        client.start_cuda()
+        client.enter(0)
+        return client
+
+    return start
+
+
+def test_host_calls_have_rows_of_their_own(start_tuned_client, trace, policy_path, tmp_path):
+    write_policy(policy_path, always("loop", host_threads={"pin": "4MiB 2", "memcpy": "4MiB 2"}))
+    (tmp_path / "data").write_bytes(bytes(4 * MIB))
+    client = start_tuned_client("--observe")
+    file = client.call("open", tmp_path / "data", 0)
+    for size in 3 * MIB, 4 * MIB:
+        pinned, pageable = client.make("cuMemHostAlloc", size, 0), client.pageable(size)
+        client.word("memcpy", pinned, pageable, size)
+        assert client.word("pread", file, pinned, size, 0) == size
+        client.cuda("cuMemHostRegister_v2", pageable, size, 0)
+    summary = client.close()
+    expected = []
+    for route, asked, copies in (
+        ("host-alloc", "driver", 0),
+        ("host-register", "driver", 0),
+        ("memcpy", "libc", 1),
+        ("pread", "libc", 1),
+    ):
+        expected.append([route, asked, asked, 4 * MIB, 1, copies, 3 * MIB, ""])
+        expected.append([route, asked, "threads", 4 * MIB, 1, copies, 4 * MIB, ""])
+    rows = read_trace(trace)
+    assert all(row.pop("host_ns") > 0 for row in rows)
+    assert [list(row.values()) for row in rows] == expected
+    assert table(summary) == {(row[0], row[2]): 1 for row in expected}
+    assert "estimate" not in summary and "made no copy" not in summary
+
+
+def test_pinning_is_not_in_the_total_or_the_estimate(start_tuned_client, standin, trace):
+    standin.configure(routes="pageable-h2d")
+    standin.probe()
+    client = start_tuned_client()
+    client.make("cuMemHostAlloc", MIB, 0)
+    device = client.make("cuMemAlloc", UPLOAD_BYTES)
+    client.cuda("cuMemcpyHtoD_v2", device, client.pageable(UPLOAD_BYTES), UPLOAD_BYTES)
+    calls = table(client.close())
+    assert (calls["total", ""], calls["host-alloc", "driver"]) == (1, 1)
+    saved = {row["route"]: row["saved_ns"] for row in read_trace(trace)}
+    assert saved["host-alloc"] == "" and saved["pageable-h2d"] > 0
 
 
 def draw(folder, *texts, encoding="utf-8", status=0):
