@@ -18,7 +18,7 @@
 #include <stddef.h>
 #include <string.h>
 
-/* Nothing was enqueued: copy by your own path. No CUresult or cudaError_t has this value. */
+/* Nothing was done: take your own path. No CUresult or cudaError_t has this value. */
 #define COPYTUNE_OPTIONAL_UNAVAILABLE (-1)
 
 #ifdef __cplusplus
@@ -57,21 +57,24 @@ struct copytune_optional_options {
 #define COPYTUNE_OPTIONAL_NO_LOAD 0x200U
 #define COPYTUNE_OPTIONAL_READ_NOW 0x400U
 
-struct copytune_optional_state_v2 {
+struct copytune_optional_state_v3 {
 	pthread_once_t policy_once, copy_once;
 	size_t (*threshold)(int device);
 	unsigned (*flags)(int device, const size_t *sizes, size_t count);
 	int (*batch)(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
 		     struct CUstream_st *stream, const struct copytune_optional_options *options);
 	int (*load_kernel)(struct CUstream_st *stream);
+	int (*host_alloc)(void **memory, size_t size, unsigned flags);
+	int (*host_free)(void *memory);
 };
 
 /* Weak, so that source files share it; hidden, so that libraries with their own copies do not. */
-extern struct copytune_optional_state_v2 copytune_optional_v2;
+extern struct copytune_optional_state_v3 copytune_optional_v3;
 __attribute__((weak,
-	       visibility("hidden"))) struct copytune_optional_state_v2 copytune_optional_v2 = {
+	       visibility("hidden"))) struct copytune_optional_state_v3 copytune_optional_v3 = {
 	PTHREAD_ONCE_INIT,      PTHREAD_ONCE_INIT,      COPYTUNE_OPTIONAL_NULL,
-	COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL
+	COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL,
+	COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL
 };
 
 /* `function` points to a function pointer, to which ISO C will not assign what dlsym returns. */
@@ -88,8 +91,8 @@ static inline void copytune_optional_find_policy(void)
 	int saved_errno = errno;
 	void *library = dlopen("libcopytune.so.1", RTLD_NOW | RTLD_LOCAL);
 
-	copytune_optional_bind(&copytune_optional_v2.threshold, library, "copytune_threshold");
-	copytune_optional_bind(&copytune_optional_v2.flags, library, "copytune_flags");
+	copytune_optional_bind(&copytune_optional_v3.threshold, library, "copytune_threshold");
+	copytune_optional_bind(&copytune_optional_v3.flags, library, "copytune_flags");
 	errno = saved_errno;
 }
 
@@ -98,17 +101,19 @@ static inline void copytune_optional_find_copy(void)
 	int saved_errno = errno;
 	void *library = dlopen("libcopytune-cuda.so.1", RTLD_NOW | RTLD_LOCAL);
 
-	copytune_optional_bind(&copytune_optional_v2.batch, library,
+	copytune_optional_bind(&copytune_optional_v3.batch, library,
 			       "copytune_memcpy_batch_async_ex");
-	copytune_optional_bind(&copytune_optional_v2.load_kernel, library, "copytune_load_kernel");
+	copytune_optional_bind(&copytune_optional_v3.load_kernel, library, "copytune_load_kernel");
+	copytune_optional_bind(&copytune_optional_v3.host_alloc, library, "copytune_host_alloc");
+	copytune_optional_bind(&copytune_optional_v3.host_free, library, "copytune_host_free");
 	errno = saved_errno;
 }
 
 /* copytune_threshold(), or 128 KiB without libcopytune. */
 static inline size_t copytune_optional_threshold(int device)
 {
-	pthread_once(&copytune_optional_v2.policy_once, copytune_optional_find_policy);
-	return copytune_optional_v2.threshold ? copytune_optional_v2.threshold(device) : 131072;
+	pthread_once(&copytune_optional_v3.policy_once, copytune_optional_find_policy);
+	return copytune_optional_v3.threshold ? copytune_optional_v3.threshold(device) : 131072;
 }
 
 /*
@@ -119,9 +124,9 @@ static inline unsigned copytune_optional_flags(int device, const size_t *sizes, 
 {
 	size_t threshold;
 
-	pthread_once(&copytune_optional_v2.policy_once, copytune_optional_find_policy);
-	if (copytune_optional_v2.flags)
-		return copytune_optional_v2.flags(device, sizes, count);
+	pthread_once(&copytune_optional_v3.policy_once, copytune_optional_find_policy);
+	if (copytune_optional_v3.flags)
+		return copytune_optional_v3.flags(device, sizes, count);
 	threshold = copytune_optional_threshold(device);
 	for (size_t i = 0; sizes && i < count; i++)
 		if (sizes[i] > threshold)
@@ -144,10 +149,10 @@ static inline int copytune_optional_memcpy_batch_async_ex(
 	void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
 	struct CUstream_st *stream, const struct copytune_optional_options *options)
 {
-	pthread_once(&copytune_optional_v2.copy_once, copytune_optional_find_copy);
-	if (!copytune_optional_v2.batch)
+	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v3.batch)
 		return COPYTUNE_OPTIONAL_UNAVAILABLE;
-	return copytune_optional_v2.batch(dsts, srcs, sizes, count,
+	return copytune_optional_v3.batch(dsts, srcs, sizes, count,
 					  copytune_optional_stream(stream), options);
 }
 
@@ -167,10 +172,33 @@ static inline int copytune_optional_memcpy_async(void *dst, const void *src, siz
 
 static inline int copytune_optional_load_kernel(struct CUstream_st *stream)
 {
-	pthread_once(&copytune_optional_v2.copy_once, copytune_optional_find_copy);
-	if (!copytune_optional_v2.load_kernel)
+	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v3.load_kernel)
 		return COPYTUNE_OPTIONAL_UNAVAILABLE;
-	return copytune_optional_v2.load_kernel(copytune_optional_stream(stream));
+	return copytune_optional_v3.load_kernel(copytune_optional_stream(stream));
+}
+
+/*
+ * Both give COPYTUNE_OPTIONAL_UNAVAILABLE without libcopytune-cuda 1.2 or later: then call
+ * cudaHostAlloc() and cudaFreeHost(). The search is made once, so within a program or shared
+ * library both are available or neither is, and memory is freed by the function that matches its
+ * allocation.
+ */
+
+static inline int copytune_optional_host_alloc(void **memory, size_t size, unsigned flags)
+{
+	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v3.host_alloc)
+		return COPYTUNE_OPTIONAL_UNAVAILABLE;
+	return copytune_optional_v3.host_alloc(memory, size, flags);
+}
+
+static inline int copytune_optional_host_free(void *memory)
+{
+	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v3.host_free)
+		return COPYTUNE_OPTIONAL_UNAVAILABLE;
+	return copytune_optional_v3.host_free(memory);
 }
 
 #ifdef __cplusplus

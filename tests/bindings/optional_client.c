@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A client of copytune_optional.h, in the subset that C and C++ share. Threads race to make the
- * first calls. Prints the threshold, the flags for the sizes given, and what became of a copy.
+ * first calls. Prints the threshold, the flags for the sizes given, and what became of a copy
+ * and of a pinned allocation.
  */
 #include <copytune_optional.h>
 #include <stdio.h>
@@ -25,6 +26,20 @@ static void start_driver(void)
 	copytune_optional_bind(&retain, driver, "cuDevicePrimaryCtxRetain");
 	if (init && (init(0) || retain(&context, 0)))
 		abort();
+}
+
+/* The two calls must agree, or the caller would free memory by the wrong function. */
+static int use_pinned_memory(void)
+{
+	const size_t size = 4 << 20;
+	void *memory = NULL;
+	int status = copytune_optional_host_alloc(&memory, size, 0);
+
+	if (status == 0)
+		memset(memory, 1, size);
+	if (status != copytune_optional_host_free(memory))
+		abort();
+	return status;
 }
 
 static void *ask(void *answer)
@@ -52,7 +67,8 @@ static void *ask(void *answer)
 	src = "C";
 	if (status != copytune_optional_memcpy_batch_async_ex(&dst, &src, &size, 1, NULL, &options))
 		abort();
-	snprintf((char *)answer, sizeof(*answers), "%zu %u %d %s", threshold, flags, status, copy);
+	snprintf((char *)answer, sizeof(*answers), "%zu %u %d %d %s", threshold, flags, status,
+		 use_pinned_memory(), copy);
 	return NULL;
 }
 

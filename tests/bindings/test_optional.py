@@ -5,12 +5,16 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import KIB, run
+from support import KIB, SOURCE, run
 
 CLIENT = Path(__file__).with_name("optional_client.c")
 OTHER_FILE = """
 #include <copytune_optional.h>
 size_t threshold_from_another_file(void) { return copytune_optional_threshold(-1); }
+"""
+LIBRARY_1_1 = """
+int copytune_memcpy_batch_async_ex(void) { return 0; }
+int copytune_load_kernel(void) { return 0; }
 """
 RULE = 128 * KIB
 MIRROR = "struct copytune_optional_options"
@@ -46,7 +50,7 @@ def client(build, request):
 
 
 def ask(client, *sizes, env):
-    """The threshold, the flags, the status and the destination, on which all threads agree."""
+    """What all threads agree on: threshold, flags, status of copying and of pinning, the copy."""
     (answer,) = set(run(client, *sizes, env=env).stdout.splitlines())
     *numbers, destination = answer.split()
     return (*map(int, numbers), destination)
@@ -57,8 +61,8 @@ def ask(client, *sizes, env):
     [([], 1), ([0], 1), ([RULE] * 3, 1), ([RULE + 1], 0), ([1, RULE + 1, 0], 0), ([2**64 - 1], 0)],
 )
 def test_the_fallback_is_the_librarys_fixed_rule(client, installed, absent, standin, sizes, flags):
-    assert ask(client, *sizes, env=absent) == (RULE, flags, -1, "unset")
-    assert ask(client, *sizes, env=installed.env) == (RULE, flags, 0, "COPied")
+    assert ask(client, *sizes, env=absent) == (RULE, flags, -1, -1, "unset")
+    assert ask(client, *sizes, env=installed.env) == (RULE, flags, 0, 0, "COPied")
 
 
 def test_only_the_library_reads_the_policy(client, installed, absent, standin, policy_path):
@@ -70,7 +74,13 @@ def test_only_the_library_reads_the_policy(client, installed, absent, standin, p
 def test_the_policy_library_serves_alone(client, installed, absent, policy_path):
     policy_path.write_text("threshold: 1KiB\n")
     shutil.copy(installed.libdir / "libcopytune.so.1", absent["LD_LIBRARY_PATH"])
-    assert ask(client, 2 * KIB, env=absent) == (KIB, 0, -1, "unset")
+    assert ask(client, 2 * KIB, env=absent) == (KIB, 0, -1, -1, "unset")
+
+
+def test_a_library_before_1_2_copies_but_does_not_pin(client, cc, absent):
+    library = absent["LD_LIBRARY_PATH"] / "libcopytune-cuda.so.1"
+    cc("-", "-shared", "-fPIC", "-o", library, input=LIBRARY_1_1)
+    assert ask(client, env=absent)[2:4] == (0, -1)
 
 
 def test_each_library_is_looked_for_once(client, absent):
@@ -104,6 +114,13 @@ def test_its_options_are_the_librarys(cc, installed):
     source = "#include <copytune_cuda.h>\n#include <copytune_optional.h>\n"
     source += "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
     assert not cc(f"-I{installed.includedir}", "-fsyntax-only", "-", input=source).stderr
+
+
+def test_it_links_with_a_file_that_has_an_older_copy(build, cc, installed, standin, tmp_path):
+    older = SOURCE / "tests/formats/1.0.0/include"
+    source = OTHER_FILE.replace("threshold_from_another_file", "older_threshold")
+    cc("-", "-c", f"-I{older}", "-o", tmp_path / "older.o", input=source)
+    assert ask(build(f"-Wl,{tmp_path}/older.o"), env=installed.env)[2:4] == (0, 0)
 
 
 def test_a_shared_library_exports_nothing_of_it(build, need):
