@@ -14,4 +14,5 @@ $(pkgconfig_DATA) $(cmake_DATA): %: %.in Makefile
 
 EXTRA_DIST += $(pkgconfig_DATA:=.in) $(cmake_DATA:=.in) \
 	examples/kv_swap.py examples/rmm/CMakeLists.txt examples/rmm/rmm_copy.cpp \
+	examples/rmm/pinned_resource.hpp \
 	bindings/LICENSE.libyaml bindings/wheel_hook.py tests/bindings

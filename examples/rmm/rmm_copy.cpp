@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 // Copies between rmm::device_buffers from a pool: once by the runtime's own batch call with
 // copytune's flags, and once by copytune's batch call. Checks the bytes, then times each way.
+// The bytes are read back into pinned memory from a pool over copytune_pinned_resource.
 #include <copytune_cuda.h>
 #include <cuda_runtime.h>
 
@@ -12,10 +13,13 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <cstring>
 #include <random>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "pinned_resource.hpp"
 
 struct batch {
 	std::vector<void *> dsts;
@@ -70,7 +74,7 @@ static double median_us(copier copy, const batch &copies, const rmm::cuda_stream
 }
 
 static void run(const char *name, copier copy, rmm::mr::pool_memory_resource &pool,
-		const rmm::cuda_stream &stream)
+		rmm::mr::pool_memory_resource &pinned_pool, const rmm::cuda_stream &stream)
 {
 	std::mt19937 random(1);
 	std::vector<std::vector<unsigned char>> contents(256);
@@ -92,11 +96,10 @@ static void run(const char *name, copier copy, rmm::mr::pool_memory_resource &po
 	copy(copies, stream.value());
 	stream.synchronize();
 	for (size_t i = 0; i < contents.size(); i++) {
-		std::vector<unsigned char> bytes(copies.sizes[i]);
+		rmm::device_buffer bytes(dsts[i], stream, pinned_pool);
 
-		check(cudaMemcpy(bytes.data(), copies.dsts[i], bytes.size(), cudaMemcpyDefault),
-		      "cudaMemcpy");
-		if (bytes != contents[i])
+		stream.synchronize();
+		if (std::memcmp(bytes.data(), contents[i].data(), bytes.size()) != 0)
 			throw std::runtime_error("buffer " + std::to_string(i) + " differs");
 	}
 	std::printf("%-18s %zu buffers checked, %.1f us\n", name, contents.size(),
@@ -108,14 +111,15 @@ int main()
 	try {
 		rmm::cuda_stream stream;
 		rmm::mr::pool_memory_resource pool{ rmm::mr::cuda_memory_resource{}, 64 << 20 };
+		rmm::mr::pool_memory_resource pinned_pool{ copytune_pinned_resource{}, 64 << 20 };
 		int device = rmm::get_current_cuda_device().value();
 
 		std::printf("threshold: %zu bytes (%s)\n", copytune_threshold(device),
 			    copytune_source_name(copytune_threshold_source(device)));
 		// Or the first batches would go without the kernel, until its load had paid.
 		copytune_load_kernel(stream.value());
-		run("by flags:", copy_by_flags, pool, stream);
-		run("by the batch call:", copy_by_batch_call, pool, stream);
+		run("by flags:", copy_by_flags, pool, pinned_pool, stream);
+		run("by the batch call:", copy_by_batch_call, pool, pinned_pool, stream);
 	} catch (const std::exception &error) {
 		std::fprintf(stderr, "rmm_copy: %s\n", error.what());
 		return 1;

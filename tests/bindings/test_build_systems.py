@@ -5,7 +5,7 @@ import importlib.util
 from pathlib import Path
 
 import pytest
-from support import SANITIZED, SOURCE, run
+from support import SANITIZED, SOURCE, STANDIN, run, standin_entry, write_policy
 
 CLIENTS = {
     "copytune": """
@@ -98,13 +98,43 @@ def test_cmake_finds_the_headers_through_a_link_such_as_lib(cmake, installed, tm
     assert f"headers={installed.includedir}\n" in result.stdout
 
 
-@pytest.mark.skipif(SANITIZED, reason="librmm is not built with sanitizers")
-def test_the_rmm_example_builds(need, installed, tmp_path):
+@pytest.fixture
+def rmm_folders():
+    """Where the wheels of librmm and of its logger are."""
+    if SANITIZED:
+        pytest.skip("librmm is not built with sanitizers")
     specs = [importlib.util.find_spec(name) for name in ("librmm", "rapids_logger")]
     if not all(specs):
         pytest.skip("the librmm wheel is not installed")
+    return [Path(spec.origin).parent for spec in specs]
+
+
+def test_the_rmm_pinned_resource(cc, need, installed, rmm_folders, standin, policy_path, tmp_path):
+    write_policy(policy_path, standin_entry(0, host_threads={"pin": "2MiB 2"}))
+    toolkit = Path(need("nvcc")).resolve().parent.parent
+    flags = ["-std=c++20", f"-I{SOURCE}/examples/rmm", f"-I{installed.includedir}"]
+    for folder in rmm_folders:
+        flags += [f"-isystem{folder}/include", f"-isystem{folder}/include/rapids"]
+    libdirs = installed.libdir, STANDIN, *(folder / "lib64" for folder in rmm_folders)
+    env = {"LD_LIBRARY_PATH": ":".join(map(str, libdirs)), "COPYTUNE_LOG": 1}
+    flags += [f"-isystem{toolkit}/include", *(f"-L{libdir}" for libdir in libdirs)]
+    libraries = "-lrmm", "-lcopytune-cuda", "-l:libcuda.so.1", "-lstdc++"
+    source, client = Path(__file__).with_name("rmm_pinned_client.cpp"), tmp_path / "client"
+    cc(source, *flags, *libraries, "-o", client, language="c++", env=env, timeout=600)
+    result = run(client, env=env)
+    assert f"pinning {8 << 20} bytes" in result.stderr
+    assert result.stdout.splitlines() == [
+        "null, null",
+        "pinned, unpinned",
+        "pinned, unpinned",
+        "bad_alloc",
+        "out_of_memory",
+    ]
+
+
+def test_the_rmm_example_builds(need, installed, rmm_folders, tmp_path):
     need("nvcc")
-    folders = [installed.libdir, *(Path(spec.origin).parent / "lib64" for spec in specs)]
+    folders = [installed.libdir, *(folder / "lib64" for folder in rmm_folders)]
     env = {"CMAKE_PREFIX_PATH": ":".join(f"{folder}/cmake" for folder in folders), "MAKEFLAGS": ""}
     env["CXXFLAGS"] = "-Wall -Wextra -Werror"
     run(need("cmake"), "-S", SOURCE / "examples/rmm", "-B", tmp_path / "b", env=env)
