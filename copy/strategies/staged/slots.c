@@ -28,7 +28,10 @@ struct ct_slots *ct_slots_find(const struct ct_context *context)
 	return slots;
 }
 
-/* The driver does not say when a context ends, but it then forgets the context's memory. */
+/*
+ * The driver does not say when a context ends, but it then forgets the context's memory. If another
+ * allocation gets that address, the sum is too high, which is safe.
+ */
 static size_t pinned_bytes(CUdevice device)
 {
 	size_t bytes = 0;
@@ -38,7 +41,7 @@ static size_t pinned_bytes(CUdevice device)
 			for_each_slot(slot, each, size)
 				if (slot->memory && !ct_address_is_pageable(slot->memory))
 					bytes += SLOT_BYTES(size);
-	return bytes;
+	return CT_MIN(bytes, MOST_BYTES_A_GPU);
 }
 
 /* The driver is no faster on many slots at once, and then the first would be ready later. */
