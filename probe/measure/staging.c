@@ -1,21 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/staging.h"
 
-#include <math.h>
-
 #include "copy/host/cpus.h"
-#include "probe/fit/grid.h"
+#include "probe/measure/race.h"
 #include "probe/measure/timing.h"
 
 #define FIRST_BYTES (256 * CT_KIB)
 #define LAST_BYTES (64 * CT_MIB)
 #define SIZE_STEP 4
-
-#define ROUNDS 5
-#define NEAR_ENOUGH 1.05
-
-/* A setting this far behind the best sits out the other rounds. */
-#define HOPELESS_RATIO 1.4
 
 /* With less than this for each, more threads cannot repay their waking. */
 #define LEAST_THREAD_BYTES (64 * CT_KIB)
@@ -26,56 +18,29 @@
 
 static const unsigned thread_counts[] = { 1, 2, 3, 4, 6, 8, 12, 16 };
 
-struct setting {
-	struct ct_step step;
-	double time_us[ROUNDS];
-	size_t runs;
+struct staged_copy {
+	struct ct_rig *rig;
+	int route;
+	size_t bytes;
 };
 
-static double time_once(struct ct_rig *rig, const struct ct_trial *trial, struct ct_step step)
+static double time_once(void *context, struct ct_step step)
 {
+	const struct staged_copy *copy = context;
+	const struct ct_trial trial = { copy->route, 1, &copy->bytes, COPYTUNE_FORM_BATCH };
 	const struct ct_visit visit = { { [CT_LATENCY] = 1U << COPYTUNE_STRATEGY_STAGED }, 1, 1 };
 	double time_us[CT_STRATEGY_END][CT_METRIC_END];
 
-	rig->staging[trial->route] = (struct ct_steps){ 1, { step } };
-	ct_visit_run(rig, trial, &visit, time_us);
+	copy->rig->staging[copy->route] = (struct ct_steps){ 1, { step } };
+	ct_visit_run(copy->rig, &trial, &visit, time_us);
 	return time_us[COPYTUNE_STRATEGY_STAGED][CT_LATENCY];
 }
 
-static double typical_us(struct setting *setting)
-{
-	return ct_median(setting->time_us, setting->runs);
-}
-
-/* The first of the settings that comes near enough to the fastest. */
-static struct ct_step race(struct ct_rig *rig, const struct ct_trial *trial,
-			   struct setting *settings, size_t count)
-{
-	double least_us = INFINITY;
-	size_t first = 0;
-
-	for (size_t round = 0; round < ROUNDS; round++) {
-		for (struct setting *each = settings; each < settings + count; each++) {
-			if (round < 2 ||
-			    fmin(each->time_us[0], each->time_us[1]) <= HOPELESS_RATIO * least_us)
-				each->time_us[each->runs++] = time_once(rig, trial, each->step);
-			least_us = fmin(least_us, each->time_us[each->runs - 1]);
-		}
-	}
-	least_us = INFINITY;
-	for (size_t i = 0; i < count; i++)
-		least_us = fmin(least_us, typical_us(&settings[i]));
-	while (typical_us(&settings[first]) > NEAR_ENOUGH * least_us)
-		first++;
-	return settings[first].step;
-}
-
 /* A larger copy is never better off with far fewer threads or a far smaller chunk. */
-static struct ct_step measure_step(struct ct_rig *rig, const struct ct_trial *trial,
-				   struct ct_step before)
+static struct ct_step measure_step(struct staged_copy *copy, struct ct_step before)
 {
-	struct setting settings[CT_LENGTH(thread_counts)];
-	size_t bytes = trial->sizes[0], count = 0;
+	struct ct_race race = { .time_once = time_once, .context = copy };
+	size_t bytes = copy->bytes;
 	struct ct_step step = { .from_bytes = bytes / 2 };
 	size_t least_chunk_bytes = CT_MAX(bytes / MOST_CHUNKS, CT_LEAST_CHUNK_BYTES);
 	cpu_set_t cpus;
@@ -85,16 +50,16 @@ static struct ct_step measure_step(struct ct_rig *rig, const struct ct_trial *tr
 	for (step.chunk_bytes = CT_MIN(bytes, CT_MOST_CHUNK_BYTES);
 	     step.chunk_bytes >= CT_MAX(before.chunk_bytes / 2, least_chunk_bytes);
 	     step.chunk_bytes /= 2)
-		settings[count++] = (struct setting){ .step = step };
-	step = race(rig, trial, settings, count);
+		ct_race_add(&race, step);
+	step = ct_race_run(&race, CT_NEAR_ENOUGH)->step;
 
-	count = 0;
+	race.count = 0;
 	for (size_t i = 0; i < CT_LENGTH(thread_counts); i++) {
 		step.threads = thread_counts[i];
 		if (step.threads <= most_threads && 2 * step.threads >= before.threads)
-			settings[count++] = (struct setting){ .step = step };
+			ct_race_add(&race, step);
 	}
-	return race(rig, trial, settings, count);
+	return ct_race_run(&race, CT_NEAR_ENOUGH)->step;
 }
 
 static size_t last_size(struct ct_rig *rig, int route)
@@ -111,10 +76,10 @@ void ct_warm_up_staging(struct ct_rig *rig, int route)
 	const struct ct_step widest = { 0, thread_counts[CT_LENGTH(thread_counts) - 1],
 					CT_MOST_CHUNK_BYTES };
 	const struct ct_steps staging = rig->staging[route];
-	size_t bytes = last_size(rig, route);
+	struct staged_copy copy = { rig, route, last_size(rig, route) };
 
 	for (int run = 0; run < WARM_UP_RUNS; run++)
-		time_once(rig, &(struct ct_trial){ route, 1, &bytes, COPYTUNE_FORM_BATCH }, widest);
+		time_once(&copy, widest);
 	rig->staging[route] = staging;
 }
 
@@ -127,8 +92,7 @@ void ct_measure_staging(struct ct_rig *rig, int route)
 	rig->compares_threads = true;
 	ct_warm_up_staging(rig, route);
 	for (size_t bytes = FIRST_BYTES; bytes <= last_bytes && !rig->failure; bytes *= SIZE_STEP) {
-		step = measure_step(
-			rig, &(struct ct_trial){ route, 1, &bytes, COPYTUNE_FORM_BATCH }, step);
+		step = measure_step(&(struct staged_copy){ rig, route, bytes }, step);
 		found.steps[found.step_count++] = step;
 	}
 	rig->compares_threads = false;
