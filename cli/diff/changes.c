@@ -10,11 +10,17 @@
 #include "cli/json.h"
 
 static const char *const topics[] = {
-	[CT_CHANGED_THRESHOLD] = "threshold",   [CT_CHANGED_RANGES] = "ranges",
-	[CT_CHANGED_PEAKS] = "peaks",           [CT_CHANGED_ENGINES] = "engines",
-	[CT_CHANGED_TIMES] = "times",           [CT_CHANGED_STAGING] = "staging",
-	[CT_CHANGED_STRATEGIES] = "strategies", [CT_CHANGED_PLATFORM] = "platform",
-	[CT_CHANGED_SETTINGS] = "settings",     [CT_CHANGED_HEALTH] = "health",
+	[CT_CHANGED_THRESHOLD] = "threshold",
+	[CT_CHANGED_RANGES] = "ranges",
+	[CT_CHANGED_PEAKS] = "peaks",
+	[CT_CHANGED_ENGINES] = "engines",
+	[CT_CHANGED_TIMES] = "times",
+	[CT_CHANGED_STAGING] = "staging",
+	[CT_CHANGED_STRATEGIES] = "strategies",
+	[CT_CHANGED_PLATFORM] = "platform",
+	[CT_CHANGED_SETTINGS] = "settings",
+	[CT_CHANGED_HEALTH] = "health",
+	[CT_CHANGED_HOST_THREADS] = "host_threads",
 };
 
 struct ct_change *ct_changes_add(struct ct_changes *changes, enum ct_change_topic topic,

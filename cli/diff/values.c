@@ -137,6 +137,11 @@ void ct_compare_entries(const struct ct_entry *before, const struct ct_entry *no
 			ct_for_each_strategy(strategy)
 				compare_times(before, now, form, route, strategy, changes);
 	}
+	for (int task = 1; task < CT_HOST_TASK_END; task++)
+		ct_changes_add(changes, CT_CHANGED_HOST_THREADS,
+			       ct_steps_text(&before->host_threads[task]).text,
+			       ct_steps_text(&now->host_threads[task]).text, "the threads for '%s'",
+			       ct_word_name(&ct_host_tasks, task));
 	ct_compare_ranges(before, now, changes);
 }
 

@@ -58,20 +58,22 @@ static void print_ranges(const char *key, const struct ct_view *view, unsigned u
 	ct_json_end_object();
 }
 
-static void print_staging(const struct ct_entry *entry)
+/* `rows` is indexed by the values of `words`. */
+static void print_steps(const char *key, const struct ct_words *words, const struct ct_steps *rows)
 {
-	ct_json_begin_object("staging");
-	ct_for_each_route(route) {
-		const struct ct_steps *staging = &entry->staging[route];
-
-		if (!staging->step_count)
+	ct_json_begin_object(key);
+	for (int row = 1; row < words->end; row++) {
+		if (!rows[row].step_count)
 			continue;
-		ct_json_begin_array(ct_word_name(&ct_routes, route));
-		for (unsigned i = 0; i < staging->step_count; i++) {
+		ct_json_begin_array(ct_word_name(words, row));
+		for (unsigned i = 0; i < rows[row].step_count; i++) {
+			const struct ct_step *step = &rows[row].steps[i];
+
 			ct_json_begin_object(NULL);
-			ct_json_size("from_bytes", staging->steps[i].from_bytes);
-			ct_json_size("threads", staging->steps[i].threads);
-			ct_json_size("chunk_bytes", staging->steps[i].chunk_bytes);
+			ct_json_size("from_bytes", step->from_bytes);
+			ct_json_size("threads", step->threads);
+			if (step->chunk_bytes)
+				ct_json_size("chunk_bytes", step->chunk_bytes);
 			ct_json_end_object();
 		}
 		ct_json_end_array();
@@ -93,7 +95,8 @@ static void print_entry(const struct ct_entry *entry, int64_t now_s)
 	ct_json_string("settings", origin->settings);
 	ct_json_string("retired", ct_time_text(entry->retired_s).text);
 	ct_summary_json(entry, NULL);
-	print_staging(entry);
+	print_steps("staging", &ct_routes, entry->staging);
+	print_steps("host_threads", &ct_host_tasks, entry->host_threads);
 	ct_json_end_object();
 }
 

@@ -199,17 +199,18 @@ static void print_figures(const struct ct_entry *entry)
 	fputs(printed ? "\n" : "", stdout);
 }
 
-static void print_staging(const struct ct_entry *entry)
+/* `rows` is indexed by the values of `words`. */
+static void print_steps(const char *heading, const struct ct_words *words,
+			const struct ct_steps *rows)
 {
 	int printed = 0;
 
-	ct_for_each_route(route) {
-		if (!entry->staging[route].step_count)
+	for (int row = 1; row < words->end; row++) {
+		if (!rows[row].step_count)
 			continue;
 		if (!printed++)
-			puts("\n  Staging, from each size of batch: threads x chunk");
-		printf("    %-12s  %s\n", ct_word_name(&ct_routes, route),
-		       ct_steps_text(&entry->staging[route]).text);
+			printf("\n  %s\n", heading);
+		printf("    %-12s  %s\n", ct_word_name(words, row), ct_steps_text(&rows[row]).text);
 	}
 }
 
@@ -376,7 +377,11 @@ void ct_show_text(const struct ct_survey *survey, int goal, bool all)
 		ct_for_each_goal(each)
 			if (!goal || each == goal)
 				print_ranges(&printer, &subject->view, each);
-		print_staging(subject->view.entry);
+		print_steps("Staging, from each size of batch: threads x chunk", &ct_routes,
+			    subject->view.entry->staging);
+		print_steps(
+			"Pinning and memcpy, from each size: threads, or 0 where they do not gain",
+			&ct_host_tasks, subject->view.entry->host_threads);
 	}
 	if (printer.left_some_out)
 		puts("\nSome ranges are left out; 'copytune show --all' prints them.");

@@ -3,6 +3,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/quantity.h"
 
@@ -99,6 +100,7 @@ static void fit_figures(struct ct_grid grid, const struct ct_recording *recordin
 		entry->staging[route] = recording->staging[route];
 		take_strided(recording, route, entry);
 	}
+	memcpy(entry->host_threads, recording->host_threads, sizeof(entry->host_threads));
 	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
 	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
 	entry->flag_works =

@@ -93,6 +93,9 @@ static int keep_recording(struct ct_samples *samples, struct ct_recording *recor
 				return ct_fail_memory(error);
 		ct_for_each_route(route)
 			fill_in_notes(kept, recording, route);
+		for (int task = 1; task < CT_HOST_TASK_END; task++)
+			if (!kept->host_threads[task].step_count)
+				kept->host_threads[task] = recording->host_threads[task];
 		kept->dropped |= recording->dropped;
 		free(recording->samples);
 		return 0;
@@ -139,12 +142,13 @@ static const char *with_commas(char *text)
 	return text ? ct_skip_blanks(text) : "";
 }
 
-static int add_staging(struct ct_recording *recording, char *text, struct ct_error *error)
+/* `text` starts with one of `words`, whose value is the index into `rows`. */
+static int add_steps(const struct ct_words *words, struct ct_steps *rows, bool has_chunks,
+		     char *text, struct ct_error *error)
 {
-	int route, status = ct_word_parse(&ct_routes, strsep(&text, ":"), &route, error);
+	int row, status = ct_word_parse(words, strsep(&text, ":"), &row, error);
 
-	return status ? status
-		      : ct_steps_parse(with_commas(text), &recording->staging[route], true, error);
+	return status ? status : ct_steps_parse(with_commas(text), &rows[row], has_chunks, error);
 }
 
 static int add_strided(struct ct_recording *recording, int form, char *text, struct ct_error *error)
@@ -186,7 +190,11 @@ static int read_note(struct reader *reader, char *text)
 	if (ct_name_is(key, "dropped"))
 		status = add_dropped(&reader->recording, text, reader->error);
 	else if (ct_name_is(key, "staging"))
-		status = add_staging(&reader->recording, text, reader->error);
+		status =
+			add_steps(&ct_routes, reader->recording.staging, true, text, reader->error);
+	else if (ct_name_is(key, "host_threads"))
+		status = add_steps(&ct_host_tasks, reader->recording.host_threads, false, text,
+				   reader->error);
 	else if (ct_name_is(key, ct_times_key(COPYTUNE_FORM_STRIDED)))
 		status =
 			add_strided(&reader->recording, COPYTUNE_FORM_STRIDED, text, reader->error);

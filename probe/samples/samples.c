@@ -21,6 +21,7 @@ static const struct ct_field note_fields[] = {
 	{ .name = "strided" },
 	{ .name = "host_strided" },
 	{ .name = "staging" },
+	{ .name = "host_threads" },
 	{ .name = "dropped" },
 };
 
@@ -80,6 +81,16 @@ static void print_strided(FILE *stream, const struct ct_recording *recording, in
 	}
 }
 
+/* `rows` is indexed by the values of `words`. */
+static void print_steps(FILE *stream, const char *key, const struct ct_words *words,
+			const struct ct_steps *rows)
+{
+	for (int row = 1; row < words->end; row++)
+		if (rows[row].step_count)
+			fprintf(stream, "# %s: %s: %s\n", key, ct_word_name(words, row),
+				ct_steps_text(&rows[row]).text);
+}
+
 void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 {
 	/* This note starts a GPU's part, so it comes first, and is there even if empty. */
@@ -91,10 +102,8 @@ void ct_recording_print(FILE *stream, const struct ct_recording *recording)
 		if (*value && strcmp(note_fields[note].name, "gpu") != 0)
 			fprintf(stream, "# %s: %s\n", note_fields[note].name, value);
 	}
-	ct_for_each_route(route)
-		if (recording->staging[route].step_count)
-			fprintf(stream, "# staging: %s: %s\n", ct_word_name(&ct_routes, route),
-				ct_steps_text(&recording->staging[route]).text);
+	print_steps(stream, "staging", &ct_routes, recording->staging);
+	print_steps(stream, "host_threads", &ct_host_tasks, recording->host_threads);
 	ct_for_each_strided_form(form)
 		ct_for_each_route(route)
 			print_strided(stream, recording, form, route);

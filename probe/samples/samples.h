@@ -48,6 +48,7 @@ struct ct_recording {
 	size_t link_blocks, unaligned_from_bytes;
 	struct ct_times strided[CT_TIMED_FORM_END - 1][CT_ROUTE_END][CT_STRATEGY_END];
 	struct ct_steps staging[CT_ROUTE_END];
+	struct ct_steps host_threads[CT_HOST_TASK_END];
 	unsigned dropped; /* the strategies that copied wrongly, as bits; their samples are void */
 	struct ct_sample *samples;
 	size_t count;
