@@ -149,8 +149,8 @@ void *ct_pages_map(size_t bytes, struct ct_threads threads)
 				  threads.ignores_load };
 	size_t page_bytes = (size_t)getpagesize();
 	/* With larger small pages, as on some Arm hosts, a huge page is far larger too. */
-	bool tries_huge_pages =
-		page_bytes == CT_LEAST_PAGE_BYTES && now_us() >= huge_pages_paused_until_us;
+	bool tries_huge_pages = page_bytes == CT_LEAST_PAGE_BYTES &&
+				(threads.ignores_load || now_us() >= huge_pages_paused_until_us);
 	char *start;
 
 	if (threads.count > 1)

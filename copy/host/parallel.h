@@ -7,7 +7,7 @@
 
 struct ct_threads {
 	unsigned count;    /* the most that may work, the caller included */
-	bool ignores_load; /* for the probe: take CPUs that are busy too */
+	bool ignores_load; /* for the probe: take busy CPUs too, and never pause huge pages */
 };
 
 struct ct_loop {
