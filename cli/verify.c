@@ -53,6 +53,21 @@ static void print_beside(const struct ct_verification *verification)
 	putchar('\n');
 }
 
+static double host_gain(const struct ct_verification *verification, int task)
+{
+	return exp(verification->host[task].log_gain / (double)verification->host[task].count);
+}
+
+static void print_host(const struct ct_verification *verification, int task, const char *label,
+		       const char *plain_way)
+{
+	size_t count = verification->host[task].count;
+
+	if (count)
+		printf("  %-31s %.2fx %s on %zu size%s\n", label, host_gain(verification, task),
+		       plain_way, count, count == 1 ? "" : "s");
+}
+
 static void print_text(const struct ct_verification *verification, const struct ct_verdict *verdict)
 {
 	printf("  %zu shapes, goal %s, threshold %s (%s)\n", verification->count,
@@ -65,6 +80,9 @@ static void print_text(const struct ct_verification *verification, const struct 
 	printf("  against the best strategy       %.1f%% slower in the mean, %.1f%% at worst\n",
 	       100 * verdict->mean_loss, 100 * verdict->worst_loss);
 	print_beside(verification);
+	print_host(verification, COPYTUNE_HOST_PIN, "pinning", "the driver");
+	print_host(verification, COPYTUNE_HOST_MEMCPY, "memcpy into pinned memory",
+		   "the C library");
 	printf("  %-13s %6s %10s %10s  %-7s %9s  %-7s %9s\n", "worst shapes", "count", "mean B",
 	       "largest B", "pick", "us", "best", "us");
 	for (size_t i = 0; i < CT_MIN(verification->count, WORST_SHOWN); i++) {
@@ -95,6 +113,8 @@ static void print_json(const struct ct_verification *verification, const struct 
 	ct_json_number("flags_gain", verdict->flags_gain);
 	ct_json_number("library_gain", verdict->library_gain);
 	ct_json_number("beside_compute_gain", gain_beside(verification));
+	ct_json_number("pin_gain", host_gain(verification, COPYTUNE_HOST_PIN));
+	ct_json_number("memcpy_gain", host_gain(verification, COPYTUNE_HOST_MEMCPY));
 	ct_json_number("mean_loss", verdict->mean_loss);
 	ct_json_number("worst_loss", verdict->worst_loss);
 	ct_json_begin_array("worst_shapes");

@@ -21,6 +21,7 @@ probe_libmeasure_la_SOURCES = \
 	probe/verify/recheck.c probe/verify/recheck.h \
 	probe/verify/verify.c probe/verify/verify.h \
 	probe/measure/host.c probe/measure/host.h \
+	probe/measure/host_threads.c probe/measure/host_threads.h \
 	probe/measure/inventory.c probe/measure/inventory.h \
 	probe/measure/kernels.h \
 	probe/measure/link.c probe/measure/link.h \

@@ -49,6 +49,10 @@ bool ct_entry_is_stale(const struct ct_entry *entry, const struct ct_gpu *gpu,
 	if (*stored->settings &&
 	    differs("set of probe settings", stored->settings, wanted.settings, why))
 		return true;
+	if (gpu && !ct_entry_has_host_threads(entry)) {
+		ct_error_set(why, "pinning and memcpy were not measured");
+		return true;
+	}
 	if (config->max_age_us && (gpu || stored->time_s) &&
 	    now_s - stored->time_s > (int64_t)(config->max_age_us / CT_SECOND)) {
 		ct_error_set(why, "it is older than max_age, %s",

@@ -28,7 +28,8 @@ static bool is_alike(const struct ct_entry *entry, const struct ct_origin *origi
 {
 	const struct ct_origin *stored = &entry->origin;
 
-	return !entry->dropped && starts_with(stored->method, PACKAGE_STRING " ") &&
+	return !entry->dropped && ct_entry_has_host_threads(entry) &&
+	       starts_with(stored->method, PACKAGE_STRING " ") &&
 	       stored->gpu.cuda == origin->gpu.cuda &&
 	       strcmp(stored->gpu.name, origin->gpu.name) == 0 &&
 	       strcmp(stored->gpu.cpu, origin->gpu.cpu) == 0 &&

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/format.h"
+#include "base/quantity.h"
 #include "copy/strategies/kernel/module.h"
 
 /* Generated from kernels.cu; empty in a build without nvcc. */
@@ -17,6 +18,9 @@ extern const size_t ct_kernels_image_bytes;
 /* Below this for a source and a destination together, there is no sweep worth making. */
 #define LEAST_MEMORY_BYTES (8 * CT_MIB)
 
+/* For each millisecond of the time budget: the least budget gets 9 MiB, and 2 s get 187 MiB. */
+#define HOST_TASK_BYTES_PER_MS (96 * CT_KIB)
+
 struct ct_buffer *ct_rig_source(struct ct_rig *rig, int route)
 {
 	return &rig->sources[ct_route_table[route].source];
@@ -25,6 +29,21 @@ struct ct_buffer *ct_rig_source(struct ct_rig *rig, int route)
 struct ct_buffer *ct_rig_destination(struct ct_rig *rig, int route)
 {
 	return &rig->destinations[ct_route_table[route].destination];
+}
+
+char *ct_buffer_next(struct ct_buffer *buffer, size_t bytes)
+{
+	size_t start = buffer->cursor + bytes <= buffer->bytes ? buffer->cursor : 0;
+
+	buffer->cursor = start + bytes;
+	return buffer->base + start;
+}
+
+size_t ct_host_task_bytes(const struct ct_config *config)
+{
+	size_t bytes = HOST_TASK_BYTES_PER_MS * (size_t)(config->time_budget_us / CT_MS);
+
+	return CT_MIN(bytes, config->pinned_memory_bytes);
 }
 
 uint64_t ct_random(uint64_t *state)
@@ -143,8 +162,11 @@ static void make_buffers(struct ct_rig *rig, enum ct_memory memory, size_t bytes
 		needed |= rig->config->routes & 1U << route &&
 			  (ct_route_table[route].source == memory ||
 			   ct_route_table[route].destination == memory);
-	if (!needed || rig->failure)
+	if (rig->failure)
 		return;
+	/* memcpy is timed on every probe, whatever its routes. */
+	if (!needed)
+		bytes = ct_host_task_bytes(rig->config);
 	for (; bytes >= LEAST_MEMORY_BYTES && result == CUDA_ERROR_OUT_OF_MEMORY; bytes /= 2) {
 		half = bytes / 2 / CT_MIB * CT_MIB;
 		result = allocate(memory, &base, 2 * half);

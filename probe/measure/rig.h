@@ -89,5 +89,11 @@ void ct_rig_fill(struct ct_rig *rig, enum ct_memory memory, void *words, size_t 
 struct ct_buffer *ct_rig_source(struct ct_rig *rig, int route);
 struct ct_buffer *ct_rig_destination(struct ct_rig *rig, int route);
 
+/* The next `bytes` along the buffer, which must hold that many. */
+char *ct_buffer_next(struct ct_buffer *buffer, size_t bytes);
+
+/* The most pinned memory with which pinning and memcpy are timed. A short budget gets less. */
+size_t ct_host_task_bytes(const struct ct_config *config);
+
 /* The next of a repeatable series (splitmix64). */
 uint64_t ct_random(uint64_t *state);

@@ -10,6 +10,7 @@
 #include "probe/fit/renew.h"
 #include "probe/measure/agenda.h"
 #include "probe/measure/host.h"
+#include "probe/measure/host_threads.h"
 #include "probe/measure/nvml.h"
 #include "probe/measure/observe.h"
 #include "probe/measure/shapes.h"
@@ -281,7 +282,10 @@ int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct 
 	}
 	if (may_go_on(&sweep))
 		measure_shapes(&sweep);
-	return end(&sweep);
+	if (end(&sweep))
+		return sweep.status;
+	ct_measure_host_threads(session, recording->host_threads);
+	return ct_rig_status(session->rig, error);
 }
 
 int ct_sweep_figures(struct ct_session *session, const struct ct_entry *basis,

@@ -20,14 +20,6 @@ size_t ct_route_room_bytes(struct ct_rig *rig, int route)
 	return CT_MIN(ct_rig_source(rig, route)->bytes, ct_rig_destination(rig, route)->bytes);
 }
 
-static char *take_turn(struct ct_buffer *buffer, size_t bytes)
-{
-	size_t start = buffer->cursor + bytes <= buffer->bytes ? buffer->cursor : 0;
-
-	buffer->cursor = start + bytes;
-	return buffer->base + start;
-}
-
 /* The device always has gaps. */
 static struct ct_batch place_rows(struct ct_rig *rig, const struct ct_trial *trial, char *dst,
 				  const char *src)
@@ -45,8 +37,8 @@ static struct ct_batch place_rows(struct ct_rig *rig, const struct ct_trial *tri
 struct ct_batch ct_trial_place(struct ct_rig *rig, const struct ct_trial *trial, size_t slot)
 {
 	size_t footprint_bytes = ct_trial_footprint_bytes(trial), offset = 0;
-	const char *src = take_turn(ct_rig_source(rig, trial->route), footprint_bytes);
-	char *dst = take_turn(ct_rig_destination(rig, trial->route), footprint_bytes);
+	const char *src = ct_buffer_next(ct_rig_source(rig, trial->route), footprint_bytes);
+	char *dst = ct_buffer_next(ct_rig_destination(rig, trial->route), footprint_bytes);
 	const void **srcs = rig->srcs + slot * trial->count;
 	void **dsts = rig->dsts + slot * trial->count;
 

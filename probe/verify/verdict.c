@@ -78,3 +78,23 @@ struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count, unsigned dr
 			     100 * verdict.mean_loss, 100 * MOST_MEAN_LOSS);
 	return verdict;
 }
+
+void ct_host_check_add(struct ct_host_check *check, double plain_us, double threads_us)
+{
+	check->count++;
+	check->harmed += threads_us > HARM_RATIO * plain_us + HARM_US;
+	check->log_gain += log(plain_us / threads_us);
+}
+
+void ct_verdict_add_host(struct ct_verdict *verdict, int task, const struct ct_host_check *check)
+{
+	const char *name = ct_word_name(&ct_host_tasks, task);
+
+	if (check->is_wrong)
+		ct_error_set(&verdict->fault, "'%s' on threads gives wrong bytes", name);
+	else if (check->harmed)
+		ct_error_set(&verdict->fault,
+			     "on %zu of %zu sizes '%s' takes over %.1f times as long with threads "
+			     "as without",
+			     check->harmed, check->count, name, HARM_RATIO);
+}

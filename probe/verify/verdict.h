@@ -18,6 +18,13 @@ struct ct_verdict {
 	struct ct_error fault;           /* why the policy is no longer good, or "" */
 };
 
+/* The threads that a policy gives to pinning or memcpy, against the driver or the C library. */
+struct ct_host_check {
+	size_t count, harmed; /* of the sizes that were timed */
+	double log_gain;      /* summed */
+	bool is_wrong;        /* in the bytes */
+};
+
 int ct_case_best(const struct ct_case *tried);
 double ct_case_loss(const struct ct_case *tried);
 
@@ -26,3 +33,8 @@ bool ct_case_is_harmed(const struct ct_case *tried);
 
 /* Sorts the cases, of which there is at least one, by falling loss. `dropped` copied wrongly. */
 struct ct_verdict ct_verdict_of(struct ct_case *cases, size_t count, unsigned dropped);
+
+void ct_host_check_add(struct ct_host_check *check, double plain_us, double threads_us);
+
+/* Sets the verdict's fault if the check of that task shows one. */
+void ct_verdict_add_host(struct ct_verdict *verdict, int task, const struct ct_host_check *check);

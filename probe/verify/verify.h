@@ -20,6 +20,8 @@ struct ct_verification {
 		size_t count, picks[CT_STRATEGY_END];
 		double log_gain; /* over the fixed rule, summed */
 	} beside;
+
+	struct ct_host_check host[CT_HOST_TASK_END];
 };
 
 /* Fills in the rest from `view` and `goal`. The session is open, and has a budget too. */

@@ -100,6 +100,9 @@ TEST(a_stale_entry_names_what_differs)
 	assert_false(ct_entry_is_stale(&entry, NULL, &config, 1000, &problem));
 	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 0, &problem));
 	ct_config_describe_probe(&config, &entry.origin);
+	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 100, &problem));
+	assert_non_null(strstr(problem.message, "pinning and memcpy"));
+	entry.host_threads[COPYTUNE_HOST_PIN].step_count = 1;
 	assert_false(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 100, &problem));
 	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 101, &problem));
 	assert_non_null(strstr(problem.message, "max_age"));

@@ -1,0 +1,256 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "probe/measure/host_threads.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/quantity.h"
+#include "base/warning.h"
+#include "copy/host/parallel_copy.h"
+#include "copy/host/pinned.h"
+#include "copy/host/pool.h"
+#include "probe/measure/race.h"
+#include "probe/measure/trial.h"
+
+/* The time for both tasks is a share of the time budget, up to a limit. */
+#define BUDGET_SHARE 0.25
+#define LONGEST_US (400.0 * CT_MS)
+
+#define MOST_THREADS 16
+
+/* Threads take CPUs from the program, so they must be this much faster. */
+#define WINNING_RATIO 1.15
+
+/* The last step holds for all larger sizes too, where a small gain is a long time. */
+#define LAST_NEAR_ENOUGH 1.02
+
+#define LARGEST_CHECKED_BYTES (8 * CT_MIB)
+#define LARGEST_VERIFIED_BYTES (64 * CT_MIB)
+
+struct trial {
+	struct ct_session *session;
+	int task;
+	size_t bytes;
+	bool checks_bytes, is_wrong, is_out_of_memory;
+};
+
+/* The GPU writes the pattern into the new memory, and the CPU must find it there. */
+static void check_pinned(struct trial *trial, void *memory)
+{
+	struct ct_rig *rig = trial->session->rig;
+	const struct ct_buffer *pattern = &rig->sources[CT_PAGEABLE_MEMORY];
+	const struct ct_buffer *source = &rig->sources[CT_DEVICE_MEMORY];
+	size_t bytes = CT_MIN(trial->bytes, CT_MIN(pattern->bytes, source->bytes));
+	char *tail = (char *)memory + trial->bytes - bytes;
+
+	if (!(trial->session->dropped & 1U << COPYTUNE_STRATEGY_LOOP) &&
+	    ct_rig_call(rig, cuMemcpyAsync, tail, source->base, bytes, rig->stream) &&
+	    ct_rig_call(rig, cuStreamSynchronize, rig->stream))
+		trial->is_wrong |= memcmp(tail, pattern->base, bytes) != 0;
+}
+
+static double time_pinning(void *context, struct ct_step step)
+{
+	const struct ct_threads threads = { (unsigned)step.threads, .ignores_load = true };
+	struct trial *trial = context;
+	double time_us;
+	void *memory;
+
+	ct_pool_await_sleep();
+	time_us = -ct_now_us();
+	if (ct_pinned_alloc(&memory, trial->bytes, 0, threads, NULL)) {
+		trial->is_out_of_memory = true;
+		return INFINITY;
+	}
+	time_us += ct_now_us();
+	if (trial->checks_bytes)
+		check_pinned(trial, memory);
+	ct_rig_note(trial->session->rig, "freeing pinned memory", ct_pinned_free(memory));
+	return time_us;
+}
+
+static double time_memcpy(void *context, struct ct_step step)
+{
+	const struct ct_threads threads = { (unsigned)step.threads, .ignores_load = true };
+	struct trial *trial = context;
+	struct ct_rig *rig = trial->session->rig;
+	size_t bytes = trial->bytes, done = 0;
+	const char *src =
+		ct_buffer_next(&rig->sources[CT_PAGEABLE_MEMORY], ct_footprint_bytes(bytes));
+	char *dst = ct_buffer_next(&rig->destinations[CT_PINNED_MEMORY], ct_footprint_bytes(bytes));
+	double time_us;
+
+	if (trial->checks_bytes)
+		memset(dst, 0, bytes);
+	if (threads.count)
+		ct_pool_start();
+	ct_pool_await_sleep();
+	time_us = -ct_now_us();
+	if (threads.count)
+		done = ct_parallel_memcpy(dst, src, bytes, threads);
+	memcpy(dst + done, src + done, bytes - done);
+	time_us += ct_now_us();
+	trial->is_wrong |= trial->checks_bytes && memcmp(dst, src, bytes) != 0;
+	return time_us;
+}
+
+/* The plain way, which has 0 threads, is the driver's or the C library's. */
+static const struct method {
+	double (*time_once)(void *context, struct ct_step step);
+	size_t first_bytes, last_bytes, size_step;
+	size_t last_plain_bytes; /* beyond it, the plain time is taken to grow with the size */
+	size_t least_threads, least_thread_bytes;
+} methods[CT_HOST_TASK_END] = {
+	[COPYTUNE_HOST_PIN] = { .time_once = time_pinning,
+				.first_bytes = CT_HUGE_PAGE_BYTES,
+				.last_bytes = 128 * CT_MIB,
+				.size_step = 4,
+				.last_plain_bytes = 8 * CT_MIB,
+				.least_threads = 1,
+				.least_thread_bytes = CT_HUGE_PAGE_BYTES },
+	[COPYTUNE_HOST_MEMCPY] = { .time_once = time_memcpy,
+				   .first_bytes = CT_LEAST_PARALLEL_BYTES,
+				   .last_bytes = 64 * CT_MIB,
+				   .size_step = 2,
+				   .last_plain_bytes = SIZE_MAX,
+				   .least_threads = 2,
+				   .least_thread_bytes = 128 * CT_KIB },
+};
+
+static size_t room_bytes(const struct ct_rig *rig, int task)
+{
+	size_t bytes = ct_host_task_bytes(rig->config);
+
+	if (task == COPYTUNE_HOST_PIN)
+		return bytes;
+	return CT_MIN(bytes / 2, CT_MIN(rig->sources[CT_PAGEABLE_MEMORY].bytes,
+					rig->destinations[CT_PINNED_MEMORY].bytes));
+}
+
+/* Makes one more run, which is not timed. */
+static bool has_right_bytes(struct trial trial, size_t threads)
+{
+	trial.checks_bytes = true;
+	methods[trial.task].time_once(&trial, (struct ct_step){ .threads = threads });
+	return !trial.is_wrong;
+}
+
+/* Doubles from `threads`, which the size before took: a larger size needs no fewer. */
+static void add_thread_counts(struct ct_race *race, const struct trial *trial, size_t threads)
+{
+	const struct method *method = &methods[trial->task];
+	cpu_set_t cpus;
+	size_t most = CT_MIN(CT_MIN(ct_cpus_allowed(&cpus), MOST_THREADS),
+			     trial->bytes / method->least_thread_bytes);
+
+	if (most < method->least_threads)
+		return;
+	for (threads = CT_MAX(threads, method->least_threads); threads < most; threads *= 2)
+		ct_race_add(race, (struct ct_step){ .threads = threads });
+	ct_race_add(race, (struct ct_step){ .threads = most });
+}
+
+/* What was found at a size. */
+struct outcome {
+	size_t threads; /* or 0 if the plain way stands */
+	double plain_us;
+};
+
+static struct outcome measure_size(struct trial *trial, struct outcome before, double near_ratio,
+				   double deadline_us)
+{
+	const struct method *method = &methods[trial->task];
+	struct ct_race race = { method->time_once, trial, .deadline_us = deadline_us };
+	bool times_plain = trial->bytes <= method->last_plain_bytes;
+	const struct ct_setting *best;
+	double plain_us;
+
+	if (times_plain)
+		ct_race_add(&race, (struct ct_step){ 0 });
+	add_thread_counts(&race, trial, before.threads);
+	best = ct_race_run(&race, near_ratio);
+	plain_us = times_plain ? race.settings[0].typical_us
+			       : before.plain_us * (double)method->size_step;
+	return (struct outcome){ WINNING_RATIO * best->typical_us < plain_us ? best->step.threads
+									     : 0,
+				 plain_us };
+}
+
+static struct ct_steps measure_task(struct ct_session *session, int task, double deadline_us)
+{
+	const struct method *method = &methods[task];
+	const struct ct_steps never = { 1, { { .from_bytes = method->first_bytes } } };
+	size_t last_bytes = CT_MIN(method->last_bytes, room_bytes(session->rig, task));
+	/* Two rounds of a size take about as long as all the smaller sizes have taken. */
+	double last_start_us = (ct_now_us() + deadline_us) / 2;
+	struct trial trial = { session, task, .bytes = method->first_bytes };
+	struct ct_steps found = never;
+	struct outcome before = { 0 };
+
+	do {
+		bool is_last = trial.bytes * method->size_step > last_bytes;
+		struct outcome now = measure_size(
+			&trial, before, is_last ? LAST_NEAR_ENOUGH : CT_NEAR_ENOUGH, deadline_us);
+		/* Where the size before won too, the step starts halfway between the two. */
+		struct ct_step step = {
+			.from_bytes =
+				before.threads ? trial.bytes / method->size_step * 2 : trial.bytes,
+			.threads = now.threads,
+		};
+
+		if (trial.is_out_of_memory)
+			break;
+		if (now.threads && (!before.threads || trial.bytes <= LARGEST_CHECKED_BYTES) &&
+		    !has_right_bytes(trial, now.threads)) {
+			ct_warn("warning: %s: '%s' on threads gave wrong bytes and is not used; "
+				"check the host's memory",
+				session->gpu->uuid, ct_word_name(&ct_host_tasks, task));
+			return never;
+		}
+		if (trial.bytes == method->first_bytes)
+			found.steps[0] = step;
+		else if (now.threads != before.threads)
+			found.steps[found.step_count++] = step;
+		before = now;
+		trial.bytes *= method->size_step;
+	} while (trial.bytes <= last_bytes && ct_now_us() < last_start_us &&
+		 !session->rig->failure);
+	return found;
+}
+
+void ct_measure_host_threads(struct ct_session *session, struct ct_steps by_task[CT_HOST_TASK_END])
+{
+	double start_us = ct_now_us();
+	double span_us = fmin(BUDGET_SHARE * (double)session->config->time_budget_us, LONGEST_US);
+
+	/* Pinning needs the longer time, so it gets all that is left. */
+	by_task[COPYTUNE_HOST_MEMCPY] =
+		measure_task(session, COPYTUNE_HOST_MEMCPY, start_us + span_us / 2);
+	by_task[COPYTUNE_HOST_PIN] = measure_task(session, COPYTUNE_HOST_PIN, start_us + span_us);
+}
+
+struct ct_host_check ct_check_host_threads(struct ct_session *session, const struct ct_entry *entry,
+					   int task, double longest_us)
+{
+	struct trial trial = { session, task, .bytes = methods[task].first_bytes * 3 / 2 + 1 };
+	size_t last_bytes = CT_MIN(LARGEST_VERIFIED_BYTES, room_bytes(session->rig, task));
+	double deadline_us = ct_now_us() + longest_us;
+	struct ct_host_check check = { 0 };
+
+	for (; trial.bytes <= last_bytes && ct_now_us() < deadline_us; trial.bytes *= 4) {
+		struct ct_race race = { methods[task].time_once, &trial,
+					.deadline_us = deadline_us };
+		size_t threads = ct_entry_host_threads(entry, task, trial.bytes);
+
+		if (!threads)
+			continue;
+		check.is_wrong |= !has_right_bytes(trial, threads);
+		ct_race_add(&race, (struct ct_step){ 0 });
+		ct_race_add(&race, (struct ct_step){ .threads = threads });
+		ct_race_run(&race, CT_NEAR_ENOUGH);
+		if (!trial.is_out_of_memory)
+			ct_host_check_add(&check, race.settings[0].typical_us,
+					  race.settings[1].typical_us);
+	}
+	return check;
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Pinning and memcpy on the pool's threads, timed against the driver and the C library. */
+#pragma once
+
+#include "probe/measure/session.h"
+#include "probe/verify/verdict.h"
+
+/* Finds an entry's `host_threads`. A task whose bytes come out wrong gets no threads. */
+void ct_measure_host_threads(struct ct_session *session, struct ct_steps by_task[CT_HOST_TASK_END]);
+
+/*
+ * Times the entry's threads on sizes that the probe does not use, and starts no size after
+ * `longest_us`. `entry` may be NULL.
+ */
+struct ct_host_check ct_check_host_threads(struct ct_session *session, const struct ct_entry *entry,
+					   int task, double longest_us);
