@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Uses one framework, and prints digests of the results. `copytune run` must change none of them.
 
-usage: frameworks.py torch|cupy|jax|rmm|numba
+usage: frameworks.py torch|pin_memory|safetensors|cupy|jax|rmm|numba
 """
 
 import hashlib
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 import unittest
+from types import ModuleType
 
 import numpy as np
 
@@ -77,6 +78,28 @@ def train(torch, pin_memory):
     show(f"training, pin_memory={pin_memory}", losses, *model.cpu().state_dict().values())
 
 
+def fork_after_pinning(torch: ModuleType) -> None:
+    """Each epoch's workers are forked beside pinned memory, and read what the last epoch wrote."""
+    samples = torch.from_numpy(floats(32, MIB // 4)).pin_memory()
+    data = torch.utils.data.TensorDataset(samples)
+    loader = torch.utils.data.DataLoader(
+        data, 8, num_workers=2, pin_memory=True, timeout=30, multiprocessing_context="fork"
+    )
+    for epoch in range(3):
+        batches = [batch.to("cuda", non_blocking=True) for (batch,) in loader]
+        samples.copy_(torch.cat(batches[::-1]) + 1, non_blocking=True)
+        torch.cuda.synchronize()
+        show(f"forked beside pinned memory, epoch {epoch}", samples)
+
+
+def pin_tensors(torch: ModuleType) -> None:
+    for count in 1000, MIB // 2, 9 * MIB + 1:
+        pinned = torch.from_numpy(floats(count)).pin_memory()
+        back = pinned.to("cuda", non_blocking=True).add(1).to("cpu", non_blocking=True)
+        torch.cuda.synchronize()
+        show(f"{count} floats, pinned {pinned.is_pinned()} {back.is_pinned()}", back.numpy().copy())
+
+
 def reduce_on_one_rank(torch):
     os.environ["NCCL_SOCKET_IFNAME"] = "lo"
     with tempfile.TemporaryDirectory() as folder:
@@ -106,6 +129,26 @@ def use_torch():
     print("the profiler saw", sorted(copies))
 
 
+def use_pin_memory() -> None:
+    import torch
+
+    pin_tensors(torch)
+    fork_after_pinning(torch)
+
+
+def use_safetensors() -> None:
+    import safetensors.torch
+    import torch
+
+    counts = 1, 1000, MIB // 2 + 1, 16 * MIB + 3
+    with tempfile.TemporaryDirectory() as folder:
+        path = f"{folder}/weights.safetensors"
+        safetensors.torch.save_file({str(n): torch.from_numpy(floats(n)) for n in counts}, path)
+        for backend in "mmap", "pread":
+            loaded = safetensors.torch.load_file(path, device="cuda", backend=backend)
+            show(f"loaded by {backend}", *(loaded[str(count)].cpu() for count in counts))
+
+
 def use_cupy():
     import cupy
 
@@ -117,6 +160,7 @@ def use_cupy():
                 host[:] = 0
                 array += 1
                 show(f"{count} floats", array.get(), array.copy()[::-1].get())
+            show("asarray", cupy.asarray(floats(8 * MIB + 1)).get())
             show("rows", cupy.asarray(floats(2048, 2048))[:, 3:1000].get())
 
 
@@ -156,7 +200,7 @@ def use_numba():
 if __name__ == "__main__":
     if len(sys.argv) != 2 or f"use_{sys.argv[1]}" not in globals():
         raise SystemExit(__doc__)
-    if importlib.util.find_spec(sys.argv[1]):
+    if importlib.util.find_spec("torch" if sys.argv[1] == "pin_memory" else sys.argv[1]):
         globals()[f"use_{sys.argv[1]}"]()
     else:
         print("skipped: it is not installed")

@@ -7,7 +7,7 @@
 #   run sanitize              the same in brief, under compute-sanitizer
 #   run unchanged             the driver's copy calls, which must seem the same under `copytune run`
 #   run random [OPTION]...    random programs, which `copytune run` must not harm; try --help
-#   run frameworks [NAME]...  likewise torch, cupy, jax, rmm and numba, where they are installed
+#   run frameworks [NAME]...  likewise torch, pin_memory, safetensors, cupy, jax, rmm and numba
 #   run bench [OPTION]...     the benchmark, under the policy in force; options as for ./bench
 #   run beside [NAME]...      its part beside other work, or only the neighbours with a NAME
 #   run pageable [NAME]...    its part on pageable memory, or only the rows with a NAME
@@ -64,7 +64,7 @@ random)
 	"$here/compare_random.py" "$@" || status=$?
 	;;
 frameworks)
-	[ $# -gt 0 ] || set -- torch cupy jax rmm numba
+	[ $# -gt 0 ] || set -- torch pin_memory safetensors cupy jax rmm numba
 	for name; do
 		is_unchanged "$here/frameworks.py" "$name" || status=$?
 		echo "$name: $plain"
