@@ -8,7 +8,7 @@ gpu_bin = tests/gpu/bin
 gpu_obj = tests/gpu/obj
 gputestsdir = $(pkglibexecdir)/gpu-tests
 
-gpu_headers = tests/gpu/client.hpp tests/gpu/kernels.hpp tests/gpu/policy.hpp \
+gpu_headers = tests/gpu/client.hpp tests/gpu/kernels.hpp tests/gpu/policy.hpp tests/gpu/pinned.hpp \
 	tests/gpu/harness.hpp tests/gpu/observe.hpp tests/gpu/trial.hpp tests/gpu/random_program.hpp \
 	tests/bench/contestants.hpp tests/bench/cub.hpp tests/bench/timing.hpp \
 	tests/bench/workload.hpp tests/bench/bare_kernel.h tests/bench/changes.hpp \
@@ -20,6 +20,8 @@ gpu_tests = tests/gpu/harness.cpp tests/gpu/observe.cpp tests/gpu/per_thread.cpp
 	tests/gpu/test_pageable.cpp tests/gpu/test_strided.cpp tests/gpu/test_blocks.cpp
 gpu_client = tests/gpu/flags_client.cpp tests/gpu/trial.cpp
 gpu_random = tests/gpu/random_program.cpp tests/gpu/random_runner.cpp
+gpu_pinned = tests/gpu/pinned.cpp tests/gpu/pinned_calls.cpp tests/gpu/pinned_process.cpp \
+	tests/gpu/observe.cpp
 gpu_timing = tests/bench/timing.cpp tests/bench/workload.cpp
 gpu_peers = tests/bench/contestants.cpp tests/bench/cub.cu
 gpu_bench = tests/bench/bench.cpp $(gpu_peers)
@@ -31,7 +33,7 @@ gpu_targets = tests/bench/targets.cpp
 gpu_preloaded = tests/bench/preloaded.cpp
 gpu_copier = tests/bench/copier.cpp
 gpu_pinner = tests/bench/pinner.cpp
-gpu_scripts = tests/gpu/frameworks.py tests/gpu/compare_random.py \
+gpu_scripts = tests/gpu/frameworks.py tests/gpu/compare_random.py tests/gpu/compare_pinned.py \
 	tests/bench/harm.py tests/bench/jobs.py tests/bench/tensors.py \
 	tests/bench/pinning.py tests/bench/pinning_jobs.py
 gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv tests/bench/beside.csv \
@@ -40,12 +42,12 @@ gpu_recording = tests/recordings/h100-cuda-13.2.csv
 
 EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_beside) $(gpu_targets) \
 	$(gpu_pageable) $(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c \
-	$(gpu_forms) $(gpu_preloaded) $(gpu_random) $(gpu_copier) $(gpu_pinner) \
+	$(gpu_forms) $(gpu_preloaded) $(gpu_random) $(gpu_copier) $(gpu_pinner) $(gpu_pinned) \
 	tests/bench/overhead.c $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
 
 gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/beside \
 	$(gpu_bin)/pageable $(gpu_bin)/forms $(gpu_bin)/targets $(gpu_bin)/preloaded \
-	$(gpu_bin)/random-programs $(gpu_bin)/copier $(gpu_bin)/pinner
+	$(gpu_bin)/random-programs $(gpu_bin)/copier $(gpu_bin)/pinner $(gpu_bin)/observe-pinned
 gpu_libraries = policy/libcopytune.la copy/libcopytune-cuda.la
 gpu_ldlibs = -Lcopy/.libs -lcopytune-cuda -Lpolicy/.libs -lcopytune
 gpu_includes = -I$(srcdir)/policy -I$(srcdir)/copy
@@ -65,6 +67,7 @@ $(gpu_obj)/tests/bench/cub.cu.o: tests/bench/cub.cu tests/bench/cub.hpp
 
 $(gpu_bin)/copy-tests: $(gpu_tests:%=$(gpu_obj)/%.o)
 $(gpu_bin)/flags-client: $(gpu_client:%=$(gpu_obj)/%.o)
+$(gpu_bin)/observe-pinned: $(gpu_pinned:%=$(gpu_obj)/%.o)
 $(gpu_bin)/bench: $(gpu_bench:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/beside: $(gpu_beside:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/beside: gpu_archives = copy/.libs/libstrategies.a policy/.libs/liblookup.a

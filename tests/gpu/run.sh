@@ -4,6 +4,7 @@
 # libraries where the loader finds them.
 #
 #   run test [NAME]...        the GPU tests, or those whose names contain a NAME
+#   run pinned [NAME]...      their part that compares pinned memory with the driver's; try --help
 #   run sanitize              the same in brief, under compute-sanitizer
 #   run unchanged             the driver's copy calls, which must seem the same under `copytune run`
 #   run random [OPTION]...    random programs, which `copytune run` must not harm; try --help
@@ -49,6 +50,10 @@ case $command in
 test)
 	"$here/copy-tests" "$@" || status=$?
 	"$here/flags-client" || status=$?
+	[ $# -gt 0 ] || "$0" pinned || status=$?
+	;;
+pinned)
+	"$here/compare_pinned.py" "$@" || status=$?
 	;;
 unchanged)
 	for way in linked dlsym address address_v2; do

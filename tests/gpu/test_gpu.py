@@ -56,6 +56,10 @@ def test_copies(client):
     assert ", 0 failed" in client("copy-tests")
 
 
+def test_pinned_memory_is_like_the_drivers(client):
+    assert ", 0 failed" in client("run", "pinned")
+
+
 def test_copies_under_compute_sanitizer(client):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not installed")
