@@ -4,8 +4,8 @@
 # libraries where the loader finds them.
 #
 #   run test [NAME]...        the GPU tests, or those whose names contain a NAME
-#   run pinned [NAME]...      their part that compares pinned memory with the driver's; try --help
 #   run sanitize              the same in brief, under compute-sanitizer
+#   run pinned [NAME]...      the tests that compare pinned memory with the driver's; try --help
 #   run unchanged             the driver's copy calls, which must seem the same under `copytune run`
 #   run random [OPTION]...    random programs, which `copytune run` must not harm; try --help
 #   run frameworks [NAME]...  likewise torch, pin_memory, safetensors, cupy, jax, rmm and numba
@@ -14,7 +14,7 @@
 #   run pageable [NAME]...    its part on pageable memory, or only the rows with a NAME
 #   run forms [NAME]...       its parts on strided, blocks, scattered and runs
 #   run preloaded             its part on what `copytune run` adds to a call, also with --kernel
-#   run harm [NAME]...        ranks, fills, one-cpu, neighbour and loops, under `copytune run` and not
+#   run harm [NAME]...        ranks, fills, one-cpu, neighbour and loops, plain and tuned
 #   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
 #   run pinning [NAME]...     likewise programs that pin memory themselves; try --help
 #   run overhead              what `copytune run` adds to a memcpy and to a process; needs no GPU
