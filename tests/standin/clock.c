@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and the other clocks are left alone. */
+/* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and a test may slow CLOCK_MONOTONIC down. */
 #include "tests/standin/clock.h"
 
 #include <fcntl.h>
@@ -21,16 +21,44 @@ static void tick_without_driver(void)
 _Atomic uint64_t standin_now_ns = NS_PER_SECOND;
 void (*_Atomic standin_tick)(void) = tick_without_driver;
 
+static uint64_t slowdown, start_ns;
+static _Atomic uint64_t skipped_ns;
+
+static uint64_t monotonic_ns(void)
+{
+	struct timespec time;
+
+	syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &time);
+	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
+}
+
+__attribute__((constructor)) static void read_slowdown(void)
+{
+	const char *text = getenv("STANDIN_SLOWDOWN");
+
+	start_ns = monotonic_ns();
+	slowdown = text ? strtoul(text, NULL, 10) : 0;
+}
+
+void standin_skip_us(uint64_t duration_us)
+{
+	skipped_ns += 1000 * duration_us;
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
 	uint64_t now_ns;
 
-	/* A sanitizer reads the clock before dlsym() can be used. */
-	if (clock != CLOCK_MONOTONIC_RAW)
+	if (clock == CLOCK_MONOTONIC_RAW) {
+		standin_tick();
+		now_ns = standin_now_ns;
+	} else if (clock == CLOCK_MONOTONIC && slowdown) {
+		now_ns = start_ns + (monotonic_ns() - start_ns) / slowdown + skipped_ns;
+	} else {
+		/* A sanitizer reads the clock before dlsym() can be used. */
 		return (int)syscall(SYS_clock_gettime, clock, time);
-	standin_tick();
-	now_ns = standin_now_ns;
+	}
 	time->tv_sec = (time_t)(now_ns / NS_PER_SECOND);
 	time->tv_nsec = (long)(now_ns % NS_PER_SECOND);
 	return 0;

@@ -8,3 +8,6 @@ extern _Atomic uint64_t standin_now_ns;
 
 /* Moves the time on, before each reading. */
 extern void (*_Atomic standin_tick)(void);
+
+/* Moves CLOCK_MONOTONIC forward, if it is slowed down. */
+void standin_skip_us(uint64_t duration_us);

@@ -11,9 +11,11 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool initialised, forked;
+static _Thread_local volatile sig_atomic_t is_inside;
 
 int lock_driver(void)
 {
+	is_inside = true;
 	return pthread_mutex_lock(&lock);
 }
 
@@ -21,6 +23,12 @@ void unlock_driver(const int *unused)
 {
 	(void)unused;
 	pthread_mutex_unlock(&lock);
+	is_inside = false;
+}
+
+bool can_lock_driver(void)
+{
+	return !is_inside && !forked;
 }
 
 bool is_initialised(void)

@@ -16,7 +16,8 @@ standin_link = $(AM_V_CCLD)$(MKDIR_P) $(@D) && \
 	$(CC) $(AM_CPPFLAGS) $(AM_CFLAGS) -O2 -g -fPIC -shared -o $@ \
 	-Wl,-soname,$(@F),-Bsymbolic-functions,-z,nodelete $(filter %.c %.so,$^) $(LIBS)
 
-standin_libraries = $(standin_clock) tests/standin/libcuda.so.1 tests/standin/libnvidia-ml.so.1
+standin_libraries = $(standin_clock) tests/standin/libcuda.so.1 tests/standin/libnvidia-ml.so.1 \
+	tests/standin/libstandin-paging.so
 check_DATA = $(standin_libraries)
 CLEANFILES += $(standin_libraries)
 
@@ -27,9 +28,12 @@ tests/standin/libcuda.so.1: $(standin_cuda_sources) $(standin_headers) $(standin
 tests/standin/libnvidia-ml.so.1: tests/standin/nvml.c tests/standin/scenario.c \
 		tests/standin/scenario.h
 	$(standin_link)
+tests/standin/libstandin-paging.so: tests/standin/paging.c tests/standin/scenario.c \
+		tests/standin/scenario.h $(standin_clock)
+	$(standin_link)
 
 EXTRA_DIST += $(standin_cuda_sources) $(standin_headers) tests/standin/clock.c \
-	tests/standin/nvml.c tests/standin/README.md
+	tests/standin/nvml.c tests/standin/paging.c tests/standin/README.md
 
 check_PROGRAMS += tests/standin/client
 tests_standin_client_LDADD =

@@ -90,12 +90,8 @@ void release(struct allocation *allocation)
 {
 	if (allocation->kind == DEVICE)
 		allocation->context->gpu->free_bytes += allocation->bytes;
-	if (allocation->kind != REGISTERED && !allocation->shared_block) {
-		/* What is left of a shared mapping would keep its pages. */
-		if (allocation->kind == PINNED)
-			madvise(allocation->start, allocation->bytes, MADV_REMOVE);
+	if (allocation->kind != REGISTERED && !allocation->shared_block)
 		munmap(allocation->start, allocation->bytes);
-	}
 	*allocation = allocations[--allocation_count];
 }
 
@@ -119,12 +115,15 @@ CUresult cuMemFree(void *memory)
 /* The driver's pinned memory is a shared mapping, which a child of fork() can write to. */
 static char *new_blocks(enum memory_kind kind, size_t bytes)
 {
-	int flags = MAP_ANONYMOUS | MAP_NORESERVE | (kind == PINNED ? MAP_SHARED : MAP_PRIVATE);
-	char *start = mmap(NULL, bytes + 2 * BLOCK_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
+	int flags = MAP_ANONYMOUS | MAP_NORESERVE, access = PROT_READ | PROT_WRITE;
+	char *start = mmap(NULL, bytes + 2 * BLOCK_BYTES, access, flags | MAP_PRIVATE, -1, 0);
 
 	if (start == MAP_FAILED)
 		return NULL;
 	start += -(uintptr_t)start % BLOCK_BYTES;
+	if (kind == PINNED &&
+	    mmap(start, bytes, access, flags | MAP_SHARED | MAP_FIXED, -1, 0) == MAP_FAILED)
+		return NULL;
 	madvise(start, bytes, MADV_HUGEPAGE);
 	return start;
 }

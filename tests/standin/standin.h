@@ -18,6 +18,8 @@
 
 int lock_driver(void);
 void unlock_driver(const int *unused);
+/* False in a signal handler that has interrupted the driver, and in a forked child. */
+bool can_lock_driver(void);
 bool is_initialised(void);
 int cuda_version(void);
 

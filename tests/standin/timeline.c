@@ -177,6 +177,10 @@ static void pass_ns(uint64_t duration_ns)
 /* A loop that does nothing but read the clock is waiting, so its steps may grow. */
 static void tick(void)
 {
+	if (!can_lock_driver()) {
+		standin_now_ns += 20;
+		return;
+	}
 	LOCK();
 	pass_ns(20 + readings_in_a_row++ / 4 * 100);
 }
