@@ -35,6 +35,19 @@ class Client:
         """The folders in /proc of the threads that the libraries have started."""
         return self.threads() - self.first_threads
 
+    def mappings(self):
+        """The process's shared anonymous mappings, as {start: {"Size": bytes, "Rss": ...}}."""
+        found, fields = {}, {}
+        for line in Path(f"/proc/{self.process.pid}/smaps").read_text().splitlines():
+            first, *rest = line.split()
+            if not first.endswith(":"):
+                fields = {}
+                if "/dev/zero" in rest:
+                    found[int(first.split("-")[0], 16)] = fields
+            elif rest[-1:] == ["kB"]:
+                fields[first[:-1]] = int(rest[0]) << 10
+        return found
+
     def close(self):
         """Ends the process, and returns what it wrote to standard error."""
         errors = self.process.communicate(timeout=60)[1].decode()

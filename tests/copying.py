@@ -67,6 +67,11 @@ def staged(row="1KiB 4 x 128KiB", link="batch"):
     )
 
 
+def on_threads(entry=None, pin="2MiB 2", memcpy="512KiB 2"):
+    """An entry by which memory is pinned and copied on threads."""
+    return {**(entry or standin_entry()), "host_threads": {"pin": pin, "memcpy": memcpy}}
+
+
 def timed(**fields):
     """An entry with the stand-in's times, by which choices follow the waits."""
     on_link = {

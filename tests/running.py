@@ -3,11 +3,14 @@
 
 import csv
 import os
+from collections import Counter
 
-from support import BUILD, COPYTUNE, SANITIZED, emulated, run
+from support import BUILD, COPYTUNE, EMULATOR, SANITIZED, STANDIN, emulated, run
 
 PROGRAM = BUILD / "tests/run/program"
 PRELOAD = BUILD / "run/.libs/libcopytune-preload.so"
+INTERPOSER = BUILD / "tests/run/libinterposer.so"
+PAGING = STANDIN / "libstandin-paging.so"
 UPLOAD = PROGRAM, "linked", "legacy", "upload"
 UPLOAD_BYTES = 6 << 20
 
@@ -23,9 +26,25 @@ def preloading(*libraries):
     }
 
 
+def is_built(word):
+    return getattr(word, "parent", None) == PROGRAM.parent
+
+
 def tuned(*arguments, env=None, command=COPYTUNE, **options):
-    words = [word for it in arguments for word in (emulated(it) if it == PROGRAM else [it])]
+    words = [word for it in arguments for word in (emulated(it) if is_built(it) else [it])]
     return run(command, "run", *words, env={**preloading(), **(env or {})}, **options)
+
+
+def traced(folder, *arguments, env=None):
+    """Returns what the program printed under `copytune run`, and the path of its trace."""
+    trace = folder / "trace.csv"
+    if not EMULATOR:
+        return tuned("--trace", trace, *arguments, env=env).stdout, trace
+    # qemu-user refuses the clone() that starts the reporter, so the library writes the trace.
+    env = {**(env or {}), "COPYTUNE_SUMMARY": folder / "traces"}
+    printed = tuned("--quiet", *arguments, env=env).stdout
+    (written,) = (folder / "traces").iterdir()
+    return printed, written.replace(trace)
 
 
 def read_trace(path):
@@ -35,3 +54,11 @@ def read_trace(path):
 
 def kinds(path):
     return {(row["route"], row["strategy"]) for row in read_trace(path)}
+
+
+def calls_by_strategy(path, route):
+    calls = Counter()
+    for row in read_trace(path):
+        if row["route"] == route:
+            calls[row["strategy"]] += row["calls"]
+    return calls

@@ -26,6 +26,10 @@ PACKAGE_TESTS = "host_arrays", "streams", "protocols", "blocks", "lifetime"
 KIB, MIB = 1 << 10, 1 << 20
 
 needs_kernels = pytest.mark.skipif(not HAVE_KERNELS, reason="built without nvcc")
+needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
+
+# Under these, helpers come whatever the other tests are doing.
+WITH_HELPERS = {"COPYTUNE_THREADS": "2", "STANDIN_SLOWDOWN": "100"}
 
 # Settings under which a probe over the stand-in driver is quick.
 SMALL_PROBE = {"device_memory": "16MiB", "pinned_memory": "8MiB", "time_budget": "500ms"}
@@ -64,6 +68,12 @@ def run(program, *arguments, status=0, env=None, timeout=120, **options):
     )
     assert status in (None, result.returncode), (result.returncode, result.stdout, result.stderr)
     return result
+
+
+def unrandomised():
+    """Words before a command. With randomised addresses, older sanitizers fail on newer kernels."""
+    words = ["setarch", "-R"]
+    return [] if run(*words, "true", status=None).returncode else words
 
 
 def copytune(*arguments, **options):

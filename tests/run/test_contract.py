@@ -3,22 +3,11 @@
 
 import pytest
 from copying import always, staged
-from running import PRELOAD, PROGRAM, UPLOAD, kinds, preloading, read_trace, tuned
-from support import BUILD, EMULATOR, needs_kernels, run, write_policy
+from running import INTERPOSER, PRELOAD, PROGRAM, UPLOAD, kinds, preloading, read_trace, traced
+from support import needs_kernels, run, write_policy
 
 WAYS = "linked", "dlsym", "address", "address_v2"
 STAGED = {("pageable-h2d", "staged"), ("pageable-d2h", "staged")}
-
-
-def traced(folder, *arguments):
-    """Returns what the program printed under `copytune run`, and the path of its trace."""
-    trace = folder / "trace.csv"
-    if not EMULATOR:
-        return tuned("--trace", trace, *arguments).stdout, trace
-    # qemu-user refuses the clone() that starts the reporter, so the library writes the trace.
-    printed = tuned("--quiet", *arguments, env={"COPYTUNE_SUMMARY": folder / "traces"}).stdout
-    (written,) = (folder / "traces").iterdir()
-    return printed, written.replace(trace)
 
 
 @pytest.fixture
@@ -111,7 +100,7 @@ def test_the_kernel_is_loaded_as_the_context_is_made_and_only_if_it_would_run(co
 
 @pytest.mark.parametrize("is_first", [True, False])
 def test_another_preloaded_library_still_finds_what_comes_next(standin, policy_path, is_first):
-    other = BUILD / "tests/run/libinterposer.so"
+    other = INTERPOSER
     write_policy(policy_path, staged())
     alone = run(*UPLOAD, env=preloading(other))
     both = run(*UPLOAD, env=preloading(*((other, PRELOAD) if is_first else (PRELOAD, other))))

@@ -23,12 +23,11 @@ from copying import (
 )
 from daemon.process import wait_for
 from parallel import run_alone
-from support import KIB, MIB, SANITIZED, needs_kernels
+from support import KIB, MIB, SANITIZED, needs_kernels, needs_two_cpus
 
 UP, DOWN = PAGEABLE = "pageable-h2d", "pageable-d2h"
 ILLEGAL_ADDRESS, NOT_READY = 700, 600
 MANY_THREADS = {"COPYTUNE_THREADS": ""}
-needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
 
 @pytest.fixture
