@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The slots and the helper threads under ThreadSanitizer."""
+"""The slots, pinned allocations and the helper threads under ThreadSanitizer."""
 
 import os
 import shlex
 
 import pytest
-from copying import staged
-from support import BUILD, SANITIZED, SOURCE, STANDIN, run, write_policy
+from copying import on_threads, staged
+from support import BUILD, SANITIZED, SOURCE, STANDIN, run, unrandomised, write_policy
 
 pytestmark = pytest.mark.skipif(SANITIZED, reason="it builds with a sanitizer of its own")
 
@@ -24,11 +24,8 @@ def test_many_callers_share_slots_and_helpers(standin, policy_path, tmp_path):
         *(STANDIN / "libcuda.so.1", f"-Wl,-rpath-link,{STANDIN}", "-ldl"),
         *run("pkg-config", "--libs", "yaml-0.1").stdout.split(),
     )
-    write_policy(policy_path, staged())
+    write_policy(policy_path, on_threads(staged(), pin="2MiB 4"))
     standin.play(log=True, late=1)
-    # With randomised addresses, older sanitizers do not start on newer kernels.
-    unrandomised = ["setarch", "-R"]
-    if run(*unrandomised, "true", status=None).returncode:
-        unrandomised = []
-    assert standin.run(*unrandomised, tmp_path / "stress").stderr == ""
+    assert standin.run(*unrandomised(), tmp_path / "stress").stderr == ""
     assert standin.calls("host_function")
+    assert standin.calls("unregister")
