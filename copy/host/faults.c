@@ -17,21 +17,27 @@ bool ct_faults_are_handled(void)
 	return is_handled(SIGSEGV) || is_handled(SIGBUS);
 }
 
-/* Unlike MADV_POPULATE_READ, this scales over threads. */
+/*
+ * For each "remote" address Linux takes a lock and pins the page, and threads contend for both. So
+ * the bytes are "local", and pass through one remote buffer.
+ */
 static void flush(struct ct_page_check *check)
 {
-	ssize_t copied = (check->writes_pageable ? process_vm_writev : process_vm_readv)(
-		getpid(), check->pinned, check->count, check->pageable, check->count, 0);
+	char bytes[CT_CHECKED_PAGES];
+	struct iovec buffer = { bytes, check->count };
+	ssize_t count = (ssize_t)check->count;
+	pid_t self = getpid();
 
-	check->has_failed |= copied != (ssize_t)check->count;
+	if (process_vm_writev(self, check->srcs, check->count, &buffer, 1, 0) != count ||
+	    process_vm_readv(self, check->dsts, check->count, &buffer, 1, 0) != count)
+		check->has_failed = true;
 	check->count = 0;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the kernel writes through one of them */
-void ct_page_check_add(struct ct_page_check *check, char *pageable, char *pinned)
+void ct_page_check_add(struct ct_page_check *check, void *dst, const void *src)
 {
-	check->pageable[check->count] = (struct iovec){ pageable, 1 };
-	check->pinned[check->count++] = (struct iovec){ pinned, 1 };
+	check->dsts[check->count] = (struct iovec){ dst, 1 };
+	check->srcs[check->count++] = (struct iovec){ (void *)src, 1 };
 	if (check->count == CT_CHECKED_PAGES)
 		flush(check);
 }

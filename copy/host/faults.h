@@ -16,14 +16,13 @@ bool ct_faults_are_handled(void);
 
 /* Has Linux copy single bytes, so that a fault is an error and no signal. It starts as zeros. */
 struct ct_page_check {
-	bool writes_pageable; /* else the bytes go from `pageable` to `pinned` */
 	bool has_failed;
 	size_t count;
-	struct iovec pageable[CT_CHECKED_PAGES], pinned[CT_CHECKED_PAGES];
+	struct iovec dsts[CT_CHECKED_PAGES], srcs[CT_CHECKED_PAGES];
 };
 
-/* Both addresses are checked, whatever memory they are in. Missing pages are made. */
-void ct_page_check_add(struct ct_page_check *check, char *pageable, char *pinned);
+/* Adds a byte to copy. That also makes its two pages, if they are missing. */
+void ct_page_check_add(struct ct_page_check *check, void *dst, const void *src);
 
 /* Whether every byte was copied. */
 bool ct_page_check_end(struct ct_page_check *check);

@@ -52,8 +52,8 @@ static bool is_accessible(char *dst, const char *src, size_t bytes)
 	struct ct_page_check check = { 0 };
 
 	for (size_t offset = 0; offset < bytes; offset += CT_LEAST_PAGE_BYTES)
-		ct_page_check_add(&check, (char *)src + offset, dst + offset);
-	ct_page_check_add(&check, (char *)src + bytes - 1, dst + bytes - 1);
+		ct_page_check_add(&check, dst + offset, src + offset);
+	ct_page_check_add(&check, dst + bytes - 1, src + bytes - 1);
 	return ct_page_check_end(&check);
 }
 

@@ -10,26 +10,27 @@ static size_t bytes_to_next_page(const char *address)
 
 struct check {
 	struct ct_page_check pages;
+	bool is_upload;
 	uintptr_t last_page;
 };
 
 static void add_pages(void *context, char *host, char *pinned, size_t bytes)
 {
 	struct check *check = context;
+	char *dst = check->is_upload ? pinned : host, *src = check->is_upload ? host : pinned;
 
 	for (size_t offset = 0; offset < bytes; offset += bytes_to_next_page(host + offset)) {
 		uintptr_t page = (uintptr_t)(host + offset) / CT_LEAST_PAGE_BYTES;
 
 		if (page != check->last_page)
-			ct_page_check_add(&check->pages, host + offset, pinned + offset);
+			ct_page_check_add(&check->pages, dst + offset, src + offset);
 		check->last_page = page;
 	}
 }
 
 bool ct_extent_is_accessible(const struct ct_layout *layout, struct ct_extent extent)
 {
-	struct check check = { .pages.writes_pageable = !layout->is_upload,
-			       .last_page = UINTPTR_MAX };
+	struct check check = { .is_upload = layout->is_upload, .last_page = UINTPTR_MAX };
 
 	ct_layout_visit(layout, extent, add_pages, &check);
 	return ct_page_check_end(&check.pages);
