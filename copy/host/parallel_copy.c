@@ -14,7 +14,7 @@
 #include "copy/host/faults.h"
 
 /* Threads finish together only if each has several pieces. */
-#define PIECES_A_THREAD 8
+#define PIECES_A_THREAD ((size_t)8)
 #define LEAST_PIECE_BYTES (64 * CT_KIB)
 
 /* Threads that make pages in the same 2 MiB contend for the lock of one page table. */
@@ -23,11 +23,11 @@
 /* The preloaded memcpy() passes a copy of this size straight on, so a piece starts no new loop. */
 #define STEP_BYTES (CT_LEAST_PARALLEL_BYTES / 2)
 
-static size_t piece_bytes(size_t bytes, struct ct_threads threads)
+static size_t piece_bytes(size_t bytes, size_t least_pieces)
 {
 	size_t piece = LEAST_PIECE_BYTES;
 
-	while (piece < MOST_PIECE_BYTES && 2 * piece * PIECES_A_THREAD * threads.count <= bytes)
+	while (piece < MOST_PIECE_BYTES && 2 * piece * least_pieces <= bytes)
 		piece *= 2;
 	return piece;
 }
@@ -76,7 +76,7 @@ static bool copy_piece(struct ct_loop *loop, size_t offset, size_t bytes)
 size_t ct_parallel_memcpy(void *dst, const void *src, size_t bytes, struct ct_threads threads)
 {
 	struct copy copy = {
-		.loop = { copy_piece, bytes, piece_bytes(bytes, threads), .needs_helpers = true },
+		.loop = { copy_piece, bytes, .needs_helpers = true },
 		.dst = dst,
 		.src = src,
 	};
@@ -87,6 +87,8 @@ size_t ct_parallel_memcpy(void *dst, const void *src, size_t bytes, struct ct_th
 	if (distance >= bytes && -distance >= bytes && !is_on_signal_stack()) {
 		copy.checks_pages = ct_faults_are_handled();
 		copy.is_untouched = ct_page_was_untouched(copy.dst + bytes / 2);
+		copy.loop.piece_bytes = piece_bytes(
+			bytes, threads.count * (copy.is_untouched ? 1 : PIECES_A_THREAD));
 		done = ct_loop_run(&copy.loop, threads);
 	}
 	errno = saved_errno;
@@ -122,7 +124,8 @@ size_t ct_parallel_pread(int descriptor, void *dst, size_t bytes, off_t offset,
 	    fstatfs(descriptor, &filesystem) == 0) {
 		size_t present = CT_MIN(bytes, (size_t)(file.st_size - offset));
 		struct read read = {
-			.loop = { read_piece, present, piece_bytes(present, threads),
+			.loop = { read_piece, present,
+				  piece_bytes(present, threads.count * PIECES_A_THREAD),
 				  .needs_helpers = true },
 			.descriptor = descriptor,
 			/* tmpfs has no disk to wait for, and may refuse the flag. */
