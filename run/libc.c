@@ -55,7 +55,8 @@ CT_EARLY __attribute__((noinline)) static void *move_slowly(void *dst, const voi
 
 /* memcpy() is this too: programs built for glibc before 2.14 may copy between overlapping ranges.
  */
-CT_EARLY static void *move(void *dst, const void *src, size_t bytes)
+CT_EARLY __attribute__((aligned(CT_CACHE_LINE_BYTES))) static void *move(void *dst, const void *src,
+									 size_t bytes)
 {
 	if (__builtin_expect(bytes < short_bytes, 1))
 		return next_memmove(dst, src, bytes);
