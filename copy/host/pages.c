@@ -20,8 +20,12 @@
 /* About what the driver takes to make a huge page's worth of small pages. */
 #define SMALL_PAGES_US 1000
 
-/* How far huge pages may fall behind that rate, as when a helper starts late, before they stop. */
-#define GRACE_US 2000
+/*
+ * How far huge pages may fall behind that rate, as when a helper is preempted. What they have
+ * gained in earlier allocations adds to the grace.
+ */
+#define LEAST_GRACE_US 2000
+#define MOST_GRACE_US 20000
 
 /* After huge pages have lost time, they are not tried for this many times as long. */
 #define PAUSE_RATIO 100
@@ -30,7 +34,7 @@
 /* The small pages of a shared mapping go into one tree, under a lock. More threads are slower. */
 #define MOST_SHARED_PAGE_THREADS 4
 
-static _Atomic double huge_pages_paused_until_us;
+static _Atomic double grace_us = LEAST_GRACE_US, huge_pages_paused_until_us;
 
 /* Not ct_now_us(), which tests make virtual. */
 static double now_us(void)
@@ -98,31 +102,35 @@ static bool collapse(struct ct_loop *loop, size_t offset, size_t bytes)
 		pages->made++;
 	else if (errno == EINVAL)
 		pages->is_refused = true;
-	return !pages->is_refused && lost_us(pages) < GRACE_US;
+	return !pages->is_refused && lost_us(pages) < grace_us;
 }
 
 /*
  * Shared memory usually gets no huge page from a fault, but MADV_COLLAPSE makes one around a small
  * page, on that page's node. So the caller makes the small pages. An interleaving policy picks the
- * node by a page's index, so the index varies. Returns whether every huge page was made.
+ * node by a page's index, so the index varies. Returns the offset at which it gave up, or the end.
  */
-static bool make_huge_pages(char *start, size_t count, struct ct_threads threads)
+static size_t make_huge_pages(char *start, size_t count, struct ct_threads threads)
 {
 	struct huge_pages pages = {
 		.loop = { collapse, count * CT_HUGE_PAGE_BYTES, CT_HUGE_PAGE_BYTES },
 		.start = start,
 	};
+	double loss_us;
+	size_t stop;
 
 	for (size_t i = 0; i < count; i++)
 		start[i * CT_HUGE_PAGE_BYTES + i * 0x9e3779b1 % CT_HUGE_PAGE_BYTES] = 0;
 	pages.start_us = now_us();
-	ct_loop_run(&pages.loop, threads);
+	stop = ct_loop_run(&pages.loop, threads);
+	loss_us = lost_us(&pages);
 	if (pages.is_refused && !pages.made)
 		huge_pages_paused_until_us = now_us() + LONGEST_PAUSE_US;
-	else if (pages.made < count || lost_us(&pages) >= GRACE_US)
+	else if (loss_us >= grace_us || !pages.made)
 		huge_pages_paused_until_us =
-			now_us() + CT_MIN(PAUSE_RATIO * lost_us(&pages), LONGEST_PAUSE_US);
-	return pages.made == count;
+			now_us() + CT_MIN(PAUSE_RATIO * loss_us, LONGEST_PAUSE_US);
+	grace_us = CT_MIN(CT_MAX(grace_us - loss_us, LEAST_GRACE_US), MOST_GRACE_US);
+	return stop;
 }
 
 static char *map_aligned(size_t bytes)
@@ -151,6 +159,7 @@ void *ct_pages_map(size_t bytes, struct ct_threads threads)
 	/* With larger small pages, as on some Arm hosts, a huge page is far larger too. */
 	bool tries_huge_pages = page_bytes == CT_LEAST_PAGE_BYTES &&
 				(threads.ignores_load || now_us() >= huge_pages_paused_until_us);
+	size_t done = 0;
 	char *start;
 
 	if (threads.count > 1)
@@ -161,9 +170,12 @@ void *ct_pages_map(size_t bytes, struct ct_threads threads)
 		return NULL;
 	start = map_aligned((bytes + page_bytes - 1) / page_bytes * page_bytes);
 	/* After mlockall(), mmap() has made every page. */
-	if (start && ct_page_was_untouched(start) &&
-	    !(tries_huge_pages && make_huge_pages(start, bytes / CT_HUGE_PAGE_BYTES, threads)))
-		make_small_pages(start, bytes, few);
+	if (!start || !ct_page_was_untouched(start))
+		return start;
+	if (tries_huge_pages)
+		done = make_huge_pages(start, bytes / CT_HUGE_PAGE_BYTES, threads);
+	if (bytes - done > CT_HUGE_PAGE_BYTES)
+		make_small_pages(start + done, bytes - done, few);
 	return start;
 }
 
