@@ -24,6 +24,9 @@
 /* The last step holds for all larger sizes too, where a small gain is a long time. */
 #define LAST_NEAR_ENOUGH 1.02
 
+/* A program may fill one buffer again and again, and there threads must not lose more than this. */
+#define CACHED_RATIO 1.03
+
 #define LARGEST_CHECKED_BYTES (8 * CT_MIB)
 #define LARGEST_VERIFIED_BYTES (64 * CT_MIB)
 
@@ -31,7 +34,7 @@ struct trial {
 	struct ct_session *session;
 	int task;
 	size_t bytes;
-	bool checks_bytes, is_wrong, is_out_of_memory;
+	bool is_cached, checks_bytes, is_wrong, is_out_of_memory;
 };
 
 /* The GPU writes the pattern into the new memory, and the CPU must find it there. */
@@ -85,6 +88,8 @@ static double time_memcpy(void *context, struct ct_step step)
 	if (threads.count)
 		ct_pool_start();
 	ct_pool_await_sleep();
+	if (trial->is_cached)
+		memcpy(dst, src, bytes);
 	time_us = -ct_now_us();
 	if (threads.count)
 		done = ct_parallel_memcpy(dst, src, bytes, threads);
@@ -150,6 +155,18 @@ static void add_thread_counts(struct ct_race *race, const struct trial *trial, s
 	ct_race_add(race, (struct ct_step){ .threads = most });
 }
 
+/* Threads take long to wake, and the C library is quick on bytes in the caller's own cache. */
+static bool loses_when_cached(struct trial trial, size_t threads, double deadline_us)
+{
+	struct ct_race race = { time_memcpy, &trial, .deadline_us = deadline_us };
+
+	trial.is_cached = true;
+	ct_race_add(&race, (struct ct_step){ 0 });
+	ct_race_add(&race, (struct ct_step){ .threads = threads });
+	ct_race_run(&race, CT_NEAR_ENOUGH);
+	return race.settings[1].typical_us > CACHED_RATIO * race.settings[0].typical_us;
+}
+
 /* What was found at a size. */
 struct outcome {
 	size_t threads; /* or 0 if the plain way stands */
@@ -164,6 +181,7 @@ static struct outcome measure_size(struct trial *trial, struct outcome before, d
 	bool times_plain = trial->bytes <= method->last_plain_bytes;
 	const struct ct_setting *best;
 	double plain_us;
+	bool wins;
 
 	if (times_plain)
 		ct_race_add(&race, (struct ct_step){ 0 });
@@ -171,9 +189,10 @@ static struct outcome measure_size(struct trial *trial, struct outcome before, d
 	best = ct_race_run(&race, near_ratio);
 	plain_us = times_plain ? race.settings[0].typical_us
 			       : before.plain_us * (double)method->size_step;
-	return (struct outcome){ WINNING_RATIO * best->typical_us < plain_us ? best->step.threads
-									     : 0,
-				 plain_us };
+	wins = WINNING_RATIO * best->typical_us < plain_us;
+	if (wins && trial->task == COPYTUNE_HOST_MEMCPY && !before.threads)
+		wins = !loses_when_cached(*trial, best->step.threads, deadline_us);
+	return (struct outcome){ wins ? best->step.threads : 0, plain_us };
 }
 
 static struct ct_steps measure_task(struct ct_session *session, int task, double deadline_us)

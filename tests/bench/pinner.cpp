@@ -161,6 +161,20 @@ static void time_memcpy(const std::string &how, Memory dst, const Memory &src, s
 	print_row("memcpy of " + size_name(bytes) + " " + how, times_ms);
 }
 
+// The worst case for threads: the bytes are in the caller's cache, and the helpers have gone to
+// sleep.
+static void time_refills(const Memory &dst, const Memory &src, size_t bytes)
+{
+	std::vector<double> times_ms;
+
+	for (int i = 0; i < 51; i++) {
+		for (double until_us = now_us() + 500; now_us() < until_us;)
+			continue;
+		times_ms.push_back(time_ms([&] { memcpy(dst.get(), src.get(), bytes); }));
+	}
+	print_row(format("memcpy of %zu KiB into the same pinned bytes", bytes / KiB), times_ms);
+}
+
 static void memcpys()
 {
 	Memory pageable = numbered(new_pages(buffer_bytes), buffer_bytes);
@@ -176,6 +190,8 @@ static void memcpys()
 		time_each_way(bytes, "");
 	for (size_t bytes : { 4 * MiB, MiB })
 		time_memcpy("into pinned, every 3 ms", pinned, pageable, bytes, 3000);
+	for (size_t bytes : { 4 * MiB, 2 * MiB, MiB, MiB / 2 })
+		time_refills(pinned, pageable, bytes);
 	signal(SIGSEGV, [](int) { abort(); });
 	for (size_t bytes : { 256 * MiB, 16 * MiB, 4 * MiB, MiB })
 		time_each_way(bytes, ", SIGSEGV handler");
