@@ -133,6 +133,12 @@ static size_t make_huge_pages(char *start, size_t count, struct ct_threads threa
 	return stop;
 }
 
+/* The driver refuses more. Where Linux overcommits freely, making the pages would end in a kill. */
+static bool fits_in_memory(size_t bytes)
+{
+	return bytes / (size_t)getpagesize() < (size_t)sysconf(_SC_PHYS_PAGES);
+}
+
 static char *map_aligned(size_t bytes)
 {
 	size_t room_bytes = bytes + CT_HUGE_PAGE_BYTES;
@@ -164,7 +170,7 @@ void *ct_pages_map(size_t bytes, struct ct_threads threads)
 
 	if (threads.count > 1)
 		ct_pool_start();
-	if (bytes < CT_HUGE_PAGE_BYTES || bytes > PTRDIFF_MAX ||
+	if (bytes < CT_HUGE_PAGE_BYTES || !fits_in_memory(bytes) ||
 	    (!tries_huge_pages &&
 	     (bytes < 2 * CT_HUGE_PAGE_BYTES || ct_threads_available(few) == 1)))
 		return NULL;
@@ -226,7 +232,7 @@ bool ct_pages_prefault(void *start, size_t bytes, struct ct_threads threads)
 {
 	enum backing backing;
 
-	if (threads.count <= 1)
+	if (threads.count <= 1 || !fits_in_memory(bytes))
 		return false;
 	ct_pool_start();
 	if (ct_threads_available(threads) == 1)
