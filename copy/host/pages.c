@@ -45,11 +45,20 @@ static double now_us(void)
 struct small_pages {
 	struct ct_loop loop;
 	char *start;
+	bool (*make)(void *start, size_t bytes);
 	bool has_policy;
 	struct ct_memory_policy policy;
 };
 
-static bool populate(struct ct_loop *loop, size_t offset, size_t bytes)
+/* For a new mapping. Pages from ct_pages_populate() take half as long again to free. */
+static bool write_zeros(void *start, size_t bytes)
+{
+	for (size_t offset = 0; offset < bytes; offset += CT_LEAST_PAGE_BYTES)
+		((volatile char *)start)[offset] = 0;
+	return true;
+}
+
+static bool make_piece(struct ct_loop *loop, size_t offset, size_t bytes)
 {
 	const struct small_pages *pages = (struct small_pages *)loop;
 	struct ct_memory_policy own;
@@ -57,19 +66,20 @@ static bool populate(struct ct_loop *loop, size_t offset, size_t bytes)
 
 	if (changes_policy)
 		ct_memory_policy_set(&pages->policy);
-	is_made = ct_pages_populate(pages->start + offset, bytes);
+	is_made = pages->make(pages->start + offset, bytes);
 	if (changes_policy)
 		ct_memory_policy_set(&own);
 	return is_made;
 }
 
 /* One thread would be slower than the driver. Returns whether any page was made. */
-/* NOLINTNEXTLINE(readability-non-const-parameter): the pages are written */
-static bool make_small_pages(char *start, size_t bytes, struct ct_threads threads)
+static bool make_small_pages(bool (*make)(void *start, size_t bytes), void *start, size_t bytes,
+			     struct ct_threads threads)
 {
 	struct small_pages pages = {
-		.loop = { populate, bytes, CT_HUGE_PAGE_BYTES, .needs_helpers = true },
+		.loop = { make_piece, bytes, CT_HUGE_PAGE_BYTES, .needs_helpers = true },
 		.start = start,
+		.make = make,
 	};
 
 	pages.has_policy = ct_memory_policy_get(&pages.policy);
@@ -181,7 +191,7 @@ void *ct_pages_map(size_t bytes, struct ct_threads threads)
 	if (tries_huge_pages)
 		done = make_huge_pages(start, bytes / CT_HUGE_PAGE_BYTES, threads);
 	if (bytes - done > CT_HUGE_PAGE_BYTES)
-		make_small_pages(start + done, bytes - done, few);
+		make_small_pages(write_zeros, start + done, bytes - done, few);
 	return start;
 }
 
@@ -243,5 +253,5 @@ bool ct_pages_prefault(void *start, size_t bytes, struct ct_threads threads)
 	if (backing == SHARED_MEMORY)
 		threads.count = CT_MIN(threads.count, MOST_SHARED_PAGE_THREADS);
 	return backing != OTHER_MEMORY && ct_page_was_untouched((char *)start + bytes / 2) &&
-	       make_small_pages(start, bytes, threads);
+	       make_small_pages(ct_pages_populate, start, bytes, threads);
 }

@@ -3,6 +3,7 @@
 
 import mmap
 import os
+import platform
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -19,6 +20,8 @@ PINNING = PROGRAM.with_name("pinning")
 SCENES = "attributes", "refusals", "registering", "waits", "captures", "contexts", "fork"
 READ_WRITE = mmap.PROT_READ | mmap.PROT_WRITE
 IOMEMORY, READ_ONLY = 4, 8
+MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE = 1, 2, 3
+SYS_SET_MEMPOLICY = {"x86_64": 238, "aarch64": 237}[platform.machine()]
 
 # What the real driver answers, so that the comparison is not of two wrong results.
 DRIVERS_RESULTS = """\
@@ -160,6 +163,21 @@ class TestRegistering:
         assert standin.calls("register")[0]["resident"] == self.BYTES
         assert any(it["helper"] for it in standin.calls("populate"))
         assert client.get(memory + 99, 6) == b"\0kept\0"
+
+    @pytest.mark.parametrize("mode", [MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE])
+    def test_helpers_follow_the_callers_memory_policy(
+        self, client: Client, standin: Standin, mode: int
+    ) -> None:
+        def register() -> set[tuple[int, int]]:
+            client.cuda("cuMemHostRegister_v2", self.map(client, mmap.MAP_PRIVATE), self.BYTES, 0)
+            return {(it["helper"], it["policy"]) for it in standin.calls("populate")}
+
+        register()  # the helper starts before there is a policy to inherit
+        if client.call("syscall", SYS_SET_MEMPOLICY, mode, client.array([1]), 2):
+            pytest.skip("a memory policy cannot be set")
+        standin.log.write_text("")
+        assert any((1, mode) in register() for _ in range(20))
+        assert register() <= {(0, mode), (1, mode)}
 
     @pytest.mark.parametrize(
         ("flags", "env"),

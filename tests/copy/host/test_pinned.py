@@ -2,7 +2,6 @@
 """copytune_host_alloc() and copytune_host_free(), and the pages behind them."""
 
 import mmap
-import platform
 import resource
 from collections.abc import Callable
 from pathlib import Path
@@ -20,8 +19,6 @@ INVALID_VALUE, OUT_OF_MEMORY, INVALID_CONTEXT = 1, 2, 201
 WRITECOMBINED = 4
 PR_SET_THP_DISABLE = 41
 MAP_FIXED, MADV_COLLAPSE = 0x10, 25
-MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE = 1, 2, 3
-SYS_SET_MEMPOLICY = {"x86_64": 238, "aarch64": 237}[platform.machine()]
 
 Begin = Callable[..., Client]
 
@@ -43,6 +40,10 @@ def huge_pages(start_client: Begin) -> None:
     client.put(client.word("mmap", start, size, mmap.PROT_WRITE, flags, -1, 0), b"x")
     if client.call("madvise", start, size, MADV_COLLAPSE):
         pytest.skip("the kernel makes no huge pages of shared memory")
+
+
+def faults_of_helpers(client: Client) -> int:
+    return sum(int((it / "stat").read_text().split()[9]) for it in client.helpers())
 
 
 def allocate(client: Client, size: int = BYTES, flags: int = 0) -> int:
@@ -213,10 +214,13 @@ class TestPages:
     def test_with_no_huge_pages_helpers_make_small_ones(
         self, begin: Begin, standin: Standin
     ) -> None:
-        client = begin(await_helper="populate")
+        client = begin()
         disable_huge_pages(client)
-        memory = allocate(client, BYTES + 5)
-        assert any(it["helper"] for it in standin.calls("populate"))
+        for _ in range(20):  # the caller may do all the work before a helper wakes
+            memory = allocate(client, BYTES + 5)
+            if faults_of_helpers(client) >= 512:
+                break
+        assert faults_of_helpers(client) >= 512
         assert client.mappings()[memory]["Rss"] == BYTES + 4 * KIB
 
     def test_with_no_huge_pages_and_one_thread_the_driver_allocates(
@@ -227,23 +231,6 @@ class TestPages:
         allocate(client)
         allocate(client)
         assert pinned_by(standin) == ["register", "allocate"]
-
-    @pytest.mark.parametrize("mode", [MPOL_PREFERRED, MPOL_BIND, MPOL_INTERLEAVE])
-    def test_helpers_follow_the_callers_memory_policy(
-        self, begin: Begin, standin: Standin, mode: int
-    ) -> None:
-        client = begin()
-        disable_huge_pages(client)
-        allocate(client)  # the helper starts before there is a policy to inherit
-        if client.call("syscall", SYS_SET_MEMPOLICY, mode, client.array([1]), 2):
-            pytest.skip("a memory policy cannot be set")
-        standin.log.write_text("")
-        for _ in range(20):
-            client.cuda("copytune_host_free", allocate(client))
-            if any(it["helper"] for it in standin.calls("populate")):
-                break
-        policies = {(it["helper"], it["policy"]) for it in standin.calls("populate")}
-        assert {(1, mode)} <= policies <= {(0, mode), (1, mode)}
 
     @pytest.mark.skipif(SANITIZED, reason="the sanitizer needs more address space as it goes")
     def test_a_limit_on_address_space(self, begin: Begin, standin: Standin) -> None:
