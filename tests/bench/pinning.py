@@ -41,6 +41,8 @@ TARGETS = {
     "safetensors load_file of 2.5 GB, again": 3,
     "jax.device_put of 64 x 16 MiB, first": 2.5,
     "jax.device_put of 64 x 16 MiB, again": 2.5,
+    "jax.device_put of 64 x 16 MiB in turn, first": 2.5,
+    "jax.device_put of 64 x 16 MiB in turn, again": 2.5,
     "pin_memory() of 2 GiB and its upload, first": 4,
     "4.9 GB of optimizer state out and back, first": 3.7,
 }

@@ -77,7 +77,7 @@ def load_file(backend: str) -> Job:
     return job
 
 
-def device_put() -> Job:
+def device_put(waits_for_each: bool) -> Job:
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
     import jax
     import numpy
@@ -85,6 +85,8 @@ def device_put() -> Job:
     gpu, words = jax.devices("gpu")[0], 16 * WORDS_A_MIB
     arrays = [numpy.arange(i, i + words, dtype=numpy.int32) for i in range(64)]
     checksum([jax.numpy.zeros(words, numpy.int32)])
+    if waits_for_each:
+        return lambda: [jax.device_put(array, gpu).block_until_ready() for array in arrays]
     return lambda: jax.block_until_ready([jax.device_put(array, gpu) for array in arrays])
 
 
@@ -130,7 +132,8 @@ JOBS: dict[str, tuple[str, Callable[[], Job]]] = {
     "cupy": ("cupy.asarray of 1 GiB", cupy_asarray),
     "safetensors": ("safetensors load_file of 2.5 GB", partial(load_file, "mmap")),
     "safetensors-pread": ("safetensors load_file of 2.5 GB by pread", partial(load_file, "pread")),
-    "jax": ("jax.device_put of 64 x 16 MiB", device_put),
+    "jax": ("jax.device_put of 64 x 16 MiB", partial(device_put, False)),
+    "jax-waiting": ("jax.device_put of 64 x 16 MiB in turn", partial(device_put, True)),
     "pin_memory": ("pin_memory() of 2 GiB and its upload", pin_memory),
     "optimizer": ("4.9 GB of optimizer state out and back", optimizer_state),
     "save_on_cpu": ("a step under save_on_cpu(pin_memory=True)", save_on_cpu),
