@@ -131,6 +131,8 @@ static size_t make_huge_pages(char *start, size_t count, struct ct_threads threa
 
 	for (size_t i = 0; i < count; i++)
 		start[i * CT_HUGE_PAGE_BYTES + i * 0x9e3779b1 % CT_HUGE_PAGE_BYTES] = 0;
+	/* The pages stay, since they are shared. If mapped, each collapse would flush every TLB. */
+	madvise(start, pages.loop.bytes, MADV_DONTNEED);
 	pages.start_us = now_us();
 	stop = ct_loop_run(&pages.loop, threads);
 	loss_us = lost_us(&pages);
