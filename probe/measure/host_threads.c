@@ -140,7 +140,11 @@ static bool has_right_bytes(struct trial trial, size_t threads)
 	return !trial.is_wrong;
 }
 
-/* Doubles from `threads`, which the size before took: a larger size needs no fewer. */
+/*
+ * From `threads`, which the size before took: a larger size needs no fewer. Pinning prefers more
+ * threads, since the probe gets back pages that are still in the cache, and so sees too little
+ * gain.
+ */
 static void add_thread_counts(struct ct_race *race, const struct trial *trial, size_t threads)
 {
 	const struct method *method = &methods[trial->task];
@@ -150,7 +154,13 @@ static void add_thread_counts(struct ct_race *race, const struct trial *trial, s
 
 	if (most < method->least_threads)
 		return;
-	for (threads = CT_MAX(threads, method->least_threads); threads < most; threads *= 2)
+	threads = CT_MIN(CT_MAX(threads, method->least_threads), most);
+	if (trial->task == COPYTUNE_HOST_PIN) {
+		for (; most >= threads; most /= 2)
+			ct_race_add(race, (struct ct_step){ .threads = most });
+		return;
+	}
+	for (; threads < most; threads *= 2)
 		ct_race_add(race, (struct ct_step){ .threads = threads });
 	ct_race_add(race, (struct ct_step){ .threads = most });
 }
