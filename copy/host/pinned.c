@@ -88,7 +88,21 @@ void ct_pinned_release_orphans(void)
 	pthread_mutex_unlock(&lock);
 }
 
-/* Whether memory that is registered in the current context is as good as the driver's own. */
+/*
+ * Whether registered memory is as good as the driver's own. It is not where a device uses the
+ * host's page tables, as on Grace, since registering then pins nothing. Nor is it where only the
+ * driver's own can be exported as a dma-buf.
+ */
+static bool registering_serves(CUdevice device)
+{
+	return ct_device_has(device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) &&
+	       !ct_device_has_aliases(device) &&
+	       !ct_device_has(device,
+			      CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) &&
+	       !ct_device_has(device, CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED);
+}
+
+/* False if the driver has to allocate in the current context. */
 static bool prepare_context(void)
 {
 	static ct_per_context_list list;
@@ -106,8 +120,7 @@ static bool prepare_context(void)
 	ct_context_leave(&context);
 	if (state && !atomic_exchange(&state->has_allocated, true))
 		ct_pinned_release_orphans();
-	return state && !ct_device_has_aliases(context.device) &&
-	       ct_device_has(context.device, CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED);
+	return state && registering_serves(context.device);
 }
 
 static CUresult allocate(void **memory, size_t bytes, unsigned flags, struct ct_threads threads)

@@ -101,6 +101,18 @@ CUresult cuDeviceGetPCIBusId(char *id, int capacity, CUdevice device)
 	return CUDA_SUCCESS;
 }
 
+/* The attributes that a setting turns on or off. */
+static const struct feature {
+	const char *setting;
+	int attribute, usual;
+} features[] = {
+	{ "can_register", CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED, 1 },
+	{ "pageable_access", CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 0 },
+	{ "host_page_tables", CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 0 },
+	{ "multicast", CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED, 0 },
+	{ "host_dma_buf", CU_DEVICE_ATTRIBUTE_HOST_ALLOC_DMA_BUF_SUPPORTED, 0 },
+};
+
 CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device)
 {
 	static const int values[] = {
@@ -121,17 +133,11 @@ CUresult cuDeviceGetAttribute(int *value, int attribute, CUdevice device)
 		*value = !setting_is("registered", WHOLE_HOST, "aliased");
 		return CUDA_SUCCESS;
 	}
-	if (attribute == CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED) {
-		*value = (int)setting_number("can_register", WHOLE_HOST, 1);
-		return CUDA_SUCCESS;
-	}
-	if (attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS ||
-	    attribute == CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED) {
-		bool is_multicast = attribute == CU_DEVICE_ATTRIBUTE_MULTICAST_SUPPORTED;
-
-		*value = (int)setting_number(is_multicast ? "multicast" : "pageable_access",
-					     WHOLE_HOST, 0);
-		return CUDA_SUCCESS;
+	for (const struct feature *it = features; it < features + CT_LENGTH(features); it++) {
+		if (it->attribute == attribute) {
+			*value = (int)setting_number(it->setting, WHOLE_HOST, it->usual);
+			return CUDA_SUCCESS;
+		}
 	}
 	REQUIRE((size_t)attribute < CT_LENGTH(values) && values[attribute],
 		CUDA_ERROR_INVALID_VALUE);

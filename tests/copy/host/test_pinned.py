@@ -93,11 +93,13 @@ def test_refusals_are_the_drivers(begin: Begin) -> None:
         ((), {"configured": {"enabled": False}}),
         ((), {"can_register": 0}),
         ((), {"registered": "aliased"}),
+        ((), {"host_page_tables": 1}),
+        ((), {"host_dma_buf": 1}),
         ((), {"register_error": OUT_OF_MEMORY}),
     ],
     ids=[
         *("small", "write-combined", "not measured", "slower", "switched off", "disabled"),
-        *("cannot register", "aliased", "registering fails"),
+        *("cannot register", "aliased", "host page tables", "dma-buf", "registering fails"),
     ],
 )
 def test_the_driver_allocates(
