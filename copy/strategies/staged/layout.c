@@ -60,6 +60,14 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 			       ct_page_was_untouched(largest->host + batch->largest_bytes / 2);
 }
 
+char *ct_layout_host_span(const struct ct_layout *layout)
+{
+	const struct ct_segment *first = layout->segments;
+	bool has_gaps = layout->host_pitch && layout->host_pitch != first->bytes;
+
+	return layout->count == 1 && !has_gaps ? first->host : NULL;
+}
+
 /* The first entry that ends after `position`. */
 static const struct ct_segment *find(const struct ct_layout *layout, size_t position)
 {

@@ -46,6 +46,12 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		    bool is_upload);
 
 /*
+ * The start of the batch's host memory, if that is one run of `packed_bytes - segments->start`
+ * bytes in the packed order. Otherwise NULL.
+ */
+char *ct_layout_host_span(const struct ct_layout *layout);
+
+/*
  * The end of the longest extent from `start`, of up to `bytes`, that ct_layout_batch() can express.
  * It never leaves less than CT_INLINE_UPLOAD_BYTES for the last chunk.
  */
