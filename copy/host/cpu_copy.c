@@ -76,11 +76,16 @@ void ct_copy_fence(void)
 }
 #endif
 
-bool ct_pages_populate(void *start, size_t bytes)
+static bool populate(const void *start, size_t bytes, int advice)
 {
 	size_t offset = (uintptr_t)start & (size_t)(getpagesize() - 1);
 
-	return madvise((char *)start - offset, offset + bytes, MADV_POPULATE_WRITE) == 0;
+	return madvise((char *)start - offset, offset + bytes, advice) == 0;
+}
+
+bool ct_pages_populate(void *start, size_t bytes)
+{
+	return populate(start, bytes, MADV_POPULATE_WRITE);
 }
 
 static long faults_so_far(void)
@@ -92,10 +97,20 @@ static long faults_so_far(void)
 }
 
 /* Not by mincore(), for which systemd's usual filter of system calls kills a service. */
-bool ct_page_was_untouched(void *address)
+static bool populating_faults(const void *address, int advice)
 {
 	long before = faults_so_far();
 
-	ct_pages_populate(address, 1);
+	populate(address, 1, advice);
 	return faults_so_far() != before;
+}
+
+bool ct_page_was_untouched(void *address)
+{
+	return populating_faults(address, MADV_POPULATE_WRITE);
+}
+
+bool ct_page_was_unmapped(const void *address)
+{
+	return populating_faults(address, MADV_POPULATE_READ);
 }

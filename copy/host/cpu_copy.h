@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; earlier kernels refuse it, and pages then fault */
 #endif
 
@@ -21,6 +22,9 @@ bool ct_pages_populate(void *start, size_t bytes);
 
 /* Makes the page at `address`. Returns whether it was missing. */
 bool ct_page_was_untouched(void *address);
+
+/* Maps the page at `address` for reading. Returns whether it was not, as just after mmap(). */
+bool ct_page_was_unmapped(const void *address);
 
 /* One turn of a busy wait. */
 static inline void ct_cpu_pause(void)
