@@ -68,8 +68,8 @@ def resnet_pinned(torch, cupy):
     return resnet(torch, cupy, torch.Tensor.pin_memory)
 
 
-def from_pretrained(torch: ModuleType, _: ModuleType) -> Callable[[], list]:
-    """A Llama of 1.24 billion parameters, in tmpfs."""
+def save_llama(torch: ModuleType, folder: str) -> None:
+    """A Llama of 1.24 billion parameters."""
     import transformers
 
     transformers.logging.disable_progress_bar()
@@ -77,16 +77,23 @@ def from_pretrained(torch: ModuleType, _: ModuleType) -> Callable[[], list]:
     config = transformers.LlamaConfig(
         **shape, vocab_size=128256, num_key_value_heads=8, tie_word_embeddings=True
     )
-    folder = tempfile.TemporaryDirectory(dir="/dev/shm")
-    models = transformers.AutoModelForCausalLM
     with torch.device("cuda"):
-        models.from_config(config).bfloat16().save_pretrained(folder.name)
+        transformers.AutoModelForCausalLM.from_config(config).bfloat16().save_pretrained(folder)
 
-    def job() -> list:
-        model = models.from_pretrained(folder.name, device_map="cuda", dtype=torch.bfloat16)
-        return [parameter.data.view(torch.int16) for parameter in model.parameters()]
 
-    return job
+def load_llama(torch: ModuleType, folder: str) -> list:
+    import transformers
+
+    transformers.logging.disable_progress_bar()
+    models = transformers.AutoModelForCausalLM
+    model = models.from_pretrained(folder, device_map="cuda", dtype=torch.bfloat16)
+    return [parameter.data.view(torch.int16) for parameter in model.parameters()]
+
+
+def from_pretrained(torch: ModuleType, _: ModuleType) -> Callable[[], list]:
+    folder = tempfile.TemporaryDirectory(dir="/dev/shm")
+    save_llama(torch, folder.name)
+    return lambda: load_llama(torch, folder.name)
 
 
 def training(torch: ModuleType, _: ModuleType) -> Callable[[], list]:

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 // An ordinary CUDA program for pinning.py, which starts it with and without `copytune run`.
-//
-// It prepares the job that its argument names, prints "ready", and waits for a line or the end of
-// its input. Then it prints each row's name and time in milliseconds, with a tab between them.
 // It fails if a result is wrong.
 #include <signal.h>
 #include <sys/mman.h>
@@ -11,42 +8,11 @@
 
 #include <cstring>
 #include <map>
-#include <numeric>
 
-#include "tests/bench/timing.hpp"
+#include "tests/bench/turns.hpp"
 
 constexpr size_t page_bytes = 4 * KiB, buffer_bytes = 256 * MiB;
 constexpr int least_rounds = 3;
-
-static void require(bool holds, const char *failure)
-{
-	if (!holds)
-		throw std::runtime_error(failure);
-}
-
-static void wait_for_turn()
-{
-	printf("ready\n");
-	getchar();
-}
-
-static double time_ms(const std::function<void()> &work)
-{
-	double start_us = now_us();
-
-	work();
-	return (now_us() - start_us) / 1e3;
-}
-
-static void print_row(const std::string &name, const std::vector<double> &times_ms)
-{
-	printf("%s\t%.4f\n", name.c_str(), median(times_ms));
-}
-
-static std::string size_name(size_t bytes)
-{
-	return bytes < GiB ? format("%zu MiB", bytes / MiB) : format("%zu GiB", bytes / GiB);
-}
 
 static Memory new_pages(size_t bytes)
 {
@@ -56,19 +22,6 @@ static Memory new_pages(size_t bytes)
 	require(start != MAP_FAILED, "cannot map memory");
 	return Memory(static_cast<unsigned char *>(start),
 		      [bytes](void *pages) { munmap(pages, bytes); });
-}
-
-static Memory numbered(Memory memory, size_t bytes)
-{
-	auto *words = reinterpret_cast<uint64_t *>(memory.get());
-
-	std::iota(words, words + bytes / sizeof(*words), 1);
-	return memory;
-}
-
-static void require_equal(const Memory &left, const Memory &right, size_t bytes)
-{
-	require(memcmp(left.get(), right.get(), bytes) == 0, "the bytes are wrong");
 }
 
 static void require_new_pinned(const Memory &memory, size_t bytes)

@@ -1,10 +1,6 @@
 #!/usr/bin/env python3
 # SPDX-License-Identifier: Apache-2.0
-"""Jobs in frameworks that pin memory themselves, for pinning.py.
-
-It prepares the job that its argument names, prints "ready", and waits for a line or the end of its
-input. Then it prints each row's name, time in milliseconds and checksum, with tabs between them.
-"""
+"""Jobs in frameworks that pin memory themselves, for pinning.py."""
 
 import os
 import statistics
@@ -151,16 +147,16 @@ def time_rounds(row: str, job: Job, count: int) -> None:
     print(row, statistics.median(times_ms), checksum(results), sep="\t", flush=True)
 
 
-def work(name: str) -> None:
-    title, prepare = JOBS[name]
-    job = prepare()
+def work(title: str, job: Job, later_rounds: int = LEAST_ROUNDS) -> None:
     print("ready", flush=True)
     sys.stdin.readline()
     time_rounds(f"{title}, first", job, 1)
-    time_rounds(f"{title}, again", job, LEAST_ROUNDS)
+    if later_rounds:
+        time_rounds(f"{title}, again", job, later_rounds)
 
 
 if __name__ == "__main__":
     if len(sys.argv) != 2 or sys.argv[1] not in JOBS:
         raise SystemExit(f"usage: pinning_jobs.py {'|'.join(JOBS)}")
-    work(sys.argv[1])
+    title, prepare = JOBS[sys.argv[1]]
+    work(title, prepare())

@@ -12,7 +12,8 @@ gpu_headers = tests/gpu/client.hpp tests/gpu/kernels.hpp tests/gpu/policy.hpp te
 	tests/gpu/harness.hpp tests/gpu/observe.hpp tests/gpu/trial.hpp tests/gpu/random_program.hpp \
 	tests/bench/contestants.hpp tests/bench/cub.hpp tests/bench/timing.hpp \
 	tests/bench/workload.hpp tests/bench/bare_kernel.h tests/bench/changes.hpp \
-	tests/bench/neighbours.hpp tests/bench/hardships.hpp tests/bench/forms.hpp
+	tests/bench/neighbours.hpp tests/bench/hardships.hpp tests/bench/forms.hpp \
+	tests/bench/turns.hpp
 gpu_common = tests/gpu/client.cpp tests/gpu/kernels.cu tests/gpu/policy.cpp
 gpu_tests = tests/gpu/harness.cpp tests/gpu/observe.cpp tests/gpu/per_thread.cpp \
 	tests/gpu/trial.cpp tests/gpu/test_bytes.cpp tests/gpu/test_calls.cpp \
@@ -33,9 +34,11 @@ gpu_targets = tests/bench/targets.cpp
 gpu_preloaded = tests/bench/preloaded.cpp
 gpu_copier = tests/bench/copier.cpp
 gpu_pinner = tests/bench/pinner.cpp
+gpu_stager = tests/bench/stager.cpp
 gpu_scripts = tests/gpu/frameworks.py tests/gpu/compare_random.py tests/gpu/compare_pinned.py \
 	tests/bench/harm.py tests/bench/jobs.py tests/bench/tensors.py \
-	tests/bench/pinning.py tests/bench/pinning_jobs.py
+	tests/bench/pinning.py tests/bench/pinning_jobs.py tests/bench/turns.py \
+	tests/bench/staging.py tests/bench/staging_jobs.py
 gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv tests/bench/beside.csv \
 	tests/bench/workloads-pageable.csv
 gpu_recording = tests/recordings/h100-cuda-13.2.csv
@@ -43,17 +46,19 @@ gpu_recording = tests/recordings/h100-cuda-13.2.csv
 EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_beside) $(gpu_targets) \
 	$(gpu_pageable) $(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c \
 	$(gpu_forms) $(gpu_preloaded) $(gpu_random) $(gpu_copier) $(gpu_pinner) $(gpu_pinned) \
-	tests/bench/overhead.c $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
+	$(gpu_stager) tests/bench/overhead.c $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
 
 gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/beside \
 	$(gpu_bin)/pageable $(gpu_bin)/forms $(gpu_bin)/targets $(gpu_bin)/preloaded \
-	$(gpu_bin)/random-programs $(gpu_bin)/copier $(gpu_bin)/pinner $(gpu_bin)/observe-pinned
+	$(gpu_bin)/random-programs $(gpu_bin)/copier $(gpu_bin)/pinner $(gpu_bin)/observe-pinned \
+	$(gpu_bin)/stager
 gpu_libraries = policy/libcopytune.la copy/libcopytune-cuda.la
 gpu_ldlibs = -Lcopy/.libs -lcopytune-cuda -Lpolicy/.libs -lcopytune
 gpu_includes = -I$(srcdir)/policy -I$(srcdir)/copy
 gpu_warnings = $(filter -Wall -Wextra -Werror,$(WARNING_CFLAGS))
 gpu_compile = $(MKDIR_P) $(@D) && $(NVCC) -std=c++17 -O2 -I$(srcdir) $(gpu_includes) \
-	-Xcompiler -ffunction-sections $(gpu_warnings:%=-Xcompiler %) $(NVCCFLAGS) -c -o $@ $<
+	-Xcompiler -ffunction-sections $(gpu_warnings:%=-Xcompiler %) $(gpu_openmp) $(NVCCFLAGS) \
+	-c -o $@ $<
 gpu_inputs = $(gpu_headers) policy/copytune.h copy/copytune_cuda.h
 
 $(gpu_obj)/%.cpp.o: %.cpp $(gpu_inputs)
@@ -78,8 +83,11 @@ $(gpu_bin)/preloaded: $(gpu_preloaded:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj
 $(gpu_bin)/random-programs: $(gpu_random:%=$(gpu_obj)/%.o)
 $(gpu_bin)/copier: $(gpu_copier:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
 $(gpu_bin)/pinner: $(gpu_pinner:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_bin)/stager: $(gpu_stager:%=$(gpu_obj)/%.o) $(gpu_timing:%=$(gpu_obj)/%.o)
+$(gpu_obj)/tests/bench/stager.cpp.o: gpu_openmp = -Xcompiler -fopenmp
 # Ordinary CUDA programs, which meet copytune only under "copytune run".
 $(gpu_bin)/random-programs $(gpu_bin)/copier $(gpu_bin)/pinner: gpu_ldlibs =
+$(gpu_bin)/stager: gpu_ldlibs = -Xcompiler -fopenmp
 $(gpu_programs): $(gpu_common:%=$(gpu_obj)/%.o) | $(gpu_libraries)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(NVCC) $(NVCCFLAGS) --no-device-link -o $@ $^ $(gpu_archives) \
 		-Xlinker -s,--as-needed,--gc-sections -lpthread -ldl $(gpu_ldlibs)

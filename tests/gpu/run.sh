@@ -17,6 +17,7 @@
 #   run harm [NAME]...        ranks, fills, one-cpu, neighbour and loops, plain and tuned
 #   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
 #   run pinning [NAME]...     likewise programs that pin memory themselves; try --help
+#   run staging [NAME]...     likewise pageable copies in ordinary conditions; try --help
 #   run overhead              what `copytune run` adds to a memcpy and to a process; needs no GPU
 #   run tensors [NAME]...     the Python package, which must be installed, against PyTorch
 #   run lookup [SAMPLES]      a lookup's cost, with eight GPUs fitted from SAMPLES; needs no GPU
@@ -84,6 +85,9 @@ jobs)
 pinning)
 	"$here/pinning.py" "$@" || status=$?
 	[ $# -gt 0 ] || "$0" overhead || status=$?
+	;;
+staging)
+	"$here/staging.py" "$@" || status=$?
 	;;
 overhead)
 	copytune run "$here/overhead" || status=$?
