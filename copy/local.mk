@@ -47,6 +47,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/host/cpus.c copy/host/cpus.h \
 	copy/host/faults.c copy/host/faults.h \
 	copy/host/numa.c copy/host/numa.h \
+	copy/host/openmp.c copy/host/openmp.h \
 	copy/host/pages.c copy/host/pages.h \
 	copy/host/parallel.c copy/host/parallel.h \
 	copy/host/parallel_copy.c copy/host/parallel_copy.h \

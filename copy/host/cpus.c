@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/quantity.h"
+#include "copy/host/openmp.h"
 
 /* The usual period of a CPU quota, and how long it counts as used up after a throttled period. */
 #define QUOTA_PERIOD_US 1e5
@@ -136,6 +137,7 @@ unsigned ct_cpus_allowed(cpu_set_t *cpus)
 	read_limits_once();
 	if (sched_getaffinity(0, sizeof(*cpus), cpus))
 		return 1;
+	ct_openmp_widen(cpus);
 	return CT_MIN((unsigned)CPU_COUNT(cpus), CT_MIN(thread_limit, own_quota.cpus));
 }
 

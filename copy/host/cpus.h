@@ -16,7 +16,7 @@ unsigned ct_thread_limit(void);
 
 /*
  * The least of three: the calling thread's CPUs, the cgroup's quota, and ct_thread_limit(). It is
- * at least 1. `cpus` gets the thread's affinity mask.
+ * at least 1. `cpus` gets the thread's affinity mask, as ct_openmp_widen() widens it.
  */
 unsigned ct_cpus_allowed(cpu_set_t *cpus);
 

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "copy/host/cpu_copy.h"
+#include "copy/host/openmp.h"
 #include "copy/host/threads.h"
 
 /* A helper spins this long for more work before it sleeps. Waking it takes about as long. */
@@ -241,12 +242,12 @@ static void *run_helper(void *unused)
 }
 
 /* Adds a helper, unless another thread has just added one to the `threads` that there were. */
-static bool spawn(unsigned threads)
+static bool spawn(unsigned threads, const cpu_set_t *cpus)
 {
 	if (!ct_thread_may_spawn())
 		return false;
 	if (!atomic_compare_exchange_strong(&pool.threads, &threads, threads + 1) ||
-	    ct_thread_spawn(run_helper))
+	    ct_thread_spawn(run_helper, cpus))
 		return true;
 	pool.threads--;
 	return false;
@@ -257,8 +258,9 @@ void ct_pool_start(void)
 	cpu_set_t cpus;
 
 	init_once();
+	ct_openmp_find_places();
 	if (!pool.threads && ct_cpus_allowed(&cpus) > 1)
-		spawn(0);
+		spawn(0, &cpus);
 }
 
 /* After vfork() or _Fork() no handler has reset the pool. */
@@ -317,7 +319,8 @@ static void grow(const struct ct_job *job)
 	do
 		threads = pool.threads;
 	while ((int)(threads - pool.backing_off) < helpers_wanted(job) &&
-	       (int)threads < CPU_COUNT(&job->budget.cpus) - 1 && spawn(threads));
+	       (int)threads < CPU_COUNT(&job->budget.cpus) - 1 &&
+	       spawn(threads, &job->budget.cpus));
 }
 
 static void offer_and_unlock(struct ct_job *job)

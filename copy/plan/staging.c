@@ -2,6 +2,7 @@
 #include "copy/plan/staging.h"
 
 #include "copy/driver/stream.h"
+#include "copy/host/openmp.h"
 #include "policy/staging.h"
 
 /* For a policy that names the strategy, and gives no threads or chunk size. */
@@ -36,6 +37,7 @@ void ct_staging_plan_init(struct ct_staging_plan *plan, const struct ct_batch *b
 	size_t usual_threads = CT_MIN(1 + batch->total_bytes / USUAL_THREAD_BYTES, USUAL_THREADS);
 	size_t wanted_bytes = chunk_bytes ? chunk_bytes : batch->total_bytes / USUAL_CHUNKS;
 
+	ct_openmp_find_places(); /* for the budget, which the planner takes next */
 	*plan = (struct ct_staging_plan){
 		.threads = (unsigned)CT_MIN(threads ? threads : usual_threads, ct_thread_limit()),
 		.adds_threads = true,

@@ -3,6 +3,7 @@
 
 #include "copy/contention/monitor.h"
 #include "copy/driver/driver.h"
+#include "copy/host/openmp.h"
 #include "copy/host/pool.h"
 #include "copy/stats/counters.h"
 #include "copy/strategies/staged/faults.h"
@@ -124,6 +125,10 @@ struct ct_cpu_budget ct_pool_budget(void)
 {
 	return (struct ct_cpu_budget){ .threads = HOST_CPUS - host.busy_cpus,
 				       .most_threads = HOST_CPUS };
+}
+
+void ct_openmp_find_places(void)
+{
 }
 
 unsigned ct_thread_limit(void)
