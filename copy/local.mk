@@ -68,6 +68,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/strategies/staged/faults.c copy/strategies/staged/faults.h \
 	copy/strategies/staged/job.c copy/strategies/staged/job.h \
 	copy/strategies/staged/layout.c copy/strategies/staged/layout.h \
+	copy/strategies/staged/paging.c copy/strategies/staged/paging.h \
 	copy/strategies/staged/pipeline.c copy/strategies/staged/pipeline.h \
 	copy/strategies/staged/slots.c copy/strategies/staged/slots.h \
 	copy/strategies/staged/staged.c copy/strategies/staged/staged.h

@@ -23,10 +23,10 @@ struct ct_job {
 	atomic_uint references; /* the owner sets this to 1 */
 	struct ct_cpu_budget budget;
 	unsigned helpers_wanted;
-	bool is_static; /* so it can be used again once it has no references */
+	bool is_static;           /* so it can be used again once it has no references */
+	atomic_uint helper_count; /* that are on the job now; only the pool writes it */
 
 	/* Private to the pool, and under its lock. */
-	unsigned helper_count;
 	struct ct_helper *helpers;
 	struct ct_job *next;
 };

@@ -9,23 +9,27 @@
 /* The owner copies pieces too. With this size it can still send a finished chunk every 10 us. */
 #define PIECE_BYTES (64 * CT_KIB)
 
-/*
- * In a long job, helpers claim more at a time. Where the destination has no pages yet they claim
- * even more, so that they do not contend for the lock of one page table.
- */
+/* In a long job, helpers claim more at a time. */
 #define LONG_PIECE_BYTES (256 * CT_KIB)
 #define LONG_PIECES 256
-#define UNTOUCHED_PIECES 16
 
-/* Making pages is slower than copying, and gains from more threads. */
-#define UNTOUCHED_THREAD_RATIO 2
+/* Page faults are slower than copying, and gain from more threads. */
+#define FAULTING_THREAD_RATIO 2
 
-static size_t helper_piece_bytes(const struct ct_layout *layout)
+/* A piece of new pages would keep the owner from the link, so it leaves those to this many helpers.
+ */
+#define ENOUGH_HELPERS 6
+
+static size_t piece_bytes(const struct ct_staging_job *job, size_t offset, bool is_owner)
 {
-	size_t bytes = layout->is_untouched
-			       ? layout->packed_bytes / UNTOUCHED_PIECES
-			       : CT_MIN(layout->packed_bytes / LONG_PIECES, LONG_PIECE_BYTES);
+	size_t bytes = ct_paging_piece_bytes(&job->paging, &job->layout, offset);
 
+	/* Only a whole block is faster in one piece. */
+	if (is_owner && job->base.helpers_wanted && job->paging.pages != CT_PAGES_NEW_BLOCKS)
+		return PIECE_BYTES;
+	if (bytes)
+		return bytes;
+	bytes = CT_MIN(job->layout.packed_bytes / LONG_PIECES, LONG_PIECE_BYTES);
 	return CT_MAX(bytes - bytes % PIECE_BYTES, PIECE_BYTES);
 }
 
@@ -35,7 +39,8 @@ static bool work_as_helper(struct ct_job *base)
 }
 
 struct ct_staging_job *ct_staging_job_new(const struct ct_batch *batch, bool is_upload,
-					  unsigned threads, const struct ct_cpu_budget *budget)
+					  unsigned threads, const struct ct_cpu_budget *budget,
+					  bool may_advise)
 {
 	struct ct_staging_job *job =
 		malloc(sizeof(*job) + ct_batch_entries(batch) * CT_LAYOUT_ENTRY_BYTES);
@@ -48,8 +53,12 @@ struct ct_staging_job *ct_staging_job_new(const struct ct_batch *batch, bool is_
 	for (int i = 0; i < CT_JOB_CHUNKS; i++)
 		atomic_init(&job->chunks[i].start, SIZE_MAX);
 	ct_layout_init(&job->layout, job + 1, batch, is_upload);
-	if (job->layout.is_untouched)
-		threads *= UNTOUCHED_THREAD_RATIO;
+	ct_paging_begin(&job->paging, &job->layout, may_advise);
+	if (job->paging.pages != CT_PAGES_PRESENT)
+		threads *= FAULTING_THREAD_RATIO;
+	/* Each slot then has a thread to itself. */
+	if (job->paging.pages == CT_PAGES_NEW_BLOCKS)
+		threads = CT_MAX(threads, CT_JOB_CHUNKS);
 	threads = (unsigned)CT_MIN(threads, (job->layout.packed_bytes - 1) / PIECE_BYTES + 1);
 	job->base.helpers_wanted = CT_MIN(threads, budget->threads) - 1;
 	return job;
@@ -99,18 +108,19 @@ static struct ct_chunk *chunk_at(struct ct_staging_job *job, size_t position)
 
 bool ct_staging_job_work(struct ct_staging_job *job, bool is_owner)
 {
-	size_t piece_bytes = is_owner && job->base.helpers_wanted
-				     ? PIECE_BYTES
-				     : helper_piece_bytes(&job->layout);
 	struct ct_extent piece = { .start = job->base.claimed };
 	struct ct_chunk *chunk;
 
+	if (is_owner && ct_pages_are_new(&job->paging) && job->base.helper_count >= ENOUGH_HELPERS)
+		return false;
 	do {
+		size_t bytes = piece_bytes(job, piece.start, is_owner);
+
 		if (piece.start >= job->base.published)
 			return false;
 		chunk = chunk_at(job, piece.start);
 		piece.end = chunk->end;
-		piece.end = CT_MIN(piece.end, piece.start + piece_bytes);
+		piece.end = CT_MIN(piece.end, piece.start + bytes);
 	} while (!atomic_compare_exchange_weak(&job->base.claimed, &piece.start, piece.end));
 	assert(chunk->start <= piece.start && piece.start < piece.end);
 	piece.pinned = chunk->slot->memory + (piece.start - chunk->start);

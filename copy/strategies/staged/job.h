@@ -7,7 +7,7 @@
 #pragma once
 
 #include "copy/host/pool.h"
-#include "copy/strategies/staged/layout.h"
+#include "copy/strategies/staged/paging.h"
 #include "copy/strategies/staged/slots.h"
 
 #define CT_JOB_CHUNKS CT_SLOTS_OF_A_SIZE
@@ -22,14 +22,17 @@ struct ct_staging_job {
 	struct ct_job base; /* first, since ct_job_unref() frees it */
 	struct ct_chunk chunks[CT_JOB_CHUNKS];
 	struct ct_layout layout;
+	struct ct_paging paging;
 
 	bool checks_pages;       /* before each piece; see faults.h */
 	atomic_bool would_fault; /* a piece failed that check, and was skipped */
 };
 
-/* `threads` includes the caller, and is cut down to the budget. NULL when out of memory. */
+/* `threads` includes the caller, and is cut down to the budget. `may_advise` is for
+ * ct_paging_begin(). NULL when out of memory. */
 struct ct_staging_job *ct_staging_job_new(const struct ct_batch *batch, bool is_upload,
-					  unsigned threads, const struct ct_cpu_budget *budget);
+					  unsigned threads, const struct ct_cpu_budget *budget,
+					  bool may_advise);
 
 /* Assigns the offsets from `start` to `end` to a slot. At least one chunk must be unused. */
 struct ct_chunk *ct_staging_job_add_chunk(struct ct_staging_job *job, size_t start, size_t end,

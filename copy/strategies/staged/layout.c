@@ -26,7 +26,6 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		    bool is_upload)
 {
 	const struct ct_rows *rows = batch->rows;
-	const struct ct_segment *largest = room;
 	size_t count = ct_batch_entries(batch), position = 0;
 
 	*layout = (struct ct_layout){ .segments = room,
@@ -47,17 +46,12 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		layout->segments[i] =
 			(struct ct_segment){ is_upload ? src : dst, device, position, bytes };
 		position += bytes;
-		if (bytes == batch->largest_bytes)
-			largest = &layout->segments[i];
 	}
 	layout->packed_bytes = rows ? batch->total_bytes : position;
 	if (rows) {
 		layout->host_pitch = (is_upload ? rows->src : rows->dst).stride_bytes;
 		layout->device_pitch = (is_upload ? rows->dst : rows->src).stride_bytes;
 	}
-	layout->is_untouched = !is_upload && layout->skips_cache &&
-			       batch->largest_bytes >= LEAST_POPULATED_BYTES &&
-			       ct_page_was_untouched(largest->host + batch->largest_bytes / 2);
 }
 
 char *ct_layout_host_span(const struct ct_layout *layout)
@@ -112,7 +106,7 @@ static inline void move(void *context, char *host, char *pinned, size_t bytes)
 	char *dst = layout->is_upload ? pinned : host;
 	const char *src = layout->is_upload ? host : pinned;
 
-	if (layout->is_untouched && bytes >= LEAST_POPULATED_BYTES)
+	if (layout->populates && bytes >= LEAST_POPULATED_BYTES)
 		ct_pages_populate(dst, bytes);
 	if (layout->skips_cache)
 		ct_copy_past_cache(dst, src, bytes);

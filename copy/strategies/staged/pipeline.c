@@ -88,13 +88,15 @@ static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 static size_t next_chunk_bytes(const struct ct_pipeline *pipeline)
 {
 	size_t left = pipeline->job->layout.packed_bytes - pipeline->assigned_bytes;
+	size_t bytes = ct_paging_chunk_bytes(&pipeline->job->paging, pipeline->assigned_bytes,
+					     pipeline->target->staging->chunk_bytes);
 
 	if (pipeline->early_bytes && !pipeline->arrived) {
 		left = CT_MIN(left, pipeline->early_bytes - pipeline->assigned_bytes);
 		if (left < CT_INLINE_UPLOAD_BYTES)
 			return 0;
 	}
-	return CT_MIN(pipeline->target->staging->chunk_bytes, left);
+	return CT_MIN(bytes, left);
 }
 
 static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
@@ -103,15 +105,19 @@ static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
 
 	while (has_unassigned(pipeline) && pipeline->held < most && !pipeline->lacks_slots) {
 		size_t bytes = next_chunk_bytes(pipeline);
+		/* The part of a block at either end must not have slots of its own size pinned. */
+		size_t slot_bytes =
+			job->paging.pages == CT_PAGES_NEW_BLOCKS ? CT_MOST_CHUNK_BYTES : bytes;
 		struct ct_chunk *chunk;
 		struct ct_slot *slot;
 
 		if (!bytes)
 			return;
-		slot = take_slot(pipeline, &bytes);
+		slot = take_slot(pipeline, &slot_bytes);
 		pipeline->lacks_slots = !slot;
 		if (!slot)
 			return;
+		bytes = CT_MIN(bytes, slot_bytes);
 		chunk = ct_staging_job_add_chunk(
 			job, pipeline->assigned_bytes,
 			ct_layout_chunk_end(&job->layout, pipeline->assigned_bytes, bytes), slot);

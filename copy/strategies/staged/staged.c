@@ -16,6 +16,9 @@ static void run_pipeline(struct ct_pipeline *pipeline)
 
 	pipeline->growth = (struct ct_growth){ .allowed_bytes = plan->growth_bytes,
 					       .threads = plan->pinning_threads };
+	/* The driver takes longer to make a new destination's pages than to pin as many bytes. */
+	if (ct_pages_are_new(&pipeline->job->paging))
+		pipeline->growth.allowed_bytes = SIZE_MAX;
 	pipeline->early_bytes = plan->is_queued ? target->constraints.early_bytes : 0;
 
 	/* In the default mode, querying an event invalidates a capture on any other stream. */
@@ -62,11 +65,12 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 	/* The checks take about a third of a thread's time. */
 	pipeline.job = ct_staging_job_new(batch, is_upload,
 					  plan->threads + (checks_pieces ? plan->threads / 2 : 0),
-					  &plan->budget);
+					  &plan->budget, !ends_in_host_function);
 	if (!pipeline.job)
 		return ct_strategy_run(plan->rest_strategy, batch, target);
 	pipeline.job->checks_pages = checks_pieces;
 	run_pipeline(&pipeline);
+	ct_paging_end(&pipeline.job->paging, &pipeline.job->layout);
 	result = pipeline.result
 			 ? pipeline.result
 			 : copy_rest(&pipeline.job->layout, pipeline.assigned_bytes, target);

@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "copy/strategies/staged/paging.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "copy/host/cpu_copy.h"
+#include "copy/host/pages.h"
+
+/* A page table maps one block, and so does a huge page. */
+#define BLOCK_BYTES CT_HUGE_PAGE_BYTES
+
+/* Looking at a page takes three system calls, which shorter copies would notice. */
+#define LEAST_DOWNLOAD_BYTES (256 * CT_KIB)
+#define LEAST_UPLOAD_BYTES (2 * CT_MIB)
+#define LEAST_ENTRY_BYTES (32 * CT_KIB)
+
+/* A shorter span has too few blocks for the threads. */
+#define LEAST_BLOCKS_BYTES (16 * CT_MIB)
+
+/* Threads that fault close together wait for each other. Linux maps a file's pages 16 at a time. */
+#define FAULTING_PIECE_BYTES (256 * CT_KIB)
+#define LEAST_PIECE_BYTES (64 * CT_KIB)
+#define SPAN_PIECES 8
+#define SCATTERED_PIECES 16
+
+/*
+ * A long upload is limited by memory's bandwidth. If the cache has room for its slots, the GPU
+ * reads them from there. Filling the cache has a cost, which a shorter upload does not repay.
+ */
+#define LEAST_CACHED_UPLOAD_BYTES (128 * CT_MIB)
+#define LEAST_CACHE_BYTES (96 * CT_MIB)
+
+static bool gives_huge_pages_on_advice;
+static size_t cache_bytes;
+
+static const char *first_line(const char *path, struct ct_short_text *line)
+{
+	FILE *file = fopen(path, "re");
+
+	if (!file || !fgets(line->text, sizeof(line->text), file))
+		*line->text = '\0';
+	if (file)
+		fclose(file);
+	return line->text;
+}
+
+/* Not by sysconf(), which on AMD gives the sum of caches that no core shares. */
+static void describe_host(void)
+{
+	struct ct_short_text line;
+
+	gives_huge_pages_on_advice = strstr(
+		first_line("/sys/kernel/mm/transparent_hugepage/enabled", &line), "[madvise]");
+	cache_bytes = CT_KIB *
+		      strtoul(first_line("/sys/devices/system/cpu/cpu0/cache/index3/size", &line),
+			      NULL, 10);
+}
+
+static void describe_host_once(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, describe_host);
+}
+
+/* All of the span's pages, so that a buffer with a mapping of its own keeps it in one piece. */
+static bool advise(const struct ct_layout *layout, int advice)
+{
+	const struct ct_segment *span = layout->segments;
+	size_t offset = (uintptr_t)span->host % (size_t)getpagesize();
+
+	return madvise(span->host - offset, offset + span->bytes, advice) == 0;
+}
+
+/*
+ * If one touch makes a whole block, the program gets huge pages already. If not, that block stays
+ * in small pages, and threads share it as they do the span's two ends.
+ */
+static void begin_blocks(struct ct_paging *paging, const struct ct_layout *layout, bool may_advise)
+{
+	const struct ct_segment *span = layout->segments;
+	size_t head_bytes = -(uintptr_t)span->host % BLOCK_BYTES;
+	char *block = span->host + head_bytes;
+
+	if (!ct_page_was_untouched(block + BLOCK_BYTES / 4))
+		return;
+	paging->pages = CT_PAGES_NEW_BLOCKS;
+	paging->blocks_start = span->start + head_bytes + BLOCK_BYTES;
+	paging->blocks_end = layout->packed_bytes - (span->bytes - head_bytes) % BLOCK_BYTES;
+	describe_host_once();
+	paging->has_advised = may_advise && gives_huge_pages_on_advice &&
+			      ct_page_was_untouched(block + BLOCK_BYTES * 3 / 4) &&
+			      advise(layout, MADV_HUGEPAGE);
+}
+
+/* The middle of the longest run of host memory, or NULL if all are short. */
+static char *find_sample(const struct ct_layout *layout)
+{
+	const struct ct_segment *longest = layout->segments;
+	char *span = ct_layout_host_span(layout);
+
+	if (span)
+		return span + (layout->packed_bytes - longest->start) / 2;
+	for (size_t i = 1; i < layout->count; i++)
+		if (layout->segments[i].bytes > longest->bytes)
+			longest = &layout->segments[i];
+	return longest->bytes >= LEAST_ENTRY_BYTES ? longest->host + longest->bytes / 2 : NULL;
+}
+
+static void begin_upload(struct ct_paging *paging, struct ct_layout *layout)
+{
+	const char *sample = find_sample(layout);
+
+	if (sample && ct_page_was_unmapped(sample))
+		paging->pages = CT_PAGES_UNMAPPED;
+	if (layout->packed_bytes >= LEAST_CACHED_UPLOAD_BYTES) {
+		describe_host_once();
+		layout->skips_cache = cache_bytes < LEAST_CACHE_BYTES;
+	}
+}
+
+static void begin_download(struct ct_paging *paging, struct ct_layout *layout, bool may_advise)
+{
+	bool is_span = ct_layout_host_span(layout);
+	char *sample = find_sample(layout);
+
+	if (is_span && !layout->host_pitch && layout->packed_bytes >= LEAST_BLOCKS_BYTES)
+		begin_blocks(paging, layout, may_advise);
+	else if (sample && ct_page_was_untouched(sample))
+		paging->pages = is_span ? CT_PAGES_NEW : CT_PAGES_NEW_SCATTERED;
+	if (!ct_pages_are_new(paging))
+		return;
+	layout->skips_cache = false;
+	/* That takes a page table's lock more often than faults do, so not where threads share one.
+	 */
+	layout->populates = paging->pages != CT_PAGES_NEW;
+}
+
+void ct_paging_begin(struct ct_paging *paging, struct ct_layout *layout, bool may_advise)
+{
+	*paging = (struct ct_paging){ CT_PAGES_PRESENT };
+	if (layout->is_upload && layout->packed_bytes >= LEAST_UPLOAD_BYTES)
+		begin_upload(paging, layout);
+	else if (!layout->is_upload && layout->packed_bytes >= LEAST_DOWNLOAD_BYTES)
+		begin_download(paging, layout, may_advise);
+}
+
+/* If the program reused these addresses for sparse data, huge pages would take more memory. */
+void ct_paging_end(const struct ct_paging *paging, const struct ct_layout *layout)
+{
+	if (paging->has_advised)
+		advise(layout, MADV_NOHUGEPAGE);
+}
+
+size_t ct_paging_piece_bytes(const struct ct_paging *paging, const struct ct_layout *layout,
+			     size_t offset)
+{
+	size_t bytes = CT_MIN(layout->packed_bytes / SPAN_PIECES, FAULTING_PIECE_BYTES);
+
+	if (paging->pages == CT_PAGES_PRESENT)
+		return 0;
+	if (paging->pages == CT_PAGES_NEW_SCATTERED)
+		bytes = layout->packed_bytes / SCATTERED_PIECES;
+	/* Two threads that fault on one huge page each zero a page of their own. */
+	if (paging->blocks_start <= offset && offset < paging->blocks_end)
+		bytes = BLOCK_BYTES;
+	return CT_MAX(bytes - bytes % LEAST_PIECE_BYTES, LEAST_PIECE_BYTES);
+}
+
+size_t ct_paging_chunk_bytes(const struct ct_paging *paging, size_t offset, size_t usual_bytes)
+{
+	if (paging->pages != CT_PAGES_NEW_BLOCKS)
+		return usual_bytes;
+	return BLOCK_BYTES - (offset - paging->blocks_start) % BLOCK_BYTES;
+}
