@@ -51,6 +51,7 @@ struct ct_helper {
 	atomic_bool was_moved; /* onto the owner's CPU */
 	unsigned backoff_us;
 	double yielded_us;
+	double spins_until_us; /* then it sleeps, unless it has found work */
 };
 
 static struct pool {
@@ -162,6 +163,13 @@ static bool yield_cpu(struct ct_helper *self)
 
 static void grow(const struct ct_job *job);
 
+/* Between a download's chunks, leaving and joining again would have all helpers queue for the lock.
+ */
+static bool should_stay(const struct ct_helper *self, const struct ct_job *job)
+{
+	return job->is_on_offer && pool.job_count == 1 && now_us() < self->spins_until_us;
+}
+
 /* False if the CPU is wanted for other work. */
 static bool help(struct ct_helper *self, struct ct_job *job)
 {
@@ -170,11 +178,14 @@ static bool help(struct ct_helper *self, struct ct_job *job)
 	if (!CPU_EQUAL(&self->cpus, cpus) && sched_setaffinity(0, sizeof(*cpus), cpus) == 0)
 		self->cpus = *cpus;
 	grow(job);
-	for (int pieces = 0; pieces < TURN_PIECES || pool.job_count == 1;
-	     pieces += pieces < TURN_PIECES) {
-		if (!job->work(job) || self->was_moved)
+	for (int pieces = 0; (pieces < TURN_PIECES || pool.job_count == 1) && !self->was_moved;) {
+		if (job->claimed < job->published && job->work(job)) {
+			pieces += pieces < TURN_PIECES;
+			self->spins_until_us = now_us() + SPIN_US;
+		} else if (!should_stay(self, job)) {
 			break;
-		if (!yield_cpu(self))
+		}
+		if (!self->was_moved && !yield_cpu(self))
 			return false;
 	}
 	return true;
@@ -185,16 +196,17 @@ static bool help_while_needed(struct ct_helper *self)
 {
 	bool has_cpu = yield_cpu(self);
 
-	for (double until_us = now_us() + SPIN_US; has_cpu && now_us() < until_us;) {
+	for (self->spins_until_us = now_us() + SPIN_US;
+	     has_cpu && now_us() < self->spins_until_us;) {
 		unsigned publications = pool.publications;
 		struct ct_job *job = join_job(self);
 
 		if (job) {
 			has_cpu = help(self, job);
 			leave_job(self, job);
-			until_us = now_us() + SPIN_US;
 		}
-		while (!job && has_cpu && pool.publications == publications && now_us() < until_us)
+		while (!job && has_cpu && pool.publications == publications &&
+		       now_us() < self->spins_until_us)
 			has_cpu = yield_cpu(self);
 	}
 	return has_cpu;
@@ -328,6 +340,7 @@ static void offer_and_unlock(struct ct_job *job)
 	assert(job->references > 0 && job->helpers_wanted < job->budget.threads);
 	job->next = pool.jobs;
 	pool.jobs = job;
+	job->is_on_offer = true;
 	pool.job_count++;
 	pool.wanted += job->helpers_wanted;
 	pthread_mutex_unlock(&pool.lock);
@@ -376,6 +389,7 @@ void ct_pool_withdraw(struct ct_job *job)
 	while (*link != job)
 		link = &(*link)->next;
 	*link = job->next;
+	job->is_on_offer = false;
 	pool.job_count--;
 	pool.wanted -= job->helpers_wanted;
 	pthread_mutex_unlock(&pool.lock);

@@ -27,6 +27,7 @@ struct ct_job {
 	atomic_uint helper_count; /* that are on the job now; only the pool writes it */
 
 	/* Private to the pool, and under its lock. */
+	atomic_bool is_on_offer;
 	struct ct_helper *helpers;
 	struct ct_job *next;
 };

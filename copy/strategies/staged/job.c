@@ -6,8 +6,11 @@
 
 #include "copy/strategies/staged/faults.h"
 
-/* The owner copies pieces too. With this size it can still send a finished chunk every 10 us. */
-#define PIECE_BYTES (64 * CT_KIB)
+/* The owner copies pieces too. With this size it can still send a finished chunk every 5 us. */
+#define PIECE_BYTES (32 * CT_KIB)
+
+/* With less to do, a thread does not repay its waking. */
+#define LEAST_THREAD_BYTES (64 * CT_KIB)
 
 /* In a long job, helpers claim more at a time. */
 #define LONG_PIECE_BYTES (256 * CT_KIB)
@@ -59,7 +62,8 @@ struct ct_staging_job *ct_staging_job_new(const struct ct_batch *batch, bool is_
 	/* Each slot then has a thread to itself. */
 	if (job->paging.pages == CT_PAGES_NEW_BLOCKS)
 		threads = CT_MAX(threads, CT_JOB_CHUNKS);
-	threads = (unsigned)CT_MIN(threads, (job->layout.packed_bytes - 1) / PIECE_BYTES + 1);
+	threads =
+		(unsigned)CT_MIN(threads, (job->layout.packed_bytes - 1) / LEAST_THREAD_BYTES + 1);
 	job->base.helpers_wanted = CT_MIN(threads, budget->threads) - 1;
 	return job;
 }
