@@ -46,6 +46,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/host/cpu_copy.c copy/host/cpu_copy.h \
 	copy/host/cpus.c copy/host/cpus.h \
 	copy/host/faults.c copy/host/faults.h \
+	copy/host/helper.c copy/host/helper.h \
 	copy/host/numa.c copy/host/numa.h \
 	copy/host/openmp.c copy/host/openmp.h \
 	copy/host/pages.c copy/host/pages.h \
