@@ -33,6 +33,7 @@ enum ct_probe_kernel {
 struct ct_rig {
 	struct ct_view view; /* chooses the strategies of a staged batch's chunks */
 	struct ct_steps staging[CT_ROUTE_END];
+	bool is_in_run;        /* the copy follows another at once, and so finds helpers awake */
 	bool compares_threads; /* so staging must keep to the number that it is given */
 	struct ct_staging_plan staging_plan;
 	const struct ct_config *config;

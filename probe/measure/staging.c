@@ -9,6 +9,13 @@
 #define LAST_BYTES (64 * CT_MIB)
 #define SIZE_STEP 4
 
+/* Copies of these sizes are a model's tensors, which come one straight after another. */
+#define FIRST_RUN_BYTES CT_MIB
+#define LAST_RUN_BYTES (16 * CT_MIB)
+
+/* How much slower a number of threads may be, and still be preferred to one half as large. */
+#define SPARE_THREADS_RATIO 1.08
+
 /* With less than this for each, more threads cannot repay their waking. */
 #define LEAST_THREAD_BYTES (64 * CT_KIB)
 #define MOST_CHUNKS 64
@@ -32,8 +39,27 @@ static double time_once(void *context, struct ct_step step)
 	double time_us[CT_STRATEGY_END][CT_METRIC_END];
 
 	copy->rig->staging[copy->route] = (struct ct_steps){ 1, { step } };
+	copy->rig->is_in_run = FIRST_RUN_BYTES <= copy->bytes && copy->bytes <= LAST_RUN_BYTES;
+	if (copy->rig->is_in_run)
+		ct_visit_run(copy->rig, &trial, &visit, time_us);
 	ct_visit_run(copy->rig, &trial, &visit, time_us);
+	copy->rig->is_in_run = false;
 	return time_us[COPYTUNE_STRATEGY_STAGED][CT_LATENCY];
+}
+
+/*
+ * A large cache holds all the probe's memory, and a thread is about half as fast on a program's. So
+ * up to twice the fewest threads that will do are taken, unless those lose.
+ */
+static struct ct_step with_spare_threads(const struct ct_race *race,
+					 const struct ct_setting *fewest)
+{
+	const struct ct_setting *chosen = race->settings + race->count - 1;
+
+	while (chosen->step.threads > 2 * fewest->step.threads ||
+	       chosen->typical_us > SPARE_THREADS_RATIO * fewest->typical_us)
+		chosen--;
+	return chosen->step;
 }
 
 /* A larger copy is never better off with far fewer threads or a far smaller chunk. */
@@ -43,6 +69,7 @@ static struct ct_step measure_step(struct staged_copy *copy, struct ct_step befo
 	size_t bytes = copy->bytes;
 	struct ct_step step = { .from_bytes = bytes / 2 };
 	size_t least_chunk_bytes = CT_MAX(bytes / MOST_CHUNKS, CT_LEAST_CHUNK_BYTES);
+	const struct ct_setting *fewest;
 	cpu_set_t cpus;
 	size_t most_threads = CT_MIN(ct_cpus_allowed(&cpus), bytes / LEAST_THREAD_BYTES);
 
@@ -59,7 +86,8 @@ static struct ct_step measure_step(struct staged_copy *copy, struct ct_step befo
 		if (step.threads <= most_threads && 2 * step.threads >= before.threads)
 			ct_race_add(&race, step);
 	}
-	return ct_race_run(&race, CT_NEAR_ENOUGH)->step;
+	fewest = ct_race_run(&race, CT_NEAR_ENOUGH);
+	return bytes < FIRST_RUN_BYTES ? fewest->step : with_spare_threads(&race, fewest);
 }
 
 static size_t last_size(struct ct_rig *rig, int route)

@@ -37,7 +37,7 @@ static void time_placed(struct ct_rig *rig, const struct ct_trial *trial, int st
 	double start_us;
 
 	/* Most copies come alone, and so find the helper threads asleep. */
-	if (ct_route_is_pageable(trial->route))
+	if (ct_route_is_pageable(trial->route) && !rig->is_in_run)
 		ct_pool_await_sleep();
 	start_us = ct_now_us();
 	ct_trial_submit(rig, trial, strategy, &batch);
