@@ -135,6 +135,7 @@ unsigned ct_thread_limit(void)
 unsigned ct_cpus_allowed(cpu_set_t *cpus)
 {
 	read_limits_once();
+	CPU_ZERO(cpus);
 	if (sched_getaffinity(0, sizeof(*cpus), cpus))
 		return 1;
 	ct_openmp_widen(cpus);

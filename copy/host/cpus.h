@@ -4,11 +4,13 @@
 
 #include <limits.h>
 #include <sched.h>
+#include <stdbool.h>
 
 struct ct_cpu_budget {
 	cpu_set_t cpus;        /* where they may run */
 	unsigned threads;      /* that may copy in the whole process, the callers included */
 	unsigned most_threads; /* the same, if the host were idle */
+	bool has_busy_cpus;    /* a helper has found other work on its CPUs */
 };
 
 /* $COPYTUNE_THREADS, which is read once; at least 1, and UINT_MAX if it is not set. */

@@ -88,6 +88,7 @@ struct ct_cpu_budget ct_pool_budget(void)
 
 	init_once();
 	budget.most_threads = (unsigned)allowed;
+	budget.has_busy_cpus = ct_pool.backing_off > 0;
 	if (allowed == 1 || (!ct_pool.threads && !ct_thread_may_spawn()))
 		return budget;
 	if (now_us() - ct_pool.counted_us > COUNT_LIFETIME_US) {

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/host.h"
 
-#include <ctype.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include <sys/utsname.h>
 
 #include "base/text.h"
+#include "copy/host/numa.h"
 
 /* The first line that starts with `key`, from after its colon; the first line if `key` is "". */
 static bool read_field(const char *path, const char *key, char *value, size_t capacity)
@@ -54,33 +54,13 @@ void ct_host_driver_version(char *version, size_t capacity)
 	read_field("/sys/module/nvidia/version", "", version, capacity);
 }
 
-/* Reads a list such as "0-15,32-47". */
-static void parse_cpus(char *list, cpu_set_t *cpus)
-{
-	while (ct_is_digit(*list)) {
-		unsigned long first = strtoul(list, &list, 10);
-		unsigned long last = *list == '-' ? strtoul(list + 1, &list, 10) : first;
-
-		for (; first <= last && first < CPU_SETSIZE; first++)
-			CPU_SET(first, cpus);
-		list += *list == ',';
-	}
-}
-
 void ct_host_move_beside(const char *bus_id)
 {
 	static cpu_set_t allowed;
-	char path[128], list[4096] = "";
-	cpu_set_t near;
+	cpu_set_t near = ct_numa_node_of_device("/sys", bus_id).cpus;
 
 	if (CPU_COUNT(&allowed) == 0 && sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
 		return;
-	snprintf(path, sizeof(path), "/sys/bus/pci/devices/%s/local_cpulist", bus_id);
-	for (char *c = path; *c; c++)
-		*c = (char)tolower((unsigned char)*c);
-	read_field(path, "", list, sizeof(list));
-	CPU_ZERO(&near);
-	parse_cpus(list, &near);
 	CPU_AND(&near, &near, &allowed);
 	sched_setaffinity(0, sizeof(near), CPU_COUNT(&near) ? &near : &allowed);
 }

@@ -28,6 +28,12 @@ struct ct_slots *ct_slots_find(const struct ct_context *context)
 	return slots;
 }
 
+void ct_slots_prefer_cpus(const struct ct_slots *slots, struct ct_job *job)
+{
+	if (slots->are_on_node)
+		ct_numa_prefer_cpus(&slots->node, job->helpers_wanted + 1, &job->budget);
+}
+
 /*
  * The driver does not say when a context ends, but it then forgets the context's memory. If another
  * allocation gets that address, the sum is too high, which is safe.
@@ -54,8 +60,36 @@ static size_t slots_to_make(const struct ct_growth *growth, int size, size_t mos
 		      most);
 }
 
+/* Pins memory on the GPU's NUMA node, if the host has several and the process allows that one. */
+static CUresult allocate(struct ct_slots *slots, void **memory, size_t bytes, unsigned threads)
+{
+	struct ct_memory_policy before;
+	char bus_id[32] = "";
+	CUresult result;
+	cpu_set_t cpus;
+
+	if (!slots->knows_node) {
+		ct_cuda.cuDeviceGetPCIBusId(bus_id, sizeof(bus_id) - 1, slots->device);
+		slots->node = ct_numa_node_of_device("/sys", bus_id);
+		slots->knows_node = true;
+	}
+	/* A helper that was created under the node's policy would keep that policy. */
+	if (threads > 1)
+		ct_pool_start();
+	ct_cpus_allowed(&cpus);
+	slots->are_on_node = ct_numa_prefer_memory(&slots->node, &cpus, &before);
+	result = ct_pinned_alloc(memory, bytes, CU_MEMHOSTALLOC_DEVICEMAP,
+				 (struct ct_threads){ .count = threads }, NULL);
+	if (slots->are_on_node) {
+		ct_memory_policy_set(&before);
+		ct_log("new staging buffers prefer the GPU's NUMA node, %d", slots->node.id);
+	}
+	return result;
+}
+
 /* Makes `count` slots from one allocation, and takes the first. Pinning waits for no stream. */
-static CUresult make(struct ct_slot *first, size_t count, size_t slot_bytes, unsigned threads)
+static CUresult make(struct ct_slots *slots, struct ct_slot *first, size_t count, size_t slot_bytes,
+		     unsigned threads)
 {
 	CUresult result = CUDA_SUCCESS;
 	void *memory;
@@ -64,8 +98,7 @@ static CUresult make(struct ct_slot *first, size_t count, size_t slot_bytes, uns
 		if (!first[i].done)
 			result = ct_cuda.cuEventCreate(&first[i].done, CU_EVENT_DISABLE_TIMING);
 	if (result == CUDA_SUCCESS)
-		result = ct_pinned_alloc(&memory, count * slot_bytes, CU_MEMHOSTALLOC_DEVICEMAP,
-					 (struct ct_threads){ .count = threads }, NULL);
+		result = allocate(slots, &memory, count * slot_bytes, threads);
 	if (result)
 		return result;
 	first->is_taken = true;
@@ -104,7 +137,7 @@ static struct ct_slot *take_new(struct ct_slots *slots, int size, struct ct_grow
 	room = (MOST_BYTES_A_GPU - pinned_bytes(slots->device)) / SLOT_BYTES(size);
 	count = slots_to_make(growth, size, CT_MIN((size_t)(end - slot), room));
 	if (count)
-		result = make(slot, count, SLOT_BYTES(size), growth->threads);
+		result = make(slots, slot, count, SLOT_BYTES(size), growth->threads);
 	pthread_mutex_unlock(&growing);
 	ct_owner_leave(capture_mode);
 	if (result && slot < end) {

@@ -7,6 +7,8 @@
 #pragma once
 
 #include "copy/driver/per_context.h"
+#include "copy/host/numa.h"
+#include "copy/host/pool.h"
 #include "policy/staging.h"
 
 /*
@@ -26,11 +28,18 @@ struct ct_slots {
 	struct ct_per_context record;
 	_Atomic CUdevice device;
 	atomic_uint callers; /* that are sharing them now */
+	bool knows_node;
+	struct ct_numa_node node; /* the GPU's */
+	atomic_bool are_on_node;  /* the latest slots were put there */
 	struct ct_slot slots[CT_SLOT_SIZES][CT_SLOTS_OF_A_SIZE];
 };
 
 /* The slots of `context`, which must be current; or NULL. */
 struct ct_slots *ct_slots_find(const struct ct_context *context);
+
+/* Where the slots are on the GPU's NUMA node, prefers its CPUs for a job that is not yet offered.
+ */
+void ct_slots_prefer_cpus(const struct ct_slots *slots, struct ct_job *job);
 
 /* How one call may add slots. */
 struct ct_growth {

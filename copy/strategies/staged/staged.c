@@ -69,6 +69,7 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 	if (!pipeline.job)
 		return ct_strategy_run(plan->rest_strategy, batch, target);
 	pipeline.job->checks_pages = checks_pieces;
+	ct_slots_prefer_cpus(pipeline.slots, &pipeline.job->base);
 	run_pipeline(&pipeline);
 	ct_paging_end(&pipeline.job->paging, &pipeline.job->layout);
 	result = pipeline.result
