@@ -121,3 +121,14 @@ struct copytune_answer ct_line_answer(const struct ct_line *line, int form, size
 	question.wait_us[COPYTUNE_QUEUE_CE] = ce_wait_us;
 	return ct_view_answer(line->view, &question);
 }
+
+unsigned ct_timed_routes(const struct ct_entry *entry, int form)
+{
+	unsigned routes = 0;
+
+	ct_for_each_route(route)
+		ct_for_each_strategy(strategy)
+			if (entry->times[form][route][strategy].knot_count)
+				routes |= 1U << route;
+	return routes;
+}

@@ -40,3 +40,6 @@ struct copytune_question ct_line_question(const struct ct_line *line, int form, 
 /* What libcopytune-cuda picks with no goal named, given these waits for SMs and the copy engine. */
 struct copytune_answer ct_line_answer(const struct ct_line *line, int form, size_t bytes,
 				      float sm_wait_us, float ce_wait_us);
+
+/* The routes on which the entry has times for this form, as a set. */
+unsigned ct_timed_routes(const struct ct_entry *entry, int form);

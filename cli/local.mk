@@ -37,6 +37,7 @@ cli_copytune_SOURCES = \
 	cli/report/page.c \
 	cli/report/plot.c cli/report/plot.h \
 	cli/report/report.h \
+	cli/report/strided.c \
 	cli/report/study.c \
 	cli/report/style.c \
 	cli/report/tables.c \

@@ -140,3 +140,13 @@ struct ct_phrase ct_sizes_phrase(size_t above_bytes, size_t up_to_bytes)
 		stpcpy(stpcpy(end, " up to "), ct_bytes_phrase(up_to_bytes).text);
 	return phrase;
 }
+
+const char *ct_gaps_phrase(int form)
+{
+	return form == COPYTUNE_FORM_HOST_STRIDED ? "in host memory" : "on the device";
+}
+
+struct ct_short_text ct_row_rate_phrase(const struct ct_times *times, size_t width)
+{
+	return ct_figure_phrase((double)width / ct_times_each_us(times, width) / 1e3);
+}

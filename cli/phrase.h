@@ -20,6 +20,12 @@ const char *ct_source_phrase(enum copytune_source source);
 
 const char *ct_engine_phrase(int engine); /* "the copy engine" */
 
+/* Where a strided form has its gaps: "in host memory". */
+const char *ct_gaps_phrase(int form);
+
+/* The GB/s at which rows of this width move, once a copy has started. The times must be known. */
+struct ct_short_text ct_row_rate_phrase(const struct ct_times *times, size_t width);
+
 /* "generation 5, x16", or "". */
 struct ct_short_text ct_link_phrase(const struct ct_origin *origin);
 

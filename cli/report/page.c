@@ -17,6 +17,7 @@ static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
 	ct_study_host_and_device(out, study);
 	ct_study_idle_and_busy(out, study);
 	ct_study_routes(out, study);
+	ct_study_strided(out, study);
 	ct_study_tables(out, study);
 }
 

@@ -63,6 +63,7 @@ void ct_study_maps(FILE *out, const struct ct_study *study);
 void ct_study_routes(FILE *out, const struct ct_study *study);
 void ct_study_host_and_device(FILE *out, const struct ct_study *study);
 void ct_study_idle_and_busy(FILE *out, const struct ct_study *study);
+void ct_study_strided(FILE *out, const struct ct_study *study);
 void ct_study_tables(FILE *out, const struct ct_study *study);
 
 /* The fills that the maps refer to; once a page. */

@@ -81,6 +81,35 @@ static void print_steps(const char *key, const struct ct_words *words, const str
 	ct_json_end_object();
 }
 
+static void print_times(const char *key, const struct ct_times *times)
+{
+	ct_json_begin_object(key);
+	ct_json_number("start_us", times->start_us);
+	ct_json_begin_array("rows");
+	for (unsigned i = 0; i < times->knot_count; i++) {
+		ct_json_begin_object(NULL);
+		ct_json_number("bytes", times->knots[i].bytes);
+		ct_json_number("time_ns", 1e3 * times->knots[i].each_us);
+		ct_json_end_object();
+	}
+	ct_json_end_array();
+	ct_json_end_object();
+}
+
+static void print_strided(const char *key, const struct ct_entry *entry, int form)
+{
+	ct_json_begin_object(key);
+	ct_for_each_in(route, ct_timed_routes(entry, form)) {
+		ct_json_begin_object(ct_word_name(&ct_routes, route));
+		ct_for_each_strategy(strategy)
+			if (entry->times[form][route][strategy].knot_count)
+				print_times(ct_word_name(&ct_strategies, strategy),
+					    &entry->times[form][route][strategy]);
+		ct_json_end_object();
+	}
+	ct_json_end_object();
+}
+
 static void print_entry(const struct ct_entry *entry, int64_t now_s)
 {
 	const struct ct_origin *origin = &entry->origin;
@@ -95,6 +124,8 @@ static void print_entry(const struct ct_entry *entry, int64_t now_s)
 	ct_json_string("settings", origin->settings);
 	ct_json_string("retired", ct_time_text(entry->retired_s).text);
 	ct_summary_json(entry, NULL);
+	print_strided("strided", entry, COPYTUNE_FORM_STRIDED);
+	print_strided("host_strided", entry, COPYTUNE_FORM_HOST_STRIDED);
 	print_steps("staging", &ct_routes, entry->staging);
 	print_steps("host_threads", &ct_host_tasks, entry->host_threads);
 	ct_json_end_object();

@@ -214,6 +214,31 @@ static void print_steps(const char *heading, const struct ct_words *words,
 	}
 }
 
+static void print_strided(const struct ct_entry *entry, int form)
+{
+	unsigned routes = ct_timed_routes(entry, form);
+
+	if (routes)
+		printf("\n  2D copies with gaps %s: GB/s for rows of 16 B, 100 B, 4 KiB\n",
+		       ct_gaps_phrase(form));
+	ct_for_each_in(route, routes) {
+		int printed = 0;
+
+		printf("    %-12s", ct_word_name(&ct_routes, route));
+		ct_for_each_strategy(strategy) {
+			const struct ct_times *times = &entry->times[form][route][strategy];
+
+			if (times->knot_count)
+				printf("%s %s %s, %s, %s", printed++ ? ";" : " ",
+				       ct_word_name(&ct_strategies, strategy),
+				       ct_row_rate_phrase(times, 16).text,
+				       ct_row_rate_phrase(times, 100).text,
+				       ct_row_rate_phrase(times, 4 * CT_KIB).text);
+		}
+		putchar('\n');
+	}
+}
+
 static void print_line(const char *route, const struct ct_line *line, size_t next_count)
 {
 	struct ct_size_range range = { 0 };
@@ -377,6 +402,8 @@ void ct_show_text(const struct ct_survey *survey, int goal, bool all)
 		ct_for_each_goal(each)
 			if (!goal || each == goal)
 				print_ranges(&printer, &subject->view, each);
+		ct_for_each_strided_form(form)
+			print_strided(subject->view.entry, form);
 		print_steps("Staging, from each size of batch: threads x chunk", &ct_routes,
 			    subject->view.entry->staging);
 		print_steps(

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """What the commands make of the strided times in a recording of an H200."""
 
+import json
 import re
+from xml.etree import ElementTree
 
 import pytest
 from support import KIB, RECORDINGS, copytune, query, read_entries
@@ -75,3 +77,47 @@ def test_the_kernel_gets_narrow_rows_unless_the_gaps_are_in_host_memory():
     assert ask("strided", "d2h", 100_000, 16) == "kernel"
     assert ask("host_strided", "d2h", 100_000, 16) == "loop"
     assert ask("strided", "d2h", 100_000, 4 * KIB) == "loop"
+
+
+def row_rates_gb_s(form, route):
+    """{strategy: {width: GB/s}}, from the recording."""
+    rates = {}
+    for strategy, text in notes(form, route).items():
+        for number, unit, time_us in re.findall(r"(\d+)(B|KiB) ([\d.]+)", text):
+            width = int(number) * {"B": 1, "KiB": KIB}[unit]
+            rates.setdefault(strategy, {})[width] = width / float(time_us) / 1e3
+    return rates
+
+
+@each_table
+def test_show_gives_the_recorded_times(standin, form, route):
+    standin.play(init_error=100)
+    gaps = "on the device" if form == "strided" else "in host memory"
+    table = copytune("show").stdout.split(f"2D copies with gaps {gaps}")[1].split("\n\n")[0]
+    line = re.search(rf"^ +{route} +(.*)", table, re.M)[1]
+    shown = {name: rest for name, *rest in (it.replace(",", "").split() for it in line.split(";"))}
+    (gpu,) = json.loads(copytune("show", "--format", "json").stdout)["gpus"]
+    recorded = row_rates_gb_s(form, route)
+    assert set(shown) == set(gpu["entry"][form][route]) == set(recorded)
+    for strategy, rates in recorded.items():
+        expected = [rates[width] for width in (16, 100, 4 * KIB)]
+        assert list(map(float, shown[strategy])) == pytest.approx(expected, rel=0.01, abs=0.005)
+        times = gpu["entry"][form][route][strategy]
+        assert f"start {times['start_us']:.1f}" in notes(form, route)[strategy]
+        listed = {it["bytes"]: it["bytes"] / it["time_ns"] for it in times["rows"]}
+        assert listed == pytest.approx(rates, rel=0.01)
+
+
+@each_table
+def test_the_report_gives_the_recorded_times_and_marks_the_fastest(tmp_path, form, route):
+    copytune("report", RECORDING, "--output", tmp_path / "report.html")
+    page = ElementTree.parse(tmp_path / "report.html")
+    table = page.findall(".//{*}table[@class='strided']")[form == "host_strided"]
+    rows = {it[1].text: it[3:] for it in table[1] if it[0].text == route}
+    recorded = row_rates_gb_s(form, route)
+    assert set(rows) == set(recorded)
+    for strategy, cells in rows.items():
+        for width, cell in zip((4, 16, 100, 256, KIB, 4 * KIB, 64 * KIB), cells, strict=True):
+            rate = recorded[strategy][width]
+            assert float("".join(cell.itertext())) == pytest.approx(rate, rel=0.01, abs=0.005)
+            assert bool(len(cell)) == (rate == max(it[width] for it in recorded.values()))
