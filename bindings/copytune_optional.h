@@ -57,24 +57,42 @@ struct copytune_optional_options {
 #define COPYTUNE_OPTIONAL_NO_LOAD 0x200U
 #define COPYTUNE_OPTIONAL_READ_NOW 0x400U
 
-struct copytune_optional_state_v3 {
+/* struct copytune_blocks under a name of its own. Zero it and set `size`. */
+struct copytune_optional_blocks {
+	size_t size;
+	size_t layer_count, block_bytes, index_count, index_bytes;
+	void *const *dst_layers;
+	size_t dst_stride_bytes, dst_blocks;
+	const void *dst_indices;
+	const void *const *src_layers;
+	size_t src_stride_bytes, src_blocks;
+	const void *src_indices;
+	unsigned *out_of_range;
+};
+
+struct copytune_optional_state_v4 {
 	pthread_once_t policy_once, copy_once;
 	size_t (*threshold)(int device);
 	unsigned (*flags)(int device, const size_t *sizes, size_t count);
 	int (*batch)(void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
 		     struct CUstream_st *stream, const struct copytune_optional_options *options);
 	int (*load_kernel)(struct CUstream_st *stream);
+	int (*copy_2d)(void *dst, size_t dst_pitch, const void *src, size_t src_pitch, size_t width,
+		       size_t height, struct CUstream_st *stream);
+	int (*blocks)(const struct copytune_optional_blocks *blocks, struct CUstream_st *stream,
+		      const struct copytune_optional_options *options);
 	int (*host_alloc)(void **memory, size_t size, unsigned flags);
 	int (*host_free)(void *memory);
 };
 
 /* Weak, so that source files share it; hidden, so that libraries with their own copies do not. */
-extern struct copytune_optional_state_v3 copytune_optional_v3;
+extern struct copytune_optional_state_v4 copytune_optional_v4;
 __attribute__((weak,
-	       visibility("hidden"))) struct copytune_optional_state_v3 copytune_optional_v3 = {
+	       visibility("hidden"))) struct copytune_optional_state_v4 copytune_optional_v4 = {
 	PTHREAD_ONCE_INIT,      PTHREAD_ONCE_INIT,      COPYTUNE_OPTIONAL_NULL,
 	COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL,
-	COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL
+	COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL, COPYTUNE_OPTIONAL_NULL,
+	COPYTUNE_OPTIONAL_NULL
 };
 
 /* `function` points to a function pointer, to which ISO C will not assign what dlsym returns. */
@@ -91,8 +109,8 @@ static inline void copytune_optional_find_policy(void)
 	int saved_errno = errno;
 	void *library = dlopen("libcopytune.so.1", RTLD_NOW | RTLD_LOCAL);
 
-	copytune_optional_bind(&copytune_optional_v3.threshold, library, "copytune_threshold");
-	copytune_optional_bind(&copytune_optional_v3.flags, library, "copytune_flags");
+	copytune_optional_bind(&copytune_optional_v4.threshold, library, "copytune_threshold");
+	copytune_optional_bind(&copytune_optional_v4.flags, library, "copytune_flags");
 	errno = saved_errno;
 }
 
@@ -101,19 +119,21 @@ static inline void copytune_optional_find_copy(void)
 	int saved_errno = errno;
 	void *library = dlopen("libcopytune-cuda.so.1", RTLD_NOW | RTLD_LOCAL);
 
-	copytune_optional_bind(&copytune_optional_v3.batch, library,
+	copytune_optional_bind(&copytune_optional_v4.batch, library,
 			       "copytune_memcpy_batch_async_ex");
-	copytune_optional_bind(&copytune_optional_v3.load_kernel, library, "copytune_load_kernel");
-	copytune_optional_bind(&copytune_optional_v3.host_alloc, library, "copytune_host_alloc");
-	copytune_optional_bind(&copytune_optional_v3.host_free, library, "copytune_host_free");
+	copytune_optional_bind(&copytune_optional_v4.load_kernel, library, "copytune_load_kernel");
+	copytune_optional_bind(&copytune_optional_v4.copy_2d, library, "copytune_memcpy_2d_async");
+	copytune_optional_bind(&copytune_optional_v4.blocks, library, "copytune_copy_blocks_async");
+	copytune_optional_bind(&copytune_optional_v4.host_alloc, library, "copytune_host_alloc");
+	copytune_optional_bind(&copytune_optional_v4.host_free, library, "copytune_host_free");
 	errno = saved_errno;
 }
 
 /* copytune_threshold(), or 128 KiB without libcopytune. */
 static inline size_t copytune_optional_threshold(int device)
 {
-	pthread_once(&copytune_optional_v3.policy_once, copytune_optional_find_policy);
-	return copytune_optional_v3.threshold ? copytune_optional_v3.threshold(device) : 131072;
+	pthread_once(&copytune_optional_v4.policy_once, copytune_optional_find_policy);
+	return copytune_optional_v4.threshold ? copytune_optional_v4.threshold(device) : 131072;
 }
 
 /*
@@ -124,9 +144,9 @@ static inline unsigned copytune_optional_flags(int device, const size_t *sizes, 
 {
 	size_t threshold;
 
-	pthread_once(&copytune_optional_v3.policy_once, copytune_optional_find_policy);
-	if (copytune_optional_v3.flags)
-		return copytune_optional_v3.flags(device, sizes, count);
+	pthread_once(&copytune_optional_v4.policy_once, copytune_optional_find_policy);
+	if (copytune_optional_v4.flags)
+		return copytune_optional_v4.flags(device, sizes, count);
 	threshold = copytune_optional_threshold(device);
 	for (size_t i = 0; sizes && i < count; i++)
 		if (sizes[i] > threshold)
@@ -149,10 +169,10 @@ static inline int copytune_optional_memcpy_batch_async_ex(
 	void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count,
 	struct CUstream_st *stream, const struct copytune_optional_options *options)
 {
-	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
-	if (!copytune_optional_v3.batch)
+	pthread_once(&copytune_optional_v4.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v4.batch)
 		return COPYTUNE_OPTIONAL_UNAVAILABLE;
-	return copytune_optional_v3.batch(dsts, srcs, sizes, count,
+	return copytune_optional_v4.batch(dsts, srcs, sizes, count,
 					  copytune_optional_stream(stream), options);
 }
 
@@ -172,10 +192,34 @@ static inline int copytune_optional_memcpy_async(void *dst, const void *src, siz
 
 static inline int copytune_optional_load_kernel(struct CUstream_st *stream)
 {
-	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
-	if (!copytune_optional_v3.load_kernel)
+	pthread_once(&copytune_optional_v4.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v4.load_kernel)
 		return COPYTUNE_OPTIONAL_UNAVAILABLE;
-	return copytune_optional_v3.load_kernel(copytune_optional_stream(stream));
+	return copytune_optional_v4.load_kernel(copytune_optional_stream(stream));
+}
+
+/* These two give COPYTUNE_OPTIONAL_UNAVAILABLE without libcopytune-cuda 1.1 or later. */
+
+static inline int copytune_optional_memcpy_2d_async(void *dst, size_t dst_pitch, const void *src,
+						    size_t src_pitch, size_t width, size_t height,
+						    struct CUstream_st *stream)
+{
+	pthread_once(&copytune_optional_v4.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v4.copy_2d)
+		return COPYTUNE_OPTIONAL_UNAVAILABLE;
+	return copytune_optional_v4.copy_2d(dst, dst_pitch, src, src_pitch, width, height,
+					    copytune_optional_stream(stream));
+}
+
+static inline int
+copytune_optional_copy_blocks_async(const struct copytune_optional_blocks *blocks,
+				    struct CUstream_st *stream,
+				    const struct copytune_optional_options *options)
+{
+	pthread_once(&copytune_optional_v4.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v4.blocks)
+		return COPYTUNE_OPTIONAL_UNAVAILABLE;
+	return copytune_optional_v4.blocks(blocks, copytune_optional_stream(stream), options);
 }
 
 /*
@@ -187,18 +231,18 @@ static inline int copytune_optional_load_kernel(struct CUstream_st *stream)
 
 static inline int copytune_optional_host_alloc(void **memory, size_t size, unsigned flags)
 {
-	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
-	if (!copytune_optional_v3.host_alloc)
+	pthread_once(&copytune_optional_v4.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v4.host_alloc)
 		return COPYTUNE_OPTIONAL_UNAVAILABLE;
-	return copytune_optional_v3.host_alloc(memory, size, flags);
+	return copytune_optional_v4.host_alloc(memory, size, flags);
 }
 
 static inline int copytune_optional_host_free(void *memory)
 {
-	pthread_once(&copytune_optional_v3.copy_once, copytune_optional_find_copy);
-	if (!copytune_optional_v3.host_free)
+	pthread_once(&copytune_optional_v4.copy_once, copytune_optional_find_copy);
+	if (!copytune_optional_v4.host_free)
 		return COPYTUNE_OPTIONAL_UNAVAILABLE;
-	return copytune_optional_v3.host_free(memory);
+	return copytune_optional_v4.host_free(memory);
 }
 
 #ifdef __cplusplus

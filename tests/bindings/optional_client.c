@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A client of copytune_optional.h, in the subset that C and C++ share. Threads race to make the
- * first calls. Prints the threshold, the flags for the sizes given, and what became of a copy
- * and of a pinned allocation.
+ * first calls. Prints the threshold, the flags for the sizes given, and what became of a copy,
+ * of a pinned allocation, and of copies of rows and blocks.
  */
 #include <copytune_optional.h>
 #include <stdio.h>
@@ -42,15 +42,39 @@ static int use_pinned_memory(void)
 	return status;
 }
 
+/* Takes every second letter as rows, and then two letters by index. */
+static int copy_rows_and_blocks(char *copy)
+{
+	static const int indices[] = { 2, 0 };
+	struct copytune_optional_blocks blocks;
+	void *dst = copy + 3;
+	const void *src = "xyz";
+	int status = copytune_optional_memcpy_2d_async(copy, 1, "a-b-c", 2, 1, 3, NULL);
+
+	memset(&blocks, 0, sizeof(blocks));
+	blocks.size = sizeof(blocks);
+	blocks.layer_count = blocks.block_bytes = 1;
+	blocks.dst_stride_bytes = blocks.src_stride_bytes = 1;
+	blocks.index_count = blocks.dst_blocks = 2;
+	blocks.index_bytes = sizeof(*indices);
+	blocks.dst_layers = &dst;
+	blocks.src_layers = &src;
+	blocks.src_blocks = 3;
+	blocks.src_indices = indices;
+	if (status != copytune_optional_copy_blocks_async(&blocks, NULL, NULL))
+		abort();
+	return status;
+}
+
 static void *ask(void *answer)
 {
 	struct copytune_optional_options options = COPYTUNE_OPTIONAL_OPTIONS_INIT;
-	char copy[8] = "unset";
+	char copy[8] = "unset", rows[8] = "unset";
 	void *dst = copy;
 	const void *src = "copied";
 	size_t size = 7, threshold;
 	unsigned flags;
-	int status;
+	int status, rows_status;
 
 	pthread_barrier_wait(&start);
 	errno = EDOM;
@@ -67,8 +91,9 @@ static void *ask(void *answer)
 	src = "C";
 	if (status != copytune_optional_memcpy_batch_async_ex(&dst, &src, &size, 1, NULL, &options))
 		abort();
-	snprintf((char *)answer, sizeof(*answers), "%zu %u %d %d %s", threshold, flags, status,
-		 use_pinned_memory(), copy);
+	rows_status = copy_rows_and_blocks(rows);
+	snprintf((char *)answer, sizeof(*answers), "%zu %u %d %d %d %s %s", threshold, flags,
+		 status, use_pinned_memory(), rows_status, copy, rows);
 	return NULL;
 }
 

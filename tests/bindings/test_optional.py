@@ -12,11 +12,12 @@ OTHER_FILE = """
 #include <copytune_optional.h>
 size_t threshold_from_another_file(void) { return copytune_optional_threshold(-1); }
 """
-LIBRARY_1_1 = """
+LIBRARY_1_0 = """
 int copytune_memcpy_batch_async_ex(void) { return 0; }
 int copytune_load_kernel(void) { return 0; }
 """
 RULE = 128 * KIB
+UNAVAILABLE = -1, -1, -1, "unset", "unset"
 MIRROR = "struct copytune_optional_options"
 
 
@@ -50,10 +51,10 @@ def client(build, request):
 
 
 def ask(client, *sizes, env):
-    """What all threads agree on: threshold, flags, status of copying and of pinning, the copy."""
+    """What all threads agree on: threshold, flags, the client's three statuses, its two copies."""
     (answer,) = set(run(client, *sizes, env=env).stdout.splitlines())
-    *numbers, destination = answer.split()
-    return (*map(int, numbers), destination)
+    *numbers, copy, rows = answer.split()
+    return (*map(int, numbers), copy, rows)
 
 
 @pytest.mark.parametrize(
@@ -61,8 +62,8 @@ def ask(client, *sizes, env):
     [([], 1), ([0], 1), ([RULE] * 3, 1), ([RULE + 1], 0), ([1, RULE + 1, 0], 0), ([2**64 - 1], 0)],
 )
 def test_the_fallback_is_the_librarys_fixed_rule(client, installed, absent, standin, sizes, flags):
-    assert ask(client, *sizes, env=absent) == (RULE, flags, -1, -1, "unset")
-    assert ask(client, *sizes, env=installed.env) == (RULE, flags, 0, 0, "COPied")
+    assert ask(client, *sizes, env=absent) == (RULE, flags, *UNAVAILABLE)
+    assert ask(client, *sizes, env=installed.env) == (RULE, flags, 0, 0, 0, "COPied", "abczx")
 
 
 def test_only_the_library_reads_the_policy(client, installed, absent, standin, policy_path):
@@ -74,13 +75,13 @@ def test_only_the_library_reads_the_policy(client, installed, absent, standin, p
 def test_the_policy_library_serves_alone(client, installed, absent, policy_path):
     policy_path.write_text("threshold: 1KiB\n")
     shutil.copy(installed.libdir / "libcopytune.so.1", absent["LD_LIBRARY_PATH"])
-    assert ask(client, 2 * KIB, env=absent) == (KIB, 0, -1, -1, "unset")
+    assert ask(client, 2 * KIB, env=absent) == (KIB, 0, *UNAVAILABLE)
 
 
-def test_a_library_before_1_2_copies_but_does_not_pin(client, cc, absent):
+def test_an_older_library_serves_the_calls_that_it_has(client, cc, absent):
     library = absent["LD_LIBRARY_PATH"] / "libcopytune-cuda.so.1"
-    cc("-", "-shared", "-fPIC", "-o", library, input=LIBRARY_1_1)
-    assert ask(client, env=absent)[2:4] == (0, -1)
+    cc("-", "-shared", "-fPIC", "-o", library, input=LIBRARY_1_0)
+    assert ask(client, env=absent)[2:5] == (0, -1, -1)
 
 
 def test_each_library_is_looked_for_once(client, absent):
@@ -105,12 +106,17 @@ def test_stream_0_is_the_default_stream_of_the_callers_build(
     assert {call["stream"] for call in standin.calls("loop", "batch", "overlap")} == {stream}
 
 
-def test_its_options_are_the_librarys(cc, installed):
+def test_its_options_and_blocks_are_the_librarys(cc, installed):
     names = "GOAL_LATENCY GOAL_THROUGHPUT GOAL_BUSY NO_KERNEL NO_LOOP MAY_BLOCK".split()
     names += ["NO_LOAD", "READ_NOW"]
     facts = [f"COPYTUNE_{name} == COPYTUNE_OPTIONAL_{name}" for name in names]
     for fact in "sizeof(%s)", "offsetof(%s, goal)", "offsetof(%s, route)", "offsetof(%s, flags)":
         facts.append(f"{fact % 'struct copytune_options'} == {fact % MIRROR}")
+    members = "layer_count block_bytes index_count index_bytes out_of_range".split()
+    for side in "dst", "src":
+        members += [f"{side}_{it}" for it in ("layers", "stride_bytes", "blocks", "indices")]
+    for fact in "sizeof(struct %s)", *(f"offsetof(struct %s, {it})" for it in members):
+        facts.append(f"{fact % 'copytune_blocks'} == {fact % 'copytune_optional_blocks'}")
     source = "#include <copytune_cuda.h>\n#include <copytune_optional.h>\n"
     source += "".join(f'_Static_assert({fact}, "");\n' for fact in facts)
     assert not cc(f"-I{installed.includedir}", "-fsyntax-only", "-", input=source).stderr
