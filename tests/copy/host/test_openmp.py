@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from client import Client
 from copying import MAY_BLOCK, Batch, on_threads, staged, submit
-from support import MIB, SANITIZED, needs_two_cpus
+from running import PROGRAM, calls_by_strategy, traced
+from support import EMULATOR, MIB, SANITIZED, WITH_HELPERS, Standin, needs_two_cpus, write_policy
 
 pytestmark = needs_two_cpus
 
@@ -88,6 +89,18 @@ def test_pinning_uses_the_other_places(begin: Begin) -> None:
     program.load(GNU)
     program.client.make("copytune_host_alloc", 16 * MIB, 0)
     assert program.has_helper_on_second_cpu()
+
+
+@pytest.mark.skipif(bool(EMULATOR), reason="the shell is the host's")
+def test_memcpy_uses_the_other_places_of_a_program_that_starts_bound(
+    standin: Standin, policy_path: Path, tmp_path: Path
+) -> None:
+    write_policy(policy_path, on_threads())
+    standin.play(late=1)
+    with_openmp = "sh", "-c", f'LD_PRELOAD="$LD_PRELOAD:{GNU}" exec "$@"', "sh"
+    command = *with_openmp, PROGRAM.with_name("host_copies"), tmp_path / "file", "sizes"
+    trace = traced(tmp_path, *command, env=WITH_HELPERS | BINDING)[1]
+    assert calls_by_strategy(trace, "memcpy")["threads"] > 0
 
 
 def test_a_runtime_that_is_loaded_after_the_first_copy_is_found(begin: Begin) -> None:
