@@ -148,5 +148,8 @@ const char *ct_gaps_phrase(int form)
 
 struct ct_short_text ct_row_rate_phrase(const struct ct_times *times, size_t width)
 {
-	return ct_figure_phrase((double)width / ct_times_each_us(times, width) / 1e3);
+	double each_us = ct_times_each_us(times, width);
+
+	return each_us > 0 ? ct_figure_phrase((double)width / each_us / 1e3)
+			   : (struct ct_short_text){ "-" };
 }

@@ -6,7 +6,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from support import KIB, RECORDINGS, copytune, query, read_entries
+from support import KIB, RECORDINGS, copytune, query, read_entries, standin_entry, write_policy
 
 RECORDING = RECORDINGS / "h200-cuda-13.2.csv"
 ON_LINK = "h2d", "d2h", "pageable-h2d", "pageable-d2h"
@@ -121,3 +121,9 @@ def test_the_report_gives_the_recorded_times_and_marks_the_fastest(tmp_path, for
             rate = recorded[strategy][width]
             assert float("".join(cell.itertext())) == pytest.approx(rate, rel=0.01, abs=0.005)
             assert bool(len(cell)) == (rate == max(it[width] for it in recorded.values()))
+
+
+def test_show_gives_no_rate_for_rows_that_take_no_time(standin, policy_path):
+    standin.play(init_error=100)
+    write_policy(policy_path, standin_entry(strided={"d2d": {"loop": "100B 0, 4KiB 1"}}))
+    assert "loop -, -, 4.10\n" in copytune("show").stdout
