@@ -49,14 +49,16 @@ static double time_once(void *context, struct ct_step step)
 
 /*
  * A large cache holds all the probe's memory, and a thread is about half as fast on a program's. So
- * up to twice the fewest threads that will do are taken, unless those lose.
+ * up to twice the fewest threads that will do are taken, unless those lose. They stay within half
+ * the CPUs, since the others may be the same cores' second threads.
  */
 static struct ct_step with_spare_threads(const struct ct_race *race,
-					 const struct ct_setting *fewest)
+					 const struct ct_setting *fewest, size_t cpus)
 {
+	size_t most = CT_MAX(CT_MIN(2 * fewest->step.threads, cpus / 2), fewest->step.threads);
 	const struct ct_setting *chosen = race->settings + race->count - 1;
 
-	while (chosen->step.threads > 2 * fewest->step.threads ||
+	while (chosen->step.threads > most ||
 	       chosen->typical_us > SPARE_THREADS_RATIO * fewest->typical_us)
 		chosen--;
 	return chosen->step;
@@ -87,7 +89,8 @@ static struct ct_step measure_step(struct staged_copy *copy, struct ct_step befo
 			ct_race_add(&race, step);
 	}
 	fewest = ct_race_run(&race, CT_NEAR_ENOUGH);
-	return bytes < FIRST_RUN_BYTES ? fewest->step : with_spare_threads(&race, fewest);
+	return bytes < FIRST_RUN_BYTES ? fewest->step
+				       : with_spare_threads(&race, fewest, ct_cpus_allowed(&cpus));
 }
 
 static size_t last_size(struct ct_rig *rig, int route)
