@@ -143,7 +143,7 @@ static void new_destinations()
 	// Otherwise malloc() would raise the threshold, and return pages that it has had before.
 	mallopt(M_MMAP_THRESHOLD, 128 * KiB);
 	wait_for_turn();
-	time_whole(512 * MiB, 2);
+	time_whole(512 * MiB, 3);
 	time_whole(32 * MiB, 7);
 	time_whole(8 * MiB, 15, "resident MiB (not ms) that whole downloads add");
 	time_whole(2 * MiB, 41);
@@ -381,7 +381,9 @@ static void shapes()
 	time_frames(buffers.host, dst);
 	for (const DeviceVolume &device : { pitched, array }) {
 		time_box("256 MiB volume", device, {}, volume);
-		time_box("92 MiB sub-volume", device, { 17, 33, 9 }, { 400, 300, 201 });
+		// With an array, the runtime does not take the host's x as this program does.
+		time_box("92 MiB sub-volume", device, { device.array ? 0U : 17U, 33, 9 },
+			 { 400, 300, 201 });
 	}
 }
 
