@@ -83,6 +83,7 @@ static void print_text(const struct ct_verification *verification, const struct 
 	print_host(verification, COPYTUNE_HOST_PIN, "pinning", "the driver");
 	print_host(verification, COPYTUNE_HOST_MEMCPY, "memcpy into pinned memory",
 		   "the C library");
+	print_host(verification, COPYTUNE_HOST_MAPPED, "uploads from a mapped file", "the driver");
 	printf("  %-13s %6s %10s %10s  %-7s %9s  %-7s %9s\n", "worst shapes", "count", "mean B",
 	       "largest B", "pick", "us", "best", "us");
 	for (size_t i = 0; i < CT_MIN(verification->count, WORST_SHOWN); i++) {
@@ -115,6 +116,7 @@ static void print_json(const struct ct_verification *verification, const struct 
 	ct_json_number("beside_compute_gain", gain_beside(verification));
 	ct_json_number("pin_gain", host_gain(verification, COPYTUNE_HOST_PIN));
 	ct_json_number("memcpy_gain", host_gain(verification, COPYTUNE_HOST_MEMCPY));
+	ct_json_number("mapped_gain", host_gain(verification, COPYTUNE_HOST_MAPPED));
 	ct_json_number("mean_loss", verdict->mean_loss);
 	ct_json_number("worst_loss", verdict->worst_loss);
 	ct_json_begin_array("worst_shapes");

@@ -207,6 +207,7 @@ void copytune_ask(const struct copytune_question *question, struct copytune_answ
 enum copytune_host_task {
 	COPYTUNE_HOST_PIN = 1, /* making the pages of pinned memory */
 	COPYTUNE_HOST_MEMCPY,  /* a memcpy() into or out of pinned memory */
+	COPYTUNE_HOST_MAPPED,  /* staging an upload from a file that has just been mapped */
 };
 
 /*
@@ -218,6 +219,7 @@ enum copytune_host_task {
  *
  * Returns: the threads, including the caller, or 0 to leave the work to the driver or the C
  * library. That is also the answer where nothing was measured. For MEMCPY the answer is never 1.
+ * MAPPED is for an upload that would not be staged if its source were heap memory.
  * Since: 1.2
  */
 unsigned copytune_host_threads(int device, enum copytune_host_task task, size_t bytes);

@@ -178,6 +178,10 @@ static unsigned suited_routes(const struct ct_view *view, const struct inputs *i
 	for (int route = COPYTUNE_ROUTE_D2D + 1; route < CT_ROUTE_END; route++)
 		if (!ct_entry_choose(in->entry, route, goal, in->shape, candidates).range)
 			suited |= 1U << route;
+	if (usable & 1U << COPYTUNE_STRATEGY_STAGED &&
+	    ct_view_host_threads(view, COPYTUNE_HOST_MAPPED,
+				 in->shape.count * in->shape.mean_bytes))
+		suited &= ~CT_ON(PAGEABLE_H2D);
 	for (int route = 1; route < CT_ROUTE_END && in->is_contended; route++)
 		if (in->wait_us[queue_of(in->entry, route, strategy)] > 0)
 			suited &= ~(1U << route);

@@ -111,7 +111,7 @@ unsigned copytune_host_threads(int device, enum copytune_host_task task, size_t 
 {
 	struct ct_resolution scratch;
 
-	return ct_entry_host_threads(look_up(device, &scratch)->view.entry, (int)task, bytes);
+	return ct_view_host_threads(&look_up(device, &scratch)->view, (int)task, bytes);
 }
 
 enum copytune_goal copytune_default_goal(void)

@@ -57,17 +57,6 @@ void ct_policy_free(struct ct_policy *policy)
 	*policy = (struct ct_policy){ .format = policy->format };
 }
 
-unsigned ct_entry_host_threads(const struct ct_entry *entry, int task, size_t bytes)
-{
-	size_t threads;
-
-	if (!entry || task <= 0 || task >= CT_HOST_TASK_END)
-		return 0;
-	threads = ct_step_for(&entry->host_threads[task], bytes).threads;
-	/* A copy on one thread is what the C library makes. */
-	return task == COPYTUNE_HOST_MEMCPY && threads == 1 ? 0 : (unsigned)threads;
-}
-
 struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu)
 {
 	for (size_t i = 0; i < policy->entry_count; i++)

@@ -154,12 +154,11 @@ void ct_entry_free(struct ct_entry *entry);
 
 static inline bool ct_entry_has_host_threads(const struct ct_entry *entry)
 {
-	return entry->host_threads[COPYTUNE_HOST_PIN].step_count ||
-	       entry->host_threads[COPYTUNE_HOST_MEMCPY].step_count;
+	for (int task = 1; task < CT_HOST_TASK_END; task++)
+		if (entry->host_threads[task].step_count)
+			return true;
+	return false;
 }
-
-/* The answer of copytune_host_threads(). `entry` may be NULL. */
-unsigned ct_entry_host_threads(const struct ct_entry *entry, int task, size_t bytes);
 
 /* The entry with this GPU's UUID and CUDA version, or NULL. */
 struct ct_entry *ct_policy_find(const struct ct_policy *policy, const struct ct_gpu *gpu);

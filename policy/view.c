@@ -118,6 +118,21 @@ struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gp
 	return view;
 }
 
+unsigned ct_view_host_threads(const struct ct_view *view, int task, size_t bytes)
+{
+	const struct ct_entry *entry = view->entry;
+	size_t threads;
+
+	if (!entry || task <= 0 || task >= CT_HOST_TASK_END)
+		return 0;
+	if (task == COPYTUNE_HOST_MAPPED &&
+	    (view->barred | entry->dropped) & 1U << COPYTUNE_STRATEGY_STAGED)
+		return 0;
+	threads = ct_step_for(&entry->host_threads[task], bytes).threads;
+	/* A copy on one thread is what the C library makes. */
+	return task == COPYTUNE_HOST_MEMCPY && threads == 1 ? 0 : (unsigned)threads;
+}
+
 int ct_environment_threshold(struct ct_override *threshold, struct ct_error *error)
 {
 	const char *text = secure_getenv("COPYTUNE_THRESHOLD");

@@ -45,6 +45,9 @@ const struct ct_entry *ct_policy_entry_for(const struct ct_policy *policy,
 struct ct_view ct_policy_view(const struct ct_policy *policy, const struct ct_gpu *gpu,
 			      struct ct_override environment);
 
+/* The answer of copytune_host_threads(). */
+unsigned ct_view_host_threads(const struct ct_view *view, int task, size_t bytes);
+
 /* Reads $COPYTUNE_THRESHOLD. On failure the override is not set. */
 int ct_environment_threshold(struct ct_override *threshold, struct ct_error *error);
 

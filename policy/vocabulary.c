@@ -15,6 +15,7 @@ static const char *const engine_names[CT_ENGINE_END] = {
 static const char *const host_task_names[CT_HOST_TASK_END] = {
 	[COPYTUNE_HOST_PIN] = "pin",
 	[COPYTUNE_HOST_MEMCPY] = "memcpy",
+	[COPYTUNE_HOST_MAPPED] = "mapped",
 };
 
 static const char *const source_names[] = {

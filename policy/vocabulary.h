@@ -13,7 +13,7 @@ enum ct_engine {
 /* One past the last value: the length of an array indexed by the enumeration. */
 #define CT_GOAL_END (COPYTUNE_GOAL_BUSY + 1)
 #define CT_ENGINE_END (CT_ENGINE_SM + 1)
-#define CT_HOST_TASK_END (COPYTUNE_HOST_MEMCPY + 1)
+#define CT_HOST_TASK_END (COPYTUNE_HOST_MAPPED + 1)
 
 #define ct_for_each_goal(g) for (int g = 1; g < CT_GOAL_END; g++)
 

@@ -407,7 +407,7 @@ void ct_show_text(const struct ct_survey *survey, int goal, bool all)
 		print_steps("Staging, from each size of batch: threads x chunk", &ct_routes,
 			    subject->view.entry->staging);
 		print_steps(
-			"Pinning and memcpy, from each size: threads, or 0 where they do not gain",
+			"Pinning, memcpy and just-mapped uploads, from each size: threads, or 0",
 			&ct_host_tasks, subject->view.entry->host_threads);
 	}
 	if (printer.left_some_out)

@@ -21,6 +21,7 @@ struct interception {
 	bool was_passed_on;
 	bool lacks_route;     /* and nothing else is in the way */
 	bool may_change_soon; /* whether similar calls are passed on */
+	bool depends_on_source;
 };
 
 /* Makes the program's own call. `start_us` is when copytune began to copy, or now. */
@@ -52,6 +53,7 @@ static CUresult run_plans(struct interception *it, struct ct_planner *planner)
 		bool is_timed = ct_sample_begin(&plan, call);
 
 		it->may_change_soon = plan.may_change_soon;
+		it->depends_on_source = plan.decision.depends_on_source;
 		result = pass_on(it, plan.reason, start_us);
 		ct_sample_end(&plan, call, is_timed, result);
 		return result;
@@ -198,7 +200,7 @@ CUresult ct_intercept_copy(const struct ct_driver_call *call)
 	if (ct_passthrough_find(key, now_us, &it.counted))
 		return pass_on(&it, "a similar copy has just been left to it", now_us);
 	result = intercept(&it);
-	if (result == CUDA_SUCCESS && it.was_passed_on)
+	if (result == CUDA_SUCCESS && it.was_passed_on && !it.depends_on_source)
 		ct_passthrough_add(key, now_us, it.counted, it.may_change_soon);
 	return result;
 }

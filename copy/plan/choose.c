@@ -3,6 +3,8 @@
 
 #include "copy/driver/driver.h"
 #include "copy/driver/stream.h"
+#include "copy/host/cpu_copy.h"
+#include "copy/host/pool.h"
 #include "copy/plan/captures.h"
 #include "copy/plan/loading.h"
 
@@ -46,6 +48,7 @@ void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
 	const struct ct_constraints *constraints = &call->target.constraints;
 	struct copytune_question *question = &decision->question;
 
+	decision->depends_on_source = false;
 	*question = shape;
 	question->device = call->target.context->device;
 	question->goal = constraints->goal;
@@ -164,6 +167,43 @@ void ct_choose(struct ct_decision *decision, const struct ct_call *call, unsigne
 		if (call->target.is_captured)
 			keep_captured_strategy(call, &question, &decision->answer);
 	}
+}
+
+/*
+ * Three quarters of the way through. The pages at the ends may have been mapped for the data beside
+ * the source. Checking a page maps it, and staging checks the middle one.
+ */
+static const char *sample_of_source(const struct ct_batch *batch)
+{
+	const struct ct_rows *rows = batch->rows;
+	size_t entry = ct_batch_entries(batch) / 2;
+
+	return (const char *)batch->srcs[entry] +
+	       (rows ? rows->count * 3 / 4 * rows->src.stride_bytes : batch->sizes[entry] / 4 * 3);
+}
+
+void ct_choose_for_source(struct ct_decision *decision, const struct ct_call *call,
+			  const struct ct_batch *batch)
+{
+	const struct copytune_question *question = &decision->question;
+	struct copytune_answer *answer = &decision->answer;
+	unsigned threads;
+
+	if (question->route != COPYTUNE_ROUTE_PAGEABLE_H2D ||
+	    answer->strategy == COPYTUNE_STRATEGY_STAGED ||
+	    !(question->strategies & 1U << COPYTUNE_STRATEGY_STAGED) ||
+	    !ct_strategy_takes(COPYTUNE_STRATEGY_STAGED, batch))
+		return;
+	threads = copytune_host_threads(question->device, COPYTUNE_HOST_MAPPED, batch->total_bytes);
+	decision->depends_on_source = threads > 0;
+	if (!threads || !ct_page_was_unmapped(sample_of_source(batch)) ||
+	    prepare(call, COPYTUNE_STRATEGY_STAGED, false))
+		return;
+	answer->strategy = COPYTUNE_STRATEGY_STAGED;
+	answer->reason = "the source has just been mapped, and the entry's 'mapped' row";
+	/* The probe has found that one thread is no slower than the driver, so a busy host stages.
+	 */
+	answer->threads = CT_MIN(threads, ct_pool_budget().threads);
 }
 
 void ct_choose_ready(struct ct_decision *decision, const struct ct_call *call, unsigned allowed)

@@ -23,6 +23,7 @@ void ct_call_init(struct ct_call *call, const struct ct_context *context, CUstre
 struct ct_decision {
 	struct copytune_question question;
 	struct copytune_answer answer;
+	bool depends_on_source; /* a similar copy from another address may get another answer */
 };
 
 /* Starts a decision about a batch of this shape, which is from ct_question_about(). */
@@ -34,7 +35,14 @@ void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
  */
 void ct_choose(struct ct_decision *decision, const struct ct_call *call, unsigned allowed);
 
-/* The same, but it never loads the kernel, and never asks whether the stream is idle. */
+/*
+ * On some hosts the driver is fast from heap memory, but very slow from a file that has just been
+ * mapped. This changes the answer to `staged` if the host and the batch's source are like that.
+ */
+void ct_choose_for_source(struct ct_decision *decision, const struct ct_call *call,
+			  const struct ct_batch *batch);
+
+/* Like ct_choose(), but it never loads the kernel or asks whether the stream is idle. */
 void ct_choose_ready(struct ct_decision *decision, const struct ct_call *call, unsigned allowed);
 
 /* The policy's own answer, as if every strategy were ready. It changes nothing. */

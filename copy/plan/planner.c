@@ -14,6 +14,7 @@ static void choose(struct ct_planner *planner, const struct ct_batch *batch, int
 {
 	ct_decision_init(&plan->decision, &planner->call, ct_question_about(batch, route));
 	ct_choose(&plan->decision, &planner->call, allowed);
+	ct_choose_for_source(&plan->decision, &planner->call, batch);
 }
 
 static void complete(struct ct_planner *planner, const struct ct_batch *batch, struct ct_plan *plan)

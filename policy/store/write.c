@@ -11,7 +11,7 @@ static const char preamble[] =
 	"# Under 'preferred', 'best' and 'flag', each row holds from its batch count up to the\n"
 	"# next row's, and names the strategy for each range of sizes, or a key to look at.\n"
 	"# Under 'staging' are batch sizes, and the threads and chunk that apply from there up.\n"
-	"# Under 'host_threads' are sizes, and the threads that pin or copy that much, or 0.\n"
+	"# Under 'host_threads' are sizes, and the threads for that task at each, or 0.\n"
 	"# Under 'times' are microseconds for a batch to start, and for each copy of a size.\n"
 	"# Under 'strided' and 'host_strided' is the same for the rows of a 2D copy.\n";
 

@@ -3,6 +3,8 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/quantity.h"
 #include "base/warning.h"
@@ -12,14 +14,20 @@
 #include "probe/measure/race.h"
 #include "probe/measure/trial.h"
 
-/* The time for both tasks is a share of the time budget, up to a limit. */
+/* The time for pinning and memcpy is a share of the time budget, up to a limit. */
 #define BUDGET_SHARE 0.25
 #define LONGEST_US (400.0 * CT_MS)
+
+/* Uploads from a mapped file get this share of that time on top. */
+#define MAPPED_SHARE 0.125
 
 #define MOST_THREADS 16
 
 /* Threads take CPUs from the program, so they must be this much faster. */
 #define WINNING_RATIO 1.15
+
+/* Where a mapped source gets threads, every upload from heap memory pays for a check. */
+#define MAPPED_WINNING_RATIO 2
 
 /* The last step holds for all larger sizes too, where a small gain is a long time. */
 #define LAST_NEAR_ENOUGH 1.02
@@ -34,6 +42,7 @@ struct trial {
 	struct ct_session *session;
 	int task;
 	size_t bytes;
+	int file; /* holds the pattern, for COPYTUNE_HOST_MAPPED; else -1 */
 	bool is_cached, checks_bytes, is_wrong, is_out_of_memory;
 };
 
@@ -99,6 +108,51 @@ static double time_memcpy(void *context, struct ct_step step)
 	return time_us;
 }
 
+static void check_uploaded(struct trial *trial, const void *uploaded)
+{
+	struct ct_rig *rig = trial->session->rig;
+	char *found = memset(rig->destinations[CT_PAGEABLE_MEMORY].base, 0, trial->bytes);
+
+	if (ct_rig_call(rig, cuMemcpyAsync, found, uploaded, trial->bytes, rig->stream) &&
+	    ct_rig_call(rig, cuStreamSynchronize, rig->stream))
+		trial->is_wrong |=
+			memcmp(found, rig->sources[CT_PAGEABLE_MEMORY].base, trial->bytes) != 0;
+}
+
+/* The mapping is private and writable, as PyTorch and safetensors make it. */
+static double time_mapped(void *context, struct ct_step step)
+{
+	struct trial *trial = context;
+	struct ct_rig *rig = trial->session->rig;
+	const struct ct_trial upload = { COPYTUNE_ROUTE_PAGEABLE_H2D, 1, &trial->bytes,
+					 COPYTUNE_FORM_BATCH };
+	const struct ct_steps heap_staging = rig->staging[upload.route];
+	struct ct_batch batch = ct_trial_place(rig, &upload, 0);
+	void *src = mmap(NULL, trial->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE, trial->file, 0);
+	double time_us;
+
+	if (src == MAP_FAILED) {
+		trial->is_out_of_memory = true;
+		return INFINITY;
+	}
+	batch.srcs = (const void *const *)&src;
+	if (trial->checks_bytes)
+		ct_rig_fill(rig, CT_DEVICE_MEMORY, *batch.dsts, ct_footprint_bytes(trial->bytes),
+			    false);
+	rig->staging[upload.route] = (struct ct_steps){ 1, { step } };
+	ct_pool_await_sleep();
+	time_us = -ct_now_us();
+	ct_trial_submit(rig, &upload,
+			step.threads ? COPYTUNE_STRATEGY_STAGED : COPYTUNE_STRATEGY_LOOP, &batch);
+	ct_rig_call(rig, cuStreamSynchronize, rig->stream);
+	time_us += ct_now_us();
+	rig->staging[upload.route] = heap_staging;
+	munmap(src, trial->bytes);
+	if (trial->checks_bytes)
+		check_uploaded(trial, *batch.dsts);
+	return time_us;
+}
+
 /* The plain way, which has 0 threads, is the driver's or the C library's. */
 static const struct method {
 	double (*time_once)(void *context, struct ct_step step);
@@ -120,16 +174,59 @@ static const struct method {
 				   .last_plain_bytes = SIZE_MAX,
 				   .least_threads = 2,
 				   .least_thread_bytes = 128 * CT_KIB },
+	[COPYTUNE_HOST_MAPPED] = { .time_once = time_mapped,
+				   .first_bytes = 512 * CT_KIB,
+				   .last_bytes = 8 * CT_MIB,
+				   .size_step = 4,
+				   .last_plain_bytes = 2 * CT_MIB,
+				   .least_threads = 1,
+				   .least_thread_bytes = 128 * CT_KIB },
 };
 
-static size_t room_bytes(const struct ct_rig *rig, int task)
+/* The size of the file. It is 0 unless both staging and the driver's own upload can be timed. */
+static size_t mapped_room_bytes(const struct ct_session *session)
 {
+	const int route = COPYTUNE_ROUTE_PAGEABLE_H2D;
+	struct ct_rig *rig = session->rig;
+
+	if (!(rig->config->routes & 1U << route) || !rig->staging[route].step_count ||
+	    session->dropped & (1U << COPYTUNE_STRATEGY_LOOP | 1U << COPYTUNE_STRATEGY_STAGED))
+		return 0;
+	return CT_MIN(methods[COPYTUNE_HOST_MAPPED].last_bytes,
+		      ct_route_room_bytes(rig, route) / 2);
+}
+
+static size_t room_bytes(const struct ct_session *session, int task)
+{
+	const struct ct_rig *rig = session->rig;
 	size_t bytes = ct_host_task_bytes(rig->config);
 
 	if (task == COPYTUNE_HOST_PIN)
 		return bytes;
+	if (task == COPYTUNE_HOST_MAPPED)
+		return mapped_room_bytes(session);
 	return CT_MIN(bytes / 2, CT_MIN(rig->sources[CT_PAGEABLE_MEMORY].bytes,
 					rig->destinations[CT_PINNED_MEMORY].bytes));
+}
+
+/* False if the task cannot be timed. End the trial in either case. */
+static bool begin_trial(struct trial *trial, struct ct_session *session, int task, size_t bytes)
+{
+	size_t file_bytes = room_bytes(session, task);
+
+	*trial = (struct trial){ session, task, bytes, .file = -1 };
+	if (task != COPYTUNE_HOST_MAPPED)
+		return true;
+	trial->file = memfd_create("copytune", MFD_CLOEXEC);
+	return bytes <= file_bytes &&
+	       write(trial->file, session->rig->sources[CT_PAGEABLE_MEMORY].base, file_bytes) ==
+		       (ssize_t)file_bytes;
+}
+
+static void end_trial(const struct trial *trial)
+{
+	if (trial->file >= 0)
+		close(trial->file);
 }
 
 /* Makes one more run, which is not timed. */
@@ -202,17 +299,21 @@ static struct outcome measure_size(struct trial *trial, struct outcome before, d
 	wins = WINNING_RATIO * best->typical_us < plain_us;
 	if (wins && trial->task == COPYTUNE_HOST_MEMCPY && !before.threads)
 		wins = !loses_when_cached(*trial, best->step.threads, deadline_us);
+	/* A busy host stages such an upload on one thread, which therefore must not lose. */
+	if (wins && trial->task == COPYTUNE_HOST_MAPPED && !before.threads)
+		wins = MAPPED_WINNING_RATIO * best->typical_us < plain_us &&
+		       race.settings[times_plain].typical_us < plain_us;
 	return (struct outcome){ wins ? best->step.threads : 0, plain_us };
 }
 
-static struct ct_steps measure_task(struct ct_session *session, int task, double deadline_us)
+static struct ct_steps measure_sizes(struct trial trial, double deadline_us)
 {
-	const struct method *method = &methods[task];
+	struct ct_session *session = trial.session;
+	const struct method *method = &methods[trial.task];
 	const struct ct_steps never = { 1, { { .from_bytes = method->first_bytes } } };
-	size_t last_bytes = CT_MIN(method->last_bytes, room_bytes(session->rig, task));
+	size_t last_bytes = CT_MIN(method->last_bytes, room_bytes(session, trial.task));
 	/* Two rounds of a size take about as long as all the smaller sizes have taken. */
 	double last_start_us = (ct_now_us() + deadline_us) / 2;
-	struct trial trial = { session, task, .bytes = method->first_bytes };
 	struct ct_steps found = never;
 	struct outcome before = { 0 };
 
@@ -233,7 +334,7 @@ static struct ct_steps measure_task(struct ct_session *session, int task, double
 		    !has_right_bytes(trial, now.threads)) {
 			ct_warn("warning: %s: '%s' on threads gave wrong bytes and is not used; "
 				"check the host's memory",
-				session->gpu->uuid, ct_word_name(&ct_host_tasks, task));
+				session->gpu->uuid, ct_word_name(&ct_host_tasks, trial.task));
 			return never;
 		}
 		if (trial.bytes == method->first_bytes)
@@ -247,6 +348,17 @@ static struct ct_steps measure_task(struct ct_session *session, int task, double
 	return found;
 }
 
+static struct ct_steps measure_task(struct ct_session *session, int task, double deadline_us)
+{
+	struct ct_steps found = { 0 };
+	struct trial trial;
+
+	if (begin_trial(&trial, session, task, methods[task].first_bytes))
+		found = measure_sizes(trial, deadline_us);
+	end_trial(&trial);
+	return found;
+}
+
 void ct_measure_host_threads(struct ct_session *session, struct ct_steps by_task[CT_HOST_TASK_END])
 {
 	double start_us = ct_now_us();
@@ -256,20 +368,24 @@ void ct_measure_host_threads(struct ct_session *session, struct ct_steps by_task
 	by_task[COPYTUNE_HOST_MEMCPY] =
 		measure_task(session, COPYTUNE_HOST_MEMCPY, start_us + span_us / 2);
 	by_task[COPYTUNE_HOST_PIN] = measure_task(session, COPYTUNE_HOST_PIN, start_us + span_us);
+	by_task[COPYTUNE_HOST_MAPPED] =
+		measure_task(session, COPYTUNE_HOST_MAPPED, ct_now_us() + MAPPED_SHARE * span_us);
 }
 
-struct ct_host_check ct_check_host_threads(struct ct_session *session, const struct ct_entry *entry,
+struct ct_host_check ct_check_host_threads(struct ct_session *session, const struct ct_view *view,
 					   int task, double longest_us)
 {
-	struct trial trial = { session, task, .bytes = methods[task].first_bytes * 3 / 2 + 1 };
-	size_t last_bytes = CT_MIN(LARGEST_VERIFIED_BYTES, room_bytes(session->rig, task));
+	struct trial trial;
+	bool can_time = begin_trial(&trial, session, task, methods[task].first_bytes * 3 / 2 + 1);
+	size_t last_bytes =
+		can_time ? CT_MIN(LARGEST_VERIFIED_BYTES, room_bytes(session, task)) : 0;
 	double deadline_us = ct_now_us() + longest_us;
 	struct ct_host_check check = { 0 };
 
 	for (; trial.bytes <= last_bytes && ct_now_us() < deadline_us; trial.bytes *= 4) {
 		struct ct_race race = { methods[task].time_once, &trial,
 					.deadline_us = deadline_us };
-		size_t threads = ct_entry_host_threads(entry, task, trial.bytes);
+		size_t threads = ct_view_host_threads(view, task, trial.bytes);
 
 		if (!threads)
 			continue;
@@ -281,5 +397,6 @@ struct ct_host_check ct_check_host_threads(struct ct_session *session, const str
 			ct_host_check_add(&check, race.settings[0].typical_us,
 					  race.settings[1].typical_us);
 	}
+	end_trial(&trial);
 	return check;
 }

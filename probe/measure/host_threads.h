@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Pinning and memcpy on the pool's threads, timed against the driver and the C library. */
+/*
+ * Pinning, memcpy and uploads from a mapped file on the pool's threads, timed against the driver
+ * and the C library.
+ */
 #pragma once
 
 #include "probe/measure/session.h"
@@ -9,8 +12,8 @@
 void ct_measure_host_threads(struct ct_session *session, struct ct_steps by_task[CT_HOST_TASK_END]);
 
 /*
- * Times the entry's threads on sizes that the probe does not use, and starts no size after
- * `longest_us`. `entry` may be NULL.
+ * Times the view's threads on sizes that the probe does not use, and starts no size after
+ * `longest_us`.
  */
-struct ct_host_check ct_check_host_threads(struct ct_session *session, const struct ct_entry *entry,
+struct ct_host_check ct_check_host_threads(struct ct_session *session, const struct ct_view *view,
 					   int task, double longest_us);

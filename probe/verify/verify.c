@@ -12,7 +12,7 @@
 #define SMALLEST_BYTES 9
 #define BESIDE_EVERY 4
 
-/* Pinning and memcpy each get this share of the time on top. */
+/* Each task of `host_threads` gets this share of the time on top. */
 #define HOST_SHARE 0.05
 
 /* A case that looks bad is timed again with more care before it counts. */
@@ -161,8 +161,8 @@ int ct_verify(struct ct_session *session, uint64_t seed, uint64_t longest_us,
 	verification->verdict =
 		ct_verdict_of(verification->cases, verification->count, session->dropped);
 	for (int task = 1; task < CT_HOST_TASK_END && !session->rig->failure; task++) {
-		verification->host[task] = ct_check_host_threads(session, verification->view.entry,
-								 task, HOST_SHARE * budget_us);
+		verification->host[task] = ct_check_host_threads(session, &verification->view, task,
+								 HOST_SHARE * budget_us);
 		ct_verdict_add_host(&verification->verdict, task, &verification->host[task]);
 	}
 	return ct_session_check(session, error);

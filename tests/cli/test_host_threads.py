@@ -16,7 +16,7 @@ from support import (
     write_policy,
 )
 
-ROWS = {"pin": "2MiB 1, 16MiB 8", "memcpy": "512KiB 0, 2MiB 4"}
+ROWS = {"pin": "2MiB 1, 16MiB 8", "memcpy": "512KiB 0, 2MiB 4", "mapped": "512KiB 1, 4MiB 6"}
 NOTES = "".join(f"# host_threads: {task}: {row}\n" for task, row in ROWS.items())
 
 # The stand-in registers faster than it allocates, and gives the CPU's own work no time.
@@ -55,7 +55,7 @@ def test_a_bad_note_is_named(samples, note, complaint):
 
 def test_show_gives_the_steps(policy_path):
     write_policy(policy_path, standin_entry(host_threads=ROWS))
-    assert re.search("pin +{pin}\n +memcpy +{memcpy}\n".format(**ROWS), copytune("show").stdout)
+    assert re.search("".join(f" +{it} +{ROWS[it]}\n" for it in ROWS), copytune("show").stdout)
     (gpu,) = json.loads(copytune("show", "--format", "json").stdout)["gpus"]
     assert gpu["entry"]["host_threads"]["pin"] == [
         {"from_bytes": 2 * MIB, "threads": 1},

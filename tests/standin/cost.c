@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What copies cost: roughly what an H100 charges. A rate in GB/s is also bytes a nanosecond. */
+#include <sys/resource.h>
+
 #include "tests/standin/standin.h"
 
 #define CALL_NS 2000.0
@@ -8,7 +10,7 @@
 #define STAGED_ROW_NS 20.0
 #define CE_GB_S 94.0
 #define LINK_BLOCKS 6.0 /* that fill the link */
-#define STAGED_GB_S 12.0
+#define STAGED_GB_S ((double)setting_number("pageable_gb_s", WHOLE_HOST, 12))
 #define STAGED_BATCH_TO_HOST_GB_S 3.0
 #define CPU_GB_S 10.0
 #define STAGING_BYTES (2 * CT_MIB)
@@ -58,6 +60,20 @@ static double ce_ns(const struct gpu *gpu, const struct traffic *traffic, double
 	double rate_gb_s = is_on_device(traffic) ? CE_GB_S : gpu->link_gb_s;
 
 	return WORK_NS + (double)traffic->bytes / (is_staged(traffic) ? staged_gb_s : rate_gb_s);
+}
+
+void charge_unmapped(const void *src, size_t bytes)
+{
+	long byte_ns = setting_number("unmapped_byte_ns", WHOLE_HOST, 0);
+	struct rusage before, after;
+
+	if (!byte_ns || kind_of(src) != PAGEABLE)
+		return;
+	getrusage(RUSAGE_THREAD, &before);
+	(void)((const volatile char *)src)[bytes - 1];
+	getrusage(RUSAGE_THREAD, &after);
+	if (after.ru_minflt > before.ru_minflt)
+		spend_ns((double)byte_ns * (double)bytes);
 }
 
 void charge_single(CUstream stream, const struct traffic *traffic)

@@ -20,6 +20,7 @@ static struct traffic copy_all(CUstream stream, const char *strategy, void *cons
 	struct traffic traffic = { count, 0, kind_of(dsts[count - 1]), kind_of(srcs[count - 1]) };
 
 	for (size_t i = 0; i < count; i++) {
+		charge_unmapped(srcs[i], sizes[i]);
 		move_bytes(stream, strategy, dsts[i], srcs[i], sizes[i]);
 		traffic.bytes += sizes[i];
 	}

@@ -225,6 +225,9 @@ void *find_form(const char *wanted, int cuda, bool is_per_thread);
 
 /* cost.c */
 
+/* Spends the time for a source whose last page is not mapped yet. Call it before the copy. */
+void charge_unmapped(const void *src, size_t bytes);
+
 /* Each spends the host's time and enqueues the device's. */
 void charge_single(CUstream stream, const struct traffic *traffic);
 void charge_batch(CUstream stream, const struct traffic *traffic, bool overlap);

@@ -3,6 +3,7 @@
 
 #include "copy/contention/monitor.h"
 #include "copy/driver/driver.h"
+#include "copy/host/cpu_copy.h"
 #include "copy/host/openmp.h"
 #include "copy/host/pool.h"
 #include "copy/stats/counters.h"
@@ -98,7 +99,7 @@ void copytune_ask(const struct copytune_question *question, struct copytune_answ
 unsigned copytune_host_threads(int device, enum copytune_host_task task, size_t bytes)
 {
 	(void)device;
-	return ct_entry_host_threads(host.view.entry, (int)task, bytes);
+	return ct_view_host_threads(&host.view, (int)task, bytes);
 }
 
 enum copytune_goal copytune_default_goal(void)
@@ -134,6 +135,12 @@ void ct_openmp_find_places(void)
 unsigned ct_thread_limit(void)
 {
 	return UINT_MAX;
+}
+
+bool ct_page_was_unmapped(const void *address)
+{
+	(void)address;
+	return false;
 }
 
 bool ct_faults_are_handled(void)
