@@ -23,6 +23,18 @@
 #define IDLE_INTERVAL 13
 #define WAITING_INTERVAL 7
 
+/* Where samples lie further apart than this, the interval shrinks, down to every call. */
+#define LONGEST_GAP_US 1000000
+
+/*
+ * A caller that waits for each copy makes just one call during a burst of other work, and samples
+ * that are spaced in time always miss it. All that shows is a pause, by which the next sample is
+ * late. So after some of the pauses, every call is sampled for a while.
+ */
+#define LEAST_PAUSE_US 1000
+#define PAUSES_PER_SEARCH 16
+#define SEARCH_US 10000
+
 /* Looking for a time slice takes the GPU from the other process for a moment. */
 #define TIME_SLICE_GAP_US 20000
 
@@ -38,7 +50,8 @@
 
 struct rate {
 	atomic_uchar calls, interval;
-	atomic_uint last_us;
+	atomic_bool was_early; /* by the clock, when the count of calls was last reached */
+	_Atomic double last_us;
 };
 
 /* Two events, and the sample that they will complete. */
@@ -54,7 +67,8 @@ struct ct_monitor {
 	struct ct_wait_estimate estimate;
 	struct rate rates[2][CT_STRATEGY_END]; /* [on_any_route][strategy] */
 	atomic_bool wants_sample;
-	atomic_uint calls_pending;
+	atomic_uint calls_pending, pauses;
+	_Atomic double search_until_us;
 
 	atomic_bool is_locked; /* by the thread that uses what follows */
 	struct timing copy, canary;
@@ -172,22 +186,36 @@ void ct_monitor_note_transfer(struct ct_monitor *monitor, int route, float time_
 	STORE(all->traffic[route].by, monitor);
 }
 
+static unsigned next_interval(const struct ct_monitor *monitor, unsigned interval, double gap_us)
+{
+	unsigned longest = LOAD(monitor->estimate.has_waits) ? WAITING_INTERVAL : IDLE_INTERVAL;
+
+	return gap_us > LONGEST_GAP_US ? interval / 2 : CT_MIN(2 * interval + 1, longest);
+}
+
 bool ct_monitor_is_due(struct ct_monitor *monitor, int strategy, bool on_any_route)
 {
 	struct rate *rate = &monitor->rates[on_any_route][strategy];
-	unsigned calls = LOAD(rate->calls) + 1U, now_us;
-	unsigned interval = LOAD(rate->interval),
-		 wanted = LOAD(monitor->wants_sample) ? 0 : interval;
-	unsigned longest = LOAD(monitor->estimate.has_waits) ? WAITING_INTERVAL : IDLE_INTERVAL;
+	unsigned calls = LOAD(rate->calls) + 1U, interval = LOAD(rate->interval);
+	unsigned wanted = LOAD(monitor->wants_sample) ? CT_MIN(interval, 1) : interval;
+	bool was_early = LOAD(rate->was_early);
+	double now_us, gap_us, late_us;
 
 	STORE(rate->calls, calls < wanted ? calls : 0);
 	if (calls < wanted || LOAD(monitor->copy.is_pending))
 		return false;
-	now_us = (unsigned)(uint64_t)ct_now_us();
-	if (now_us - LOAD(rate->last_us) < wanted * CT_LEAST_GAP_US)
+	now_us = ct_now_us();
+	gap_us = now_us - LOAD(rate->last_us);
+	late_us = gap_us - wanted * CT_LEAST_GAP_US;
+	STORE(rate->was_early, late_us < 0);
+	if (late_us < 0)
 		return false;
+	if (was_early && late_us > LEAST_PAUSE_US && ++monitor->pauses % PAUSES_PER_SEARCH == 0)
+		STORE(monitor->search_until_us, now_us + SEARCH_US);
 	STORE(rate->last_us, now_us);
-	STORE(rate->interval, CT_MIN(2 * interval + 1, longest));
+	STORE(rate->interval, now_us < LOAD(monitor->search_until_us)
+				      ? 0
+				      : next_interval(monitor, interval, gap_us));
 	return true;
 }
 
@@ -218,6 +246,9 @@ bool ct_monitor_begin(struct ct_monitor *monitor, const struct ct_target *target
 		monitor->wants_sample = false;
 		monitor->was_idle = ct_stream_is_idle(target->context, target->stream);
 		monitor->begun_us = ct_now_us();
+		/* This caller does not wait for each copy, so no copy caused its pauses. */
+		if (!monitor->was_idle)
+			STORE(monitor->search_until_us, 0);
 		if (!records_start ||
 		    ct_cuda.cuEventRecord(monitor->copy.start, target->stream) == CUDA_SUCCESS)
 			return true;
@@ -232,6 +263,7 @@ static void finish(struct timing *timing, const struct ct_target *target,
 	if (ct_cuda.cuEventRecord(timing->end, target->stream))
 		return;
 	sample.route = target->route;
+	sample.begun_us = begun_us;
 	sample.host_us = (float)(ct_now_us() - begun_us);
 	timing->sample = sample;
 	timing->is_pending = true;

@@ -9,6 +9,13 @@
 #define SAMPLES_IN_MEAN 6
 #define CLEAR_AFTER 3
 
+/*
+ * A load that comes in bursts would seem to end in each of its gaps, and the next burst would catch
+ * a copy. So a wait is held for this many times its length, which risks far less than that copy.
+ */
+#define HOLD_RATIO 8
+#define LONGEST_HOLD_US 100000
+
 /* A sample of this many times the mean shows a new load, and replaces the mean. */
 #define NEW_LOAD_RATIO 4
 
@@ -30,12 +37,16 @@ static void start(struct ct_wait *wait, float wait_us)
 	wait->clear_samples = 0;
 }
 
-static enum ct_wait_change add(struct ct_wait *wait, float wait_us)
+static enum ct_wait_change add(struct ct_wait *wait, float wait_us, double begun_us)
 {
-	float mean_us = wait->mean_us;
+	float mean_us = wait->mean_us, hold_us = CT_MIN(HOLD_RATIO * wait_us, LONGEST_HOLD_US);
 
 	if (mean_us == 0 && wait_us == 0)
 		return CT_WAIT_UNCHANGED;
+	if (wait_us > 0)
+		wait->held_until_us = CT_MAX(wait->held_until_us, begun_us + hold_us);
+	else if (wait->clear_samples == CLEAR_AFTER - 1 && begun_us < wait->held_until_us)
+		return CT_WAIT_MAY_HAVE_ENDED;
 	wait->clear_samples = wait_us > 0 ? 0 : wait->clear_samples + 1;
 	if (wait_us > NEW_LOAD_RATIO * mean_us || wait->clear_samples == CLEAR_AFTER) {
 		start(wait, wait_us);
@@ -70,10 +81,11 @@ static void spread_change(struct ct_wait_estimate *estimate, const struct ct_wai
 		start(other, changed->mean_us);
 }
 
-static enum ct_wait_change add_time_slice(struct ct_wait_estimate *estimate, float wait_us)
+static enum ct_wait_change add_time_slice(struct ct_wait_estimate *estimate,
+					  const struct ct_wait_sample *sample)
 {
-	enum ct_wait_change change =
-		add(&estimate->time_slice, wait_us > LEAST_TIME_SLICE_US ? wait_us : 0);
+	float wait_us = -sample->elapsed_us > LEAST_TIME_SLICE_US ? -sample->elapsed_us : 0;
+	enum ct_wait_change change = add(&estimate->time_slice, wait_us, sample->begun_us);
 
 	if (change == CT_WAIT_CHANGED)
 		ct_log("kernels now wait %.0f us for another process",
@@ -94,7 +106,7 @@ static enum ct_wait_change add_queue_wait(struct ct_wait_estimate *estimate,
 	if (wait_us == 0 && wait->mean_us > 0 &&
 	    (USUAL_RATIO - 1) * sample->expected_us > wait->mean_us + USUAL_US)
 		return CT_WAIT_UNCHANGED;
-	change = add(wait, wait_us);
+	change = add(wait, wait_us, sample->begun_us);
 	if (sample->queue != COPYTUNE_QUEUE_CE) {
 		estimate->has_seen_sms = true;
 		if (change == CT_WAIT_CHANGED)
@@ -124,7 +136,7 @@ enum ct_wait_change ct_wait_estimate_add(struct ct_wait_estimate *estimate,
 	/* If the copy itself was delayed, a late start event does not show. */
 	if (sample->queue != COPYTUNE_QUEUE_CE || sample->elapsed_us > LEAST_TIME_SLICE_US)
 		return CT_WAIT_UNCHANGED;
-	return add_time_slice(estimate, -sample->elapsed_us);
+	return add_time_slice(estimate, sample);
 }
 
 void ct_wait_estimate_fill_question(struct ct_wait_estimate *estimate,

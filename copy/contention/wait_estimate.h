@@ -11,6 +11,7 @@ struct ct_wait {
 	_Atomic float mean_us;       /* 0: no wait */
 	unsigned char samples;       /* in that mean */
 	unsigned char clear_samples; /* samples in a row that showed no wait */
+	double held_until_us;        /* samples before this time cannot end the wait */
 };
 
 /* Any thread may read it, while one thread at a time adds samples. All zeros mean no waits. */
@@ -29,6 +30,7 @@ struct ct_wait_estimate {
 struct ct_wait_sample {
 	enum copytune_queue queue;
 	int route;
+	double begun_us;         /* by the host's clock */
 	float elapsed_us;        /* between the events */
 	float host_us;           /* between their submissions */
 	float expected_us;       /* for the copy on an idle GPU */

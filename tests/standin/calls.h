@@ -62,6 +62,7 @@ CUresult cuGraphLaunch(CUgraph graph, CUstream stream);
 
 /* Ours alone; see README.md. */
 CUresult standin_compute(CUstream stream, unsigned kernels, unsigned kernel_us, unsigned block_us);
+CUresult standin_upload(CUstream stream, unsigned duration_us);
 uint64_t standin_pass_us(unsigned duration_us);
 CUresult standin_green_context(CUcontext *green);
 void standin_move(void *move);

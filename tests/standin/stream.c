@@ -308,6 +308,15 @@ CUresult standin_compute(CUstream stream, unsigned kernels, unsigned kernel_us, 
 	return CUDA_SUCCESS;
 }
 
+CUresult standin_upload(CUstream stream, unsigned duration_us)
+{
+	ENTER_STREAM(stream);
+	enqueue(stream, (struct work){ .kind = CE_WORK,
+				       .is_upload = true,
+				       .duration_ns = 1000ULL * duration_us });
+	return CUDA_SUCCESS;
+}
+
 uint64_t standin_pass_us(unsigned duration_us)
 {
 	LOCK();

@@ -11,14 +11,19 @@
 
 #define assert_us(actual, expected) assert_float_equal(actual, expected, 0.01)
 
-/* A copy that takes 10 us on an idle GPU. */
+static double now_us;
+
+/* A copy that takes 10 us on an idle GPU, 5 ms after the last. */
 static enum ct_wait_change add(struct ct_wait_estimate *estimate, enum copytune_queue queue,
 			       int route, float elapsed_us)
 {
-	const struct ct_wait_sample sample = {
-		.queue = queue, .route = route, .elapsed_us = elapsed_us, .expected_us = 10
-	};
+	const struct ct_wait_sample sample = { .queue = queue,
+					       .route = route,
+					       .begun_us = now_us,
+					       .elapsed_us = elapsed_us,
+					       .expected_us = 10 };
 
+	now_us += 5000;
 	return ct_wait_estimate_add(estimate, &sample);
 }
 
@@ -58,6 +63,25 @@ TEST(one_sample_begins_a_wait_and_three_end_it)
 	assert_us(wait_us(&estimate, SM, D2D), 0);
 	assert_us(wait_us(&estimate, KERNEL, D2D), 0);
 	assert_false(estimate.has_waits);
+}
+
+TEST(a_long_wait_outlasts_a_short_gap)
+{
+	static const struct {
+		float wait_us;
+		int samples_to_end;
+	} cases[] = { { 5000, 8 }, { 500000, 20 } };
+
+	for (size_t i = 0; i < CT_LENGTH(cases); i++) {
+		struct ct_wait_estimate estimate = { 0 };
+
+		add(&estimate, CE, H2D, cases[i].wait_us + 10);
+		for (int sample = 1; sample < cases[i].samples_to_end; sample++)
+			assert_int_equal(add(&estimate, CE, H2D, 10), CT_WAIT_MAY_HAVE_ENDED);
+		assert_true(wait_us(&estimate, CE, H2D) > cases[i].wait_us / 4);
+		assert_int_equal(add(&estimate, CE, H2D, 10), CT_WAIT_CHANGED);
+		assert_false(estimate.has_waits);
+	}
 }
 
 TEST(samples_are_averaged_until_a_far_longer_one_comes)
@@ -149,6 +173,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_copy_near_its_idle_time_shows_no_wait),
 		cmocka_unit_test(one_sample_begins_a_wait_and_three_end_it),
+		cmocka_unit_test(a_long_wait_outlasts_a_short_gap),
 		cmocka_unit_test(samples_are_averaged_until_a_far_longer_one_comes),
 		cmocka_unit_test(a_new_wait_on_the_sms_holds_for_both_their_queues),
 		cmocka_unit_test(each_route_has_its_own_copy_engine),

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 """libcopytune-cuda beside other streams' work, in the stand-in's virtual time."""
 
+from collections.abc import Callable
+
 import pytest
 from copying import CANARIES, COPIES, Batch, always, arrays, options, timed
-from support import KIB, MIB, needs_kernels, standin_entry
+from support import KIB, MIB, Standin, needs_kernels, standin_entry
 
 pytestmark = needs_kernels
 
@@ -105,6 +107,45 @@ def test_a_busy_copy_engine_sends_copies_to_the_sms(standin, start):
     assert caller.settles_on() == "overlap"
 
 
+@pytest.mark.parametrize(("call_gap_us", "burst_gap_us"), [(3000, 0), (1000, 3000), (50, 2000)])
+def test_a_wait_that_comes_in_bursts_is_learned(
+    standin: Standin, start: Callable, call_gap_us: int, burst_gap_us: int
+) -> None:
+    client, stream = start(timed())
+    caller = Caller(standin, client, stream, [100 * KIB], "h2d")
+    other, burst_us = client.stream(), 4000
+    caller.settles_on()
+    waits = []
+    for _ in range(50):
+        client.cuda("standin_upload", other, burst_us)
+        waits.append(0)
+        now_us = client.word("standin_pass_us", 10)
+        end_us = now_us + burst_us + burst_gap_us
+        while now_us < end_us:
+            assert client.call("copytune_memcpy_batch_async_ex", *caller.arguments) == 0
+            client.cuda("cuStreamSynchronize", stream)
+            waits[-1] += client.word("standin_pass_us", 0) - now_us > 500
+            now_us = client.word("standin_pass_us", call_gap_us)
+    assert waits[0] and not any(waits[30:])
+    assert caller.settles_on(lambda: client.word("standin_pass_us", 2000)) == "overlap"
+
+
+def test_the_first_wait_of_a_rare_caller_is_learned(standin: Standin, start: Callable) -> None:
+    client, stream = start(timed())
+    caller = Caller(standin, client, stream, [100 * KIB], "h2d")
+    other = client.stream()
+
+    def rest() -> None:
+        client.word("standin_pass_us", 2000000)
+
+    def rest_and_upload() -> None:
+        rest()
+        client.cuda("standin_upload", other, 4000)
+
+    assert caller.settles_on(rest) == "overlap"
+    assert caller.picks(3, rest_and_upload) == ["overlap", "kernel", "kernel"]
+
+
 def test_the_kernel_keeps_to_few_blocks_on_the_link_beside_compute(standin, start):
     client, stream = start(timed())
     caller = Caller(standin, client, stream, [2 * KIB] * 1000, "h2d")
@@ -162,6 +203,14 @@ def test_samples_are_few_and_never_waited_for(standin, start):
         caller.submit()
     assert len(standin.calls("synchronize")) == synchronized
     assert client.word("standin_pass_us", 0) - started_us < BLOCK_US
+
+
+@pytest.mark.parametrize("gap_us", [0, 500, 3000, 25000])
+def test_pauses_add_few_samples(standin: Standin, start: Callable, gap_us: int) -> None:
+    client, stream = start(timed())
+    caller = Caller(standin, client, stream, [100 * KIB], "h2d")
+    caller.picks(400, lambda: client.word("standin_pass_us", gap_us))
+    assert len(standin.calls("record")) <= 2 * 400 / 10
 
 
 @pytest.mark.parametrize("scenario", [{"connections": 1}, {"other_process": 1}], ids=str)
