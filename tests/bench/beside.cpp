@@ -243,7 +243,8 @@ static void print_table(const Neighbour &neighbour, const std::vector<Workload> 
 static int beside(const std::vector<std::string> &arguments)
 {
 	if (arguments.empty() || arguments[0][0] == '-') {
-		fputs("usage: beside WORKLOADS.csv [PART-OF-A-NEIGHBOUR'S-NAME | changes]...\n",
+		fputs("usage: beside WORKLOADS.csv [PART-OF-A-NEIGHBOUR'S-NAME | bursts | "
+		      "changes]...\n",
 		      stderr);
 		return EX_USAGE;
 	}
@@ -263,6 +264,8 @@ static int beside(const std::vector<std::string> &arguments)
 			print_table(neighbour, workloads, arena, products);
 	if (products.cases)
 		products.print("\nBeside products");
+	if (is_selected("bursts", names))
+		print_bursts();
 	if (is_selected("changes", names)) {
 		print_both_ways(arena);
 		print_following(arena);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "tests/bench/contestants.hpp"
 #include "tests/gpu/kernels.hpp"
@@ -81,6 +82,83 @@ void print_both_ways(Arena &arena)
 	printf("\n256 x 64 KiB up and down at once, back to back: %.0f us a pair with no hint, "
 	       "%.0f by the fixed rule\n",
 	       median(pair_us[0]), median(pair_us[1]));
+}
+
+// Another stream uploads 200 MB at a time, by the driver's own call.
+class Bursts
+{
+      public:
+	// A burst begins `gap_us` after the last one was seen to have ended.
+	void keep_up(double gap_us)
+	{
+		if (cudaStreamQuery(stream) != cudaSuccess)
+			return;
+		if (ended_us == 0)
+			ended_us = now_us();
+		if (now_us() - ended_us < gap_us)
+			return;
+		CHECK(cudaMemcpyAsync(dst.get(), src.get(), bytes, cudaMemcpyDefault, stream));
+		ended_us = 0;
+		count++;
+	}
+
+	int count = 0;
+
+      private:
+	static constexpr size_t bytes = 200000000;
+	const Memory dst = allocate(Kind::device, bytes), src = allocate(Kind::pinned, bytes);
+	const Stream stream;
+	double ended_us = 0;
+};
+
+struct Pace {
+	double call_gap_us, burst_gap_us;
+};
+
+// The calls before the first burst let the sampling slow down, as in a program that has run a
+// while.
+static void print_bursts(const Submit &submit, const Workload &workload, Pace pace, Bursts &bursts,
+			 Arena &arena, cudaStream_t stream)
+{
+	constexpr int idle_calls = 40, rounds = 60;
+	constexpr double long_wait_us = 500;
+	std::vector<double> idle_us, all_us;
+	int waits[2] = {};
+
+	for (int call = 0; call < idle_calls; call++) {
+		spin_us(pace.call_gap_us);
+		idle_us.push_back(time_us(submit, arena.next(workload), stream));
+	}
+	for (bursts.count = 0; bursts.count < rounds;) {
+		spin_us(pace.call_gap_us);
+		bursts.keep_up(pace.burst_gap_us);
+		all_us.push_back(time_us(submit, arena.next(workload), stream));
+		waits[bursts.count > rounds / 2] += all_us.back() > long_wait_us;
+	}
+	CHECK(cudaDeviceSynchronize());
+	printf(" %7.1f %7.0f %3d %3d", median(idle_us),
+	       std::accumulate(all_us.begin(), all_us.end(), 0.0) / all_us.size(), waits[0],
+	       waits[1]);
+}
+
+void print_bursts()
+{
+	const Pace paces[] = { { 3000, 0 }, { 1000, 3000 }, { 50, 3000 } };
+	const Workload workload = single_copy(h2d, 128 * KiB);
+	Arena arena({ workload });
+	Bursts bursts;
+
+	printf("\nAn upload of 128 KiB beside 60 bursts of 200 MB: its median before them, its "
+	       "mean "
+	       "beside them,\nand how many calls waited in the first and the last 30\n"
+	       "%-22s %23s %23s\n",
+	       "us between calls, bursts", "no hint", "rule");
+	for (Pace pace : paces) {
+		printf("%11.0f %12.0f", pace.call_gap_us, pace.burst_gap_us);
+		for (auto submit : { copy_with_no_hint, copy_by_fixed_rule })
+			print_bursts(submit, workload, pace, bursts, arena, Stream());
+		putchar('\n');
+	}
 }
 
 // The choice shows in the time: the copy engine's is the same with the products as without.

@@ -15,5 +15,8 @@ void print_loading(Arena &arena);
 // One stream uploads and another downloads, back to back.
 void print_both_ways(Arena &arena);
 
+// Small uploads that keep meeting another stream's bursts of uploads.
+void print_bursts();
+
 // How soon the choice follows products that come and go.
 void print_following(Arena &arena);
