@@ -4,10 +4,10 @@
 
 #define DRIVER(form) CT_AS(form, entry->driver) CT_ARGUMENTS(form)
 
-static CUresult after_lookup(CUresult result, void **address)
+static CUresult after_lookup(CUresult result, const char *name, void **address)
 {
 	if (result == CUDA_SUCCESS && address)
-		*address = ct_wrap(*address);
+		*address = ct_wrap_lookup(name, *address);
 	return result;
 }
 
@@ -96,8 +96,8 @@ static CUresult after_query(CUresult result, unsigned count, const int *attribut
 #define BODY_copy_2d_async ct_on_copy_2d(entry, CT_ASYNCHRONOUS, copy, stream)
 #define BODY_batch_12 BATCH(true, failed)
 #define BODY_batch_13 BATCH(false, NULL)
-#define BODY_get_address after_lookup(DRIVER(get_address), address)
-#define BODY_get_address_2 after_lookup(DRIVER(get_address_2), address)
+#define BODY_get_address after_lookup(DRIVER(get_address), name, address)
+#define BODY_get_address_2 after_lookup(DRIVER(get_address_2), name, address)
 #define BODY_retain retain(entry, context, device)
 #define BODY_create_2 after_creation(DRIVER(create_2), context)
 #define BODY_create_3 after_creation(DRIVER(create_3), context)

@@ -132,6 +132,9 @@ extern struct ct_entry_point ct_entry_points[CT_ENTRY_POINT_END];
 /* lookup.c: the wrapper of a driver's function, or `address` itself if it has none. */
 void *ct_wrap(void *address);
 
+/* lookup.c: the same for what the driver's cuGetProcAddress gave for `name`. */
+void *ct_wrap_lookup(const char *name, void *address);
+
 /* lookup.c: fills in `linked`, and returns it. NULL if there is no such function. */
 void *ct_link(struct ct_entry_point *entry);
 
@@ -141,8 +144,17 @@ void *ct_driver_symbol(const char *name);
 /* lookup.c: the definition that follows this library's, or NULL. */
 void *ct_next_symbol(const char *name);
 
-/* lookup.c: whether no library but this one and the driver defines the entry point's symbol. */
+/* lookup.c: whether linking and cuGetProcAddress lead to this wrapper, and to no other. */
 bool ct_is_sole_wrapper(const struct ct_entry_point *entry);
+
+/* lookup.c: the dlsym of another preloaded library, or NULL. */
+void *ct_other_dlsym(void);
+
+/* lookup.c: whether that dlsym gives functions of its own for any of the wrapped calls. */
+bool ct_is_driver_hooked(void);
+
+/* library.c: names the library that holds `address` as a reason why calls may not be tuned. */
+void ct_note_other_hook(const void *address);
 
 /* library.c: libcopytune-cuda, which the first call loads. If it is NULL, nothing is tuned. */
 const struct ct_interface *ct_library(void);

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* libcopytune-cuda, which is loaded only once a program uses CUDA. */
+/* libcopytune-cuda, which is loaded once a program uses CUDA, unless another library hooks that. */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/shm.h>
 
+#include "base/text.h"
+#include "copy/stats/shared.h"
 #include "run/calls.h"
 
 #define LIBRARY "libcopytune-cuda.so.1"
@@ -31,7 +35,39 @@ static void *open_library(void)
 	return dlopen(path.text, RTLD_NOW);
 }
 
-/* It takes no lock, as in lookup.c. Threads that race store the same values. */
+void ct_note_other_hook(const void *address)
+{
+	static atomic_bool is_noted;
+	struct ct_shared *runs[CT_MAX_RUNS];
+	Dl_info hook;
+
+	if (!address || atomic_exchange(&is_noted, true) || !dladdr(address, &hook))
+		return;
+	if (ct_environment_switch("COPYTUNE_LOG", false))
+		fprintf(stderr, "copytune: " CT_OTHER_HOOK_FORMAT "\n", hook.dli_fname);
+	for (int i = ct_shared_attach(runs, false); i--;) {
+		if (!atomic_exchange(&runs[i]->has_other_hook, true))
+			ct_text_copy(runs[i]->other_hook, sizeof(runs[i]->other_hook),
+				     hook.dli_fname);
+		shmdt(runs[i]);
+	}
+}
+
+/* This cannot wait for a CUDA call, since the other library may take every one. */
+__attribute__((constructor)) static void find_other_hook(void)
+{
+	int saved_errno = errno;
+
+	ct_note_other_hook(ct_other_dlsym());
+	errno = saved_errno;
+}
+
+/*
+ * A library that hooks the driver, such as a GPU limiter, must see the program's own calls and not
+ * our replacements. And if it passes calls on to us, ours would come back here without end.
+ *
+ * This takes no lock, as in lookup.c. Threads that race store the same values.
+ */
 const struct ct_interface *ct_library(void)
 {
 	const struct ct_interface *(*get_interface)(void) = NULL;
@@ -40,6 +76,10 @@ const struct ct_interface *ct_library(void)
 
 	if (was_tried)
 		return ct_loaded_library;
+	if (ct_is_driver_hooked()) {
+		was_tried = true;
+		return NULL;
+	}
 	library = open_library();
 	if (library)
 		get_interface = dlvsym(library, "copytune_private_interface", CT_PRIVATE_VERSION);

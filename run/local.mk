@@ -1,6 +1,7 @@
 # It goes into every process, so it links nothing but the C library.
 lib_LTLIBRARIES += run/libcopytune-preload.la
 run_libcopytune_preload_la_SOURCES = \
+	base/text.c \
 	copy/stats/shared.c \
 	run/calls.c run/calls.h \
 	run/copies.c \

@@ -11,6 +11,8 @@
 
 #include "run/calls.h"
 
+#define CUDA_WITH_GET_ADDRESS 11030
+
 typedef void *lookup(void *handle, const char *name);
 
 /*
@@ -48,13 +50,27 @@ typedef void *lookup(void *handle, const char *name);
 __asm__(".pushsection .text\n.p2align 4\n.globl dlsym\n.type dlsym, %function\ndlsym:\n"
 	".cfi_startproc\n" ASK_AND_JUMP ".cfi_endproc\n.size dlsym, . - dlsym\n.popsection\n");
 
+/*
+ * Another library may define dlsym with the C library's version, so it is looked up in the library
+ * that has dladdr. A sanitizer's own dladdr would not work this early.
+ */
 CT_EARLY static lookup *libc_dlsym(void)
 {
 	static _Atomic(lookup *) found;
+	__typeof__(dladdr) *describe;
+	Dl_info next, libc;
+	void *address;
 
-	if (!found)
-		found = (lookup *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC);
-	return found;
+	if (found)
+		return found;
+	describe = dlvsym(RTLD_NEXT, "dladdr", FIRST_GLIBC);
+	address = dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC);
+	if (describe(address, &next) && describe(describe, &libc) &&
+	    next.dli_fbase != libc.dli_fbase)
+		address = dlvsym(dlopen(libc.dli_fname, RTLD_LAZY | RTLD_NOLOAD), "dlsym",
+				 FIRST_GLIBC);
+	found = address;
+	return address;
 }
 
 /* The dlsym of another preloaded library, or else that of the C library. */
@@ -99,6 +115,38 @@ void *ct_wrap(void *address)
 	return address;
 }
 
+/* Whether cuGetProcAddress(name) may give this entry point, in one of its versions or forms. */
+static bool is_form_of(const struct ct_entry_point *entry, const char *name)
+{
+	size_t length = strlen(name);
+
+	return strncmp(entry->name, name, length) == 0 &&
+	       (entry->name[length] == '\0' || entry->name[length] == '_');
+}
+
+/*
+ * libcuda.so.1 may only forward to the real driver, as under WSL 2, whose own functions the lookup
+ * then gives. Each is known by its symbol, and its wrapper calls libcuda.so.1's of that name.
+ */
+void *ct_wrap_lookup(const char *name, void *address)
+{
+	void *wrapped = ct_wrap(address);
+	Dl_info found;
+
+	for (int i = 0; address && wrapped == address && i < CT_ENTRY_POINT_END; i++) {
+		const struct ct_entry_point *entry = &ct_entry_points[i];
+
+		if (!entry->driver || !is_form_of(entry, name) || !dladdr(address, &found))
+			continue;
+		if (!found.dli_sname)
+			ct_note_other_hook(address);
+		else if (strcmp(found.dli_sname, entry->name) == 0 &&
+			 strstr(basename(found.dli_fname), "libcuda.so"))
+			wrapped = entry->wrapper;
+	}
+	return wrapped;
+}
+
 /* For copy/driver/driver.c. */
 void *copytune_preload_unwrap(void *address);
 void *copytune_preload_unwrap(void *address)
@@ -137,20 +185,51 @@ static void *look_past_us(void *handle, const char *name)
 	return ct_next_symbol(name);
 }
 
+static bool are_in_one_library(const void *first, const void *second)
+{
+	Dl_info one, other;
+
+	return dladdr(first, &one) && dladdr(second, &other) && one.dli_fbase == other.dli_fbase;
+}
+
 static bool is_ours(const void *address)
 {
-	Dl_info its, ours;
-
-	return dladdr(address, &its) && dladdr(ct_entry_points, &ours) &&
-	       its.dli_fbase == ours.dli_fbase;
+	return are_in_one_library(address, ct_entry_points);
 }
 
 bool ct_is_sole_wrapper(const struct ct_entry_point *entry)
 {
 	void *first = libc_dlsym()(RTLD_DEFAULT, entry->name), *next = ct_next_symbol(entry->name);
+	void *get_address = ct_entry_points[CT_AT_cuGetProcAddress].driver, *found = NULL;
 
 	dlerror();
-	return is_ours(first) && (!next || next == entry->driver);
+	if (get_address)
+		CT_AS(get_address, get_address)(entry->name, &found, CUDA_WITH_GET_ADDRESS, 0);
+	return is_ours(first) && (!next || next == entry->driver) &&
+	       is_ours(ct_wrap_lookup(entry->name, found));
+}
+
+void *ct_other_dlsym(void)
+{
+	void *first = libc_dlsym()(RTLD_DEFAULT, "dlsym");
+	void *other = is_ours(first) ? next_dlsym() : first;
+
+	return are_in_one_library(other, libc_dlsym()) ? NULL : other;
+}
+
+bool ct_is_driver_hooked(void)
+{
+	void *driver = ct_other_dlsym() ? find_driver() : NULL;
+	bool is_hooked = false;
+
+	for (int i = 0; driver && i < CT_ENTRY_POINT_END; i++) {
+		const struct ct_entry_point *entry = &ct_entry_points[i];
+		void *address = dlsym(driver, entry->name);
+
+		is_hooked |= address != entry->wrapper && address != entry->driver;
+	}
+	dlerror();
+	return is_hooked;
 }
 
 /* For a handle from dlopen(). The main program's handle would find our wrappers too. */

@@ -157,7 +157,7 @@ static _Noreturn void be_reporter(const struct start *start)
 	/* In one write, so that the summaries of several ranks do not mix. */
 	setvbuf(stderr, summary, _IOFBF, sizeof(summary));
 	if (run->stage != CT_RUN_OVER)
-		start->report(&run->counters);
+		start->report(run);
 	fclose(stderr);
 	ct_shared_advance(run, CT_RUN_OVER);
 	/* Any child's exit sends SIGCHLD to a parent that has called exec. */

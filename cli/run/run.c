@@ -26,8 +26,9 @@ static bool changed_a_cuda_copy(const struct ct_trace *trace)
 }
 
 /* The program's status is the answer, so a failure here is only said. */
-static void explain(const struct ct_counters *counters)
+static void explain(const struct ct_shared *shared)
 {
+	const struct ct_counters *counters = &shared->counters;
 	struct ct_trace trace = { .is_observed = observe };
 	struct ct_error error, no_estimate = { "" };
 	int status = ct_trace_from_counters(counters, &trace, &error);
@@ -37,6 +38,8 @@ static void explain(const struct ct_counters *counters)
 		*no_estimate.message = '\0';
 	if (!quiet && (trace.count || counters->contexts))
 		ct_trace_print(&trace);
+	else if (!quiet && has_gpu && shared->has_other_hook)
+		ct_notice("no CUDA call was seen: " CT_OTHER_HOOK_FORMAT, shared->other_hook);
 	else if (!quiet && has_gpu)
 		ct_notice("the program was not seen to use CUDA");
 	if (!quiet && *no_estimate.message)

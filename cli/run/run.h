@@ -12,7 +12,7 @@ int ct_run_preload(struct ct_error *error);
 /* Finds or measures a policy for the program. False if there is no GPU. */
 bool ct_run_provide_policy(bool is_quiet);
 
-typedef void ct_run_report(const struct ct_counters *counters);
+typedef void ct_run_report(const struct ct_shared *run);
 
 /* Starts a process that calls `report` when this one ends, unless the run is over by then. */
 int ct_run_start_reporter(ct_run_report *report, struct ct_shared **run, struct ct_error *error);

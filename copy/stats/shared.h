@@ -12,6 +12,10 @@
 /* If runs are nested, a process counts its copies for at most this many. */
 #define CT_MAX_RUNS 4
 
+/* Takes the path of the other library. */
+#define CT_OTHER_HOOK_FORMAT                                                                       \
+	"%s also answers lookups of CUDA calls; nothing is tuned if it hooks any"
+
 /* A run only moves forward through these. */
 enum ct_run_stage {
 	CT_RUN_RUNNING,
@@ -23,6 +27,8 @@ struct ct_shared {
 	char release[32]; /* PACKAGE_STRING, since another may have another layout */
 	pid_t program, reporter;
 	atomic_int stage;
+	atomic_bool has_other_hook;
+	char other_hook[256]; /* its path, written by whoever sets the flag */
 	struct ct_counters counters;
 };
 

@@ -21,3 +21,18 @@ tests/run/libinterposer.so: tests/run/interposer.c
 	$(standin_link)
 tests/run/libearly.so: tests/run/early.c tests/run/scenes.h tests/standin/libcuda.so.1
 	$(standin_link) tests/standin/libcuda.so.1
+
+other_hooks = tests/run/liblimiter.so tests/run/liblimiter-versioned.so \
+	tests/run/front/libcuda.so.1 tests/run/front/libcuda.so.1.1
+check_DATA += $(other_hooks)
+CLEANFILES += $(other_hooks)
+EXTRA_DIST += tests/run/front.c tests/run/limiter.c tests/run/limiter.sym
+
+tests/run/liblimiter.so: tests/run/limiter.c $(standin_headers)
+	$(standin_link) -Wl,-Bno-symbolic
+tests/run/liblimiter-versioned.so: tests/run/limiter.c tests/run/limiter.sym $(standin_headers)
+	$(standin_link) -DVERSIONED -Wl,-Bno-symbolic,--version-script=$(filter %.sym,$^)
+tests/run/front/libcuda.so.1: tests/run/front.c run/calls.h tests/run/front/libcuda.so.1.1
+	$(standin_link) -Wl,--no-as-needed,-rpath-link,tests/standin $@.1
+tests/run/front/libcuda.so.1.1: $(standin_cuda_sources) $(standin_headers) $(standin_clock)
+	$(standin_link)
