@@ -92,11 +92,7 @@ static bool help(struct ct_helper *self, struct ct_job *job)
 	ct_helpers_grow(job);
 	for (int pieces = 0;
 	     (pieces < TURN_PIECES || ct_pool.job_count == 1) && !self->was_moved;) {
-		bool has_work = job->claimed < job->published;
-
-		if (has_work)
-			ct_helpers_wake(job, INT_MAX);
-		if (has_work && job->work(job)) {
+		if (job->claimed < job->published && job->work(job)) {
 			pieces += pieces < TURN_PIECES;
 			self->spins_until_us = now_us() + SPIN_US;
 		} else if (!should_stay(self, job)) {
@@ -190,16 +186,4 @@ void ct_helpers_grow(const struct ct_job *job)
 	while ((int)(threads - ct_pool.backing_off) < ct_helpers_wanted(job) &&
 	       (int)threads < CPU_COUNT(&job->budget.cpus) - 1 &&
 	       ct_helper_spawn(threads, &job->budget.cpus));
-}
-
-void ct_helpers_wake(const struct ct_job *job, int most)
-{
-	int wanted = CT_MIN(ct_helpers_wanted(job), most);
-	unsigned asleep;
-
-	while ((asleep = ct_pool.asleep) && ct_helpers_awake() < wanted) {
-		ct_pool.woken_us = now_us();
-		if (atomic_compare_exchange_strong(&ct_pool.asleep, &asleep, asleep - 1))
-			sem_post(&ct_pool.wakeups);
-	}
 }

@@ -42,11 +42,6 @@ static inline double now_us(void)
 	return ct_clock_us(CLOCK_MONOTONIC);
 }
 
-static inline int ct_helpers_awake(void)
-{
-	return (int)(ct_pool.threads - ct_pool.asleep - ct_pool.backing_off);
-}
-
 /* How many helpers all jobs can use, within this job's budget. */
 static inline int ct_helpers_wanted(const struct ct_job *job)
 {
@@ -58,7 +53,3 @@ bool ct_helper_spawn(unsigned threads, const cpu_set_t *cpus);
 
 /* Adds helpers until there are as many as are wanted. Call it with no lock held. */
 void ct_helpers_grow(const struct ct_job *job);
-
-/* Wakes the helpers that are wanted, until `most` are awake. One that is just falling asleep is
- * missed. */
-void ct_helpers_wake(const struct ct_job *job, int most);

@@ -16,10 +16,6 @@
 /* Counting the idle CPUs takes a few microseconds, so a count is used for this long. */
 #define COUNT_LIFETIME_US 200
 
-/* Waking a thread costs its waker several microseconds. So an owner wakes these, and they the rest.
- */
-#define OWNER_WAKES 4
-
 /* An owner that has nothing to do looks this often for helpers that have stopped running. */
 #define STALL_US 100
 
@@ -48,6 +44,11 @@ static void init_once(void)
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, init);
+}
+
+static int awake(void)
+{
+	return (int)(ct_pool.threads - ct_pool.asleep - ct_pool.backing_off);
 }
 
 void ct_job_unref(struct ct_job *job)
@@ -91,7 +92,7 @@ struct ct_cpu_budget ct_pool_budget(void)
 	if (allowed == 1 || (!ct_pool.threads && !ct_thread_may_spawn()))
 		return budget;
 	if (now_us() - ct_pool.counted_us > COUNT_LIFETIME_US) {
-		ct_pool.idle_cpus = ct_cpus_idle() + ct_helpers_awake();
+		ct_pool.idle_cpus = ct_cpus_idle() + awake();
 		ct_pool.counted_us = now_us();
 	}
 	helpers = ct_cpus_fair_share(ct_pool.idle_cpus, allowed - 1);
@@ -100,6 +101,19 @@ struct ct_cpu_budget ct_pool_budget(void)
 	if (helpers > 0)
 		budget.threads = (unsigned)CT_MIN(helpers + 1 + (int)ct_pool.job_count, allowed);
 	return budget;
+}
+
+/* A helper that is just falling asleep is missed until the next time. */
+static void wake(const struct ct_job *job)
+{
+	int wanted = ct_helpers_wanted(job);
+	unsigned asleep;
+
+	while ((asleep = ct_pool.asleep) && awake() < wanted) {
+		ct_pool.woken_us = now_us();
+		if (atomic_compare_exchange_strong(&ct_pool.asleep, &asleep, asleep - 1))
+			sem_post(&ct_pool.wakeups);
+	}
 }
 
 static void offer_and_unlock(struct ct_job *job)
@@ -112,7 +126,7 @@ static void offer_and_unlock(struct ct_job *job)
 	ct_pool.wanted += job->helpers_wanted;
 	pthread_mutex_unlock(&ct_pool.lock);
 	ct_pool.publications++;
-	ct_helpers_wake(job, OWNER_WAKES);
+	wake(job);
 }
 
 void ct_pool_offer(struct ct_job *job)
@@ -169,7 +183,7 @@ void ct_pool_publish(struct ct_job *job, size_t end)
 	if (!job->helpers_wanted)
 		return;
 	ct_pool.publications++;
-	ct_helpers_wake(job, OWNER_WAKES);
+	wake(job);
 }
 
 /* Whether the helper has had no CPU time since the last call. */
@@ -219,6 +233,6 @@ void ct_pool_wait(struct ct_job *job, double *since_us)
 
 void ct_pool_await_sleep(void)
 {
-	while (ct_helpers_awake() > 0)
+	while (awake() > 0)
 		sched_yield();
 }

@@ -55,7 +55,7 @@ bool ct_pool_is_started(void);
  */
 bool ct_pool_try_offer(struct ct_job *job);
 
-/* Adds a helper to a job that has some, if its budget allows. */
+/* Adds a helper to a job that has some, if its budget allows. ct_pool_publish() wakes it. */
 void ct_pool_add_helper(struct ct_job *job);
 
 /* Lets the offsets below `end` be claimed, and wakes helpers. Only the owner may call it. */
