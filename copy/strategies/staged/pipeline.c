@@ -11,6 +11,9 @@
 /* A shorter job is over before a further helper has made up for its waking. */
 #define LEAST_BYTES_TO_ADD_HELPERS (32 * CT_MIB)
 
+/* A shorter download spends too little of its time on the link to gain from a rested slot. */
+#define LEAST_BYTES_IN_TURN (512 * CT_KIB)
+
 static void keep_failure(struct ct_pipeline *pipeline, CUresult result)
 {
 	if (!pipeline->result)
@@ -73,10 +76,13 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 /* A job that could not go on otherwise takes a smaller slot. */
 static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 {
-	pipeline->growth.needed_bytes =
-		pipeline->job->layout.packed_bytes - pipeline->assigned_bytes;
+	const struct ct_layout *layout = &pipeline->job->layout;
+	bool in_turn = !layout->is_upload && layout->packed_bytes >= LEAST_BYTES_IN_TURN;
+
+	pipeline->growth.needed_bytes = layout->packed_bytes - pipeline->assigned_bytes;
 	for (;;) {
-		struct ct_slot *slot = ct_slot_take(pipeline->slots, *bytes, &pipeline->growth);
+		struct ct_slot *slot =
+			ct_slot_take(pipeline->slots, *bytes, in_turn, &pipeline->growth);
 
 		if (slot || pipeline->held >= LEAST_CHUNKS || *bytes <= CT_LEAST_CHUNK_BYTES)
 			return slot;

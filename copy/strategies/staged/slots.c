@@ -10,6 +10,9 @@
 
 #define MOST_BYTES_A_GPU (62 * CT_MIB)
 
+/* Slots that are taken in turn grow by one huge page after this many chunks, which repay it. */
+#define CHUNKS_FOR_A_SPARE 16
+
 #define SLOT_BYTES(size) (CT_LEAST_CHUNK_BYTES << (size))
 _Static_assert(SLOT_BYTES(CT_SLOT_SIZES - 1) == CT_MOST_CHUNK_BYTES, "a slot for every chunk");
 
@@ -107,9 +110,11 @@ static CUresult make(struct ct_slots *slots, struct ct_slot *first, size_t count
 	return CUDA_SUCCESS;
 }
 
-static struct ct_slot *take_made(struct ct_slots *slots, int size)
+static struct ct_slot *take_made(struct ct_slots *slots, int size, size_t first)
 {
-	for_each_slot(slot, slots, size) {
+	for (size_t i = 0; i < CT_SLOTS_OF_A_SIZE; i++) {
+		struct ct_slot *slot = &slots->slots[size][(first + i) % CT_SLOTS_OF_A_SIZE];
+
 		if (!slot->memory || slot->is_taken || atomic_exchange(&slot->is_taken, true))
 			continue;
 		if (!slot->is_in_flight || ct_cuda.cuEventQuery(slot->done) == CUDA_SUCCESS)
@@ -148,7 +153,24 @@ static struct ct_slot *take_new(struct ct_slots *slots, int size, struct ct_grow
 	return result ? NULL : slot;
 }
 
-struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, struct ct_growth *growth)
+static struct ct_slot *take_in_turn(struct ct_slots *slots, int size,
+				    const struct ct_growth *growth)
+{
+	struct ct_growth spare = { CT_HUGE_PAGE_BYTES, CT_HUGE_PAGE_BYTES, growth->threads };
+	struct ct_slot *slot = NULL;
+
+	if (slots->slots[size]->memory && growth->allowed_bytes &&
+	    ++slots->turns % CHUNKS_FOR_A_SPARE == 0)
+		slot = take_new(slots, size, &spare);
+	if (!slot)
+		slot = take_made(slots, size, slots->next_in_turn[size]);
+	if (slot)
+		slots->next_in_turn[size] = (size_t)(slot - slots->slots[size]) + 1;
+	return slot;
+}
+
+struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
+			     struct ct_growth *growth)
 {
 	struct ct_slot *slot = NULL;
 	int fitting = 0;
@@ -157,7 +179,7 @@ struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, struct ct_gro
 	while (SLOT_BYTES(fitting) < bytes)
 		fitting++;
 	for (int size = fitting; size < CT_SLOT_SIZES && !slot; size++)
-		slot = take_made(slots, size);
+		slot = in_turn ? take_in_turn(slots, size, growth) : take_made(slots, size, 0);
 	return slot || !growth->allowed_bytes ? slot : take_new(slots, fitting, growth);
 }
 

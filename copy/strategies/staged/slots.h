@@ -28,6 +28,7 @@ struct ct_slots {
 	struct ct_per_context record;
 	_Atomic CUdevice device;
 	atomic_uint callers; /* that are sharing them now */
+	atomic_size_t turns, next_in_turn[CT_SLOT_SIZES];
 	bool knows_node;
 	struct ct_numa_node node; /* the GPU's */
 	atomic_bool are_on_node;  /* the latest slots were put there */
@@ -37,8 +38,7 @@ struct ct_slots {
 /* The slots of `context`, which must be current; or NULL. */
 struct ct_slots *ct_slots_find(const struct ct_context *context);
 
-/* Where the slots are on the GPU's NUMA node, prefers its CPUs for a job that is not yet offered.
- */
+/* If the slots are on the GPU's NUMA node, prefers its CPUs for a job that is not yet offered. */
 void ct_slots_prefer_cpus(const struct ct_slots *slots, struct ct_job *job);
 
 /* How one call may add slots. */
@@ -48,8 +48,14 @@ struct ct_growth {
 	unsigned threads;     /* for ct_pinned_alloc() */
 };
 
-/* A free slot of at least `bytes`, or NULL. The thread's capture mode must be relaxed. */
-struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, struct ct_growth *growth);
+/*
+ * A free slot of at least `bytes`, or NULL. The thread's capture mode must be relaxed.
+ *
+ * With `in_turn`, it is the slot that has rested longest, and spare slots are made over time. The
+ * GPU writes at half the rate to memory that is still in a core's own cache.
+ */
+struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
+			     struct ct_growth *growth);
 
 /* A slot that is in flight can be taken again once its event has completed. */
 void ct_slot_return(struct ct_slot *slot, bool is_in_flight);
