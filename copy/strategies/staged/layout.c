@@ -14,9 +14,6 @@
 /* A batch smaller than this is likely to be read while it is still in the cache. */
 #define LEAST_UNCACHED_BYTES (256 * CT_KIB)
 
-/* Asking for pages takes a system call, which costs more than a few page faults. */
-#define LEAST_POPULATED_BYTES (32 * CT_KIB)
-
 /* The CPU cannot guess where the next entries are, and short ones are all cache misses. */
 #define ENTRIES_AHEAD 4
 #define ROWS_AHEAD 16
@@ -31,6 +28,7 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 	*layout = (struct ct_layout){ .segments = room,
 				      .count = count,
 				      .is_upload = is_upload,
+				      .populated_bytes = SIZE_MAX,
 				      .skips_cache = batch->total_bytes >= LEAST_UNCACHED_BYTES };
 	layout->dsts = (void **)(layout->segments + count);
 	layout->srcs = (const void **)(layout->dsts + count);
@@ -106,7 +104,7 @@ static inline void move(void *context, char *host, char *pinned, size_t bytes)
 	char *dst = layout->is_upload ? pinned : host;
 	const char *src = layout->is_upload ? host : pinned;
 
-	if (layout->populates && bytes >= LEAST_POPULATED_BYTES)
+	if (bytes >= layout->populated_bytes)
 		ct_pages_populate(dst, bytes);
 	if (layout->skips_cache)
 		ct_copy_past_cache(dst, src, bytes);

@@ -22,8 +22,8 @@ struct ct_layout {
 	/* A strided batch has one segment, its first row. The other rows follow with no gaps. */
 	size_t host_pitch, device_pitch; /* 0 for any other batch */
 
-	bool skips_cache; /* the CPU copies with non-temporal stores */
-	bool populates;   /* it makes the pages of a long run before it copies there */
+	bool skips_cache;       /* the CPU copies with non-temporal stores */
+	size_t populated_bytes; /* before it copies a run this long, it makes its pages */
 
 	/* Room for ct_layout_batch(). */
 	void **dsts;

@@ -135,9 +135,9 @@ static void begin_download(struct ct_paging *paging, struct ct_layout *layout, b
 	if (!ct_pages_are_new(paging))
 		return;
 	layout->skips_cache = false;
-	/* That takes a page table's lock more often than faults do, so not where threads share one.
-	 */
-	layout->populates = paging->pages != CT_PAGES_NEW;
+	/* Populating takes a page table's lock more often than faults do, so threads must not share
+	 * one. */
+	layout->populated_bytes = is_span ? BLOCK_BYTES : LEAST_ENTRY_BYTES;
 }
 
 void ct_paging_begin(struct ct_paging *paging, struct ct_layout *layout, bool may_advise)
