@@ -20,6 +20,10 @@
 #define LEAST_THREAD_BYTES (64 * CT_KIB)
 #define MOST_CHUNKS 64
 
+/* The link waits for the first chunk or the CPU for the last, and longer on a program's cold
+ * memory. */
+#define LEAST_CHUNKS 4
+
 /* A call pins only so much, so it takes a few to have every slot. */
 #define WARM_UP_RUNS 6
 
@@ -76,7 +80,8 @@ static struct ct_step measure_step(struct staged_copy *copy, struct ct_step befo
 	size_t most_threads = CT_MIN(ct_cpus_allowed(&cpus), bytes / LEAST_THREAD_BYTES);
 
 	step.threads = CT_MIN(2 * before.threads, most_threads);
-	for (step.chunk_bytes = CT_MIN(bytes, CT_MOST_CHUNK_BYTES);
+	for (step.chunk_bytes = CT_MIN(bytes < FIRST_RUN_BYTES ? bytes : bytes / LEAST_CHUNKS,
+				       CT_MOST_CHUNK_BYTES);
 	     step.chunk_bytes >= CT_MAX(before.chunk_bytes / 2, least_chunk_bytes);
 	     step.chunk_bytes /= 2)
 		ct_race_add(&race, step);
