@@ -32,6 +32,7 @@ noinst_LTLIBRARIES += copy/libbatch.la
 copy_libbatch_la_SOURCES = \
 	copy/batch/batch.c copy/batch/batch.h \
 	copy/batch/rows.c copy/batch/rows.h \
+	copy/batch/volume.c copy/batch/volume.h \
 	copy/driver/context.c copy/driver/context.h \
 	copy/driver/cuda_abi.h \
 	copy/driver/driver.c copy/driver/driver.h \
@@ -109,6 +110,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/intercept/interface.c copy/intercept/interface.h \
 	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
 	copy/intercept/promises.c copy/intercept/promises.h \
+	copy/intercept/volumes.c copy/intercept/volumes.h \
 	copy/libcopytune_cuda.c \
 	copy/start.c copy/start.h \
 	copy/stats/counters.c copy/stats/counters.h \

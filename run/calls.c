@@ -85,17 +85,41 @@ static CUresult after_query(CUresult result, unsigned count, const int *attribut
 		    &(struct ct_batch_arguments){ dsts, srcs, sizes, count, attributes, firsts,    \
 						  attribute_count, stream, __VA_ARGS__ })
 
+#define BATCH_OF_ONE                                                                               \
+	ct_on_batch(entry, &(struct ct_batch_arguments){ &dst, &src, &bytes, 1, attributes,        \
+							 &(size_t){ 0 }, 1, stream,                \
+							 CT_BATCH_OF_ONE, NULL })
+
+#define BATCH_3D(count, ...)                                                                       \
+	ct_on_batch_3d(entry, &(struct ct_batch_3d_arguments){ count, operations, flags, stream,   \
+							       __VA_ARGS__ })
+
+#define PEER(contract, stream)                                                                     \
+	ct_on_peer(entry, contract, dst, src, bytes, (CUcontext[]){ dst_context, src_context },    \
+		   stream)
+
 /* Even inspecting a short copy would slow a loop of such copies by up to a tenth. */
+#define UNLESS_SHORT(form, body) (bytes && bytes <= ct_bypass_bytes ? DRIVER(form) : (body))
+
 #define SINGLE(form, contract, stream)                                                             \
-	(bytes && bytes <= ct_bypass_bytes ? DRIVER(form)                                          \
-					   : ct_on_copy(entry, contract, dst, src, bytes, stream))
+	UNLESS_SHORT(form, ct_on_copy(entry, contract, dst, src, bytes, stream))
 
 #define BODY_copy SINGLE(copy, CT_SYNCHRONOUS, NULL)
 #define BODY_copy_async SINGLE(copy_async, CT_ASYNCHRONOUS, stream)
 #define BODY_copy_2d ct_on_copy_2d(entry, CT_SYNCHRONOUS, copy, NULL)
 #define BODY_copy_2d_async ct_on_copy_2d(entry, CT_ASYNCHRONOUS, copy, stream)
-#define BODY_batch_12 BATCH(true, failed)
-#define BODY_batch_13 BATCH(false, NULL)
+#define BODY_copy_3d ct_on_copy_3d(entry, CT_SYNCHRONOUS, copy, false, NULL)
+#define BODY_copy_3d_async ct_on_copy_3d(entry, CT_ASYNCHRONOUS, copy, false, stream)
+#define BODY_peer UNLESS_SHORT(peer, PEER(CT_SYNCHRONOUS, NULL))
+#define BODY_peer_async UNLESS_SHORT(peer_async, PEER(CT_ASYNCHRONOUS, stream))
+#define BODY_peer_3d ct_on_copy_3d(entry, CT_SYNCHRONOUS, copy, true, NULL)
+#define BODY_peer_3d_async ct_on_copy_3d(entry, CT_ASYNCHRONOUS, copy, true, stream)
+#define BODY_attributed UNLESS_SHORT(attributed, BATCH_OF_ONE)
+#define BODY_attributed_3d BATCH_3D(1, CT_BATCH_OF_ONE, NULL)
+#define BODY_batch_3d_12 BATCH_3D(count, CT_BATCH_12, failed)
+#define BODY_batch_3d_13 BATCH_3D(count, CT_BATCH_13, NULL)
+#define BODY_batch_12 BATCH(CT_BATCH_12, failed)
+#define BODY_batch_13 BATCH(CT_BATCH_13, NULL)
 #define BODY_get_address after_lookup(DRIVER(get_address), name, address)
 #define BODY_get_address_2 after_lookup(DRIVER(get_address_2), name, address)
 #define BODY_retain retain(entry, context, device)

@@ -5,13 +5,9 @@
 #include <stdatomic.h>
 
 #include "copy/intercept/interface.h"
-#include "policy/routes.h"
 
 /* For code that a sanitizer calls before it can run any code of its own. */
 #define CT_EARLY __attribute__((no_sanitize("address", "thread", "undefined")))
-
-#define CT_UPLOADS (CT_ON(H2D) | CT_ON(PAGEABLE_H2D))
-#define CT_DOWNLOADS (CT_ON(D2H) | CT_ON(PAGEABLE_D2H))
 
 /* X(symbol, form, routes, what stream 0 means) */
 /* clang-format off */
@@ -31,6 +27,16 @@
 	CT_BOTH(X, cuMemcpy2D_v2, _ptds, copy_2d, CT_ON_ANY) \
 	CT_BOTH(X, cuMemcpy2DUnaligned_v2, _ptds, copy_2d, CT_ON_ANY) \
 	CT_BOTH(X, cuMemcpy2DAsync_v2, _ptsz, copy_2d_async, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy3D_v2, _ptds, copy_3d, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy3DAsync_v2, _ptsz, copy_3d_async, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpyPeer, _ptds, peer, CT_ON(D2D)) \
+	CT_BOTH(X, cuMemcpyPeerAsync, _ptsz, peer_async, CT_ON(D2D)) \
+	CT_BOTH(X, cuMemcpy3DPeer, _ptds, peer_3d, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy3DPeerAsync, _ptsz, peer_3d_async, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpyWithAttributesAsync, _ptsz, attributed, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy3DWithAttributesAsync, _ptsz, attributed_3d, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy3DBatchAsync, _ptsz, batch_3d_12, CT_ON_ANY) \
+	CT_BOTH(X, cuMemcpy3DBatchAsync_v2, _ptsz, batch_3d_13, CT_ON_ANY) \
 	CT_BOTH(X, cuMemcpyBatchAsync, _ptsz, batch_12, CT_ON_ANY) \
 	CT_BOTH(X, cuMemcpyBatchAsync_v2, _ptsz, batch_13, CT_ON_ANY)
 
@@ -62,6 +68,31 @@
 	F((void *dst, const void *src, size_t bytes, CUstream stream), (dst, src, bytes, stream))
 #define CT_FORM_copy_2d(F) F((const CUDA_MEMCPY2D *copy), (copy))
 #define CT_FORM_copy_2d_async(F) F((const CUDA_MEMCPY2D *copy, CUstream stream), (copy, stream))
+#define CT_FORM_copy_3d(F) F((const CUDA_MEMCPY3D *copy), (copy))
+#define CT_FORM_copy_3d_async(F) F((const CUDA_MEMCPY3D *copy, CUstream stream), (copy, stream))
+#define CT_FORM_peer(F) \
+	F((void *dst, CUcontext dst_context, const void *src, CUcontext src_context, size_t bytes), \
+	  (dst, dst_context, src, src_context, bytes))
+#define CT_FORM_peer_async(F) \
+	F((void *dst, CUcontext dst_context, const void *src, CUcontext src_context, size_t bytes, \
+	   CUstream stream), \
+	  (dst, dst_context, src, src_context, bytes, stream))
+#define CT_FORM_peer_3d CT_FORM_copy_3d
+#define CT_FORM_peer_3d_async CT_FORM_copy_3d_async
+#define CT_FORM_attributed(F) \
+	F((void *dst, const void *src, size_t bytes, CUmemcpyAttributes *attributes, CUstream stream), \
+	  (dst, src, bytes, attributes, stream))
+#define CT_FORM_attributed_3d(F) \
+	F((CUDA_MEMCPY3D_BATCH_OP *operations, unsigned long long flags, CUstream stream), \
+	  (operations, flags, stream))
+#define CT_FORM_batch_3d_12(F) \
+	F((size_t count, CUDA_MEMCPY3D_BATCH_OP *operations, size_t *failed, \
+	   unsigned long long flags, CUstream stream), \
+	  (count, operations, failed, flags, stream))
+#define CT_FORM_batch_3d_13(F) \
+	F((size_t count, CUDA_MEMCPY3D_BATCH_OP *operations, unsigned long long flags, \
+	   CUstream stream), \
+	  (count, operations, flags, stream))
 #define CT_FORM_batch_12(F) \
 	F((void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, \
 	   CUmemcpyAttributes *attributes, size_t *firsts, size_t attribute_count, size_t *failed, \
@@ -168,6 +199,17 @@ CUresult ct_on_copy(const struct ct_entry_point *entry, enum ct_contract contrac
 		    const void *src, size_t bytes, CUstream stream);
 CUresult ct_on_copy_2d(const struct ct_entry_point *entry, enum ct_contract contract,
 		       const CUDA_MEMCPY2D *copy, CUstream stream);
+CUresult ct_on_copy_3d(const struct ct_entry_point *entry, enum ct_contract contract,
+		       const CUDA_MEMCPY3D *copy, bool is_peer, CUstream stream);
+CUresult ct_on_peer(const struct ct_entry_point *entry, enum ct_contract contract, void *dst,
+		    const void *src, size_t bytes, const CUcontext dst_and_src[2], CUstream stream);
+
+/* The three forms of a call that takes attributes. */
+enum ct_batch_form {
+	CT_BATCH_12,
+	CT_BATCH_13,
+	CT_BATCH_OF_ONE, /* cuMemcpyWithAttributesAsync, and its 3D form */
+};
 
 struct ct_batch_arguments {
 	void *const *dsts;
@@ -177,11 +219,23 @@ struct ct_batch_arguments {
 	CUmemcpyAttributes *attributes;
 	size_t *firsts, attribute_count;
 	CUstream stream;
-	bool is_from_12;
+	enum ct_batch_form form;
 	size_t *failed;
 };
 
 CUresult ct_on_batch(const struct ct_entry_point *entry,
 		     const struct ct_batch_arguments *arguments);
+
+struct ct_batch_3d_arguments {
+	size_t count;
+	CUDA_MEMCPY3D_BATCH_OP *operations;
+	unsigned long long flags;
+	CUstream stream;
+	enum ct_batch_form form;
+	size_t *failed;
+};
+
+CUresult ct_on_batch_3d(const struct ct_entry_point *entry,
+			const struct ct_batch_3d_arguments *arguments);
 
 #pragma GCC visibility pop

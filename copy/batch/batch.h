@@ -18,6 +18,7 @@ struct ct_side {
 	size_t index_limit;  /* how many rows a layer has room for */
 	const void *indices; /* or NULL for 0, 1, 2 and so on */
 	bool on_device;      /* the indices are in device memory */
+	bool is_array;       /* the rows are in a CUDA array, and have no addresses */
 };
 
 /* Copies of one size, at the same offsets in each layer: a 2D copy's rows, or blocks by index. */
@@ -27,6 +28,9 @@ struct ct_rows {
 	size_t count, bytes;    /* in each layer, and of each row */
 	size_t index_bytes;     /* 4 or 8 */
 	unsigned *out_of_range; /* or NULL */
+
+	/* Unless NULL, only this 3D copy says where the rows are. See copy/batch/volume.h. */
+	const CUDA_MEMCPY3D *volume;
 };
 
 struct ct_batch {
@@ -47,6 +51,11 @@ struct ct_batch {
 static inline size_t ct_batch_entries(const struct ct_batch *batch)
 {
 	return batch->rows ? batch->rows->layers : batch->count;
+}
+
+static inline const CUDA_MEMCPY3D *ct_batch_volume(const struct ct_batch *batch)
+{
+	return batch->rows ? batch->rows->volume : NULL;
 }
 
 /* Fills in the totals and spans. False if an entry is empty, NULL or outside any address space. */

@@ -194,9 +194,13 @@ static enum ct_memory kind_of_side(struct ct_router *router, const struct ct_bat
 	const void *const *addresses = is_source ? batch->srcs : (const void *const *)batch->dsts;
 	const struct ct_rows *rows = batch->rows;
 	size_t layer_bytes = rows ? ct_side_bytes(rows, is_source ? &rows->src : &rows->dst) : 0;
-	struct ct_region last = *region_of(router, *addresses, rows ? layer_bytes : *batch->sizes);
-	const enum ct_memory kind = last.kind;
+	struct ct_region last;
+	enum ct_memory kind;
 
+	if (rows && (is_source ? rows->src : rows->dst).is_array)
+		return CT_DEVICE_MEMORY;
+	last = *region_of(router, *addresses, rows ? layer_bytes : *batch->sizes);
+	kind = last.kind;
 	/* Usually the first entry's region holds all the others. */
 	if (covers(last.span, is_source ? batch->src_span : batch->dst_span))
 		return kind;

@@ -70,6 +70,7 @@ enum {
 	CU_COMPUTEMODE_DEFAULT = 0,
 	CU_MEMORYTYPE_HOST = 1,
 	CU_MEMORYTYPE_DEVICE = 2,
+	CU_MEMORYTYPE_ARRAY = 3,
 	CU_MEMORYTYPE_UNIFIED = 4,
 	CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READ = 1,
 	CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE = 3,
@@ -86,14 +87,43 @@ enum {
 	CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL = 2,
 	CU_MEMCPY_SRC_ACCESS_ORDER_ANY = 3,
 	CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE = 1,
+	CU_MEMCPY_OPERAND_TYPE_POINTER = 1,
+	CU_MEMCPY_OPERAND_TYPE_ARRAY = 2,
+	CU_MEM_LOCATION_TYPE_DEVICE = 1,
+	CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT = 4,
 	CU_LAUNCH_ATTRIBUTE_PRIORITY = 8,
 };
 
+enum {
+	CU_AD_FORMAT_UNSIGNED_INT8 = 0x01,
+	CU_AD_FORMAT_UNSIGNED_INT16 = 0x02,
+	CU_AD_FORMAT_UNSIGNED_INT32 = 0x03,
+	CU_AD_FORMAT_SIGNED_INT8 = 0x08,
+	CU_AD_FORMAT_SIGNED_INT16 = 0x09,
+	CU_AD_FORMAT_SIGNED_INT32 = 0x0a,
+	CU_AD_FORMAT_HALF = 0x10,
+	CU_AD_FORMAT_FLOAT = 0x20,
+};
+
+enum {
+	CUDA_ARRAY3D_LAYERED = 1,
+	CUDA_ARRAY3D_SURFACE_LDST = 2,
+	CUDA_ARRAY3D_CUBEMAP = 4,
+	CUDA_ARRAY3D_TEXTURE_GATHER = 8,
+};
+
+typedef struct {
+	size_t Width, Height, Depth;
+	unsigned Format, NumChannels, Flags;
+} CUDA_ARRAY3D_DESCRIPTOR;
+
+typedef struct {
+	int type, id;
+} CUmemLocation;
+
 typedef struct {
 	int srcAccessOrder;
-	struct {
-		int type, id;
-	} srcLocHint, dstLocHint;
+	CUmemLocation srcLocHint, dstLocHint;
 	unsigned flags;
 } CUmemcpyAttributes;
 
@@ -115,6 +145,47 @@ typedef struct {
 	size_t dstPitch;
 	size_t WidthInBytes, Height;
 } CUDA_MEMCPY2D;
+
+/* The members that cuda.h lists twice in CUDA_MEMCPY3D, from srcXInBytes to srcHeight. */
+struct ct_copy_end {
+	size_t x_bytes, y, z, level;
+	int type;
+	const void *host, *device;
+	void *array;
+	CUcontext context; /* only in CUDA_MEMCPY3D_PEER, which is otherwise the same */
+	size_t pitch, height;
+};
+
+typedef struct {
+	struct ct_copy_end src, dst;
+	size_t WidthInBytes, Height, Depth;
+} CUDA_MEMCPY3D;
+
+typedef struct {
+	int type;
+	union {
+		struct {
+			void *ptr;
+			size_t rowLength, layerHeight;
+			CUmemLocation locHint;
+		} ptr;
+		struct {
+			void *array;
+			struct {
+				size_t x, y, z;
+			} offset;
+		} array;
+	} op;
+} CUmemcpy3DOperand;
+
+typedef struct {
+	CUmemcpy3DOperand src, dst;
+	struct {
+		size_t width, height, depth;
+	} extent;
+	int srcAccessOrder;
+	unsigned flags;
+} CUDA_MEMCPY3D_BATCH_OP;
 
 typedef struct {
 	int id;

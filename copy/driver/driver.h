@@ -49,6 +49,8 @@
 	X(cuMemHostUnregister, 4000, (void *memory))                                               \
 	X(cuMemcpyAsync, 4000, (void *dst, const void *src, size_t bytes, CUstream stream))        \
 	X(cuMemcpy2DAsync, 3020, (const CUDA_MEMCPY2D *copy, CUstream stream))                     \
+	X(cuMemcpy3DAsync, 3020, (const CUDA_MEMCPY3D *copy, CUstream stream))                     \
+	X(cuArray3DGetDescriptor, 3020, (CUDA_ARRAY3D_DESCRIPTOR * shape, void *array))            \
 	X(cuPointerGetAttributes, 7000,                                                            \
 	  (unsigned count, const int *attributes, void **values, CUdeviceptr address))             \
 	X(cuModuleLoadData, 2000, (CUmodule * module, const void *image))                          \

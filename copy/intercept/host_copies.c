@@ -84,8 +84,9 @@ bool ct_intercept_host_to_host(const struct ct_driver_call *call, const struct c
 	double start_us = ct_now_us();
 	struct ct_router router;
 
-	if (ct_environment.tunes_memcpy && batch->count == 1 && bytes >= CT_LEAST_PARALLEL_BYTES &&
-	    call->routes & CT_ON(UNKNOWN) && driver_blocks(call, context->device))
+	if (ct_environment.tunes_memcpy && batch->count == 1 && !batch->rows &&
+	    bytes >= CT_LEAST_PARALLEL_BYTES && call->routes & CT_ON(UNKNOWN) &&
+	    driver_blocks(call, context->device))
 		threads.count = copytune_host_threads(context->device, COPYTUNE_HOST_MEMCPY, bytes);
 	ct_router_init(&router, context->device, CT_EXACT_KINDS | CT_EXACT_ENDS);
 	if (!may_use(threads) || !ct_batch_is_on_host(&router, batch))

@@ -8,6 +8,7 @@
 #include "copy/intercept/host_copies.h"
 #include "copy/intercept/passthrough_cache.h"
 #include "copy/intercept/promises.h"
+#include "copy/intercept/volumes.h"
 #include "copy/plan/planner.h"
 #include "copy/start.h"
 #include "copy/stats/counters.h"
@@ -42,6 +43,18 @@ static CUresult pass_on(struct interception *it, const char *reason, double star
 	return result;
 }
 
+static CUresult execute(const struct ct_plan *plan, const struct ct_call *call)
+{
+	CUresult result;
+
+	if (ct_environment.logs)
+		ct_plan_print(plan);
+	ct_nvtx_begin(plan->strategy);
+	result = ct_execute(plan, call);
+	ct_nvtx_end();
+	return result;
+}
+
 static CUresult run_plans(struct interception *it, struct ct_planner *planner)
 {
 	const struct ct_call *call = &planner->call;
@@ -59,11 +72,7 @@ static CUresult run_plans(struct interception *it, struct ct_planner *planner)
 		return result;
 	}
 	for (; result == CUDA_SUCCESS && plan.batch; result = ct_planner_next(planner, &plan)) {
-		if (ct_environment.logs)
-			ct_plan_print(&plan);
-		ct_nvtx_begin(plan.strategy);
-		result = ct_execute(&plan, call);
-		ct_nvtx_end();
+		result = execute(&plan, call);
 		if (result)
 			break;
 		if (ct_is_counting && plan.counted_batch)
@@ -97,7 +106,7 @@ static bool find_context(const struct interception *it, struct ct_context *conte
 	 * once.
 	 */
 	ct_context_leave(context);
-	return context->handle == current;
+	return context->handle == current && (!it->call->context || it->call->context == current);
 }
 
 static int find_route(const struct interception *it, CUdevice device)
@@ -105,13 +114,15 @@ static int find_route(const struct interception *it, CUdevice device)
 	const struct ct_batch *batch = &it->batch;
 	unsigned exactness =
 		CT_EXACT_ENDS | (it->call->contract == CT_IN_STREAM_ORDER ? 0 : CT_EXACT_KINDS);
+	bool has_array = batch->rows && (batch->rows->dst.is_array || batch->rows->src.is_array);
 	struct ct_router router;
 	int route;
 
 	/*
 	 * The result of an overlapping copy is undefined, but a program may rely on the driver's.
 	 */
-	if (ct_batch_entries(batch) == 1 && batch->dst_span.low < batch->src_span.high &&
+	if (ct_batch_entries(batch) == 1 && !has_array &&
+	    batch->dst_span.low < batch->src_span.high &&
 	    batch->src_span.low < batch->dst_span.high)
 		return COPYTUNE_ROUTE_UNKNOWN;
 	ct_router_init(&router, device, exactness);
@@ -140,7 +151,8 @@ static const char *inspect(struct interception *it, struct ct_context *context,
 	bool is_tuned;
 
 	if (it->call->contract == CT_NOT_UNDERSTOOD)
-		return "copytune does not know what this call's attributes promise";
+		return "the call is between contexts, or has attributes that copytune does not "
+		       "know";
 	if (!find_context(it, context))
 		return "the stream is being captured, or is not of the current context";
 	is_tuned = has_policy(context->device);
@@ -181,7 +193,7 @@ static CUresult intercept(struct interception *it)
 	return result;
 }
 
-CUresult ct_intercept_copy(const struct ct_driver_call *call)
+static CUresult intercept_batch(const struct ct_driver_call *call)
 {
 	struct interception it = { .call = call,
 				   .batch = call->batch,
@@ -191,7 +203,7 @@ CUresult ct_intercept_copy(const struct ct_driver_call *call)
 	uint64_t key;
 
 	if (!it.batch.dsts || !ct_batch_scan(&it.batch))
-		return pass_on(&it, "a copy is empty, or has no plain address", ct_now_us());
+		return pass_on(&it, "a copy is empty, or the driver may refuse it", ct_now_us());
 	if (ct_batch_entries(&it.batch) != 1)
 		return intercept(&it);
 
@@ -203,6 +215,102 @@ CUresult ct_intercept_copy(const struct ct_driver_call *call)
 	if (result == CUDA_SUCCESS && it.was_passed_on && !it.depends_on_source)
 		ct_passthrough_add(key, now_us, it.counted, it.may_change_soon);
 	return result;
+}
+
+/* Whether an operation is to be staged. With `copies`, whether it has been. */
+static bool stage_operation(struct interception *whole, size_t index, bool copies)
+{
+	struct ct_driver_call call = *whole->call;
+	struct interception it = { .call = &call };
+	struct ct_constraints constraints;
+	struct ct_planner planner;
+	struct ct_context context;
+	struct ct_volume volume;
+	struct ct_plan plan;
+	bool is_staged;
+
+	ct_describe_operation(&call, &call.operations[index], &volume);
+	it.batch = call.batch;
+	if (!it.batch.dsts || !ct_batch_scan(&it.batch) || inspect(&it, &context, &constraints) ||
+	    (index && it.counted.route != whole->counted.route))
+		return false;
+	whole->counted.route = it.counted.route;
+	/* The stream was idle, and now has only the earlier operations. */
+	constraints.needs_idle_stream = index == 0;
+	ct_planner_init(&planner, &context, call.stream, &constraints, &it.batch);
+	if (copies)
+		is_staged = !ct_planner_next(&planner, &plan) &&
+			    plan.strategy == COPYTUNE_STRATEGY_STAGED &&
+			    !execute(&plan, &planner.call);
+	else
+		is_staged = ct_plan_foresee(&planner.call, &it.batch) == COPYTUNE_STRATEGY_STAGED;
+	ct_planner_free(&planner);
+	return is_staged;
+}
+
+static bool stage_each(struct interception *it, bool copies)
+{
+	for (size_t i = 0; i < it->batch.count; i++)
+		if (!stage_operation(it, i, copies))
+			return false;
+	return true;
+}
+
+/*
+ * Operations that make no single batch are staged one by one. All are checked first,
+ * so that the driver alone decides what a refused call copies. If staging stops, it copies them
+ * all.
+ */
+static CUresult intercept_each_operation(const struct ct_driver_call *call)
+{
+	struct interception it = { .call = call,
+				   .batch = call->batch,
+				   .counted.strategy = (unsigned char)call->strategy };
+	double start_us = ct_now_us();
+
+	if (!stage_each(&it, false))
+		return pass_on(&it,
+			       "its operations have gaps or overlap, and not all would be staged",
+			       start_us);
+	if (ct_environment.only_observes) {
+		it.counted.strategy = COPYTUNE_STRATEGY_STAGED;
+		return pass_on(&it, "copytune only observes", start_us);
+	}
+	if (!stage_each(&it, true))
+		return pass_on(&it, "one of its operations cannot be staged now", start_us);
+	if (ct_is_counting)
+		ct_count_call(&it.batch, it.counted.route, call->strategy, COPYTUNE_STRATEGY_STAGED,
+			      start_us);
+	return CUDA_SUCCESS;
+}
+
+static CUresult intercept_operations(struct ct_driver_call *call)
+{
+	struct ct_list list = { .dsts = NULL };
+	CUresult result;
+
+	ct_describe_operations(call, &list);
+	result = call->batch.dsts ? intercept_batch(call) : intercept_each_operation(call);
+	ct_list_free(&list);
+	return result;
+}
+
+static CUresult intercept_volumes(struct ct_driver_call call)
+{
+	struct ct_volume volume;
+
+	if (call.volume)
+		ct_describe_volume(&call, call.volume, &volume);
+	else if (call.batch.count == 1)
+		ct_describe_operation(&call, call.operations, &volume);
+	else
+		return intercept_operations(&call);
+	return intercept_batch(&call);
+}
+
+CUresult ct_intercept_copy(const struct ct_driver_call *call)
+{
+	return call->volume || call->operations ? intercept_volumes(*call) : intercept_batch(call);
 }
 
 size_t ct_intercept_bypass_bytes(void)

@@ -54,6 +54,7 @@ uint64_t ct_passthrough_key(const struct ct_driver_call *call, const struct ct_b
 	uint64_t key = mix(0, (uintptr_t)call->stream);
 
 	key = mix(mix(mix(key, call->routes), call->contract), call->strategy);
+	key = mix(mix(key, (uintptr_t)call->context), ct_batch_volume(batch) != NULL);
 	if (call->routes & CT_ON(PAGEABLE_H2D))
 		key = mix(key, recent_type(*batch->srcs, batch->total_bytes, now_us));
 	if (call->routes & CT_ON(PAGEABLE_D2H))

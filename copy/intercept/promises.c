@@ -41,6 +41,9 @@ static bool driver_uses_sms(const struct ct_driver_call *call, CUdevice device,
 {
 	question.device = device;
 	question.strategies = 1U << call->strategy;
+	/* Asked about rows, the policy would answer for the 2D call, which has no flag. */
+	if (ct_is_batch_call(call->strategy))
+		question.form = COPYTUNE_FORM_BATCH;
 	return question.route == COPYTUNE_ROUTE_D2D && ct_ask(&question).queue == COPYTUNE_QUEUE_SM;
 }
 
@@ -51,6 +54,8 @@ static const char *constrain_direct(const struct ct_driver_call *call, CUdevice 
 {
 	struct copytune_question question = ct_question_about(batch, constraints->route);
 
+	if (ct_batch_volume(batch))
+		return "the kernel cannot copy arrays, or slices with gaps between them";
 	if (call->contract == CT_SYNCHRONOUS || call->contract == CT_DURING_CALL)
 		return "only the driver knows whether this call waits for the copy";
 	constraints->strategies = ct_environment.always_kernel ? CT_ALL_STRATEGIES : KERNEL;
@@ -75,6 +80,20 @@ static bool may_be_multicast(CUdevice device, const struct ct_batch *batch, int 
 	return ct_route_of_batch(&router, batch) != route;
 }
 
+/*
+ * CUDA ignores location hints, except for managed memory and for pageable memory that the device
+ * can access itself. But it refuses a hint that names no device.
+ */
+static bool hints_are_ignored(const struct ct_driver_call *call, CUdevice device, int route)
+{
+	int devices = 0;
+
+	return !ct_cuda.cuDeviceGetCount(&devices) &&
+	       call->highest_hinted_device < (unsigned)devices &&
+	       !(ct_route_is_pageable(route) &&
+		 ct_device_has(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS));
+}
+
 /* The driver may send so short an upload by the compute queue. Other routes have little to gain. */
 size_t ct_promises_short_copy_bytes(void)
 {
@@ -90,6 +109,8 @@ const char *ct_promises_constrain(const struct ct_driver_call *call, CUdevice de
 	if ((batch->count == 1 && batch->total_bytes <= ct_promises_short_copy_bytes()) ||
 	    (route == COPYTUNE_ROUTE_PAGEABLE_H2D && batch->total_bytes <= CT_INLINE_UPLOAD_BYTES))
 		return "the copy is too short to gain";
+	if (call->has_hints && !hints_are_ignored(call, device, route))
+		return "the driver may act on this call's location hints";
 	*constraints = (struct ct_constraints){
 		.strategies = ct_environment.always_kernel ? STAGED | KERNEL : STAGED,
 		.route = route,
@@ -105,7 +126,8 @@ const char *ct_promises_constrain(const struct ct_driver_call *call, CUdevice de
 	if (obstacle)
 		return obstacle;
 	constraints->strategies &= ct_environment.strategies;
-	if (constraints->strategies & KERNEL && may_be_multicast(device, batch, route))
+	if (constraints->strategies & KERNEL &&
+	    (ct_batch_volume(batch) || may_be_multicast(device, batch, route)))
 		constraints->strategies &= ~KERNEL;
 	if (!constraints->strategies)
 		return "no other strategy is allowed for this memory";

@@ -112,6 +112,9 @@ struct copytune_question ct_staging_chunk_shape(const struct ct_staging_plan *pl
 		/* Rows are packed in the buffer, so only gaps on the device remain. */
 		shape.count =
 			device->stride_bytes > rows->bytes ? shape.total_bytes / rows->bytes : 1;
+		/* The batch call cannot send a part of a volume, so that is strided in any case. */
+		if (rows->volume)
+			shape.form = COPYTUNE_FORM_STRIDED;
 		if (shape.count > 1) {
 			shape.form = COPYTUNE_FORM_STRIDED;
 			shape.total_bytes = shape.count * rows->bytes;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* `loop`: a cuMemcpyAsync for each copy, or one 2D call for strided ones. */
+/* `loop`: a cuMemcpyAsync for each copy, or one 2D or 3D call for strided ones. */
 #include "copy/driver/driver.h"
 #include "copy/driver/stream.h"
 #include "copy/strategies/strategy.h"
@@ -42,6 +42,8 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 	/* The driver reads such a source during the call. */
 	if (ct_target_must_await(target) && has_pageable_source(batch, target->route))
 		result = ct_stream_await(target->context, target->stream);
+	if (ct_batch_volume(batch) && result == CUDA_SUCCESS)
+		return ct_cuda.cuMemcpy3DAsync(batch->rows->volume, target->stream);
 	if (batch->rows && result == CUDA_SUCCESS)
 		return copy_strided(*batch->dsts, *batch->srcs, batch->rows, target->stream);
 	for (size_t i = 0; i < batch->count && result == CUDA_SUCCESS; i++)

@@ -1,17 +1,19 @@
 # Built like the stand-in, with no sanitizer, as the programs that get preloaded are.
 
 run_test_programs = tests/run/faults tests/run/host_copies tests/run/host_to_host \
-	tests/run/pinning tests/run/program
+	tests/run/pinning tests/run/program tests/run/volumes
 run_test_files = $(run_test_programs) tests/run/libearly.so tests/run/libinterposer.so
 check_DATA += $(run_test_files)
 CLEANFILES += $(run_test_files)
 EXTRA_DIST += $(run_test_programs:=.c) tests/run/early.c tests/run/interposer.c tests/run/scenes.h
+EXTRA_DIST += tests/run/call.c tests/run/call.h
 
 tests/run/faults: tests/run/faults.c
 tests/run/host_copies: tests/run/host_copies.c
 tests/run/host_to_host: tests/run/host_to_host.c
 tests/run/pinning: tests/run/pinning.c
-tests/run/program: tests/run/program.c
+tests/run/program: tests/run/program.c tests/run/call.c tests/run/call.h
+tests/run/volumes: tests/run/volumes.c tests/run/call.c tests/run/call.h
 $(run_test_programs): copy/driver/driver.c $(standin_headers) tests/run/scenes.h \
 		tests/standin/libcuda.so.1
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) $(AM_CFLAGS) -O3 -g -o $@ $(filter %.c,$^) \

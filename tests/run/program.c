@@ -17,26 +17,16 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
-#include "tests/standin/calls.h"
+#include "tests/run/call.h"
 
 #define BYTES ((size_t)6 << 20)
 #define PAGE_BYTES 4096
-#define ROWS 4
 
 #define MUST(call)                                                                                 \
 	do {                                                                                       \
 		if (call)                                                                          \
 			exit(fprintf(stderr, "program: %s failed\n", #call) > 0);                  \
 	} while (0)
-
-enum type {
-	copy,
-	copy_async,
-	rows,
-	rows_async,
-	batch_12,
-	batch_13
-};
 
 static struct form {
 	const char *name, *symbols[2];
@@ -100,48 +90,20 @@ static void *find(const struct form *form, const char *way, bool is_per_thread)
 	return address;
 }
 
-/* `gap` is left out of the end of each row, or of each entry. */
-static CUresult call(const struct form *form, char *dst, const char *src, size_t bytes,
+static struct ct_copy_end end_at(const struct form *form, const char *address)
+{
+	return (struct ct_copy_end){ .type = address == pageable.base ? CU_MEMORYTYPE_HOST
+								      : CU_MEMORYTYPE_UNIFIED,
+				     .host = address,
+				     .device = address,
+				     .context = strstr(form->name, "Peer") ? context : NULL };
+}
+
+static CUresult call(const struct form *form, const char *dst, const char *src, size_t bytes,
 		     CUstream stream, size_t gap, int order)
 {
-	size_t pitch = bytes / ROWS, sizes[ROWS], first = 0, failed;
-	CUDA_MEMCPY2D area = {
-		.srcMemoryType = src == pageable.base ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
-		.srcHost = src,
-		.srcDevice = src,
-		.srcPitch = pitch,
-		.dstMemoryType = dst == pageable.base ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_UNIFIED,
-		.dstHost = dst,
-		.dstDevice = dst,
-		.dstPitch = pitch,
-		.WidthInBytes = pitch - gap,
-		.Height = ROWS
-	};
-	CUmemcpyAttributes attributes = { .srcAccessOrder = order };
-	const void *srcs[ROWS];
-	void *dsts[ROWS];
-
-	for (size_t i = 0; i < ROWS; i++) {
-		dsts[i] = dst + i * pitch;
-		srcs[i] = src + i * pitch;
-		sizes[i] = pitch - gap;
-	}
-	switch (form->type) {
-	case copy:
-		return ((copy_call *)form->call)(dst, src, bytes);
-	case copy_async:
-		return ((copy_async_call *)form->call)(dst, src, bytes, stream);
-	case rows:
-		return ((rows_call *)form->call)(&area);
-	case rows_async:
-		return ((rows_async_call *)form->call)(&area, stream);
-	case batch_12:
-		return ((batch_12_call *)form->call)(dsts, srcs, sizes, ROWS, &attributes, &first,
-						     1, &failed, stream);
-	default:
-		return ((batch_13_call *)form->call)(dsts, srcs, sizes, ROWS, &attributes, &first,
-						     1, stream);
-	}
+	return call_in_form(form->type, form->call, end_at(form, dst), end_at(form, src), bytes,
+			    stream, gap, order);
 }
 
 /* NOLINTBEGIN(clang-analyzer-core.N*): it does not see that start() sets each base */
@@ -189,11 +151,6 @@ static void pause_stream(void *unused)
 	usleep(500);
 }
 
-static bool is_synchronous(const struct form *form)
-{
-	return form->type == copy || form->type == rows;
-}
-
 /* Twos are copied over ones, behind earlier work, and the source is spoiled as soon as it may be.
  */
 static void try(const struct form *form, const struct memory *dst, const struct memory *src,
@@ -216,7 +173,7 @@ static void try(const struct form *form, const struct memory *dst, const struct 
 	result = call(form, dst->base, src->base, bytes, given, gap, order);
 	printf("%s, %s to %s, %zu bytes, gap %zu, order %d, %s stream: result %d", form->symbols[0],
 	       src->name, dst->name, bytes, gap, order, given ? "created" : "default", result);
-	if ((dst == &pageable && !is_batch) || (dst == &pinned && is_synchronous(form)))
+	if ((dst == &pageable && !is_batch) || (dst == &pinned && is_synchronous(form->type)))
 		printf(", %zu there on return", count_twos(dst->base));
 	if (src != &pageable ? order == CU_MEMCPY_SRC_ACCESS_ORDER_STREAM
 			     : !is_batch || (is_strict &&
@@ -229,13 +186,15 @@ static bool allows(const struct form *form, const struct memory *dst, const stru
 {
 	const char *named = strstr(form->name, "to");
 
+	if (form->type == peer || form->type == peer_async)
+		return src == &device && dst == &other;
 	return !named ||
 	       ((named[-1] == 'D') == (src == &device) && (named[2] == 'D') == (dst == &other));
 }
 
 static void play_route(const struct form *form, const struct memory *dst, const struct memory *src)
 {
-	CUstream stream = is_synchronous(form) ? NULL : created;
+	CUstream stream = is_synchronous(form->type) ? NULL : created;
 	int in_order = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM;
 
 	if (!allows(form, dst, src))

@@ -39,6 +39,7 @@ CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, void **green);
 CUresult cuDeviceGetUuid_v2(unsigned char *bytes, CUdevice device);
 
 /* For the tests' own clients. A graph can also be launched as it was captured. */
+CUresult cuArray3DCreate_v2(void **handle, const CUDA_ARRAY3D_DESCRIPTOR *shape);
 CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 CUresult cuCtxDestroy(CUcontext context);
 CUresult cuCtxDestroy_v2(CUcontext context);

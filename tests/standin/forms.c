@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The forms of forms.h, in terms of the calls of memcpy.c. */
+/* The forms of forms.h, in terms of the calls of memcpy.c and volumes.c. */
 #include <string.h>
 
 #include "tests/standin/standin.h"
@@ -27,6 +27,15 @@ static CUresult copy_rows_waiting(const CUDA_MEMCPY2D *copy, CUstream stream)
 	return result ? result : cuStreamSynchronize(stream);
 }
 
+static CUresult copy_volume_waiting(const CUDA_MEMCPY3D *copy, CUstream stream)
+{
+	CUresult result = cuStreamSynchronize(stream);
+
+	if (!result)
+		result = cuMemcpy3DAsync_v2(copy, stream);
+	return result ? result : cuStreamSynchronize(stream);
+}
+
 #define COPY(symbol, stream)                                                                       \
 	CUresult symbol(void *dst, const void *src, size_t bytes)                                  \
 	{                                                                                          \
@@ -43,6 +52,57 @@ static CUresult copy_rows_waiting(const CUDA_MEMCPY2D *copy, CUstream stream)
 	CUresult symbol(const CUDA_MEMCPY2D *copy)                                                 \
 	{                                                                                          \
 		return copy_rows_waiting(copy, stream);                                            \
+	}
+
+#define VOLUME(symbol, stream)                                                                     \
+	CUresult symbol(const CUDA_MEMCPY3D *copy)                                                 \
+	{                                                                                          \
+		return copy_volume_waiting(copy, stream);                                          \
+	}
+
+#define VOLUME_ASYNC(symbol, meant)                                                                \
+	CUresult symbol(const CUDA_MEMCPY3D *copy, CUstream stream)                                \
+	{                                                                                          \
+		return cuMemcpy3DAsync_v2(copy, meant);                                            \
+	}
+
+#define PEER(symbol, stream)                                                                       \
+	CUresult symbol(void *dst, CUcontext dst_context, const void *src, CUcontext src_context,  \
+			size_t bytes)                                                              \
+	{                                                                                          \
+		REQUIRE(dst_context &&src_context, CUDA_ERROR_INVALID_CONTEXT);                    \
+		return copy_waiting(dst, src, bytes, stream);                                      \
+	}
+
+#define PEER_ASYNC(symbol, meant)                                                                  \
+	CUresult symbol(void *dst, CUcontext dst_context, const void *src, CUcontext src_context,  \
+			size_t bytes, CUstream stream)                                             \
+	{                                                                                          \
+		REQUIRE(dst_context &&src_context, CUDA_ERROR_INVALID_CONTEXT);                    \
+		return cuMemcpyAsync(dst, src, bytes, meant);                                      \
+	}
+
+#define ATTRIBUTED(symbol, meant)                                                                  \
+	CUresult symbol(void *dst, const void *src, size_t bytes, CUmemcpyAttributes *attributes,  \
+			CUstream stream)                                                           \
+	{                                                                                          \
+		return cuMemcpyBatchAsync_v2(&dst, &src, &bytes, 1, attributes, &(size_t){ 0 }, 1, \
+					     meant);                                               \
+	}
+
+#define ATTRIBUTED_3D(symbol, meant)                                                               \
+	CUresult symbol(CUDA_MEMCPY3D_BATCH_OP *operation, unsigned long long flags,               \
+			CUstream stream)                                                           \
+	{                                                                                          \
+		return cuMemcpy3DBatchAsync_v2(1, operation, flags, meant);                        \
+	}
+
+#define BATCH_3D_12(symbol, meant)                                                                 \
+	CUresult symbol(size_t count, CUDA_MEMCPY3D_BATCH_OP *operations, size_t *failed,          \
+			unsigned long long flags, CUstream stream)                                 \
+	{                                                                                          \
+		*failed = SIZE_MAX;                                                                \
+		return cuMemcpy3DBatchAsync_v2(count, operations, flags, meant);                   \
 	}
 
 /* clang-format off */
@@ -65,7 +125,30 @@ ROWS(cuMemcpy2D_v2, NULL)
 ROWS(cuMemcpy2DUnaligned_v2, NULL)
 ROWS(cuMemcpy2D_v2_ptds, CU_STREAM_PER_THREAD)
 ROWS(cuMemcpy2DUnaligned_v2_ptds, CU_STREAM_PER_THREAD)
+VOLUME(cuMemcpy3D_v2, NULL)
+VOLUME(cuMemcpy3DPeer, NULL)
+VOLUME(cuMemcpy3D_v2_ptds, CU_STREAM_PER_THREAD)
+VOLUME(cuMemcpy3DPeer_ptds, CU_STREAM_PER_THREAD)
+VOLUME_ASYNC(cuMemcpy3DPeerAsync, stream)
+VOLUME_ASYNC(cuMemcpy3DAsync_v2_ptsz, per_thread(stream))
+VOLUME_ASYNC(cuMemcpy3DPeerAsync_ptsz, per_thread(stream))
+PEER(cuMemcpyPeer, NULL)
+PEER(cuMemcpyPeer_ptds, CU_STREAM_PER_THREAD)
+PEER_ASYNC(cuMemcpyPeerAsync, stream)
+PEER_ASYNC(cuMemcpyPeerAsync_ptsz, per_thread(stream))
+ATTRIBUTED(cuMemcpyWithAttributesAsync, stream)
+ATTRIBUTED(cuMemcpyWithAttributesAsync_ptsz, per_thread(stream))
+ATTRIBUTED_3D(cuMemcpy3DWithAttributesAsync, stream)
+ATTRIBUTED_3D(cuMemcpy3DWithAttributesAsync_ptsz, per_thread(stream))
+BATCH_3D_12(cuMemcpy3DBatchAsync, stream)
+BATCH_3D_12(cuMemcpy3DBatchAsync_ptsz, per_thread(stream))
 /* clang-format on */
+
+CUresult cuMemcpy3DBatchAsync_v2_ptsz(size_t count, CUDA_MEMCPY3D_BATCH_OP *operations,
+				      unsigned long long flags, CUstream stream)
+{
+	return cuMemcpy3DBatchAsync_v2(count, operations, flags, per_thread(stream));
+}
 
 CUresult cuMemcpy2DAsync_v2_ptsz(const CUDA_MEMCPY2D *copy, CUstream stream)
 {

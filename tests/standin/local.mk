@@ -7,7 +7,7 @@ standin_cuda_sources = \
 	tests/standin/driver.c tests/standin/forms.c tests/standin/kernels.c \
 	tests/standin/memcpy.c tests/standin/memory.c tests/standin/module.c \
 	tests/standin/pinned.c tests/standin/scenario.c \
-	tests/standin/stream.c tests/standin/timeline.c
+	tests/standin/stream.c tests/standin/timeline.c tests/standin/volumes.c
 standin_headers = \
 	tests/standin/calls.h tests/standin/clock.h tests/standin/forms.h tests/standin/scenario.h \
 	tests/standin/memory.h tests/standin/standin.h tests/standin/table_reader.h \

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The driver's own copies, and what they refuse. */
+/* The driver's own 1D copies, and what they refuse. */
 #include "tests/standin/standin.h"
 
 static bool is_valid(const void *dst, const void *src, size_t bytes)
@@ -7,7 +7,7 @@ static bool is_valid(const void *dst, const void *src, size_t bytes)
 	return dst && src && bytes && is_whole(dst, bytes) && is_whole(src, bytes);
 }
 
-static bool is_to_fail(void)
+bool is_to_fail(void)
 {
 	static long calls;
 
@@ -39,8 +39,7 @@ void note_copy(CUstream stream, const char *strategy, const struct traffic *traf
 	context->has_copied = true;
 }
 
-/* Earlier host functions may write the source. */
-static void wait_if_on_host(CUstream stream, const void *dst, const void *src)
+void wait_if_on_host(CUstream stream, const void *dst, const void *src)
 {
 	if (is_host_to_host(kind_of(dst), kind_of(src)))
 		wait_for_stream(stream);
@@ -62,38 +61,11 @@ CUresult cuMemcpyAsync(void *dst, const void *src, size_t bytes, CUstream stream
 	return CUDA_SUCCESS;
 }
 
-CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *it, CUstream stream)
+static bool is_valid_hint(CUmemLocation hint)
 {
-	struct traffic traffic;
-	const char *src;
-	char *dst;
-
-	ENTER_STREAM(stream);
-	REQUIRE(current_context(), CUDA_ERROR_INVALID_CONTEXT);
-	REQUIRE(it && it->srcPitch >= it->srcXInBytes + it->WidthInBytes &&
-			it->dstPitch >= it->dstXInBytes + it->WidthInBytes &&
-			CT_MAX(it->srcPitch, it->dstPitch) <= INT32_MAX,
-		CUDA_ERROR_INVALID_VALUE);
-	if (it->WidthInBytes == 0 || it->Height == 0)
-		return CUDA_SUCCESS;
-	src = it->srcMemoryType == CU_MEMORYTYPE_HOST ? it->srcHost : it->srcDevice;
-	dst = it->dstMemoryType == CU_MEMORYTYPE_HOST ? it->dstHost : it->dstDevice;
-	REQUIRE(src && dst, CUDA_ERROR_INVALID_VALUE);
-	src += it->srcY * it->srcPitch + it->srcXInBytes;
-	dst += it->dstY * it->dstPitch + it->dstXInBytes;
-	REQUIRE(is_whole(src, (it->Height - 1) * it->srcPitch + it->WidthInBytes) &&
-			is_whole(dst, (it->Height - 1) * it->dstPitch + it->WidthInBytes),
-		CUDA_ERROR_INVALID_VALUE);
-	REQUIRE(!is_to_fail(), CUDA_ERROR_ILLEGAL_ADDRESS);
-	wait_if_on_host(stream, dst, src);
-	for (size_t y = 0; y < it->Height; y++)
-		move_bytes(stream, "loop", dst + y * it->dstPitch, src + y * it->srcPitch,
-			   it->WidthInBytes);
-	traffic = (struct traffic){ it->Height, it->Height * it->WidthInBytes, kind_of(dst),
-				    kind_of(src) };
-	note_copy(stream, "loop", &traffic);
-	charge_single(stream, &traffic);
-	return CUDA_SUCCESS;
+	return hint.type == CU_MEM_LOCATION_TYPE_DEVICE
+		       ? gpu_at(hint.id) != NULL
+		       : (unsigned)hint.type <= CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT;
 }
 
 static bool are_valid_attributes(const CUmemcpyAttributes *attributes, const size_t *firsts,
@@ -105,7 +77,8 @@ static bool are_valid_attributes(const CUmemcpyAttributes *attributes, const siz
 		if (attributes[i].srcAccessOrder < CU_MEMCPY_SRC_ACCESS_ORDER_STREAM ||
 		    attributes[i].srcAccessOrder > CU_MEMCPY_SRC_ACCESS_ORDER_ANY ||
 		    attributes[i].flags > CU_MEMCPY_FLAG_PREFER_OVERLAP_WITH_COMPUTE ||
-		    (i && firsts[i] <= firsts[i - 1]))
+		    !is_valid_hint(attributes[i].srcLocHint) ||
+		    !is_valid_hint(attributes[i].dstLocHint) || (i && firsts[i] <= firsts[i - 1]))
 			return false;
 	return true;
 }

@@ -215,6 +215,12 @@ static inline bool is_host_to_host(enum memory_kind dst, enum memory_kind src)
 	return dst != DEVICE && dst != MANAGED && src != DEVICE && src != MANAGED;
 }
 
+/* Counts a copy call, and says whether the scenario has it fail. */
+bool is_to_fail(void);
+
+/* Earlier host functions may write the source of a copy between host memory. */
+void wait_if_on_host(CUstream stream, const void *dst, const void *src);
+
 /* Logs a copy; the first in a context is a moment at which to misbehave. */
 void note_copy(CUstream stream, const char *strategy, const struct traffic *traffic);
 

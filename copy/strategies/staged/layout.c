@@ -19,6 +19,16 @@
 #define ROWS_AHEAD 16
 #define PREFETCHED_BYTES 512
 
+static void init_slices(struct ct_layout *layout, const CUDA_MEMCPY3D *volume)
+{
+	const struct ct_copy_end *host = layout->is_upload ? &volume->src : &volume->dst;
+
+	layout->volume = volume;
+	layout->slice_bytes = volume->Height * volume->WidthInBytes;
+	if (volume->Depth > 1)
+		layout->host_slice_gap = (host->height - volume->Height) * host->pitch;
+}
+
 void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch *batch,
 		    bool is_upload)
 {
@@ -50,6 +60,8 @@ void ct_layout_init(struct ct_layout *layout, void *room, const struct ct_batch 
 		layout->host_pitch = (is_upload ? rows->src : rows->dst).stride_bytes;
 		layout->device_pitch = (is_upload ? rows->dst : rows->src).stride_bytes;
 	}
+	if (ct_batch_volume(batch))
+		init_slices(layout, rows->volume);
 }
 
 char *ct_layout_host_span(const struct ct_layout *layout)
@@ -57,7 +69,7 @@ char *ct_layout_host_span(const struct ct_layout *layout)
 	const struct ct_segment *first = layout->segments;
 	bool has_gaps = layout->host_pitch && layout->host_pitch != first->bytes;
 
-	return layout->count == 1 && !has_gaps ? first->host : NULL;
+	return layout->count == 1 && !has_gaps && !layout->host_slice_gap ? first->host : NULL;
 }
 
 /* The first entry that ends after `position`. */
@@ -130,8 +142,9 @@ static struct ct_segment row_from(const struct ct_layout *layout, size_t positio
 {
 	const struct ct_segment *first = layout->segments;
 	size_t row = position / first->bytes, skipped = position % first->bytes;
+	size_t gaps = layout->volume ? position / layout->slice_bytes * layout->host_slice_gap : 0;
 
-	return (struct ct_segment){ first->host + row * layout->host_pitch + skipped,
+	return (struct ct_segment){ first->host + row * layout->host_pitch + gaps + skipped,
 				    first->device + row * layout->device_pitch + skipped, position,
 				    first->bytes - skipped };
 }
@@ -153,10 +166,24 @@ static inline void visit_rows(const struct ct_layout *layout, struct ct_extent e
 	}
 }
 
+static inline void visit_slices(const struct ct_layout *layout, struct ct_extent extent,
+				ct_layout_visitor *visit, void *context)
+{
+	for (struct ct_extent part = extent; part.start < extent.end; part.start = part.end) {
+		size_t slice_end = (part.start / layout->slice_bytes + 1) * layout->slice_bytes;
+
+		part.end = CT_MIN(slice_end, extent.end);
+		part.pinned = extent.pinned + (part.start - extent.start);
+		visit_rows(layout, part, visit, context);
+	}
+}
+
 void ct_layout_visit(const struct ct_layout *layout, struct ct_extent extent,
 		     ct_layout_visitor *visit, void *context)
 {
-	if (layout->host_pitch)
+	if (layout->host_slice_gap)
+		visit_slices(layout, extent, visit, context);
+	else if (layout->host_pitch)
 		visit_rows(layout, extent, visit, context);
 	else
 		visit_entries(layout, extent, visit, context);
@@ -183,15 +210,25 @@ static size_t take(size_t bytes, size_t left)
 	return bytes - CT_INLINE_UPLOAD_BYTES;
 }
 
-/* A chunk of a strided batch is a number of whole rows, or a part of one row. */
+/*
+ * A chunk of a strided batch is a number of whole rows, or a part of one row. In a volume, rows of
+ * several slices must make up whole slices.
+ */
 size_t ct_layout_chunk_end(const struct ct_layout *layout, size_t start, size_t bytes)
 {
-	size_t width = layout->segments->bytes;
+	size_t width = layout->segments->bytes, slice = layout->slice_bytes;
+	size_t unit = slice ? slice : width, left = layout->packed_bytes - start;
 
-	if (layout->host_pitch && (start % width || bytes < width))
+	if (!layout->host_pitch)
+		return start + take(bytes, left);
+	if (start % width || bytes < width)
 		return start + take(bytes, width - start % width);
-	bytes = take(bytes, layout->packed_bytes - start);
-	return start + (layout->host_pitch ? CT_MAX(bytes - bytes % width, width) : bytes);
+	if (slice && (start % slice || bytes < slice)) {
+		unit = width;
+		left = slice - start % slice;
+	}
+	bytes = take(bytes, left);
+	return start + CT_MAX(bytes - bytes % unit, unit);
 }
 
 static struct ct_batch batch_of_rows(struct ct_layout *layout, struct ct_extent extent)
@@ -202,12 +239,23 @@ static struct ct_batch batch_of_rows(struct ct_layout *layout, struct ct_extent 
 	char *host = extent.pinned ? extent.pinned : row.host;
 
 	if (layout->is_upload)
-		ct_strided_init(&layout->strided, row.device, layout->device_pitch, host,
+		ct_strided_init(&layout->part.strided, row.device, layout->device_pitch, host,
 				host_pitch, width, bytes / width);
 	else
-		ct_strided_init(&layout->strided, host, host_pitch, row.device,
+		ct_strided_init(&layout->part.strided, host, host_pitch, row.device,
 				layout->device_pitch, width, bytes / width);
-	return layout->strided.batch;
+	return layout->part.strided.batch;
+}
+
+static struct ct_batch batch_of_volume(struct ct_layout *layout, struct ct_extent extent)
+{
+	CUDA_MEMCPY3D part =
+		ct_volume_part(layout->volume, extent.start, extent.end - extent.start);
+
+	if (extent.pinned)
+		*(layout->is_upload ? &part.src : &part.dst) = ct_packed_end(&part, extent.pinned);
+	ct_volume_init(&layout->part, &part);
+	return layout->part.strided.batch;
 }
 
 static struct ct_batch batch_of_entries(const struct ct_layout *layout, struct ct_extent extent)
@@ -230,8 +278,9 @@ static struct ct_batch batch_of_entries(const struct ct_layout *layout, struct c
 
 struct ct_batch ct_layout_batch(struct ct_layout *layout, struct ct_extent extent)
 {
-	struct ct_batch batch = layout->host_pitch ? batch_of_rows(layout, extent)
-						   : batch_of_entries(layout, extent);
+	struct ct_batch batch = layout->volume       ? batch_of_volume(layout, extent)
+				: layout->host_pitch ? batch_of_rows(layout, extent)
+						     : batch_of_entries(layout, extent);
 
 	ct_batch_scan(&batch);
 	return batch;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "copy/batch/rows.h"
+#include "copy/batch/volume.h"
 
 /* An entry, or a part of one. */
 struct ct_segment {
@@ -22,6 +22,11 @@ struct ct_layout {
 	/* A strided batch has one segment, its first row. The other rows follow with no gaps. */
 	size_t host_pitch, device_pitch; /* 0 for any other batch */
 
+	/* For a volume, or else NULL and zeros. Only the caller's thread may follow the pointer. */
+	const CUDA_MEMCPY3D *volume;
+	size_t slice_bytes;    /* when packed */
+	size_t host_slice_gap; /* on the host, beyond the pitch of a slice's last row */
+
 	bool skips_cache;       /* the CPU copies with non-temporal stores */
 	size_t populated_bytes; /* before it copies a run this long, it makes its pages */
 
@@ -29,7 +34,7 @@ struct ct_layout {
 	void **dsts;
 	const void **srcs;
 	size_t *sizes;
-	struct ct_strided strided;
+	struct ct_volume part;
 };
 
 /* A range of offsets in the packed batch, and where its first byte lies in pinned memory. */
