@@ -163,9 +163,35 @@ cudaError_t runtime_batch(Batch &batch, unsigned flags, cudaStream_t stream,
 #endif
 }
 
+static cudaError_t runtime_batch_3d(const cudaMemcpy3DParms &volume, cudaMemcpySrcAccessOrder order,
+				    unsigned flags, cudaStream_t stream)
+{
+	cudaMemcpy3DBatchOp operation = {};
+
+	operation.src.type = operation.dst.type = cudaMemcpyOperandTypePointer;
+	operation.src.op.ptr = { volume.srcPtr.ptr, volume.srcPtr.pitch, volume.srcPtr.ysize, {} };
+	operation.dst.op.ptr = { volume.dstPtr.ptr, volume.dstPtr.pitch, volume.dstPtr.ysize, {} };
+	operation.extent = volume.extent;
+	operation.srcAccessOrder = order;
+	operation.flags = flags;
+#if CUDART_VERSION >= 13000
+	return cudaMemcpy3DBatchAsync(1, &operation, 0, stream);
+#else
+	size_t failed;
+
+	return cudaMemcpy3DBatchAsync(1, &operation, &failed, 0, stream);
+#endif
+}
+
 cudaError_t Copy::call(unsigned char *dst, const unsigned char *src, cudaStream_t stream,
 		       Batch batch) const
 {
+	cudaMemcpy3DParms volume = {};
+
+	volume.srcPtr = { const_cast<unsigned char *>(src), src_pitch, width, count };
+	volume.dstPtr = { dst, dst_pitch, width, count };
+	volume.extent = { width, std::max<size_t>(count - 1, 1), depth };
+	volume.kind = direction;
 	switch (form) {
 	case Form::sync:
 		return cudaMemcpy(dst, src, width, direction);
@@ -176,6 +202,12 @@ cudaError_t Copy::call(unsigned char *dst, const unsigned char *src, cudaStream_
 	case Form::async_2d:
 		return cudaMemcpy2DAsync(dst, dst_pitch, src, src_pitch, width, count, direction,
 					 stream);
+	case Form::sync_3d:
+		return cudaMemcpy3D(&volume);
+	case Form::async_3d:
+		return cudaMemcpy3DAsync(&volume, stream);
+	case Form::batch_3d:
+		return runtime_batch_3d(volume, order, flags, stream);
 	case Form::batch:
 		break;
 	}

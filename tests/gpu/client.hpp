@@ -100,7 +100,10 @@ enum class Form {
 	async,
 	sync_2d,
 	async_2d,
-	batch
+	batch,
+	sync_3d,
+	async_3d,
+	batch_3d
 };
 
 // One call to the runtime. It copies `count` rows or entries, of `width` bytes each.
@@ -110,6 +113,8 @@ struct Copy {
 	cudaMemcpyKind direction = cudaMemcpyDefault;
 	cudaMemcpySrcAccessOrder order = cudaMemcpySrcAccessOrderStream;
 	unsigned flags = 0;
+	size_t depth =
+		1; // a 3D form has this many slices of `count` rows, and skips the last row of each
 
 	// A batch begins with the entries in `batch`.
 	cudaError_t call(unsigned char *dst, const unsigned char *src, cudaStream_t stream,

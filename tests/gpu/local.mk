@@ -99,8 +99,9 @@ $(gpu_bin)/overhead: tests/bench/overhead.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< -ldl
 
 if HAVE_CUDA_RUNTIME
-gpu-tests: $(gpu_programs) $(gpu_bin)/lookup $(gpu_bin)/overhead tests/run/program
-	$(AM_V_at)$(INSTALL_PROGRAM) tests/run/program $(gpu_bin)
+gpu-tests: $(gpu_programs) $(gpu_bin)/lookup $(gpu_bin)/overhead tests/run/program \
+		tests/run/volumes
+	$(AM_V_at)$(INSTALL_PROGRAM) tests/run/program tests/run/volumes $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(gpu_data:%=$(srcdir)/%) $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(srcdir)/$(gpu_recording) $(gpu_bin)/recording.csv
 	$(AM_V_at)$(INSTALL_SCRIPT) $(gpu_scripts:%=$(srcdir)/%) $(gpu_bin)

@@ -6,7 +6,8 @@
 #include <utility>
 
 static const char *const kind_names[] = { "device", "pinned", "pageable" };
-static const char *const form_names[] = { "sync", "async", "sync 2D", "async 2D", "batch" };
+static const char *const form_names[] = { "sync",  "async",   "sync 2D",  "async 2D",
+					  "batch", "sync 3D", "async 3D", "batch 3D" };
 static const char *const order_names[] = { "", "Stream", "DuringApiCall", "Any" };
 static const char *const stream_names[] = { "legacy", "blocking", "stream A", "stream B",
 					    "stream C" };
@@ -97,16 +98,19 @@ struct Author {
 	{
 		Copy &copy = step.copy;
 
-		copy.form = pick(
-			{ Form::async, Form::async, Form::async_2d, Form::batch, Form::batch });
+		copy.form = pick({ Form::async, Form::async, Form::async_2d, Form::batch,
+				   Form::batch, Form::async_3d, Form::batch_3d });
 		if (step.stream == legacy_stream) // where the driver refuses a batch
 			copy.form = pick({ Form::sync, Form::sync, Form::sync_2d, Form::async,
-					   Form::async_2d });
+					   Form::async_2d, Form::sync_3d, Form::async_3d });
 		draw_ends(step);
 
 		bool is_2d = copy.form == Form::sync_2d || copy.form == Form::async_2d;
+		bool is_3d = copy.form >= Form::sync_3d;
 		size_t bytes = std::min(step.dst.bytes, step.src.bytes);
-		size_t most = is_2d ? 64 * KiB : copy.form == Form::batch && !one_in(4) ? 256 : 1;
+		size_t most = is_2d || is_3d                           ? 64 * KiB
+			      : copy.form == Form::batch && !one_in(4) ? 256
+								       : 1;
 
 		copy.count = log_uniform(random, 1, std::min(most, bytes));
 		if (one_in(2))
@@ -119,11 +123,15 @@ struct Author {
 				     : pick({ pitch, (pitch + 1) / 2, uniform(random, 1, pitch) });
 		copy.dst_pitch = pick({ pitch, pitch, copy.width });
 		copy.src_pitch = pick({ pitch, pitch, copy.width });
-		step.words = format("%s, %zu x %zu bytes, %s (pitch %zu) to %s (pitch %zu)",
-				    form_names[int(copy.form)], copy.count, copy.width,
+		if (is_3d) {
+			copy.depth = log_uniform(random, 1, copy.count);
+			copy.count /= copy.depth;
+		}
+		step.words = format("%s, %zu x %zu x %zu bytes, %s (pitch %zu) to %s (pitch %zu)",
+				    form_names[int(copy.form)], copy.depth, copy.count, copy.width,
 				    name(step.src).c_str(), copy.src_pitch, name(step.dst).c_str(),
 				    copy.dst_pitch);
-		if (copy.form == Form::batch)
+		if (copy.form == Form::batch || copy.form == Form::batch_3d)
 			draw_batch(step);
 		if (step.rewrites_source)
 			step.words += "; then the caller rewrites the source";
@@ -136,7 +144,7 @@ struct Author {
 		step.copy.flags = one_in(2) ? cudaMemcpyFlagPreferOverlapWithCompute : 0;
 		step.words += format(", order %s%s", order_names[step.copy.order],
 				     step.copy.flags ? ", overlap flag" : "");
-		if (one_in(6)) {
+		if (step.copy.form == Form::batch && one_in(6)) {
 			Buffer dst = new_buffer(Kind::device, log_uniform(random, 1, 256 * KiB));
 			Buffer src = new_buffer(Kind(random() % 3), dst.bytes);
 

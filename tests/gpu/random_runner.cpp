@@ -144,9 +144,11 @@ static cudaError_t call(const Step &step)
 // to read a large batch's source later than DuringApiCall allows, so no batch counts.
 static bool is_free_on_return(const Step &step, const Buffer &end)
 {
-	if (step.action != Action::copy || step.copy.form == Form::batch)
+	if (step.action != Action::copy || step.copy.form == Form::batch ||
+	    step.copy.form == Form::batch_3d)
 		return false;
-	if (step.copy.form == Form::sync || step.copy.form == Form::sync_2d)
+	if (step.copy.form == Form::sync || step.copy.form == Form::sync_2d ||
+	    step.copy.form == Form::sync_3d)
 		return end.kind != Kind::device;
 	return end.kind == Kind::pageable &&
 	       (step.src.kind == Kind::device || step.dst.kind == Kind::device);
@@ -156,8 +158,8 @@ static bool is_free_on_return(const Step &step, const Buffer &end)
 static const char *run_step(const Program &program, const Step &step, uint64_t &hash)
 {
 	double piece_us = step.copy.form == Form::batch ? 25 : 0.5;
-	double allowed_us =
-		patience * (2000 + step.dst.bytes / 1000.0 + step.copy.count * piece_us);
+	double allowed_us = patience * (2000 + step.dst.bytes / 1000.0 +
+					step.copy.depth * step.copy.count * piece_us);
 	auto deadline = after_us(allowed_us);
 	auto rewrite_source = [&] {
 		for (ptrdiff_t i = step.src.bytes - 1; i >= 0; i -= sparse_stride)

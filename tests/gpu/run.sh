@@ -65,6 +65,7 @@ unchanged)
 	done
 	# On the per-thread stream, such a child fails to exit even without copytune.
 	is_unchanged "$here/program" linked legacy fork || status=$?
+	is_unchanged "$here/volumes" 0 900 || status=$?
 	;;
 random)
 	"$here/compare_random.py" "$@" || status=$?
