@@ -3,6 +3,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -173,3 +174,13 @@ class Standin:
         """Probes, and returns what became of each GPU."""
         report = json.loads(self.probe("--format", "json", *arguments, **options).stdout)
         return [gpu["outcome"] for gpu in report["gpus"]]
+
+
+def toolkit_headers() -> Path:
+    """The folder that holds the toolkit's headers."""
+    nvcc = Path(shutil.which("nvcc") or "/usr/bin/nvcc").resolve()
+    for home in os.environ.get("CUDA_HOME", "/usr/local/cuda"), nvcc.parent.parent:
+        header = Path(home, "include/cudaTypedefs.h")
+        if header.exists() and "cuMemcpyBatchAsync" in header.read_text():
+            return header.parent
+    pytest.skip("needs the headers of CUDA 12.8 or later")

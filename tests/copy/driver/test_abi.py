@@ -4,11 +4,9 @@
 import os
 import re
 import shlex
-import shutil
-from pathlib import Path
 
 import pytest
-from support import SOURCE, run
+from support import SOURCE, run, toolkit_headers
 
 COMPILER = shlex.split(os.environ.get("CC", "cc"))
 ABI = (SOURCE / "copy/driver/cuda_abi.h").read_text()
@@ -16,13 +14,7 @@ ABI = (SOURCE / "copy/driver/cuda_abi.h").read_text()
 
 @pytest.fixture
 def toolkit():
-    """The folder that holds the toolkit's headers."""
-    nvcc = Path(shutil.which("nvcc") or "/usr/bin/nvcc").resolve()
-    for home in os.environ.get("CUDA_HOME", "/usr/local/cuda"), nvcc.parent.parent:
-        header = Path(home, "include/cudaTypedefs.h")
-        if header.exists() and "cuMemcpyBatchAsync" in header.read_text():
-            return header.parent
-    pytest.skip("needs the headers of CUDA 12.8 or later")
+    return toolkit_headers()
 
 
 def compile_abi(*options):
