@@ -171,7 +171,7 @@ void ct_choose(struct ct_decision *decision, const struct ct_call *call, unsigne
 
 /*
  * Three quarters of the way through. The pages at the ends may have been mapped for the data beside
- * the source. Checking a page maps it, and staging checks the middle one.
+ * the source. Checking a page maps it, and staging checks an earlier one.
  */
 static const char *sample_of_source(const struct ct_batch *batch)
 {
@@ -201,8 +201,7 @@ void ct_choose_for_source(struct ct_decision *decision, const struct ct_call *ca
 		return;
 	answer->strategy = COPYTUNE_STRATEGY_STAGED;
 	answer->reason = "the source has just been mapped, and the entry's 'mapped' row";
-	/* The probe has found that one thread is no slower than the driver, so a busy host stages.
-	 */
+	/* The probe found one thread no slower than the driver, so a busy host stages too. */
 	answer->threads = CT_MIN(threads, ct_pool_budget().threads);
 }
 

@@ -18,6 +18,12 @@
 #define LEAST_UPLOAD_BYTES (2 * CT_MIB)
 #define LEAST_ENTRY_BYTES (32 * CT_KIB)
 
+/*
+ * The first pages may have been mapped for the data before them. But a page much further on would
+ * have a cold file read out of order.
+ */
+#define SAMPLE_OFFSET_BYTES (256 * CT_KIB)
+
 /* A shorter span has too few blocks for the threads. */
 #define LEAST_BLOCKS_BYTES (16 * CT_MIB)
 
@@ -97,27 +103,28 @@ static void begin_blocks(struct ct_paging *paging, const struct ct_layout *layou
 			      advise(layout, MADV_HUGEPAGE);
 }
 
-/* The middle of the longest run of host memory, or NULL if all are short. */
+/* An address in the longest run of host memory, or NULL if all are short. */
 static char *find_sample(const struct ct_layout *layout)
 {
 	const struct ct_segment *longest = layout->segments;
-	char *span = ct_layout_host_span(layout);
+	size_t bytes;
 
-	if (span)
-		return span + (layout->packed_bytes - longest->start) / 2;
 	for (size_t i = 1; i < layout->count; i++)
 		if (layout->segments[i].bytes > longest->bytes)
 			longest = &layout->segments[i];
-	return longest->bytes >= LEAST_ENTRY_BYTES ? longest->host + longest->bytes / 2 : NULL;
+	bytes = ct_layout_host_span(layout) ? layout->packed_bytes - longest->start
+					    : longest->bytes;
+	return bytes >= LEAST_ENTRY_BYTES ? longest->host + CT_MIN(bytes / 2, SAMPLE_OFFSET_BYTES)
+					  : NULL;
 }
 
 static void begin_upload(struct ct_paging *paging, struct ct_layout *layout)
 {
 	const char *sample = find_sample(layout);
 
-	if (sample && ct_page_was_unmapped(sample))
+	if (sample && ct_page_was_unmapped(sample)) {
 		paging->pages = CT_PAGES_UNMAPPED;
-	if (layout->packed_bytes >= LEAST_CACHED_UPLOAD_BYTES) {
+	} else if (layout->packed_bytes >= LEAST_CACHED_UPLOAD_BYTES) {
 		describe_host_once();
 		layout->skips_cache = cache_bytes < LEAST_CACHE_BYTES;
 	}
