@@ -9,8 +9,10 @@
 /* The owner copies pieces too. With this size it can still send a finished chunk every 5 us. */
 #define PIECE_BYTES (32 * CT_KIB)
 
-/* With less to do, a thread does not repay its waking. */
+/* With less to do, a thread does not repay its waking. Those after the first few need twice this.
+ */
 #define LEAST_THREAD_BYTES (64 * CT_KIB)
+#define FEW_THREADS 4
 
 /* In a long job, helpers claim more at a time. */
 #define LONG_PIECE_BYTES (256 * CT_KIB)
@@ -34,6 +36,13 @@ static size_t piece_bytes(const struct ct_staging_job *job, size_t offset, bool 
 		return bytes;
 	bytes = CT_MIN(job->layout.packed_bytes / LONG_PIECES, LONG_PIECE_BYTES);
 	return CT_MAX(bytes - bytes % PIECE_BYTES, PIECE_BYTES);
+}
+
+static size_t useful_threads(size_t bytes)
+{
+	size_t shares = (bytes - 1) / LEAST_THREAD_BYTES + 1;
+
+	return CT_MAX(CT_MIN(shares, FEW_THREADS), shares / 2);
 }
 
 static bool work_as_helper(struct ct_job *base)
@@ -62,8 +71,7 @@ struct ct_staging_job *ct_staging_job_new(const struct ct_batch *batch, bool is_
 	/* Each slot then has a thread to itself. */
 	if (job->paging.pages == CT_PAGES_NEW_BLOCKS)
 		threads = CT_MAX(threads, CT_JOB_CHUNKS);
-	threads =
-		(unsigned)CT_MIN(threads, (job->layout.packed_bytes - 1) / LEAST_THREAD_BYTES + 1);
+	threads = (unsigned)CT_MIN(threads, useful_threads(job->layout.packed_bytes));
 	job->base.helpers_wanted = CT_MIN(threads, budget->threads) - 1;
 	return job;
 }
