@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from copying import on_threads, staged
 from running import PRELOAD, PROGRAM, calls_by_strategy, kinds, preloading, traced, tuned
-from support import STANDIN, WITH_HELPERS, Standin, needs_two_cpus, run, write_policy
+from support import SANITIZED, STANDIN, WITH_HELPERS, Standin, needs_two_cpus, run, write_policy
 
 PINNING = PROGRAM.with_name("pinning")
 LIMITER = PROGRAM.with_name("liblimiter.so")
@@ -14,6 +14,10 @@ VERSIONED = PROGRAM.with_name("liblimiter-versioned.so")
 FRONT = PROGRAM.with_name("front") / "libcuda.so.1"
 OVER_FRONT = {"LD_LIBRARY_PATH": f"{FRONT.parent}:{STANDIN}"}
 WAYS = "linked", "dlsym", "address", "address_v2"
+
+needs_limiter = pytest.mark.skipif(
+    SANITIZED, reason="the limiter's dlsym crashes ASan as it starts"
+)
 
 
 def reason(library: Path) -> str:
@@ -25,6 +29,7 @@ def policy(standin: Standin, policy_path: Path) -> None:
     write_policy(policy_path, on_threads(staged()))
 
 
+@needs_limiter
 @pytest.mark.parametrize("is_first", [True, False], ids=["first", "second"])
 @pytest.mark.parametrize(
     ("limiter", "env"),
@@ -61,6 +66,7 @@ class TestLimiter:
         assert logged == "copytune: " + reason(limiter)
 
 
+@needs_limiter
 @pytest.mark.parametrize("libraries", [(LIMITER, PRELOAD), (PRELOAD, LIMITER)], ids=["1st", "2nd"])
 def test_a_dlsym_that_passes_lookups_on_is_no_obstacle(
     tmp_path: Path, libraries: tuple[Path, Path]
