@@ -75,8 +75,7 @@ static bool yield_cpu(struct ct_helper *self)
 	return self->yielded_us - start_us < CONTENDED_US;
 }
 
-/* Between a download's chunks, leaving and joining again would have all helpers queue for the lock.
- */
+/* Helpers wait on the job between its chunks. Joining again would make all contend for the lock. */
 static bool should_stay(const struct ct_helper *self, const struct ct_job *job)
 {
 	return job->is_on_offer && ct_pool.job_count == 1 && now_us() < self->spins_until_us;

@@ -50,7 +50,7 @@ struct small_pages {
 	struct ct_memory_policy policy;
 };
 
-/* For a new mapping. Pages from ct_pages_populate() take half as long again to free. */
+/* For a new mapping. Pages from ct_pages_populate() take 1.5 times as long to free. */
 static bool write_zeros(void *start, size_t bytes)
 {
 	for (size_t offset = 0; offset < bytes; offset += CT_LEAST_PAGE_BYTES)
@@ -131,7 +131,7 @@ static size_t make_huge_pages(char *start, size_t count, struct ct_threads threa
 
 	for (size_t i = 0; i < count; i++)
 		start[i * CT_HUGE_PAGE_BYTES + i * 0x9e3779b1 % CT_HUGE_PAGE_BYTES] = 0;
-	/* The pages stay, since they are shared. If mapped, each collapse would flush every TLB. */
+	/* The pages stay, since they are shared. A mapped one costs its collapse a TLB flush. */
 	madvise(start, pages.loop.bytes, MADV_DONTNEED);
 	pages.start_us = now_us();
 	stop = ct_loop_run(&pages.loop, threads);
@@ -249,7 +249,8 @@ bool ct_pages_prefault(void *start, size_t bytes, struct ct_threads threads)
 	ct_pool_start();
 	if (ct_threads_available(threads) == 1)
 		return false;
-	/* Linux may refuse to pin a file's pages, and making them writable would have dirtied it.
+	/*
+	 * Not for a file on disk: populating would dirty it, and Linux may then refuse to pin it.
 	 */
 	backing = backing_of((uintptr_t)start, bytes);
 	if (backing == SHARED_MEMORY)

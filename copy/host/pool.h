@@ -50,8 +50,8 @@ bool ct_pool_is_started(void);
 
 /*
  * ct_pool_offer() for a caller that may be a signal handler, in a pool that is started. It creates
- * no thread, and gives false rather than wait for a lock that the interrupted code may hold. After
- * true, every function here that takes a job is safe for that caller, but for ct_pool_add_helper().
+ * no thread, and gives false rather than wait for a lock that the interrupted code may hold. Once
+ * it has succeeded, that caller may also publish, wait for and withdraw the job.
  */
 bool ct_pool_try_offer(struct ct_job *job);
 

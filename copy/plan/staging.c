@@ -10,8 +10,8 @@
 #define USUAL_THREADS 8
 #define USUAL_THREAD_BYTES (512 * CT_KIB)
 
-/* The driver pins a byte in the time that staging gains on this many. No call pins more than it
- * gains. */
+/* Pinning one byte costs about the time that staging saves on this many. A call pins no more than
+ * its saving pays for. */
 #define GROWTH_RATIO 8
 
 /* The driver is so slow on entries shorter than this that packing them gains on one thread. */
@@ -75,7 +75,8 @@ bool ct_staging_fit_stream(struct ct_staging_plan *plan, const struct ct_batch *
 
 	plan->is_queued = !may_wait_for_stream(batch, target) &&
 			  !ct_stream_is_idle(target->context, target->stream);
-	/* No slot comes free until the earlier work ends, so all of the batch needs room at once.
+	/*
+	 * No slot comes free until the earlier work ends, so all of the batch needs room at once.
 	 */
 	if (plan->is_queued)
 		plan->chunk_bytes = CT_MOST_CHUNK_BYTES;

@@ -20,8 +20,8 @@
 #define LEAST_THREAD_BYTES (64 * CT_KIB)
 #define MOST_CHUNKS 64
 
-/* The link waits for the first chunk or the CPU for the last, and longer on a program's cold
- * memory. */
+/* The CPU and the link cannot overlap on an upload's first chunk or a download's last, so a chunk
+ * must be a small part of the copy. */
 #define LEAST_CHUNKS 4
 
 /* A call pins only so much, so it takes a few to have every slot. */
@@ -53,8 +53,8 @@ static double time_once(void *context, struct ct_step step)
 
 /*
  * A large cache holds all the probe's memory, and a thread is about half as fast on a program's. So
- * up to twice the fewest threads that will do are taken, unless those lose. They stay within half
- * the CPUs, since the others may be the same cores' second threads.
+ * this takes up to twice `fewest` threads, unless they measured slower. It adds none beyond half
+ * the CPUs, since the other half may be hyperthreads.
  */
 static struct ct_step with_spare_threads(const struct ct_race *race,
 					 const struct ct_setting *fewest, size_t cpus)

@@ -9,8 +9,7 @@
 /* The owner copies pieces too. With this size it can still send a finished chunk every 5 us. */
 #define PIECE_BYTES (32 * CT_KIB)
 
-/* With less to do, a thread does not repay its waking. Those after the first few need twice this.
- */
+/* The least work that is worth waking a thread for. Beyond FEW_THREADS, it is twice this. */
 #define LEAST_THREAD_BYTES (64 * CT_KIB)
 #define FEW_THREADS 4
 
@@ -21,15 +20,14 @@
 /* Page faults are slower than copying, and gain from more threads. */
 #define FAULTING_THREAD_RATIO 2
 
-/* A piece of new pages would keep the owner from the link, so it leaves those to this many helpers.
- */
+/* With this many helpers the owner copies no new pages, since their faults delay its next send. */
 #define ENOUGH_HELPERS 6
 
 static size_t piece_bytes(const struct ct_staging_job *job, size_t offset, bool is_owner)
 {
 	size_t bytes = ct_paging_piece_bytes(&job->paging, &job->layout, offset);
 
-	/* Only a whole block is faster in one piece. */
+	/* The owner takes short pieces, except that a 2 MiB block must not be split. */
 	if (is_owner && job->base.helpers_wanted && job->paging.pages != CT_PAGES_NEW_BLOCKS)
 		return PIECE_BYTES;
 	if (bytes)

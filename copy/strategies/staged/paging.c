@@ -83,8 +83,9 @@ static bool advise(const struct ct_layout *layout, int advice)
 }
 
 /*
- * If one touch makes a whole block, the program gets huge pages already. If not, that block stays
- * in small pages, and threads share it as they do the span's two ends.
+ * Touches two pages of the first whole block. If the first touch also makes the second page, the
+ * program already gets huge pages, and no advice is needed. Threads share that block in short
+ * pieces, as they do the span's two ends.
  */
 static void begin_blocks(struct ct_paging *paging, const struct ct_layout *layout, bool may_advise)
 {
@@ -142,8 +143,8 @@ static void begin_download(struct ct_paging *paging, struct ct_layout *layout, b
 	if (!ct_pages_are_new(paging))
 		return;
 	layout->skips_cache = false;
-	/* Populating takes a page table's lock more often than faults do, so threads must not share
-	 * one. */
+	/* Where threads share a page table, faults contend less for its lock than populating does.
+	 */
 	layout->populated_bytes = is_span ? BLOCK_BYTES : LEAST_ENTRY_BYTES;
 }
 

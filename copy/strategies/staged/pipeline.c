@@ -11,7 +11,7 @@
 /* A shorter job is over before a further helper has made up for its waking. */
 #define LEAST_BYTES_TO_ADD_HELPERS (32 * CT_MIB)
 
-/* A shorter download spends too little of its time on the link to gain from a rested slot. */
+/* A shorter download spends too little time on the link to gain from round-robin slots. */
 #define LEAST_BYTES_IN_TURN (512 * CT_KIB)
 
 static void keep_failure(struct ct_pipeline *pipeline, CUresult result)
@@ -111,7 +111,7 @@ static void begin_chunks(struct ct_pipeline *pipeline, unsigned most)
 
 	while (has_unassigned(pipeline) && pipeline->held < most && !pipeline->lacks_slots) {
 		size_t bytes = next_chunk_bytes(pipeline);
-		/* The part of a block at either end must not have slots of its own size pinned. */
+		/* Even a partial block takes a full slot, so that no smaller slots get pinned. */
 		size_t slot_bytes =
 			job->paging.pages == CT_PAGES_NEW_BLOCKS ? CT_MOST_CHUNK_BYTES : bytes;
 		struct ct_chunk *chunk;

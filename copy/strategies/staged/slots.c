@@ -10,7 +10,7 @@
 
 #define MOST_BYTES_A_GPU (62 * CT_MIB)
 
-/* Slots that are taken in turn grow by one huge page after this many chunks, which repay it. */
+/* With round-robin, one more huge page of slots is pinned each time this many are taken. */
 #define CHUNKS_FOR_A_SPARE 16
 
 #define SLOT_BYTES(size) (CT_LEAST_CHUNK_BYTES << (size))
@@ -53,7 +53,7 @@ static size_t pinned_bytes(CUdevice device)
 	return CT_MIN(bytes, MOST_BYTES_A_GPU);
 }
 
-/* The driver is no faster on many slots at once, and then the first would be ready later. */
+/* The driver pins one slot at a time: more would be no faster, and would delay the first. */
 static size_t slots_to_make(const struct ct_growth *growth, int size, size_t most)
 {
 	size_t bytes = CT_MIN(growth->allowed_bytes, growth->needed_bytes);

@@ -51,8 +51,8 @@ struct ct_growth {
 /*
  * A free slot of at least `bytes`, or NULL. The thread's capture mode must be relaxed.
  *
- * With `in_turn`, it is the slot that has rested longest, and spare slots are made over time. The
- * GPU writes at half the rate to memory that is still in a core's own cache.
+ * With `in_turn`, slots are taken round-robin, and spare slots are made over time. The GPU writes
+ * at half the rate to memory that is still in a core's own cache.
  */
 struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
 			     struct ct_growth *growth);
