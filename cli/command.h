@@ -26,7 +26,8 @@ struct ct_command {
 
 extern const struct ct_command ct_probe_command, ct_fit_command, ct_threshold_command,
 	ct_query_command, ct_show_command, ct_check_command, ct_verify_command, ct_report_command,
-	ct_accept_command, ct_diff_command, ct_fleet_command, ct_rollback_command, ct_run_command;
+	ct_accept_command, ct_diff_command, ct_fleet_command, ct_rollback_command, ct_run_command,
+	ct_env_command;
 
 /* The running command's operands, and then NULL. */
 extern char *const *ct_operands;

@@ -7,6 +7,7 @@ cli_copytune_SOURCES = \
 	cli/diff/diff.c \
 	cli/diff/ranges.c \
 	cli/diff/values.c \
+	cli/env.c \
 	cli/fit.c \
 	cli/fleet/fleet.c cli/fleet/fleet.h \
 	cli/fleet/figures.c \
@@ -45,7 +46,7 @@ cli_copytune_SOURCES = \
 	cli/run/run.c cli/run/run.h \
 	cli/run/estimate.c \
 	cli/run/policy.c \
-	cli/run/preload.c \
+	cli/run/preload.c cli/run/preload.h \
 	cli/run/reporter.c \
 	cli/selection.c cli/selection.h \
 	cli/show/show.c cli/show/show.h \

@@ -7,10 +7,10 @@
 #include "cli/command.h"
 
 static const struct ct_command *const commands[] = {
-	&ct_run_command,    &ct_probe_command, &ct_fit_command,   &ct_threshold_command,
-	&ct_query_command,  &ct_show_command,  &ct_check_command, &ct_verify_command,
-	&ct_report_command, &ct_diff_command,  &ct_fleet_command, &ct_rollback_command,
-	&ct_accept_command,
+	&ct_run_command,       &ct_env_command,    &ct_probe_command, &ct_fit_command,
+	&ct_threshold_command, &ct_query_command,  &ct_show_command,  &ct_check_command,
+	&ct_verify_command,    &ct_report_command, &ct_diff_command,  &ct_fleet_command,
+	&ct_rollback_command,  &ct_accept_command,
 };
 
 static void print_help(FILE *stream)

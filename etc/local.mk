@@ -2,4 +2,4 @@
 fleetdir = $(docdir)/examples
 dist_fleet_DATA = etc/fleet/Containerfile etc/fleet/alerts.yaml etc/fleet/cdi.yaml \
 	etc/fleet/daemonset.yaml etc/fleet/dashboard.json etc/fleet/job.yaml
-dist_fleet_SCRIPTS = etc/fleet/slurm-health etc/fleet/slurm-prolog
+dist_fleet_SCRIPTS = etc/fleet/slurm-health etc/fleet/slurm-prolog etc/fleet/slurm-task-prolog
