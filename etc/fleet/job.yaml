@@ -1,4 +1,4 @@
-# A job that gets the node's policy, and copytune's command and libraries, with no change to its image.
+# A job that is tuned by the node's policy, with no change to its image.
 apiVersion: batch/v1
 kind: Job
 metadata:
@@ -20,7 +20,7 @@ spec:
               mkdir -p /opt/copytune/bin /opt/copytune/lib
               cp /usr/bin/copytune /opt/copytune/bin
               cp -P /usr/lib/*/libcopytune*.so* /usr/lib/*/libyaml-0.so.* /opt/copytune/lib
-              ln -s . "/opt/copytune/lib/$(uname -m)-linux-gnu"  # where `copytune run` looks
+              ln -s . "/opt/copytune/lib/$(uname -m)-linux-gnu"  # where the command looks
           securityContext:
             runAsNonRoot: true
             runAsUser: 65534
@@ -30,6 +30,7 @@ spec:
         - name: job
           image: localhost/your-job:latest
           # The check puts in the job's log whether the policy covers this image's driver.
+          # Without the eval, only programs that link the libraries are tuned.
           command:
             - sh
             - -c
@@ -37,6 +38,7 @@ spec:
               export PATH="$PATH:/opt/copytune/bin"
               export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/opt/copytune/lib"
               copytune check --health >&2
+              eval "$(copytune env)"
               exec "$@"
             - sh
           args: [python, train.py]

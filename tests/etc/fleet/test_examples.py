@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 from daemon.process import wait_for
+from running import PRELOAD, preloading
 from support import BRIEF, COPYTUNE, SOURCE, copytune, needs_kernels, run
 
 ETC = SOURCE / "etc/fleet"
@@ -50,9 +51,16 @@ def test_the_daemonset_sees_other_jobs_and_restarts_onto_a_new_driver():
 def test_the_job_runs_its_command_whatever_the_check_says(tmp_path):
     (container,) = load("job.yaml")["spec"]["template"]["spec"]["containers"]
     env = {"PATH": f"{COPYTUNE.parent}:/usr/bin:/bin", "LD_LIBRARY_PATH": "/images/own"}
+    env |= preloading()
     result = run(*container["command"], "printenv", "LD_LIBRARY_PATH", env=env)
     assert result.stdout == "/images/own:/opt/copytune/lib\n"
     assert "no entry applies" in result.stderr
+
+
+def test_the_jobs_command_is_tuned():
+    (container,) = load("job.yaml")["spec"]["template"]["spec"]["containers"]
+    env = {"PATH": f"{COPYTUNE.parent}:/usr/bin:/bin", **preloading()}
+    assert PRELOAD.name in run(*container["command"], "cat", "/proc/self/maps", env=env).stdout
 
 
 def test_the_cdi_spec_meets_the_cdi_schema():
