@@ -37,7 +37,7 @@ int ct_parse_format(const char *text, bool *json, struct ct_error *error)
 	return ct_blame_option("format", status, error);
 }
 
-static void print_help(const struct ct_command *command)
+void ct_command_print_help(const struct ct_command *command)
 {
 	printf("Usage: copytune %s [OPTION]...%s%s\n%s.\n\n", command->name,
 	       command->operands ? " " : "", command->operands ? command->operands : "",
@@ -90,7 +90,7 @@ int ct_command_run(const struct ct_command *command, int argc, char **argv, stru
 				    NULL)) != -1) {
 		switch (found) {
 		case OPTION_HELP:
-			print_help(command);
+			ct_command_print_help(command);
 			return 0;
 		case OPTION_VERSION:
 			puts(PACKAGE_STRING);

@@ -32,6 +32,8 @@ extern const struct ct_command ct_probe_command, ct_fit_command, ct_threshold_co
 /* The running command's operands, and then NULL. */
 extern char *const *ct_operands;
 
+void ct_command_print_help(const struct ct_command *command);
+
 /* Parses the command's arguments, answers --help and --version, and runs it. */
 int ct_command_run(const struct ct_command *command, int argc, char **argv, struct ct_error *error);
 

@@ -20,22 +20,29 @@ static void print_help(FILE *stream)
 	      stream);
 	for (size_t i = 0; i < CT_LENGTH(commands); i++)
 		fprintf(stream, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
-	fputs("\n'copytune COMMAND --help' lists a command's options; --version prints the "
+	fputs("\n'copytune help COMMAND' lists a command's options; --version prints the "
 	      "release.\n",
 	      stream);
+}
+
+static bool is_help(const char *word)
+{
+	return !strcmp(word, "--help") || !strcmp(word, "-h") || !strcmp(word, "help");
 }
 
 static int dispatch(int argc, char **argv, struct ct_error *error)
 {
 	const char *names[CT_LENGTH(commands) + 1] = { NULL };
 	const struct ct_words words = CT_WORDS("command", names);
+	bool wants_help;
 	int number;
 
 	if (argc < 2) {
 		print_help(stderr);
 		return EX_USAGE;
 	}
-	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+	wants_help = is_help(argv[1]);
+	if (wants_help && (argc == 2 || is_help(argv[2]))) {
 		print_help(stdout);
 		return 0;
 	}
@@ -45,8 +52,12 @@ static int dispatch(int argc, char **argv, struct ct_error *error)
 	}
 	for (size_t i = 0; i < CT_LENGTH(commands); i++)
 		names[i + 1] = commands[i]->name;
-	if (ct_word_parse(&words, argv[1], &number, error))
+	if (ct_word_parse(&words, argv[wants_help ? 2 : 1], &number, error))
 		return EX_USAGE;
+	if (wants_help) {
+		ct_command_print_help(commands[number - 1]);
+		return 0;
+	}
 	return ct_command_run(commands[number - 1], argc - 1, argv + 1, error);
 }
 

@@ -11,6 +11,10 @@ _copytune_words() {
 	esac
 }
 
+_copytune_commands() {
+	"$1" --help 2>/dev/null | sed -n 's/^  \([a-z]*\) .*/\1/p'
+}
+
 # Where the program is among the words of `copytune run`, once the cursor has reached it.
 _copytune_program_place() {
 	local place
@@ -29,7 +33,9 @@ _copytune() {
 	[[ $current == = ]] && current=''
 
 	if ((COMP_CWORD == 1)); then
-		words="$("$program" --help 2>/dev/null | sed -n 's/^  \([a-z]*\) .*/\1/p') --help --version"
+		words="$(_copytune_commands "$program") help --help --version"
+	elif [[ ${COMP_WORDS[1]} == help ]]; then
+		((COMP_CWORD > 2)) || words=$(_copytune_commands "$program")
 	elif place=$(_copytune_program_place); then
 		if ((place == COMP_CWORD)); then
 			mapfile -t COMPREPLY < <(compgen -c -- "$current")

@@ -35,6 +35,16 @@ def test_the_manual_has_exactly_the_options_in_help(command):
     assert documented | {"--help"} == options_of(command)
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_before_a_command_is_that_commands_help(command):
+    assert copytune("help", command).stdout == copytune(command, "--help").stdout
+
+
+def test_help_alone_lists_the_commands_and_refuses_an_unknown_one():
+    assert copytune("help").stdout == copytune("help", "--help").stdout == copytune("-h").stdout
+    assert "'rnu'" in copytune("help", "rnu", status=64).stderr
+
+
 def test_the_manual_has_every_json_field_and_metric(standin, policy_path, tmp_path):
     other = tmp_path / "other.yaml"
     write_policy(other, standin_entry(peak_gb_s={"h2d": 1}, link_ceiling_gb_s=63))
@@ -65,7 +75,8 @@ def complete(*typed, cwd=None):
 
 
 def test_commands_complete():
-    assert complete("") == {*COMMANDS, "--help", "--version"}
+    assert complete("") == {*COMMANDS, "help", "--help", "--version"}
+    assert complete("help", "") == set(COMMANDS)
     assert complete("th") == {"threshold"}
     assert complete("nonsense", "") == set()
 
