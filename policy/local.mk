@@ -26,6 +26,7 @@ noinst_LTLIBRARIES += policy/libstore.la
 policy_libstore_la_SOURCES = \
 	policy/store/config.c policy/store/config.h \
 	policy/store/health.c policy/store/health.h \
+	policy/store/rates.c policy/store/rates.h \
 	policy/store/retire.c policy/store/retire.h \
 	policy/store/rollback.c policy/store/rollback.h \
 	policy/store/stale.c policy/store/stale.h \

@@ -28,6 +28,7 @@ const struct ct_field ct_entry_fields[] = {
 	CT_FIELD("kernel_load_us", FIGURE, ct_entry, kernel_load_us),
 	CT_FIELD("link_blocks", COUNT, ct_entry, link_blocks),
 	CT_FIELD("unaligned_from_bytes", COUNT, ct_entry, unaligned_from_bytes),
+	CT_FIELD("plain_gb_s", TEXT, ct_entry, plain_gb_s),
 };
 
 const struct ct_field ct_engine_fields[] = {

@@ -13,6 +13,7 @@
 #define CT_POLICY_MAX_BYTES (16 * CT_MIB)
 #define CT_POLICY_MAX_ENTRIES CT_YAML_MAX_CHILDREN
 #define CT_UUID_BYTES 64
+#define CT_RATES_TEXT_BYTES 192
 
 /* A GPU under one CUDA version, and its host. An unknown value is "" or 0. */
 struct ct_gpu {
@@ -72,12 +73,13 @@ struct ct_entry {
 	unsigned dropped; /* the strategies that copied wrongly, as bits */
 	struct ct_engine_figures engines[CT_ENGINE_END];
 	double peak_gb_s[CT_ROUTE_END];
-	double best_gb_s[CT_ROUTE_END];     /* the highest peaks that this GPU has had, or 0 */
-	double accepted_gb_s[CT_ROUTE_END]; /* low peaks from `copytune accept`, or 0 */
-	int64_t retired_s;                  /* when its GPU or driver went away, or 0 */
-	double kernel_load_us;              /* or 0 */
-	size_t link_blocks;                 /* kernel blocks that fill the link, or 0 */
-	size_t unaligned_from_bytes;        /* see ct_unaligned_decides(); or 0 */
+	double best_gb_s[CT_ROUTE_END];       /* the highest peaks that this GPU has had, or 0 */
+	double accepted_gb_s[CT_ROUTE_END];   /* low peaks from `copytune accept`, or 0 */
+	int64_t retired_s;                    /* when its GPU or driver went away, or 0 */
+	double kernel_load_us;                /* or 0 */
+	size_t link_blocks;                   /* kernel blocks that fill the link, or 0 */
+	size_t unaligned_from_bytes;          /* see ct_unaligned_decides(); or 0 */
+	char plain_gb_s[CT_RATES_TEXT_BYTES]; /* see policy/store/rates.h; or "" */
 	unsigned timed; /* the strategies that have times on any route, as bits */
 	/*
 	 * A layer with no row for a batch defers to the layer below, and the lowest to the fixed

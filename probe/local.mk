@@ -29,6 +29,7 @@ probe_libmeasure_la_SOURCES = \
 	probe/measure/nvml.c probe/measure/nvml.h \
 	probe/measure/observe.c probe/measure/observe.h \
 	probe/measure/race.c probe/measure/race.h \
+	probe/measure/rates.c probe/measure/rates.h \
 	probe/measure/rig.c probe/measure/rig.h \
 	probe/measure/session.c probe/measure/session.h \
 	probe/measure/shapes.c probe/measure/shapes.h \

@@ -101,6 +101,7 @@ static void fit_figures(struct ct_grid grid, const struct ct_recording *recordin
 		take_strided(recording, route, entry);
 	}
 	memcpy(entry->host_threads, recording->host_threads, sizeof(entry->host_threads));
+	memcpy(entry->plain_gb_s, recording->plain_gb_s, sizeof(entry->plain_gb_s));
 	describe_engine(grid, COPYTUNE_STRATEGY_OVERLAP, entry);
 	describe_engine(grid, COPYTUNE_STRATEGY_BATCH, entry);
 	entry->flag_works =

@@ -13,6 +13,7 @@
 #include "probe/measure/host_threads.h"
 #include "probe/measure/nvml.h"
 #include "probe/measure/observe.h"
+#include "probe/measure/rates.h"
 #include "probe/measure/shapes.h"
 #include "probe/measure/staging.h"
 #include "probe/measure/timing.h"
@@ -285,6 +286,7 @@ int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct 
 	if (end(&sweep))
 		return sweep.status;
 	ct_measure_host_threads(session, recording->host_threads);
+	ct_measure_rates(session, recording->plain_gb_s);
 	return ct_rig_status(session->rig, error);
 }
 

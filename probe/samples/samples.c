@@ -18,6 +18,7 @@ static const struct ct_field note_fields[] = {
 	CT_FIELD("kernel_load_us", FIGURE, ct_recording, kernel_load_us),
 	CT_FIELD("link_blocks", COUNT, ct_recording, link_blocks),
 	CT_FIELD("unaligned_from_bytes", COUNT, ct_recording, unaligned_from_bytes),
+	CT_FIELD("plain_gb_s", TEXT, ct_recording, plain_gb_s),
 	{ .name = "strided" },
 	{ .name = "host_strided" },
 	{ .name = "staging" },

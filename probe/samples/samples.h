@@ -46,6 +46,7 @@ struct ct_recording {
 	struct ct_origin origin;
 	double kernel_load_us; /* see struct ct_entry */
 	size_t link_blocks, unaligned_from_bytes;
+	char plain_gb_s[CT_RATES_TEXT_BYTES];
 	struct ct_times strided[CT_TIMED_FORM_END - 1][CT_ROUTE_END][CT_STRATEGY_END];
 	struct ct_steps staging[CT_ROUTE_END];
 	struct ct_steps host_threads[CT_HOST_TASK_END];
