@@ -4,7 +4,9 @@
 #include <stdatomic.h>
 
 #include "base/macros.h"
+#include "base/text.h"
 #include "copy/driver/driver.h"
+#include "policy/policy.h"
 
 /* The device that holds an address, or -1. Needs no current context. */
 static int device_of(const void *address)
@@ -107,6 +109,18 @@ bool ct_device_has(CUdevice device, int attribute)
 
 	ct_cuda.cuDeviceGetAttribute(&value, attribute, device);
 	return value;
+}
+
+void ct_device_identify(CUdevice device, struct ct_gpu *gpu)
+{
+	unsigned char uuid[16];
+
+	gpu->cuda = ct_cuda.version;
+	if (ct_cuda.cuDeviceGetName(gpu->name, sizeof(gpu->name) - 1, device) ||
+	    ct_cuda.cuDeviceGetUuid(uuid, device))
+		return;
+	ct_text_clean(gpu->name);
+	ct_uuid_from_bytes(gpu->uuid, uuid);
 }
 
 bool ct_device_has_aliases(CUdevice device)

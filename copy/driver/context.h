@@ -39,6 +39,10 @@ bool ct_stream_is_captured(CUstream stream);
 /* A CU_DEVICE_ATTRIBUTE_* that is true or false. False if the driver does not know it. */
 bool ct_device_has(CUdevice device, int attribute);
 
+/* Fills in the CUDA version, and the UUID and name if the device answers. */
+struct ct_gpu;
+void ct_device_identify(CUdevice device, struct ct_gpu *gpu);
+
 /* Whether registered memory has another address on the device than on the host, as under WSL 2. */
 bool ct_device_has_aliases(CUdevice device);
 

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/format.h"
-#include "base/text.h"
+#include "copy/driver/context.h"
 #include "copy/driver/driver.h"
 #include "probe/measure/host.h"
 #include "probe/measure/nvml.h"
@@ -52,19 +52,6 @@ static int start_cuda(struct ct_error *error)
 	}
 }
 
-static void identify(int ordinal, struct ct_gpu *gpu)
-{
-	unsigned char uuid[16];
-	CUdevice device;
-
-	if (ct_cuda.cuDeviceGet(&device, ordinal) ||
-	    ct_cuda.cuDeviceGetName(gpu->name, sizeof(gpu->name) - 1, device) ||
-	    ct_cuda.cuDeviceGetUuid(uuid, device))
-		return;
-	ct_text_clean(gpu->name);
-	ct_uuid_from_bytes(gpu->uuid, uuid);
-}
-
 int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
 {
 	struct ct_gpu host = { 0 };
@@ -83,8 +70,11 @@ int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
 		ct_host_driver_version(host.driver, sizeof(host.driver));
 	inventory->count = CT_MIN(count, CT_MAX_GPUS);
 	for (int ordinal = 0; ordinal < inventory->count; ordinal++) {
+		CUdevice device;
+
 		inventory->gpus[ordinal] = host;
-		identify(ordinal, &inventory->gpus[ordinal]);
+		if (ct_cuda.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS)
+			ct_device_identify(device, &inventory->gpus[ordinal]);
 	}
 	return 0;
 }
