@@ -3,11 +3,13 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "copy/device_policy.h"
 #include "copy/driver/driver.h"
 #include "copy/host/parallel_copy.h"
 #include "copy/host/pinned.h"
 #include "copy/host/pinned_ranges.h"
 #include "copy/host/pool.h"
+#include "copy/plan/choose.h"
 #include "copy/start.h"
 #include "copy/stats/counters.h"
 
@@ -38,22 +40,24 @@ static void note_range(const void *start, size_t bytes)
 	if (!notes_ranges || bytes < CT_LEAST_PARALLEL_BYTES || ct_cuda.cuCtxGetDevice(&device))
 		return;
 	for (size_t bit = 0; bit < SIZE_BITS && bytes >> bit; bit++)
-		memcpy_threads[bit] = (unsigned short)copytune_host_threads(
-			device, COPYTUNE_HOST_MEMCPY, (size_t)1 << bit);
+		memcpy_threads[bit] = (unsigned short)ct_view_host_threads(
+			&ct_device_policy(device)->view, COPYTUNE_HOST_MEMCPY, (size_t)1 << bit);
 	if (ct_host_memcpy_threads(bytes) && !ct_environment.only_observes)
 		ct_pool_start();
 	ct_pinned_ranges_add(start, bytes);
 }
 
-static struct ct_threads pinning_threads(size_t bytes)
+static struct ct_threads pinning_threads(size_t bytes, bool is_intercepted)
 {
+	const struct ct_view *view;
 	CUdevice device;
 
 	if (!ct_environment.tunes_pinning || bytes < CT_HUGE_PAGE_BYTES ||
 	    ct_cuda.cuCtxGetDevice(&device))
 		return (struct ct_threads){ 0 };
-	return (struct ct_threads){ .count = copytune_host_threads(device, COPYTUNE_HOST_PIN,
-								   bytes) };
+	view = is_intercepted ? &ct_device_policy(device)->view : NULL;
+	return (struct ct_threads){ .count = ct_ask_threads(view, device, COPYTUNE_HOST_PIN,
+							    bytes) };
 }
 
 static void report(enum ct_host_call call, size_t bytes, bool is_tuned, double start_us)
@@ -65,9 +69,10 @@ static void report(enum ct_host_call call, size_t bytes, bool is_tuned, double s
 		ct_count_host_call(call, bytes, is_tuned, start_us);
 }
 
-CUresult ct_host_alloc(void **memory, size_t bytes, unsigned flags, bool only_observes)
+CUresult ct_host_alloc(void **memory, size_t bytes, unsigned flags, bool is_intercepted)
 {
-	struct ct_threads threads = pinning_threads(bytes);
+	bool only_observes = is_intercepted && ct_environment.only_observes;
+	struct ct_threads threads = pinning_threads(bytes, is_intercepted);
 	double start_us = ct_now_us();
 	bool is_tuned = threads.count;
 	CUresult result = only_observes ? ct_cuda.cuMemHostAlloc(memory, bytes, flags)
@@ -91,7 +96,7 @@ CUresult ct_host_free(void *memory)
 
 CUresult ct_host_register(void *memory, size_t bytes, unsigned flags)
 {
-	struct ct_threads threads = pinning_threads(bytes);
+	struct ct_threads threads = pinning_threads(bytes, true);
 	double start_us = ct_now_us();
 	bool is_tuned = threads.count > 1 && !(flags & ~ORDINARY_FLAGS);
 	CUresult result;

@@ -8,9 +8,9 @@
 
 /*
  * cuMemHostAlloc(), cuMemFreeHost(), cuMemHostRegister() and cuMemHostUnregister(), with the same
- * results. With `only_observes` the driver does all the work.
+ * results. An intercepted call follows ct_device_policy(), and may be only observed.
  */
-CUresult ct_host_alloc(void **memory, size_t bytes, unsigned flags, bool only_observes);
+CUresult ct_host_alloc(void **memory, size_t bytes, unsigned flags, bool is_intercepted);
 CUresult ct_host_free(void *memory);
 CUresult ct_host_register(void *memory, size_t bytes, unsigned flags);
 CUresult ct_host_unregister(void *memory);

@@ -102,6 +102,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/contention/canary.c copy/contention/canary.h \
 	copy/contention/monitor.c copy/contention/monitor.h \
 	copy/contention/wait_estimate.c copy/contention/wait_estimate.h \
+	copy/device_policy.c copy/device_policy.h \
 	copy/execute.c copy/execute.h \
 	copy/host_memory.c copy/host_memory.h \
 	copy/intercept/driver_call.h \
@@ -117,7 +118,7 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/stats/nvtx.c copy/stats/nvtx.h
 copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
 copy_libcopytune_cuda_la_LIBADD = copy/libplan.la copy/libstrategies.la copy/libtrace.la \
-	policy/liblookup.la policy/libcopytune.la
+	policy/libstore.la policy/libcopytune.la
 copy_libcopytune_cuda_la_LDFLAGS = $(library_ldflags) -version-info 3:0:2 \
 	-Wl,--version-script=$(srcdir)/copy/libcopytune-cuda.sym
 EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym

@@ -21,14 +21,16 @@ policy_liblookup_la_SOURCES = \
 	policy/vocabulary.c policy/vocabulary.h
 policy_liblookup_la_LIBADD = base/libbase.la
 
-# The same with writing and the configuration, for the programs.
+# The same with writing and the configuration, for the programs and for intercepted calls.
 noinst_LTLIBRARIES += policy/libstore.la
 policy_libstore_la_SOURCES = \
+	policy/store/built_in.c policy/store/built_in.h \
 	policy/store/config.c policy/store/config.h \
 	policy/store/health.c policy/store/health.h \
 	policy/store/rates.c policy/store/rates.h \
 	policy/store/retire.c policy/store/retire.h \
 	policy/store/rollback.c policy/store/rollback.h \
+	policy/store/run_policy.c policy/store/run_policy.h \
 	policy/store/stale.c policy/store/stale.h \
 	policy/store/store.c policy/store/store.h \
 	policy/store/write.c policy/store/write.h

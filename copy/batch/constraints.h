@@ -6,6 +6,8 @@
 #include <stddef.h>
 
 struct ct_constraints {
+	const struct ct_view *view; /* the policy to follow, or NULL for libcopytune's */
+
 	unsigned strategies; /* allowed ones, as bits; this decides on SMs and helper threads */
 	int route;           /* that every entry is known to take, or COPYTUNE_ROUTE_UNKNOWN */
 	int goal;            /* or COPYTUNE_GOAL_DEFAULT */

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "copy/batch/route.h"
+#include "copy/device_policy.h"
 #include "copy/driver/stream.h"
 #include "copy/host/parallel_copy.h"
 #include "copy/host/pinned_ranges.h"
@@ -87,7 +88,8 @@ bool ct_intercept_host_to_host(const struct ct_driver_call *call, const struct c
 	if (ct_environment.tunes_memcpy && batch->count == 1 && !batch->rows &&
 	    bytes >= CT_LEAST_PARALLEL_BYTES && call->routes & CT_ON(UNKNOWN) &&
 	    driver_blocks(call, context->device))
-		threads.count = copytune_host_threads(context->device, COPYTUNE_HOST_MEMCPY, bytes);
+		threads.count = ct_view_host_threads(&ct_device_policy(context->device)->view,
+						     COPYTUNE_HOST_MEMCPY, bytes);
 	ct_router_init(&router, context->device, CT_EXACT_KINDS | CT_EXACT_ENDS);
 	if (!may_use(threads) || !ct_batch_is_on_host(&router, batch))
 		return false;

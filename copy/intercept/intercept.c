@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "copy/copytune_cuda.h"
+#include "copy/device_policy.h"
 #include "copy/driver/driver.h"
 #include "copy/execute.h"
 #include "copy/intercept/host_copies.h"
@@ -131,16 +132,14 @@ static int find_route(const struct interception *it, CUdevice device)
 									  : COPYTUNE_ROUTE_UNKNOWN;
 }
 
-/* With no policy, the program's own choice holds and not the fixed rule. */
 static bool has_policy(CUdevice device)
 {
-	const char *reason;
+	const struct ct_run_policy *policy = ct_device_policy(device);
 
-	if (copytune_threshold_source(device) != COPYTUNE_SOURCE_DEFAULT)
+	if (policy->view.entry || ct_view_is_set(&policy->view))
 		return true;
-	reason = ct_is_counting ? copytune_reason(device) : NULL;
-	if (reason)
-		ct_counters_set_reason(reason);
+	if (ct_is_counting)
+		ct_counters_set_reason(policy->why_not_built_in.message);
 	return false;
 }
 

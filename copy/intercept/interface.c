@@ -18,7 +18,7 @@ static void context_has_ended(void)
 
 static CUresult host_alloc(void **memory, size_t bytes, unsigned flags)
 {
-	return ct_host_alloc(memory, bytes, flags, ct_environment.only_observes);
+	return ct_host_alloc(memory, bytes, flags, true);
 }
 
 static void correct_mapping_size(CUdeviceptr address, size_t *bytes)

@@ -2,6 +2,7 @@
 #include "copy/intercept/promises.h"
 
 #include "copy/batch/route.h"
+#include "copy/device_policy.h"
 #include "copy/driver/driver.h"
 #include "copy/plan/choose.h"
 #include "copy/start.h"
@@ -44,7 +45,8 @@ static bool driver_uses_sms(const struct ct_driver_call *call, CUdevice device,
 	/* Asked about rows, the policy would answer for the 2D call, which has no flag. */
 	if (ct_is_batch_call(call->strategy))
 		question.form = COPYTUNE_FORM_BATCH;
-	return question.route == COPYTUNE_ROUTE_D2D && ct_ask(&question).queue == COPYTUNE_QUEUE_SM;
+	return question.route == COPYTUNE_ROUTE_D2D &&
+	       ct_ask(&ct_device_policy(device)->view, &question).queue == COPYTUNE_QUEUE_SM;
 }
 
 /* For device or pinned memory. Returns NULL, or why no other strategy may replace the call. */
@@ -104,15 +106,21 @@ const char *ct_promises_constrain(const struct ct_driver_call *call, CUdevice de
 				  const struct ct_batch *batch, int route,
 				  struct ct_constraints *constraints)
 {
+	const struct ct_run_policy *policy = ct_device_policy(device);
 	const char *obstacle = NULL;
 
+	/* Where no flag was measured or set, the program's own flag holds, not the fixed rule's. */
+	if (policy->view.source == COPYTUNE_SOURCE_DEFAULT && !ct_route_is_pageable(route))
+		return "the built-in policy changes only copies of pageable memory";
 	if ((batch->count == 1 && batch->total_bytes <= ct_promises_short_copy_bytes()) ||
 	    (route == COPYTUNE_ROUTE_PAGEABLE_H2D && batch->total_bytes <= CT_INLINE_UPLOAD_BYTES))
 		return "the copy is too short to gain";
 	if (call->has_hints && !hints_are_ignored(call, device, route))
 		return "the driver may act on this call's location hints";
 	*constraints = (struct ct_constraints){
-		.strategies = ct_environment.always_kernel ? STAGED | KERNEL : STAGED,
+		.view = &policy->view,
+		.strategies = ct_environment.always_kernel && policy->has_entry ? STAGED | KERNEL
+										: STAGED,
 		.route = route,
 		.may_pin = ct_environment.tunes_pinning,
 		/* A sample's events and canaries would share the program's queues. */
@@ -142,8 +150,9 @@ bool ct_promises_allow_kernel(CUdevice device)
 				  : CT_ON(D2D);
 
 	ct_for_each_route_in(route, routes)
-		if (copytune_choose(device, route, COPYTUNE_GOAL_DEFAULT, SIZE_MAX, CT_KIB, 0) ==
-		    COPYTUNE_STRATEGY_KERNEL)
+		if (ct_view_choose(&ct_device_policy(device)->view, route, COPYTUNE_GOAL_DEFAULT,
+				   ct_shape_even(SIZE_MAX, CT_KIB), CT_ALL_STRATEGIES)
+			    .strategy == COPYTUNE_STRATEGY_KERNEL)
 			return true;
 	return false;
 }

@@ -7,6 +7,7 @@
 #include "copy/host/pool.h"
 #include "copy/plan/captures.h"
 #include "copy/plan/loading.h"
+#include "policy/cost.h"
 
 #define USUAL_TIME_SLICE_US 2000
 
@@ -64,12 +65,27 @@ void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
 		ct_monitor_fill_question(call->monitor, question);
 }
 
-struct copytune_answer ct_ask(const struct copytune_question *question)
+struct copytune_answer ct_ask(const struct ct_view *view, const struct copytune_question *question)
 {
 	struct copytune_answer answer = { .size = sizeof(answer) };
 
-	copytune_ask(question, &answer);
+	if (view)
+		ct_view_ask(view, question, &answer);
+	else
+		copytune_ask(question, &answer);
 	return answer;
+}
+
+unsigned ct_ask_threads(const struct ct_view *view, CUdevice device, int task, size_t bytes)
+{
+	return view ? ct_view_host_threads(view, task, bytes)
+		    : copytune_host_threads(device, task, bytes);
+}
+
+static struct copytune_answer ask(const struct ct_call *call,
+				  const struct copytune_question *question)
+{
+	return ct_ask(call->target.constraints.view, question);
 }
 
 static CUresult prepare(const struct ct_call *call, int strategy, bool may_wait)
@@ -81,14 +97,14 @@ static CUresult prepare(const struct ct_call *call, int strategy, bool may_wait)
 static struct copytune_answer ask_for_ready(const struct ct_call *call,
 					    struct copytune_question question, bool may_load)
 {
-	struct copytune_answer wanted = ct_ask(&question), ready = wanted;
+	struct copytune_answer wanted = ask(call, &question), ready = wanted;
 	CUresult result = prepare(call, wanted.strategy, false);
 
 	if (result == CUDA_SUCCESS)
 		return wanted;
 	do {
 		question.strategies &= ~(1U << ready.strategy);
-		ready = ct_ask(&question);
+		ready = ask(call, &question);
 	} while (prepare(call, ready.strategy, false));
 	if (result == CUDA_ERROR_NOT_READY && may_load &&
 	    ct_loading_is_worthwhile(call->target.context, &question, &wanted, &ready) &&
@@ -121,7 +137,7 @@ static bool choose_as_if_blocking(const struct ct_call *call, struct copytune_qu
 	    question.may_block)
 		return false;
 	question.may_block = true;
-	*answer = ct_ask(&question);
+	*answer = ask(call, &question);
 	if (prepare(call, answer->strategy, false))
 		return false;
 	return !(blocking & 1U << answer->strategy) ||
@@ -134,7 +150,7 @@ static bool choose_as_if_blocking(const struct ct_call *call, struct copytune_qu
 static struct copytune_answer choose_for_device_indices(const struct ct_call *call,
 							const struct copytune_question *question)
 {
-	struct copytune_answer answer = ct_ask(question);
+	struct copytune_answer answer = ask(call, question);
 
 	if (prepare(call, answer.strategy,
 		    call->target.is_captured ? call->target.constraints.may_load : may_load(call)))
@@ -194,7 +210,8 @@ void ct_choose_for_source(struct ct_decision *decision, const struct ct_call *ca
 	    !(question->strategies & 1U << COPYTUNE_STRATEGY_STAGED) ||
 	    !ct_strategy_takes(COPYTUNE_STRATEGY_STAGED, batch))
 		return;
-	threads = copytune_host_threads(question->device, COPYTUNE_HOST_MAPPED, batch->total_bytes);
+	threads = ct_ask_threads(call->target.constraints.view, question->device,
+				 COPYTUNE_HOST_MAPPED, batch->total_bytes);
 	decision->depends_on_source = threads > 0;
 	if (!threads || !ct_page_was_unmapped(sample_of_source(batch)) ||
 	    prepare(call, COPYTUNE_STRATEGY_STAGED, false))

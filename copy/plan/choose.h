@@ -45,8 +45,14 @@ void ct_choose_for_source(struct ct_decision *decision, const struct ct_call *ca
 /* Like ct_choose(), but it never loads the kernel or asks whether the stream is idle. */
 void ct_choose_ready(struct ct_decision *decision, const struct ct_call *call, unsigned allowed);
 
-/* The policy's own answer, as if every strategy were ready. It changes nothing. */
-struct copytune_answer ct_ask(const struct copytune_question *question);
+/*
+ * The policy's own answer, as if every strategy were ready. It changes nothing. With `view` NULL,
+ * libcopytune answers.
+ */
+struct copytune_answer ct_ask(const struct ct_view *view, const struct copytune_question *question);
+
+/* The same for copytune_host_threads(). */
+unsigned ct_ask_threads(const struct ct_view *view, CUdevice device, int task, size_t bytes);
 
 /* Looks for a strategy that would be chosen instead if one of the estimated waits had ended. */
 bool ct_choose_avoided(const struct ct_decision *decision, const struct ct_call *call,

@@ -93,8 +93,8 @@ const char *ct_plan_staging(struct ct_plan *plan, const struct ct_call *call)
 	ct_choose_ready(&rest, call, NOT_STAGED);
 	staging->rest_strategy = rest.answer.strategy;
 	if (target->constraints.may_pin)
-		staging->pinning_threads = copytune_host_threads(
-			target->context->device, COPYTUNE_HOST_PIN,
+		staging->pinning_threads = ct_ask_threads(
+			target->constraints.view, target->context->device, COPYTUNE_HOST_PIN,
 			CT_MAX(CT_MIN(staging->growth_bytes, plan->batch->total_bytes),
 			       CT_MOST_CHUNK_BYTES));
 	staging->checks_pages = ct_faults_are_handled();
@@ -154,7 +154,7 @@ int ct_plan_foresee(const struct ct_call *call, const struct ct_batch *batch)
 	struct ct_decision decision;
 
 	ct_decision_init(&decision, call, ct_question_about(batch, constraints->route));
-	decision.answer = ct_ask(&decision.question);
+	decision.answer = ct_ask(constraints->view, &decision.question);
 	return strategy_in_effect(&decision, constraints->driver_strategy);
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The configuration; see copytune.yaml(5). Not part of the shared library. */
+/* The configuration; see copytune.yaml(5). Not part of libcopytune. */
 #pragma once
 
 #include "policy/locate.h"

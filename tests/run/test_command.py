@@ -10,7 +10,7 @@ import sys
 import pytest
 from copying import staged
 from running import PRELOAD, UPLOAD, kinds, preloading, tuned
-from support import BUILD, COPYTUNE, SANITIZED, read_entries, run, standin_entry, write_policy
+from support import BUILD, COPYTUNE, SANITIZED, read_entries, run, write_policy
 
 # With --quiet there is no reporter.
 both_ways = pytest.mark.parametrize("options", [[], ["--quiet"]])
@@ -110,17 +110,16 @@ def test_with_no_policy_it_probes_first_and_only_once(standin, policy_path):
     assert "probed" not in tuned(*UPLOAD).stderr
 
 
-def test_a_gpu_in_use_is_not_probed_and_the_copies_stay_the_drivers(standin, policy_path, tmp_path):
+def test_a_gpu_in_use_is_not_probed_and_gets_the_built_in_policy(standin, policy_path, tmp_path):
     standin.play(processes=1)
-    result = tuned("--trace", tmp_path / "trace.csv", *UPLOAD)
-    assert "no policy applied: " in result.stderr
+    tuned("--trace", tmp_path / "trace.csv", *UPLOAD)
     assert not policy_path.exists()
-    assert kinds(tmp_path / "trace.csv") == {("pageable-h2d", "loop")}
+    assert ("pageable-h2d", "staged") in kinds(tmp_path / "trace.csv")
 
 
-def test_a_policy_for_another_model_is_named_as_the_reason(standin, policy_path):
-    write_policy(policy_path, standin_entry(5, name="Another"))
-    assert "no policy applied: " in tuned(*UPLOAD).stderr
+def test_where_no_policy_applies_the_reason_is_given(standin):
+    standin.play(processes=1, pageable_access=1)
+    assert "can access pageable memory" in tuned(*UPLOAD).stderr
 
 
 def test_a_probe_measures_the_drivers_own_calls_when_preloaded(host, tmp_path):

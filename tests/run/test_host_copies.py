@@ -20,7 +20,6 @@ from support import (
     Standin,
     needs_two_cpus,
     run,
-    standin_entry,
     unrandomised,
     write_policy,
 )
@@ -153,11 +152,10 @@ def test_memory_that_the_driver_has_allocated_counts_as_pinned(play: Play) -> No
 @pytest.mark.parametrize(
     ("entry", "fields"),
     [
-        (standin_entry(), {}),
         (on_threads(memcpy="512KiB 0, 2MiB 2"), {}),
         (on_threads(), {"configured": {"enabled": False}}),
     ],
-    ids=["not measured", "too short", "disabled"],
+    ids=["too short", "disabled"],
 )
 def test_the_policy_decides(play: Play, policy_path: Path, entry: dict, fields: dict) -> None:
     write_policy(policy_path, entry, **fields)

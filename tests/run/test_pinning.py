@@ -12,7 +12,7 @@ import pytest
 from client import Client
 from copying import on_threads
 from running import INTERPOSER, PAGING, PRELOAD, PROGRAM, calls_by_strategy, preloading, traced
-from support import MIB, WITH_HELPERS, Standin, needs_two_cpus, run, standin_entry, write_policy
+from support import MIB, WITH_HELPERS, Standin, needs_two_cpus, run, write_policy
 
 pytestmark = needs_two_cpus
 
@@ -98,9 +98,8 @@ def test_many_threads_allocate_and_free(compare: Compare, standin: Standin) -> N
         (on_threads(), {}, {"COPYTUNE_PINNING": 0}),
         (on_threads(), {"configured": {"enabled": False}}, {}),
         (on_threads(pin="8MiB 2"), {}, {}),
-        (standin_entry(), {}, {}),
     ],
-    ids=["switched off", "disabled", "too small", "not measured"],
+    ids=["switched off", "disabled", "too small"],
 )
 def test_the_driver_allocates(
     compare: Compare, standin: Standin, policy_path: Path, entry: dict, fields: dict, env: dict

@@ -20,7 +20,8 @@ KERNEL_ALWAYS = {"COPYTUNE_KERNEL": "always"}
 def eager():
     """An entry that takes the kernel or stages wherever it can, and has times to sample by."""
     rows = {key: always("kernel")[key] for key in ("best", "strided", "host_strided")}
-    return timed(**rows, preferred=staged()["preferred"], staging=staged()["staging"])
+    rows |= {key: staged()[key] for key in ("preferred", "staging")}
+    return timed(**rows, host_threads={"pin": "2MiB 0"})
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "policy/store/config.h"
+
 #define NS_PER_SECOND 1000000000
 
 static void tick_without_driver(void)
@@ -75,11 +77,25 @@ int getrusage(__rusage_who_t who, struct rusage *usage)
 	return result;
 }
 
-/* The host's real load would make tests vary, so they name a file that stands for its loadavg. */
+/* Tests name files that stand for the host's load and for its configuration. */
+static const char *standing_for(const char *path)
+{
+	const char *loadavg = getenv("STANDIN_LOADAVG"), *config = getenv("STANDIN_CONFIG");
+
+	if (strcmp(path, "/proc/loadavg") == 0)
+		return loadavg ? loadavg : "/dev/null";
+	return config && strcmp(path, CT_CONFIG_PATH) == 0 ? config : path;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int access(const char *path, int mode)
+{
+	return (int)syscall(SYS_faccessat, AT_FDCWD, standing_for(path), mode);
+}
+
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int open(const char *path, int flags, ...)
 {
-	const char *loadavg = getenv("STANDIN_LOADAVG");
 	mode_t mode = 0;
 	va_list rest;
 
@@ -87,7 +103,5 @@ int open(const char *path, int flags, ...)
 	if (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE)
 		mode = va_arg(rest, mode_t);
 	va_end(rest);
-	if (strcmp(path, "/proc/loadavg") == 0)
-		path = loadavg ? loadavg : "/dev/null";
-	return (int)syscall(SYS_openat, AT_FDCWD, path, flags, mode);
+	return (int)syscall(SYS_openat, AT_FDCWD, standing_for(path), flags, mode);
 }
