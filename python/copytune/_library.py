@@ -10,6 +10,10 @@ POLICY = "libcopytune.so.1"
 COPY = "libcopytune-cuda.so.1"
 DRIVER = "libcuda.so.1"
 
+# Where pip puts the wheel's bin and libexec, with --target and without.
+_SITE = os.path.dirname(os.path.dirname(__file__))
+PREFIXES = _SITE, f"{_SITE}/../../.."
+
 
 class UnavailableError(RuntimeError):
     """A library that the call needs is not installed. Nothing was enqueued."""
@@ -41,9 +45,8 @@ _PROTOTYPES: dict[str, tuple[type, ...]] = {
 
 
 def _locate(name: str) -> str:
-    """Where pip put the library, with --target or without; else this environment's; else any."""
-    site = os.path.dirname(os.path.dirname(__file__))
-    folders = f"{site}/libexec/copytune", f"{site}/../../../libexec/copytune", f"{sys.prefix}/lib"
+    """Where pip put the library; else this environment's; else any."""
+    folders = *(f"{prefix}/libexec/copytune" for prefix in PREFIXES), f"{sys.prefix}/lib"
     paths = (os.path.join(folder, name) for folder in folders if name != DRIVER)
     return next(filter(os.path.exists, paths), name)
 

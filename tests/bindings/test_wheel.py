@@ -62,6 +62,22 @@ def test_it_works_outside_an_environment(prefix, tmp_path, option):
     assert [path.startswith(f"{home}/libexec/copytune/") for path in paths] == [True] * 3
     result = run(home / "bin/copytune", "run", "cat", "/proc/self/maps")
     assert f"{home}/libexec/copytune/libcopytune-preload.so" in result.stdout
+    printed = run(sys.executable, "-m", "copytune", "env", env=env).stdout
+    assert f"{home}/libexec/copytune'" in printed
+
+
+def test_the_module_is_the_command(prefix):
+    module = prefix / "bin/python", "-m", "copytune"
+    assert run(*module, "help", "run").stdout == run(prefix / "bin/copytune", "run", "-h").stdout
+    assert "'rnu'" in run(*module, "rnu", status=64).stderr
+    ignored_signals = "grep", "SigIgn", "/proc/self/status"
+    assert run(*module, "run", *ignored_signals).stdout == run(*ignored_signals).stdout
+
+
+def test_env_tunes_a_shells_programs(prefix, standin, policy_path):
+    write_policy(policy_path, staged())
+    script = "sh", "-c", 'eval "$("$0" env)"; "$@"', prefix / "bin/copytune"
+    assert "pageable-h2d -> staged" in run(*script, *UPLOAD, env={"COPYTUNE_LOG": 1}).stderr
 
 
 def test_the_packages_own_tests(prefix, measured):
