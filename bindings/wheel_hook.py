@@ -33,7 +33,8 @@ SHIPPED = (
     f"{LIBDIR}/LICENSE.*",
     "share/bash-completion/completions/*",
     "share/cmake/copytune/*",
-    "share/man/man[135]/*",
+    "share/doc/copytune/**/*",
+    "share/man/man[1358]/*",
     "share/pkgconfig/*",
 )
 
@@ -109,6 +110,10 @@ def make_portable(prefix: Path, source: Path) -> None:
     shutil.copy(Path(folder.strip(), "libyaml-0.so.2"), prefix / LIBDIR)
     shutil.copy(source / "bindings/LICENSE.libyaml", prefix / LIBDIR)
 
+    # The daemon is left out, but the other pages cite its page.
+    (prefix / "share/man/man8").mkdir(exist_ok=True)
+    shutil.copy(source / "docs/copytuned.8", prefix / "share/man/man8")
+
 
 class AutotoolsHook(BuildHookInterface[BuilderConfig]):
     def dependencies(self) -> list[str]:
@@ -126,7 +131,8 @@ class AutotoolsHook(BuildHookInterface[BuilderConfig]):
         build_data["force_include"][f"{self.work.name}/{EXTENSION}"] = "copytune/_native.abi3.so"
         data = f"copytune-{self.metadata.version}.data/data"
         for path in sorted(found for pattern in SHIPPED for found in prefix.glob(pattern)):
-            build_data["force_include"][str(path)] = f"{data}/{path.relative_to(prefix)}"
+            if path.is_file():
+                build_data["force_include"][str(path)] = f"{data}/{path.relative_to(prefix)}"
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self.work.cleanup()

@@ -2,6 +2,7 @@
 """The wheel that $COPYTUNE_WHEEL names, in a fresh environment with nothing else of copytune's."""
 
 import os
+import re
 import sys
 
 import pytest
@@ -78,6 +79,14 @@ def test_env_tunes_a_shells_programs(prefix, standin, policy_path):
     write_policy(policy_path, staged())
     script = "sh", "-c", 'eval "$("$0" env)"; "$@"', prefix / "bin/copytune"
     assert "pageable-h2d -> staged" in run(*script, *UPLOAD, env={"COPYTUNE_LOG": 1}).stderr
+
+
+def test_it_has_every_page_that_a_man_page_cites(prefix):
+    text = "".join(page.read_text() for page in prefix.glob("share/man/*/*"))
+    pages = {f"man/man{n}/{it}.{n}" for it, n in re.findall(r"Xr (\S*copytune\S*) (\d)", text)}
+    pages |= {f"doc/copytune/docs/{name}" for name in re.findall(r"\b[a-z]+\.md\b", text)}
+    assert {"man/man8/copytuned.8", "doc/copytune/docs/running.md"} <= pages
+    assert [page for page in pages if not (prefix / "share" / page).exists()] == []
 
 
 def test_the_packages_own_tests(prefix, measured):
