@@ -57,18 +57,30 @@ def find_nvcc() -> str | None:
     return os.environ.get("NVCC") or shutil.which("nvcc", path=os.pathsep.join(folders))
 
 
-def missing_tools(source: Path) -> list[str]:
-    tools = [shlex.split(os.environ.get("CC") or "gcc")[0], "make", "pkg-config"]
+def missing_packages(source: Path) -> list[str]:
+    """By their names in Debian."""
+    tools = {"gcc": shlex.split(os.environ.get("CC") or "gcc")[0], "make": "make"}
+    tools["pkgconf"] = "pkg-config"
     if find_nvcc() != "no":
-        tools.append("g++")
+        tools["g++"] = "g++"
     if not (source / "configure").exists():
-        tools += ["autoconf", "automake", "libtoolize"]
-    missing = [tool for tool in tools if not shutil.which(tool)]
-    if "pkg-config" not in missing and subprocess.call(["pkg-config", "--exists", "yaml-0.1"]):
-        missing.append("libyaml's headers (libyaml-dev or libyaml-devel)")
+        tools |= {"autoconf": "autoconf", "automake": "automake", "libtool": "libtoolize"}
+    missing = [package for package, tool in tools.items() if not shutil.which(tool)]
+    if "pkgconf" in missing or subprocess.call(["pkg-config", "--exists", "yaml-0.1"]):
+        missing.append("libyaml-dev")
     if not (os.environ.get("PYTHON_CFLAGS") or Path(PYTHON_HEADERS, "Python.h").exists()):
-        missing.append("Python's headers (python3-dev or python3-devel)")
+        missing.append("python{}.{}-dev".format(*sys.version_info))
     return missing
+
+
+def require_packages(source: Path) -> None:
+    if missing := " ".join(missing_packages(source)):
+        in_fedora = missing.replace("-dev", "-devel").replace("g++", "gcc-c++")
+        sys.exit(
+            "copytune is built from source, and this host lacks some of the tools. Install them:\n"
+            f"  Debian, Ubuntu: sudo apt install {missing}\n"
+            f"  Fedora, RHEL:   sudo dnf install {in_fedora}"
+        )
 
 
 def install(source: Path, work: Path) -> Path:
@@ -79,7 +91,7 @@ def install(source: Path, work: Path) -> Path:
     run_path = f"-Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../{LIBDIR}'"
     options = [*CONFIGURE, *shlex.split(os.environ.get("CONFIGURE_FLAGS", ""))]
     options += [
-        f"NVCC={find_nvcc() or 'no'}",
+        f"NVCC={find_nvcc()}",
         f"PYTHON_CFLAGS={os.environ.get('PYTHON_CFLAGS') or '-Ipython-headers'}",
         "PYTHON_LIBS= ",
         f"LDFLAGS={os.environ.get('LDFLAGS', '')} {run_path}",
@@ -117,12 +129,18 @@ def make_portable(prefix: Path, source: Path) -> None:
 
 class AutotoolsHook(BuildHookInterface[BuilderConfig]):
     def dependencies(self) -> list[str]:
+        require_packages(Path(self.root))  # before the long download of nvcc
         return [] if find_nvcc() else [NVCC_WHEELS]
 
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         source = Path(self.root)
-        if missing := missing_tools(source):
-            sys.exit(f"copytune: to build from source, install {', '.join(missing)}")
+        require_packages(source)
+        if not find_nvcc():  # pip fetches it only with build isolation
+            sys.exit(
+                "copytune needs nvcc for its GPU kernels. Install the CUDA toolkit, or:\n"
+                f"  pip install '{NVCC_WHEELS}'\n"
+                "With NVCC=no it is built without them, and cannot probe."
+            )
         self.work = tempfile.TemporaryDirectory(prefix="copytune-")
         prefix = install(source, Path(self.work.name))
         make_portable(prefix, source)

@@ -98,11 +98,27 @@ def test_the_version_is_the_commands(evaluate):
     assert version == copytune("--version").stdout.split()[1]
 
 
-def test_a_build_from_source_names_all_that_is_missing(checkout, tmp_path):
-    shutil.copytree(SOURCE / "bindings", checkout / "bindings")
-    env = {"PATH": tmp_path, "CC": "", "NVCC": "no"}
-    result = run(*PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, checkout, env=env, status=1)
-    assert "install gcc, make, pkg-config, autoconf, automake, libtoolize\n" in result.stderr
+@pytest.fixture
+def refusal(checkout, tmp_path):
+    """What pip prints when a build from source fails, with only `tmp_path` on the PATH."""
+    shutil.copytree(SOURCE / "bindings", checkout / "bindings", dirs_exist_ok=True)
+    env = {"PATH": tmp_path, "CC": "", "NVCC": "", "CUDA_HOME": tmp_path, "PYTHON_CFLAGS": "-I."}
+    command = *PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, checkout
+    return lambda: run(*command, env=env, status=1).stderr
+
+
+def test_a_build_from_source_names_all_that_is_missing(refusal):
+    said = refusal()
+    assert "apt install gcc make pkgconf g++ autoconf automake libtool libyaml-dev\n" in said
+    assert "dnf install gcc make pkgconf gcc-c++ autoconf automake libtool libyaml-devel\n" in said
+
+
+def test_a_build_from_source_does_not_leave_the_kernels_out_unasked(refusal, tmp_path):
+    if any(os.path.exists(f"{site}/nvidia/cu13/bin/nvcc") for site in sys.path):
+        pytest.skip("this Python has NVIDIA's wheel of nvcc")
+    for tool in "gcc", "g++", "make", "pkg-config", "autoconf", "automake", "libtoolize":
+        (tmp_path / tool).symlink_to("/bin/true")
+    assert "pip install 'cuda-toolkit[nvcc" in refusal()
 
 
 def test_importing_loads_nothing(evaluate):
