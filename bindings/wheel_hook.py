@@ -6,6 +6,7 @@ launcher, and CMake finds the package by the PATH.
 """
 
 import os
+import re
 import shlex
 import shutil
 import subprocess
@@ -13,7 +14,7 @@ import sys
 import sysconfig
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from hatchling.builders.config import BuilderConfig
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -47,8 +48,26 @@ CONFIGURE = (
     "--disable-dependency-tracking",
     f"LT_SYS_LIBRARY_PATH=/usr/{LIBDIR}:",  # or libtool makes that a run path
 )
-PYTHON_HEADERS = sysconfig.get_path("include")
+# The wheel gets an extension for each of these folders, which are separated as in PATH.
+PYTHON_HEADERS = (os.environ.get("PYTHON_HEADERS") or sysconfig.get_path("include")).split(":")
 MAKE = "make", "cmakedir=/usr/share/cmake/copytune"
+
+
+class Abi(NamedTuple):
+    python_tag: str
+    abi_tag: str
+    file_name: str  # the extension's
+
+
+def abi_of(headers: str) -> Abi:
+    """Free-threaded Python, with headers in a folder such as python3.14t, has no stable ABI."""
+    found = re.fullmatch(r"python3\.(\d+)(td?)", Path(headers).name)
+    if not found:
+        return Abi("cp310", "abi3", "_native.abi3.so")
+    release, abi = f"3{found[1]}", f"3{found[1]}{found[2]}"
+    return Abi(
+        f"cp{release}", f"cp{abi}", f"_native.cpython-{abi}-{os.uname().machine}-linux-gnu.so"
+    )
 
 
 def find_nvcc() -> str | None:
@@ -68,7 +87,7 @@ def missing_packages(source: Path) -> list[str]:
     missing = [package for package, tool in tools.items() if not shutil.which(tool)]
     if "pkgconf" in missing or subprocess.call(["pkg-config", "--exists", "yaml-0.1"]):
         missing.append("libyaml-dev")
-    if not (os.environ.get("PYTHON_CFLAGS") or Path(PYTHON_HEADERS, "Python.h").exists()):
+    if not all(Path(headers, "Python.h").exists() for headers in PYTHON_HEADERS):
         missing.append("python{}.{}-dev".format(*sys.version_info))
     return missing
 
@@ -83,6 +102,15 @@ def require_packages(source: Path) -> None:
         )
 
 
+def build(work: Path, headers: str) -> None:
+    """Makes everything, and leaves the extension for those headers in `work`."""
+    for stale in work / "python-headers", *work.glob("python/native/*.lo"):
+        stale.unlink(missing_ok=True)
+    (work / "python-headers").symlink_to(headers)
+    subprocess.check_call([*MAKE, f"-j{len(os.sched_getaffinity(0))}"], cwd=work)
+    subprocess.check_call(["strip", "-o", abi_of(headers).file_name, EXTENSION], cwd=work)
+
+
 def install(source: Path, work: Path) -> Path:
     """Builds in `work`, and returns the prefix that it installed there."""
     if not (source / "configure").exists():
@@ -92,18 +120,16 @@ def install(source: Path, work: Path) -> Path:
     options = [*CONFIGURE, *shlex.split(os.environ.get("CONFIGURE_FLAGS", ""))]
     options += [
         f"NVCC={find_nvcc()}",
-        f"PYTHON_CFLAGS={os.environ.get('PYTHON_CFLAGS') or '-Ipython-headers'}",
+        "PYTHON_CFLAGS=-Ipython-headers",
         "PYTHON_LIBS= ",
         f"LDFLAGS={os.environ.get('LDFLAGS', '')} {run_path}",
     ]
     # automake refuses a source folder with a space in its name.
     (work / "source").symlink_to(source)
-    (work / "python-headers").symlink_to(PYTHON_HEADERS)
     subprocess.check_call(["source/configure", *options], cwd=work)
-    jobs = len(os.sched_getaffinity(0))
-    subprocess.check_call([*MAKE, f"-j{jobs}"], cwd=work)
+    for headers in PYTHON_HEADERS:
+        build(work, headers)
     subprocess.check_call([*MAKE, "install-strip", f"DESTDIR={work}/stage"], cwd=work)
-    subprocess.check_call(["strip", work / EXTENSION])
     return work / "stage/usr"
 
 
@@ -145,8 +171,11 @@ class AutotoolsHook(BuildHookInterface[BuilderConfig]):
         prefix = install(source, Path(self.work.name))
         make_portable(prefix, source)
         build_data["pure_python"] = False
-        build_data["tag"] = "cp310-abi3-" + sysconfig.get_platform().replace("-", "_")
-        build_data["force_include"][f"{self.work.name}/{EXTENSION}"] = "copytune/_native.abi3.so"
+        python_tags, abi_tags, extensions = zip(*map(abi_of, PYTHON_HEADERS), strict=True)
+        platform = sysconfig.get_platform().replace("-", "_")
+        build_data["tag"] = f"{'.'.join(python_tags)}-{'.'.join(abi_tags)}-{platform}"
+        for name in extensions:
+            build_data["force_include"][f"{self.work.name}/{name}"] = f"copytune/{name}"
         data = f"copytune-{self.metadata.version}.data/data"
         for path in sorted(found for pattern in SHIPPED for found in prefix.glob(pattern)):
             if path.is_file():

@@ -6,9 +6,10 @@ them the lookups answer by the fixed rule, reason() says so, and the copies rais
 Importing it loads neither library, nor CUDA, nor any array framework.
 """
 
-from ._copy import available, copy, copy_addresses, copy_batch, copy_blocks, load_kernel
+import sys
+from typing import TYPE_CHECKING
+
 from ._library import CudaError, UnavailableError
-from ._move import to_device, to_host
 from ._policy import (
     ANY_DEVICE,
     DEFAULT_THRESHOLD,
@@ -21,6 +22,21 @@ from ._policy import (
     threshold_source,
 )
 from ._words import Goal, Route, Source, Strategy
+
+if TYPE_CHECKING or "t" not in sys.abiflags:
+    from ._copy import available, copy, copy_addresses, copy_batch, copy_blocks, load_kernel
+    from ._move import to_device, to_host
+else:
+
+    def __getattr__(name: str) -> object:
+        """In free-threaded Python the extension turns the GIL on, so it loads only for a copy."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import _copy, _move
+
+        globals()[name] = getattr(_move if name in ("to_device", "to_host") else _copy, name)
+        return globals()[name]
+
 
 __version__ = "1.2.0"
 

@@ -55,6 +55,8 @@ def _locate(name: str) -> str:
 def find(name: str) -> CDLL | str:
     """The library, from this Python environment or else by the loader's search; or why not."""
     if name == COPY:
+        if not getattr(sys, "_is_gil_enabled", lambda: True)():
+            return "copytune's copies need the GIL: run Python without PYTHON_GIL=0 or -X gil=0"
         find(POLICY)  # the loader would not look for this dependency in the environment
     try:
         library = CDLL(_locate(name))

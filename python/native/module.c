@@ -221,5 +221,9 @@ PyMODINIT_FUNC PyInit__native(void)
 						 .m_size = -1,
 						 .m_methods = functions };
 
+	/*
+	 * keep.c, exports.c and reader.c rely on the GIL, so this does not declare
+	 * Py_MOD_GIL_NOT_USED. Free-threaded Python then turns the GIL on.
+	 */
 	return PyModule_Create(&definition);
 }

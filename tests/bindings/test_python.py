@@ -102,7 +102,9 @@ def test_the_version_is_the_commands(evaluate):
 def refusal(checkout, tmp_path):
     """What pip prints when a build from source fails, with only `tmp_path` on the PATH."""
     shutil.copytree(SOURCE / "bindings", checkout / "bindings", dirs_exist_ok=True)
-    env = {"PATH": tmp_path, "CC": "", "NVCC": "", "CUDA_HOME": tmp_path, "PYTHON_CFLAGS": "-I."}
+    env = {"PATH": tmp_path, "CC": "", "NVCC": "", "CUDA_HOME": tmp_path}
+    env["PYTHON_HEADERS"] = tmp_path
+    (tmp_path / "Python.h").touch()
     command = *PIP, "wheel", *OFFLINE, "--wheel-dir", tmp_path, checkout
     return lambda: run(*command, env=env, status=1).stderr
 

@@ -4,6 +4,7 @@
 import os
 import re
 import sys
+from pathlib import Path
 
 import pytest
 from copying import staged
@@ -20,6 +21,20 @@ import copytune
 assert copytune.available()
 print(*{line.split(maxsplit=5)[-1] for line in open("/proc/self/maps")
         if "libcopytune" in line or "libyaml" in line}, sep="", end="")
+"""
+COPY_ON_THREADS = """
+import concurrent.futures, ctypes, sys, copytune
+assert copytune.threshold() and not sys._is_gil_enabled()
+cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+def work(byte):
+    assert cuda.cuCtxPushCurrent(context) == 0
+    dst, src = bytearray(4096), bytes([byte]) * 4096
+    copytune.copy(dst, src)
+    return cuda.cuCtxSynchronize() == 0 and dst == src
+with concurrent.futures.ThreadPoolExecutor(4) as pool:
+    assert all(pool.map(work, range(1, 100))) and sys._is_gil_enabled()
+assert all(hasattr(copytune, name) for name in copytune.__all__)
 """
 
 pytestmark = pytest.mark.skipif(not WHEEL, reason="COPYTUNE_WHEEL names no wheel")
@@ -95,6 +110,18 @@ def test_the_packages_own_tests(prefix, measured):
         prefix / "bin/python", "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests
     ).stdout
     assert " passed" in output and " skipped" not in output
+
+
+def test_free_threaded_python_has_the_gil_only_for_copies(measured, tmp_path):
+    python = Path(WHEEL).parent / "tools/free-threaded/bin/python"
+    if not python.exists():
+        pytest.skip("the wheel is not from build-aux/make-wheel")
+    run(python, "-m", "pip", "install", "--no-index", "--target", tmp_path / "site", WHEEL)
+    env = {"PYTHONPATH": tmp_path / "site"}
+    assert run(python, "-m", "copytune", "--version", env=env).stderr == ""
+    run(python, "-c", COPY_ON_THREADS, env=env)
+    refused = run(python, "-Xgil=0", "-c", COPY_ON_THREADS, env=env, status=1)
+    assert "UnavailableError: copytune's copies need the GIL" in refused.stderr
 
 
 def test_a_c_client_builds_by_pkg_config(prefix, cc, tmp_path):
