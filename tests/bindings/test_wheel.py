@@ -28,11 +28,10 @@ assert copytune.threshold() and not sys._is_gil_enabled()
 cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
 assert cuda.cuInit(0) == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
 def work(byte):
-    assert cuda.cuCtxPushCurrent(context) == 0
     dst, src = bytearray(4096), bytes([byte]) * 4096
     copytune.copy(dst, src)
     return cuda.cuCtxSynchronize() == 0 and dst == src
-with concurrent.futures.ThreadPoolExecutor(4) as pool:
+with concurrent.futures.ThreadPoolExecutor(4, "", cuda.cuCtxPushCurrent, [context]) as pool:
     assert all(pool.map(work, range(1, 100))) and sys._is_gil_enabled()
 assert all(hasattr(copytune, name) for name in copytune.__all__)
 """
