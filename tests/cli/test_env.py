@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """copytune env, as a shell and as Slurm read it."""
 
+import json
 import os
+import re
 import shutil
 
 import pytest
@@ -93,6 +95,12 @@ def test_a_fault_leaves_nothing_to_evaluate(tmp_path):
     library.unlink()
     result = run(command, "env", status=72)
     assert result.stdout == "" and "install copytune again" in result.stderr
+
+
+def test_the_manuals_entry_point_for_an_image_loads_the_library():
+    words = json.loads(re.search(r"ENTRYPOINT (.*)", (SOURCE / "docs/fleets.md").read_text())[1])
+    env = {"PATH": f"{COPYTUNE.parent}:{os.environ['PATH']}"}
+    assert PRELOAD.name in run(*words, "cat", "/proc/self/maps", env=env).stdout
 
 
 def test_the_task_prolog_prints_only_exports_and_never_fails(tmp_path):
