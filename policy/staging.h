@@ -10,6 +10,12 @@
 #define CT_MOST_CHUNK_BYTES (2 * CT_MIB)
 
 /*
+ * Copies of this size and more are a model's tensors. They mostly come in runs, one straight after
+ * another, and then find the helper threads awake.
+ */
+#define CT_LEAST_RUN_BYTES (512 * CT_KIB)
+
+/*
  * The step for the question's total size, or all zeros if there are no steps. Smaller batches take
  * the first step too.
  */

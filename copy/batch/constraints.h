@@ -16,6 +16,7 @@ struct ct_constraints {
 	bool may_load;       /* the call may load the copy kernel, which waits for all kernels */
 	bool may_pin;        /* new staging buffers need not come from the driver's own allocator */
 	bool may_sample;     /* the call may measure waits, with events and canary copies */
+	bool is_in_run;      /* a long pageable copy has just returned */
 
 	/* These make staging block, read and return just when the driver's own call would. */
 	bool needs_idle_stream;

@@ -15,6 +15,9 @@
 #include "copy/stats/counters.h"
 #include "copy/stats/nvtx.h"
 
+/* A long pageable copy is part of a run if the one before it returned this recently. */
+#define RUN_GAP_US 100
+
 /* A program's call, and what has been found out about it. */
 struct interception {
 	const struct ct_driver_call *call;
@@ -24,6 +27,7 @@ struct interception {
 	bool lacks_route;     /* and nothing else is in the way */
 	bool may_change_soon; /* whether similar calls are passed on */
 	bool depends_on_source;
+	bool is_in_run;
 };
 
 /* Makes the program's own call. `start_us` is when copytune began to copy, or now. */
@@ -181,6 +185,7 @@ static CUresult intercept(struct interception *it)
 		it->may_change_soon = !it->counted.route;
 		return pass_on(it, obstacle, ct_now_us());
 	}
+	constraints.is_in_run = it->is_in_run;
 	ct_planner_init(&planner, &context, it->call->stream, &constraints, &it->batch);
 	if (ct_environment.only_observes) {
 		it->counted.strategy = (unsigned char)ct_plan_foresee(&planner.call, &it->batch);
@@ -192,28 +197,37 @@ static CUresult intercept(struct interception *it)
 	return result;
 }
 
+static CUresult intercept_single_copy(struct interception *it)
+{
+	static _Atomic double run_ends_us;
+	bool is_long = it->batch.total_bytes >= CT_LEAST_RUN_BYTES;
+	double now_us = ct_now_us();
+	CUresult result;
+	uint64_t key;
+
+	it->is_in_run = is_long && now_us < run_ends_us;
+	key = ct_passthrough_key(it->call, &it->batch, it->is_in_run, now_us);
+	if (ct_passthrough_find(key, now_us, &it->counted)) {
+		result = pass_on(it, "a similar copy has just been left to it", now_us);
+	} else {
+		result = intercept(it);
+		if (result == CUDA_SUCCESS && it->was_passed_on && !it->depends_on_source)
+			ct_passthrough_add(key, now_us, it->counted, it->may_change_soon);
+	}
+	if (is_long && ct_route_is_pageable(it->counted.route))
+		run_ends_us = ct_now_us() + RUN_GAP_US;
+	return result;
+}
+
 static CUresult intercept_batch(const struct ct_driver_call *call)
 {
 	struct interception it = { .call = call,
 				   .batch = call->batch,
 				   .counted.strategy = (unsigned char)call->strategy };
-	CUresult result;
-	double now_us;
-	uint64_t key;
 
 	if (!it.batch.dsts || !ct_batch_scan(&it.batch))
 		return pass_on(&it, "a copy is empty, or the driver may refuse it", ct_now_us());
-	if (ct_batch_entries(&it.batch) != 1)
-		return intercept(&it);
-
-	now_us = ct_now_us();
-	key = ct_passthrough_key(call, &it.batch, now_us);
-	if (ct_passthrough_find(key, now_us, &it.counted))
-		return pass_on(&it, "a similar copy has just been left to it", now_us);
-	result = intercept(&it);
-	if (result == CUDA_SUCCESS && it.was_passed_on && !it.depends_on_source)
-		ct_passthrough_add(key, now_us, it.counted, it.may_change_soon);
-	return result;
+	return ct_batch_entries(&it.batch) == 1 ? intercept_single_copy(&it) : intercept(&it);
 }
 
 /* Whether an operation is to be staged. With `copies`, whether it has been. */

@@ -49,9 +49,9 @@ static unsigned recent_type(const void *address, size_t bytes, double now_us)
 
 /* A pointer is queried only if the entry point allows it to be pageable. */
 uint64_t ct_passthrough_key(const struct ct_driver_call *call, const struct ct_batch *batch,
-			    double now_us)
+			    bool is_in_run, double now_us)
 {
-	uint64_t key = mix(0, (uintptr_t)call->stream);
+	uint64_t key = mix(mix(0, (uintptr_t)call->stream), is_in_run);
 
 	key = mix(mix(mix(key, call->routes), call->contract), call->strategy);
 	key = mix(mix(key, (uintptr_t)call->context), ct_batch_volume(batch) != NULL);

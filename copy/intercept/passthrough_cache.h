@@ -15,10 +15,10 @@ struct ct_counted {
 
 /*
  * The key of a scanned single or strided copy. Similar copies have the same entry point, stream and
- * types of memory, and a width and a height within a factor of two.
+ * types of memory, and a width and a height within a factor of two. Both or neither are in a run.
  */
 uint64_t ct_passthrough_key(const struct ct_driver_call *call, const struct ct_batch *batch,
-			    double now_us);
+			    bool is_in_run, double now_us);
 
 /*
  * Notes that a copy was inspected and passed on. With `may_change_soon` the entry is short-lived.

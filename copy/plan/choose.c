@@ -53,6 +53,9 @@ void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
 	*question = shape;
 	question->device = call->target.context->device;
 	question->goal = constraints->goal;
+	/* Latency is measured with the helper threads asleep, and throughput with them awake. */
+	if (constraints->is_in_run && !question->goal && ct_route_is_pageable(shape.route))
+		question->goal = COPYTUNE_GOAL_THROUGHPUT;
 	question->strategies = constraints->strategies;
 	question->may_block = constraints->may_block;
 	/* The batch call faults on registered memory that has another address on the device. */

@@ -35,6 +35,7 @@ struct job {
 	size_t count;
 	bool flag_matters;
 	struct ct_view view; /* of the entry so far */
+	const struct ct_steps *staging;
 
 	int layer;                      /* that is being made */
 	const struct ct_ranges *stored; /* or NULL */
@@ -103,6 +104,15 @@ static double time_of(const struct job *job, const struct ct_point *point, int s
 	return time_us[strategy];
 }
 
+/* Cached memory is timed with the helper threads asleep, which says nothing about a run. */
+static double most_cached_us(const struct job *job, const struct ct_point *point, int strategy)
+{
+	if (job->goal == COPYTUNE_GOAL_THROUGHPUT && point->bytes >= CT_LEAST_RUN_BYTES &&
+	    ct_step_for(job->staging, point->bytes).threads > 1)
+		return INFINITY;
+	return (1 + CT_RULE_MARGIN) * point->cached_us[resolve(job, point, strategy)];
+}
+
 /*
  * The fastest, where all but the default and the winner of the size before carry a handicap. Beyond
  * the measured sizes a range may run on, but none starts. A candidate must not lose on cached
@@ -115,7 +125,7 @@ static int pick(const struct job *job, const struct ct_point *point, int before)
 	bool is_tiny = !is_flag && job->count == 1 && point->bytes <= CT_FLAT_BYTES;
 	double tiny_margin = ct_route_is_pageable(job->route) ? TINY_PAGEABLE_MARGIN : TINY_MARGIN;
 	int rule = ct_fixed_rule(point->bytes), best = is_flag ? rule : CT_AS_BELOW;
-	double most_cached_us = (1 + CT_RULE_MARGIN) * point->cached_us[resolve(job, point, best)];
+	double cached_limit_us = most_cached_us(job, point, best);
 	double best_us = fmin(time_of(job, point, best), time_of(job, point, rule));
 
 	ct_for_each_in(candidate, point->is_beyond ? candidates & 1U << before : candidates) {
@@ -123,7 +133,7 @@ static int pick(const struct job *job, const struct ct_point *point, int before)
 		double time_us =
 			time_of(job, point, candidate) * (1 + handicap + sm_margin(job, candidate));
 
-		if (time_us < best_us && !(point->cached_us[candidate] > most_cached_us)) {
+		if (time_us < best_us && !(point->cached_us[candidate] > cached_limit_us)) {
 			best = candidate;
 			best_us = time_us;
 		}
@@ -234,6 +244,7 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 		.goal = goal,
 		.flag_matters = ct_flag_matters(grid, route),
 		.view = ct_view_of_entry(entry),
+		.staging = &entry->staging[route],
 	};
 
 	for (job.layer = CT_FLAG_LAYER; job.layer < CT_LAYER_END && !job.failed; job.layer++) {

@@ -9,8 +9,8 @@
 #define LAST_BYTES (64 * CT_MIB)
 #define SIZE_STEP 4
 
-/* Copies of these sizes are a model's tensors, which come one straight after another. */
-#define FIRST_RUN_BYTES CT_MIB
+/* Sizes up to this one are timed in runs. A step applies from half the size that was timed. */
+#define FIRST_RUN_BYTES (2 * CT_LEAST_RUN_BYTES)
 #define LAST_RUN_BYTES (16 * CT_MIB)
 
 /* How much slower a number of threads may be, and still be preferred to one half as large. */

@@ -19,13 +19,14 @@ def samples(tmp_path):
 
     def samples(cached_ratio=0.5, note=f"# staging: pageable-h2d: {STAGING}"):
         lines = ["# gpu: Model", f"# uuid: {standin_uuid(0)}", "# cuda: 13.2", note]
-        lines.append("route,count,bytes,strategy,latency_us,cached_us")
+        lines.append("route,count,bytes,strategy,latency_us,pipelined_us,cached_us")
         for size in (64 * KIB << step for step in range(10)):
             cold_us = size / 5e3
             cached_us = cold_us / 4 if size <= MIB else 0
             for strategy in "batch", "overlap":
-                lines.append(f"pageable-h2d,1,{size},{strategy},{cold_us},{cached_us}")
-            lines.append(f"pageable-h2d,1,{size},staged,{cold_us / 2},{cached_us * cached_ratio}")
+                lines.append(f"pageable-h2d,1,{size},{strategy},{cold_us},{cold_us},{cached_us}")
+            times = f"{cold_us / 2},{cold_us / 2},{cached_us * cached_ratio}"
+            lines.append(f"pageable-h2d,1,{size},staged,{times}")
         path = tmp_path / "samples.csv"
         path.write_text("\n".join(lines) + "\n")
         return path
@@ -62,6 +63,13 @@ def test_it_must_not_lose_on_cached_memory(fit, samples, cached_ratio, is_staged
     fit(samples(cached_ratio))
     assert (query("pageable-h2d", 1, "512KiB") == "staged") == is_staged
     assert query("pageable-h2d", 1, "16MiB") == "staged"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_run_with_helpers_may_be_staged_even_so(fit, samples, threads):
+    fit(samples(1.2, f"# staging: pageable-h2d: 128KiB {threads} x 128KiB"))
+    answers = [query("pageable-h2d", 1, size, "--goal=throughput") for size in ("256KiB", "512KiB")]
+    assert [it == "staged" for it in answers] == [False, threads > 1]
 
 
 @pytest.mark.parametrize(
