@@ -16,6 +16,12 @@
 /* How much slower a number of threads may be, and still be preferred to one half as large. */
 #define SPARE_THREADS_RATIO 1.08
 
+/*
+ * The caches of more cores would hold all of a download's slots, and the GPU writes to cached
+ * memory at half the rate. Only a long series of copies shows that, so it is not timed.
+ */
+#define MOST_DOWNLOAD_THREADS 8
+
 /* With less than this for each, more threads cannot repay their waking. */
 #define LEAST_THREAD_BYTES (64 * CT_KIB)
 #define MOST_CHUNKS 64
@@ -23,6 +29,9 @@
 /* The CPU and the link cannot overlap on an upload's first chunk or a download's last, so a chunk
  * must be a small part of the copy. */
 #define LEAST_CHUNKS 4
+
+/* Chunk sizes are compared on at least this many threads. */
+#define FEW_THREADS 4
 
 /* A call pins only so much, so it takes a few to have every slot. */
 #define WARM_UP_RUNS 6
@@ -68,7 +77,10 @@ static struct ct_step with_spare_threads(const struct ct_race *race,
 	return chosen->step;
 }
 
-/* A larger copy is never better off with far fewer threads or a far smaller chunk. */
+/*
+ * A larger copy is never better off with fewer threads or a far smaller chunk, even if it seems so
+ * on memory that the cache holds.
+ */
 static struct ct_step measure_step(struct staged_copy *copy, struct ct_step before)
 {
 	struct ct_race race = { .time_once = time_once, .context = copy };
@@ -79,7 +91,9 @@ static struct ct_step measure_step(struct staged_copy *copy, struct ct_step befo
 	cpu_set_t cpus;
 	size_t most_threads = CT_MIN(ct_cpus_allowed(&cpus), bytes / LEAST_THREAD_BYTES);
 
-	step.threads = CT_MIN(2 * before.threads, most_threads);
+	if (copy->route == COPYTUNE_ROUTE_PAGEABLE_D2H)
+		most_threads = CT_MIN(most_threads, MOST_DOWNLOAD_THREADS);
+	step.threads = CT_MIN(CT_MAX(2 * before.threads, FEW_THREADS), most_threads);
 	for (step.chunk_bytes = CT_MIN(bytes < FIRST_RUN_BYTES ? bytes : bytes / LEAST_CHUNKS,
 				       CT_MOST_CHUNK_BYTES);
 	     step.chunk_bytes >= CT_MAX(before.chunk_bytes / 2, least_chunk_bytes);
@@ -90,7 +104,7 @@ static struct ct_step measure_step(struct staged_copy *copy, struct ct_step befo
 	race.count = 0;
 	for (size_t i = 0; i < CT_LENGTH(thread_counts); i++) {
 		step.threads = thread_counts[i];
-		if (step.threads <= most_threads && 2 * step.threads >= before.threads)
+		if (step.threads <= most_threads && step.threads >= before.threads)
 			ct_race_add(&race, step);
 	}
 	fewest = ct_race_run(&race, CT_NEAR_ENOUGH);
@@ -121,7 +135,7 @@ void ct_warm_up_staging(struct ct_rig *rig, int route)
 
 void ct_measure_staging(struct ct_rig *rig, int route)
 {
-	struct ct_step step = { .threads = 2 };
+	struct ct_step step = { .threads = 1 };
 	struct ct_steps found = { 0 };
 	size_t last_bytes = last_size(rig, route);
 
