@@ -20,9 +20,6 @@
 /* Page faults are slower than copying, and gain from more threads. */
 #define FAULTING_THREAD_RATIO 2
 
-/* With this many helpers the owner copies no new pages, since their faults delay its next send. */
-#define ENOUGH_HELPERS 6
-
 static size_t piece_bytes(const struct ct_staging_job *job, size_t offset, bool is_owner)
 {
 	size_t bytes = ct_paging_piece_bytes(&job->paging, &job->layout, offset);
@@ -121,8 +118,6 @@ bool ct_staging_job_work(struct ct_staging_job *job, bool is_owner)
 	struct ct_extent piece = { .start = job->base.claimed };
 	struct ct_chunk *chunk;
 
-	if (is_owner && ct_pages_are_new(&job->paging) && job->base.helper_count >= ENOUGH_HELPERS)
-		return false;
 	do {
 		size_t bytes = piece_bytes(job, piece.start, is_owner);
 

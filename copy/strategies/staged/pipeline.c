@@ -14,6 +14,9 @@
 /* A shorter download spends too little time on the link to gain from round-robin slots. */
 #define LEAST_BYTES_IN_TURN (512 * CT_KIB)
 
+/* With this many helpers the owner need not copy new pages. */
+#define ENOUGH_HELPERS 6
+
 static void keep_failure(struct ct_pipeline *pipeline, CUresult result)
 {
 	if (!pipeline->result)
@@ -203,6 +206,18 @@ static void leave_in_flight(struct ct_pipeline *pipeline)
 		end_chunk(pipeline, pipeline->on_link[pipeline->arrived++ % CT_JOB_CHUNKS], true);
 }
 
+/*
+ * While the owner is in page faults, chunks that arrive are not published. Helpers join only once
+ * the first chunk has been, so until the link is idle the owner counts on those that it asked for.
+ */
+static bool owner_should_copy(const struct ct_pipeline *pipeline)
+{
+	const struct ct_job *job = &pipeline->job->base;
+
+	return !ct_pages_are_new(&pipeline->job->paging) ||
+	       (awaits_link(pipeline) ? job->helpers_wanted : job->helper_count) < ENOUGH_HELPERS;
+}
+
 /* After a failure it still finishes what is published: helpers may be in the caller's memory. */
 void ct_pipeline_run(struct ct_pipeline *pipeline)
 {
@@ -216,7 +231,7 @@ void ct_pipeline_run(struct ct_pipeline *pipeline)
 		begin_chunks(pipeline, CT_MAX(share, LEAST_CHUNKS));
 		if (!pipeline->on_cpu && !awaits_link(pipeline))
 			break;
-		if (ct_staging_job_work(pipeline->job, true))
+		if (owner_should_copy(pipeline) && ct_staging_job_work(pipeline->job, true))
 			waiting_since_us = 0;
 		else
 			ct_pool_wait(&pipeline->job->base, &waiting_since_us);
