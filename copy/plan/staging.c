@@ -41,6 +41,7 @@ void ct_staging_plan_init(struct ct_staging_plan *plan, const struct ct_batch *b
 	*plan = (struct ct_staging_plan){
 		.threads = (unsigned)CT_MIN(threads ? threads : usual_threads, ct_thread_limit()),
 		.adds_threads = true,
+		.adds_spare_slots = true,
 		.chunk_bytes = CT_LEAST_CHUNK_BYTES,
 	};
 	while (plan->chunk_bytes < CT_MIN(wanted_bytes, CT_MOST_CHUNK_BYTES))

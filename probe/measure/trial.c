@@ -76,6 +76,7 @@ static int plan_staging(const struct ct_rig *rig, const struct ct_batch *batch,
 	ct_staging_plan_init(plan, batch, (unsigned)step.threads, step.chunk_bytes);
 	plan->budget.threads = plan->budget.most_threads = ct_cpus_allowed(&plan->budget.cpus);
 	plan->adds_threads = !rig->compares_threads;
+	plan->adds_spare_slots = false; /* pinning one would be timed as part of the copy */
 	plan->rest_strategy = choose(rig, question, ~(1U << COPYTUNE_STRATEGY_STAGED));
 	if (!ct_staging_fit_stream(plan, batch, &rig->target))
 		return plan->rest_strategy;

@@ -128,7 +128,7 @@ bool ct_staging_job_work(struct ct_staging_job *job, bool is_owner)
 		piece.end = CT_MIN(piece.end, piece.start + bytes);
 	} while (!atomic_compare_exchange_weak(&job->base.claimed, &piece.start, piece.end));
 	assert(chunk->start <= piece.start && piece.start < piece.end);
-	piece.pinned = chunk->slot->memory + (piece.start - chunk->start);
+	piece.pinned = chunk->slot->chunk_memory + (piece.start - chunk->start);
 	if (job->checks_pages && !ct_extent_is_accessible(&job->layout, piece))
 		job->would_fault = true;
 	else

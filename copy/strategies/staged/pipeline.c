@@ -56,7 +56,7 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 	struct ct_target target = *pipeline->target;
 	const struct ct_staging_plan *plan = target.staging;
 	struct ct_batch batch = ct_layout_batch(
-		layout, (struct ct_extent){ chunk->start, chunk->end, chunk->slot->memory });
+		layout, (struct ct_extent){ chunk->start, chunk->end, chunk->slot->chunk_memory });
 	CUresult recorded;
 
 	target.route = ct_chunk_route(target.route);
@@ -76,11 +76,16 @@ static void send_chunk(struct ct_pipeline *pipeline, struct ct_chunk *chunk)
 		pipeline->on_link[pipeline->sent++ % CT_JOB_CHUNKS] = chunk;
 }
 
+static bool takes_slots_in_turn(const struct ct_layout *layout)
+{
+	return !layout->is_upload && layout->packed_bytes >= LEAST_BYTES_IN_TURN;
+}
+
 /* A job that could not go on otherwise takes a smaller slot. */
 static struct ct_slot *take_slot(struct ct_pipeline *pipeline, size_t *bytes)
 {
 	const struct ct_layout *layout = &pipeline->job->layout;
-	bool in_turn = !layout->is_upload && layout->packed_bytes >= LEAST_BYTES_IN_TURN;
+	bool in_turn = takes_slots_in_turn(layout);
 
 	pipeline->growth.needed_bytes = layout->packed_bytes - pipeline->assigned_bytes;
 	for (;;) {
@@ -221,6 +226,7 @@ static bool owner_should_copy(const struct ct_pipeline *pipeline)
 /* After a failure it still finishes what is published: helpers may be in the caller's memory. */
 void ct_pipeline_run(struct ct_pipeline *pipeline)
 {
+	const struct ct_layout *layout = &pipeline->job->layout;
 	double waiting_since_us = 0;
 
 	pipeline->slots->callers++;
@@ -245,6 +251,10 @@ void ct_pipeline_run(struct ct_pipeline *pipeline)
 		await_last_chunk(pipeline);
 	leave_in_flight(pipeline);
 	pipeline->slots->callers--;
+	if (takes_slots_in_turn(layout) && pipeline->target->staging->adds_spare_slots &&
+	    !pipeline->result)
+		ct_slots_count_download(pipeline->slots, layout->packed_bytes,
+					pipeline->growth.threads);
 }
 
 /* A host function: every chunk has arrived, and no driver call is allowed. */

@@ -10,11 +10,12 @@
 
 #define MOST_BYTES_A_GPU (62 * CT_MIB)
 
-/* With round-robin, one more huge page of slots is pinned each time this many are taken. */
-#define CHUNKS_FOR_A_SPARE 16
+/* Round-robin saves about as much time on this many bytes as it takes to pin one more slot. */
+#define BYTES_FOR_A_SPARE (16 * CT_MIB)
 
+#define LARGEST_SIZE (CT_SLOT_SIZES - 1)
 #define SLOT_BYTES(size) (CT_LEAST_CHUNK_BYTES << (size))
-_Static_assert(SLOT_BYTES(CT_SLOT_SIZES - 1) == CT_MOST_CHUNK_BYTES, "a slot for every chunk");
+_Static_assert(SLOT_BYTES(LARGEST_SIZE) == CT_MOST_CHUNK_BYTES, "a slot for every chunk");
 
 #define for_each_slot(slot, all, size)                                                             \
 	for (struct ct_slot * (slot) = (all)->slots[size];                                         \
@@ -153,20 +154,21 @@ static struct ct_slot *take_new(struct ct_slots *slots, int size, struct ct_grow
 	return result ? NULL : slot;
 }
 
-static struct ct_slot *take_in_turn(struct ct_slots *slots, int size,
-				    const struct ct_growth *growth)
+/* The largest slots come first, and chunks go round within each, to cover the most memory. */
+static struct ct_slot *take_in_turn(struct ct_slots *slots, int fitting)
 {
-	struct ct_growth spare = { CT_HUGE_PAGE_BYTES, CT_HUGE_PAGE_BYTES, growth->threads };
-	struct ct_slot *slot = NULL;
+	size_t chunk_bytes = SLOT_BYTES(fitting);
 
-	if (slots->slots[size]->memory && growth->allowed_bytes &&
-	    ++slots->turns % CHUNKS_FOR_A_SPARE == 0)
-		slot = take_new(slots, size, &spare);
-	if (!slot)
-		slot = take_made(slots, size, slots->next_in_turn[size]);
-	if (slot)
+	for (int size = LARGEST_SIZE; size >= fitting; size--) {
+		struct ct_slot *slot = take_made(slots, size, slots->next_in_turn[size]);
+
+		if (!slot)
+			continue;
 		slots->next_in_turn[size] = (size_t)(slot - slots->slots[size]) + 1;
-	return slot;
+		slot->chunk_memory = slot->memory + slot->turns++ * chunk_bytes % SLOT_BYTES(size);
+		return slot;
+	}
+	return NULL;
 }
 
 struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
@@ -178,9 +180,28 @@ struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
 	assert(bytes <= CT_MOST_CHUNK_BYTES);
 	while (SLOT_BYTES(fitting) < bytes)
 		fitting++;
-	for (int size = fitting; size < CT_SLOT_SIZES && !slot; size++)
-		slot = in_turn ? take_in_turn(slots, size, growth) : take_made(slots, size, 0);
-	return slot || !growth->allowed_bytes ? slot : take_new(slots, fitting, growth);
+	if (in_turn && (slot = take_in_turn(slots, fitting)))
+		return slot;
+	for (int size = fitting; size < CT_SLOT_SIZES && !slot && !in_turn; size++)
+		slot = take_made(slots, size, 0);
+	if (!slot && growth->allowed_bytes)
+		slot = take_new(slots, fitting, growth);
+	if (slot)
+		slot->chunk_memory = slot->memory;
+	return slot;
+}
+
+void ct_slots_count_download(struct ct_slots *slots, size_t bytes, unsigned threads)
+{
+	struct ct_growth growth = { CT_MOST_CHUNK_BYTES, CT_MOST_CHUNK_BYTES, threads };
+	size_t before = atomic_fetch_add(&slots->downloaded_bytes, bytes);
+	struct ct_slot *spare;
+
+	if (before % BYTES_FOR_A_SPARE + bytes < BYTES_FOR_A_SPARE)
+		return;
+	spare = take_new(slots, LARGEST_SIZE, &growth);
+	if (spare)
+		ct_slot_return(spare, false);
 }
 
 void ct_slot_return(struct ct_slot *slot, bool is_in_flight)

@@ -22,13 +22,15 @@ struct ct_slot {
 	bool is_in_flight; /* it was returned before `done` completed */
 	CUevent done;
 	_Atomic(char *) memory; /* or NULL */
+	char *chunk_memory;     /* the part of it that is for the chunk that has taken it */
+	size_t turns;
 };
 
 struct ct_slots {
 	struct ct_per_context record;
 	_Atomic CUdevice device;
 	atomic_uint callers; /* that are sharing them now */
-	atomic_size_t turns, next_in_turn[CT_SLOT_SIZES];
+	atomic_size_t downloaded_bytes, next_in_turn[CT_SLOT_SIZES];
 	bool knows_node;
 	struct ct_numa_node node; /* the GPU's */
 	atomic_bool are_on_node;  /* the latest slots were put there */
@@ -51,11 +53,14 @@ struct ct_growth {
 /*
  * A free slot of at least `bytes`, or NULL. The thread's capture mode must be relaxed.
  *
- * With `in_turn`, slots are taken round-robin, and spare slots are made over time. The GPU writes
- * at half the rate to memory that is still in a core's own cache.
+ * With `in_turn`, slots are taken round-robin, since the GPU writes at half the rate to memory
+ * that is still in a core's own cache.
  */
 struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
 			     struct ct_growth *growth);
+
+/* Pins a spare slot for the round-robin once in so many bytes. The capture mode is as above. */
+void ct_slots_count_download(struct ct_slots *slots, size_t bytes, unsigned threads);
 
 /* A slot that is in flight can be taken again once its event has completed. */
 void ct_slot_return(struct ct_slot *slot, bool is_in_flight);

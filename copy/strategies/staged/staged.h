@@ -10,9 +10,10 @@
 
 struct ct_staging_plan {
 	struct ct_cpu_budget budget;
-	unsigned threads;  /* that copy, the caller included */
-	bool adds_threads; /* if those cannot keep the link busy */
-	bool checks_pages; /* the program has a fault handler; see faults.h */
+	unsigned threads;      /* that copy, the caller included */
+	bool adds_threads;     /* if those cannot keep the link busy */
+	bool adds_spare_slots; /* now and then, for downloads */
+	bool checks_pages;     /* the program has a fault handler; see faults.h */
 
 	/* The stream has earlier work, and the chunks are enqueued behind it with no wait. */
 	bool is_queued;

@@ -302,10 +302,10 @@ def test_helpers_block_signals_rest_and_let_the_process_fork_and_end(begin):
     client.close()
 
 
-@pytest.mark.parametrize(("route", "counts"), [(DOWN, {16}), (UP, {1, 2, 3, 4})])
-def test_only_a_run_of_downloads_gets_spare_slots(begin, standin, route, counts):
+@pytest.mark.parametrize(("route", "spares"), [(DOWN, 3), (UP, 0)])
+def test_only_a_run_of_downloads_gets_spare_slots(begin, standin, route, spares):
     client, stream = begin(staged("1KiB 1 x 256KiB"))
     batch = Batch(client, [MIB - 512], route)
     for _ in range(64):
         finish(stream, batch, flags=MAY_BLOCK)
-    assert sum(it["bytes"] == 256 * KIB for it in standin.calls("allocate")) in counts
+    assert sum(it["bytes"] == 2 * MIB for it in standin.calls("allocate")) == spares
