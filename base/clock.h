@@ -12,6 +12,12 @@ static inline double ct_clock_us(clockid_t clock)
 	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
+/* For waits between threads. Tests make ct_now_us() virtual, and such a wait would not end. */
+static inline double ct_real_us(void)
+{
+	return ct_clock_us(CLOCK_MONOTONIC);
+}
+
 /* The clock for all timings. It is not slewed. */
 static inline double ct_now_us(void)
 {

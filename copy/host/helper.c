@@ -64,21 +64,21 @@ static void leave_job(struct ct_helper *self, struct ct_job *job)
 /* Lets any other thread have the CPU, at a moment when no piece is held. False if one took it. */
 static bool yield_cpu(struct ct_helper *self)
 {
-	double start_us = now_us();
+	double start_us = ct_real_us();
 
 	if (start_us - self->yielded_us < YIELD_GAP_US) {
 		ct_cpu_pause();
 		return true;
 	}
 	sched_yield();
-	self->yielded_us = now_us();
+	self->yielded_us = ct_real_us();
 	return self->yielded_us - start_us < CONTENDED_US;
 }
 
 /* Helpers wait on the job between its chunks. Joining again would make all contend for the lock. */
 static bool should_stay(const struct ct_helper *self, const struct ct_job *job)
 {
-	return job->is_on_offer && ct_pool.job_count == 1 && now_us() < self->spins_until_us;
+	return job->is_on_offer && ct_pool.job_count == 1 && ct_real_us() < self->spins_until_us;
 }
 
 /* False if the CPU is wanted for other work. */
@@ -93,7 +93,7 @@ static bool help(struct ct_helper *self, struct ct_job *job)
 	     (pieces < TURN_PIECES || ct_pool.job_count == 1) && !self->was_moved;) {
 		if (job->claimed < job->published && job->work(job)) {
 			pieces += pieces < TURN_PIECES;
-			self->spins_until_us = now_us() + SPIN_US;
+			self->spins_until_us = ct_real_us() + SPIN_US;
 		} else if (!should_stay(self, job)) {
 			break;
 		}
@@ -108,8 +108,8 @@ static bool help_while_needed(struct ct_helper *self)
 {
 	bool has_cpu = yield_cpu(self);
 
-	for (self->spins_until_us = now_us() + SPIN_US;
-	     has_cpu && now_us() < self->spins_until_us;) {
+	for (self->spins_until_us = ct_real_us() + SPIN_US;
+	     has_cpu && ct_real_us() < self->spins_until_us;) {
 		unsigned publications = ct_pool.publications;
 		struct ct_job *job = join_job(self);
 
@@ -118,7 +118,7 @@ static bool help_while_needed(struct ct_helper *self)
 			leave_job(self, job);
 		}
 		while (!job && has_cpu && ct_pool.publications == publications &&
-		       now_us() < self->spins_until_us)
+		       ct_real_us() < self->spins_until_us)
 			has_cpu = yield_cpu(self);
 	}
 	return has_cpu;
@@ -130,7 +130,7 @@ static bool sleep_until_woken(void)
 	ct_pool.asleep++;
 	while (sem_wait(&ct_pool.wakeups) != 0)
 		continue;
-	return now_us() - ct_pool.woken_us < CONTENDED_US;
+	return ct_real_us() - ct_pool.woken_us < CONTENDED_US;
 }
 
 /* Sleeps until it wakes on time, which shows that a CPU is free again. */
@@ -142,9 +142,9 @@ static void back_off(struct ct_helper *self)
 	do {
 		self->backoff_us = CT_MAX(2 * self->backoff_us, LEAST_BACKOFF_US);
 		self->backoff_us = CT_MIN(self->backoff_us, MOST_BACKOFF_US);
-		due_us = now_us() + self->backoff_us;
+		due_us = ct_real_us() + self->backoff_us;
 		usleep(self->backoff_us);
-	} while (now_us() - due_us >= CONTENDED_US);
+	} while (ct_real_us() - due_us >= CONTENDED_US);
 	ct_pool.backing_off--;
 }
 

@@ -36,12 +36,6 @@ struct ct_pool {
 
 extern struct ct_pool ct_pool __attribute__((visibility("hidden")));
 
-/* Not ct_now_us(): tests make that clock virtual, and a helper would then never go to sleep. */
-static inline double now_us(void)
-{
-	return ct_clock_us(CLOCK_MONOTONIC);
-}
-
 /* How many helpers all jobs can use, within this job's budget. */
 static inline int ct_helpers_wanted(const struct ct_job *job)
 {

@@ -108,7 +108,7 @@ void ct_openmp_find_places(void)
 {
 	static _Atomic double next_search_us;
 	static atomic_bool has_writer;
-	double now_us = ct_clock_us(CLOCK_MONOTONIC);
+	double now_us = ct_real_us();
 	struct places found = { 0 };
 	cpu_set_t before, after;
 

@@ -36,12 +36,6 @@
 
 static _Atomic double grace_us = LEAST_GRACE_US, huge_pages_paused_until_us;
 
-/* Not ct_now_us(), which tests make virtual. */
-static double now_us(void)
-{
-	return ct_clock_us(CLOCK_MONOTONIC);
-}
-
 struct small_pages {
 	struct ct_loop loop;
 	char *start;
@@ -100,7 +94,7 @@ struct huge_pages {
 /* How much longer the huge pages have taken so far than small pages would have. */
 static double lost_us(const struct huge_pages *pages)
 {
-	return now_us() - pages->start_us - SMALL_PAGES_US * (double)pages->made;
+	return ct_real_us() - pages->start_us - SMALL_PAGES_US * (double)pages->made;
 }
 
 /* On a fragmented host this compacts memory, which can take long and still fail. */
@@ -133,14 +127,14 @@ static size_t make_huge_pages(char *start, size_t count, struct ct_threads threa
 		start[i * CT_HUGE_PAGE_BYTES + i * 0x9e3779b1 % CT_HUGE_PAGE_BYTES] = 0;
 	/* The pages stay, since they are shared. A mapped one costs its collapse a TLB flush. */
 	madvise(start, pages.loop.bytes, MADV_DONTNEED);
-	pages.start_us = now_us();
+	pages.start_us = ct_real_us();
 	stop = ct_loop_run(&pages.loop, threads);
 	loss_us = lost_us(&pages);
 	if (pages.is_refused && !pages.made)
-		huge_pages_paused_until_us = now_us() + LONGEST_PAUSE_US;
+		huge_pages_paused_until_us = ct_real_us() + LONGEST_PAUSE_US;
 	else if (loss_us >= grace_us || !pages.made)
 		huge_pages_paused_until_us =
-			now_us() + CT_MIN(PAUSE_RATIO * loss_us, LONGEST_PAUSE_US);
+			ct_real_us() + CT_MIN(PAUSE_RATIO * loss_us, LONGEST_PAUSE_US);
 	grace_us = CT_MIN(CT_MAX(grace_us - loss_us, LEAST_GRACE_US), MOST_GRACE_US);
 	return stop;
 }
@@ -175,8 +169,9 @@ void *ct_pages_map(size_t bytes, struct ct_threads threads)
 				  threads.ignores_load };
 	size_t page_bytes = (size_t)getpagesize();
 	/* With larger small pages, as on some Arm hosts, a huge page is far larger too. */
-	bool tries_huge_pages = page_bytes == CT_LEAST_PAGE_BYTES &&
-				(threads.ignores_load || now_us() >= huge_pages_paused_until_us);
+	bool tries_huge_pages =
+		page_bytes == CT_LEAST_PAGE_BYTES &&
+		(threads.ignores_load || ct_real_us() >= huge_pages_paused_until_us);
 	size_t done = 0;
 	char *start;
 

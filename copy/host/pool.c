@@ -91,9 +91,9 @@ struct ct_cpu_budget ct_pool_budget(void)
 	budget.has_busy_cpus = ct_pool.backing_off > 0;
 	if (allowed == 1 || (!ct_pool.threads && !ct_thread_may_spawn()))
 		return budget;
-	if (now_us() - ct_pool.counted_us > COUNT_LIFETIME_US) {
+	if (ct_real_us() - ct_pool.counted_us > COUNT_LIFETIME_US) {
 		ct_pool.idle_cpus = ct_cpus_idle() + awake();
-		ct_pool.counted_us = now_us();
+		ct_pool.counted_us = ct_real_us();
 	}
 	helpers = ct_cpus_fair_share(ct_pool.idle_cpus, allowed - 1);
 	helpers = CT_MIN(helpers, allowed - 1 - (int)ct_pool.backing_off);
@@ -110,7 +110,7 @@ static void wake(const struct ct_job *job)
 	unsigned asleep;
 
 	while ((asleep = ct_pool.asleep) && awake() < wanted) {
-		ct_pool.woken_us = now_us();
+		ct_pool.woken_us = ct_real_us();
 		if (atomic_compare_exchange_strong(&ct_pool.asleep, &asleep, asleep - 1))
 			sem_post(&ct_pool.wakeups);
 	}
@@ -141,8 +141,8 @@ void ct_pool_offer(struct ct_job *job)
 
 bool ct_pool_try_offer(struct ct_job *job)
 {
-	for (double until_us = now_us() + LOCK_WAIT_US; pthread_mutex_trylock(&ct_pool.lock);)
-		if (now_us() > until_us)
+	for (double until_us = ct_real_us() + LOCK_WAIT_US; pthread_mutex_trylock(&ct_pool.lock);)
+		if (ct_real_us() > until_us)
 			return false;
 	offer_and_unlock(job);
 	return true;
@@ -222,8 +222,8 @@ void ct_pool_wait(struct ct_job *job, double *since_us)
 	if (!job->helpers_wanted)
 		return;
 	if (*since_us == 0)
-		*since_us = now_us();
-	if (now_us() - *since_us < STALL_US)
+		*since_us = ct_real_us();
+	if (ct_real_us() - *since_us < STALL_US)
 		return;
 	/* Sleep, since sched_yield() would not let a helper of lower priority run. */
 	if (migrate_stalled(job))
