@@ -56,6 +56,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/host/pinned.c copy/host/pinned.h \
 	copy/host/pinned_ranges.c copy/host/pinned_ranges.h \
 	copy/host/pool.c copy/host/pool.h \
+	copy/host/sysfs.h \
 	copy/host/threads.c copy/host/threads.h \
 	copy/plan/staging.c copy/plan/staging.h \
 	copy/strategies/batch_call.c \

@@ -1,18 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/host/cpus.h"
 
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysinfo.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/quantity.h"
 #include "copy/host/openmp.h"
+#include "copy/host/sysfs.h"
 
 /* The usual period of a CPU quota, and how long it counts as used up after a throttled period. */
 #define QUOTA_PERIOD_US 1e5
@@ -21,13 +20,9 @@
 /* The number in word `index` of a short file, counting from the text `after`; or 0. */
 static long read_number(const char *path, const char *after, int index)
 {
-	char text[512] = "", *word;
-	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+	struct ct_attribute attribute = ct_attribute_read(path);
+	const char *word = strstr(attribute.text, after);
 
-	if (descriptor < 0)
-		return 0;
-	word = read(descriptor, text, sizeof(text) - 1) > 0 ? strstr(text, after) : NULL;
-	close(descriptor);
 	for (; word && index > 0; index--)
 		word = strchr(word + 1, ' ');
 	return word ? strtol(word, NULL, 10) : 0;

@@ -11,6 +11,7 @@
 
 #include "base/macros.h"
 #include "base/text.h"
+#include "copy/host/sysfs.h"
 
 #define NODES_A_WORD (8 * sizeof(unsigned long))
 
@@ -62,24 +63,12 @@ bool ct_host_has_several_nodes(void)
 	return has_several_nodes("/sys");
 }
 
-struct attribute {
-	char text[4096];
-};
-
-/* Its text is empty if it cannot be read. */
-static struct attribute read_attribute(const char *sysfs, const char *device, const char *name)
+static struct ct_attribute read_attribute(const char *sysfs, const char *device, const char *name)
 {
-	struct attribute attribute = { "" };
 	struct ct_path path;
-	FILE *stream;
 
 	snprintf(path.text, sizeof(path.text), "%s/bus/pci/devices/%s/%s", sysfs, device, name);
-	stream = fopen(path.text, "re");
-	if (stream) {
-		attribute.text[fread(attribute.text, 1, sizeof(attribute.text) - 1, stream)] = '\0';
-		fclose(stream);
-	}
-	return attribute;
+	return ct_attribute_read(path.text);
 }
 
 /* Reads a list such as "0-15,32-47". */
@@ -98,7 +87,7 @@ static void parse_cpus(char *list, cpu_set_t *cpus)
 struct ct_numa_node ct_numa_node_of_device(const char *sysfs, const char *bus_id)
 {
 	struct ct_numa_node node = { .id = -1 };
-	struct attribute attribute;
+	struct ct_attribute attribute;
 	char device[32];
 
 	ct_text_copy(device, sizeof(device), bus_id);

@@ -2,13 +2,12 @@
 #include "copy/strategies/staged/paging.h"
 
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "copy/host/cpu_copy.h"
 #include "copy/host/pages.h"
+#include "copy/host/sysfs.h"
 
 /* A page table maps one block, and so does a huge page. */
 #define BLOCK_BYTES CT_HUGE_PAGE_BYTES
@@ -33,44 +32,14 @@
 #define SPAN_PIECES 8
 #define SCATTERED_PIECES 16
 
-/*
- * A long upload is limited by memory's bandwidth. If the cache has room for its slots, the GPU
- * reads them from there. Filling the cache has a cost, which a shorter upload does not repay.
- */
-#define LEAST_CACHED_UPLOAD_BYTES (128 * CT_MIB)
-#define LEAST_CACHE_BYTES (96 * CT_MIB)
-
 static bool gives_huge_pages_on_advice;
-static size_t cache_bytes;
 
-static const char *first_line(const char *path, struct ct_short_text *line)
+static void read_huge_page_setting(void)
 {
-	FILE *file = fopen(path, "re");
+	struct ct_attribute setting =
+		ct_attribute_read("/sys/kernel/mm/transparent_hugepage/enabled");
 
-	if (!file || !fgets(line->text, sizeof(line->text), file))
-		*line->text = '\0';
-	if (file)
-		fclose(file);
-	return line->text;
-}
-
-/* Not by sysconf(), which on AMD gives the sum of caches that no core shares. */
-static void describe_host(void)
-{
-	struct ct_short_text line;
-
-	gives_huge_pages_on_advice = strstr(
-		first_line("/sys/kernel/mm/transparent_hugepage/enabled", &line), "[madvise]");
-	cache_bytes = CT_KIB *
-		      strtoul(first_line("/sys/devices/system/cpu/cpu0/cache/index3/size", &line),
-			      NULL, 10);
-}
-
-static void describe_host_once(void)
-{
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-	pthread_once(&once, describe_host);
+	gives_huge_pages_on_advice = strstr(setting.text, "[madvise]");
 }
 
 /* All of the span's pages, so that a buffer with a mapping of its own keeps it in one piece. */
@@ -89,6 +58,7 @@ static bool advise(const struct ct_layout *layout, int advice)
  */
 static void begin_blocks(struct ct_paging *paging, const struct ct_layout *layout, bool may_advise)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	const struct ct_segment *span = layout->segments;
 	size_t head_bytes = -(uintptr_t)span->host % BLOCK_BYTES;
 	char *block = span->host + head_bytes;
@@ -98,7 +68,7 @@ static void begin_blocks(struct ct_paging *paging, const struct ct_layout *layou
 	paging->pages = CT_PAGES_NEW_BLOCKS;
 	paging->blocks_start = span->start + head_bytes + BLOCK_BYTES;
 	paging->blocks_end = layout->packed_bytes - (span->bytes - head_bytes) % BLOCK_BYTES;
-	describe_host_once();
+	pthread_once(&once, read_huge_page_setting);
 	paging->has_advised = may_advise && gives_huge_pages_on_advice &&
 			      ct_page_was_untouched(block + BLOCK_BYTES * 3 / 4) &&
 			      advise(layout, MADV_HUGEPAGE);
@@ -119,16 +89,12 @@ static char *find_sample(const struct ct_layout *layout)
 					  : NULL;
 }
 
-static void begin_upload(struct ct_paging *paging, struct ct_layout *layout)
+static void begin_upload(struct ct_paging *paging, const struct ct_layout *layout)
 {
 	const char *sample = find_sample(layout);
 
-	if (sample && ct_page_was_unmapped(sample)) {
+	if (sample && ct_page_was_unmapped(sample))
 		paging->pages = CT_PAGES_UNMAPPED;
-	} else if (layout->packed_bytes >= LEAST_CACHED_UPLOAD_BYTES) {
-		describe_host_once();
-		layout->skips_cache = cache_bytes < LEAST_CACHE_BYTES;
-	}
 }
 
 static void begin_download(struct ct_paging *paging, struct ct_layout *layout, bool may_advise)
