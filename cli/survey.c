@@ -108,8 +108,8 @@ static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int 
 	subject->is_held =
 		subject->is_judged && ct_hold_covers(&survey->hold, is_present ? gpu : NULL);
 	subject->is_stale = subject->is_judged && !subject->is_held &&
-			    ct_entry_is_stale(own, is_present ? gpu : NULL, &survey->config,
-					      survey->now_s, &subject->why_stale);
+			    ct_entry_is_stale(own, is_present ? gpu : NULL, ct_session_cpus(),
+					      &survey->config, survey->now_s, &subject->why_stale);
 }
 
 int ct_survey_take(struct ct_survey *survey, struct ct_error *error)

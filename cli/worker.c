@@ -74,6 +74,10 @@ static void work(const struct ct_worker_task *task, int first, FILE *pipe)
 {
 	struct greeting greeting = { 0 };
 
+	/* These are one job's settings, and what is measured serves every job. */
+	unsetenv("CUDA_LAUNCH_BLOCKING");
+	unsetenv("CUDA_DEVICE_MAX_CONNECTIONS");
+	unsetenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS");
 	greeting.status = ct_inventory_take(&greeting.inventory, &greeting.error);
 	fwrite(&greeting, sizeof(greeting), 1, pipe);
 	fflush(pipe);

@@ -17,7 +17,7 @@ static bool is_due(const struct ct_probe *probe, const struct ct_gpu *gpu, struc
 
 	if (ct_hold_covers(&probe->hold, gpu))
 		return false;
-	if (ct_entry_is_stale(stored, gpu, &probe->config, now_s, why))
+	if (ct_entry_is_stale(stored, gpu, ct_session_cpus(), &probe->config, now_s, why))
 		return true;
 	/* Nothing else would notice a repair. */
 	if (!ct_health_unwell_routes(stored) ||

@@ -1,11 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/session.h"
 
+#include "copy/host/cpus.h"
 #include "probe/measure/host.h"
 #include "probe/measure/link.h"
 #include "probe/measure/nvml.h"
 #include "probe/measure/observe.h"
 #include "probe/measure/timing.h"
+
+#define MOST_USEFUL_CPUS 16
+
+unsigned ct_session_cpus(void)
+{
+	static unsigned count;
+	cpu_set_t cpus;
+
+	if (!count)
+		count = ct_cpus_allowed(&cpus);
+	return CT_MIN(count, MOST_USEFUL_CPUS);
+}
 
 static int fail_in_use(struct ct_error *error)
 {
@@ -71,6 +84,7 @@ int ct_session_open(struct ct_session *session, struct ct_error *error)
 	if (status)
 		return status;
 	ct_cuda.cuDeviceGetPCIBusId(bus_id, sizeof(bus_id) - 1, device);
+	ct_session_cpus(); /* counts them before the move */
 	ct_host_move_beside(bus_id);
 	status = ct_rig_open(&session->rig, session->ordinal, session->config, error);
 	if (status)

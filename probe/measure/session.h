@@ -16,6 +16,12 @@ struct ct_session {
 };
 
 /*
+ * How many CPUs this process can measure with, up to the most that a probe uses. Opening a session
+ * narrows the affinity, which does not change the answer.
+ */
+unsigned ct_session_cpus(void);
+
+/*
  * Opens the rig beside the GPU, warms every strategy up and checks its bytes. Fails with
  * EX_TEMPFAIL if the GPU is someone else's. Close the session whether or not this succeeds.
  */

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "policy/store/stale.h"
 #include "probe/fit/fit.h"
 #include "probe/fit/renew.h"
 #include "probe/measure/agenda.h"
@@ -233,6 +234,7 @@ struct ct_origin ct_sweep_origin(const struct ct_session *session, const char *m
 		 session->force ? " --force" : "");
 	ct_host_name(origin.host, sizeof(origin.host));
 	ct_config_describe_probe(session->config, &origin);
+	ct_origin_note_cpus(&origin, ct_session_cpus());
 	return origin;
 }
 

@@ -4,7 +4,7 @@
 import re
 
 import pytest
-from support import BRIEF, KIB, needs_kernels, read_entries, standin_uuid, threshold
+from support import BRIEF, KIB, needs_kernels, needs_two_cpus, read_entries, standin_uuid, threshold
 
 pytestmark = needs_kernels
 
@@ -46,6 +46,21 @@ def test_another_cpu_or_old_age_is_measured(standin, policy_path, key, value):
 def test_other_probe_settings_are_measured(standin):
     standin.configure(**BRIEF, busy_block="100us")
     assert standin.outcomes("--if-stale") == ["measured"]
+
+
+@needs_two_cpus
+def test_more_cpus_are_measured_and_fewer_are_not(standin):
+    two = {"COPYTUNE_THREADS": 2}
+    printed = standin.probe("--if-stale", env=two).stdout
+    assert "there are more CPUs: measured with 1, now 2" in printed
+    assert standin.outcomes("--if-stale", env=two) == ["current"]
+    assert standin.outcomes("--if-stale") == ["current"]
+
+
+def test_one_jobs_cuda_variables_do_not_reach_the_probe(standin):
+    standin.play(log=True)
+    standin.probe(env={"CUDA_LAUNCH_BLOCKING": 1, "CUDA_DEVICE_MAX_CONNECTIONS": 1})
+    assert [(it["blocking"], it["connections"]) for it in standin.calls("init")] == [(0, 0)]
 
 
 def test_only_the_stale_gpu_is_measured(standin):

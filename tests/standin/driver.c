@@ -2,6 +2,7 @@
 /* Starting the driver, finding its calls, and the ways in which it fails. */
 #include <pthread.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -84,7 +85,9 @@ CUresult cuInit(unsigned flags)
 	CUresult result = (CUresult)setting_number("init_error", WHOLE_HOST, 0);
 
 	LOCK();
-	log_call("init pid=%d", getpid());
+	log_call("init pid=%d blocking=%d connections=%d", getpid(),
+		 getenv("CUDA_LAUNCH_BLOCKING") != NULL,
+		 getenv("CUDA_DEVICE_MAX_CONNECTIONS") != NULL);
 	REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
 	REQUIRE(!forked, CUDA_ERROR_NOT_INITIALIZED);
 	if (initialised)

@@ -97,19 +97,19 @@ TEST(a_stale_entry_names_what_differs)
 	struct ct_gpu now = { .uuid = UUID_A, .driver = "590.1" };
 
 	assert_ok(parse_config("max_age: 100s", &config));
-	assert_false(ct_entry_is_stale(&entry, NULL, &config, 1000, &problem));
-	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 0, &problem));
+	assert_false(ct_entry_is_stale(&entry, NULL, 1, &config, 1000, &problem));
+	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, 1, &config, 0, &problem));
 	ct_config_describe_probe(&config, &entry.origin);
-	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 100, &problem));
+	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, 1, &config, 100, &problem));
 	assert_non_null(strstr(problem.message, "pinning and memcpy"));
 	entry.host_threads[COPYTUNE_HOST_PIN].step_count = 1;
-	assert_false(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 100, &problem));
-	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, &config, 101, &problem));
+	assert_false(ct_entry_is_stale(&entry, &entry.origin.gpu, 1, &config, 100, &problem));
+	assert_true(ct_entry_is_stale(&entry, &entry.origin.gpu, 1, &config, 101, &problem));
 	assert_non_null(strstr(problem.message, "max_age"));
-	assert_true(ct_entry_is_stale(&entry, &now, &config, 0, &problem));
+	assert_true(ct_entry_is_stale(&entry, &now, 1, &config, 0, &problem));
 	assert_non_null(strstr(problem.message, "kernel driver"));
 	assert_ok(ct_config_set(&config, "busy_block", "60us", &problem));
-	assert_true(ct_entry_is_stale(&entry, NULL, &config, 0, &problem));
+	assert_true(ct_entry_is_stale(&entry, NULL, 1, &config, 0, &problem));
 	assert_non_null(strstr(problem.message, "busy_block=60us"));
 }
 
