@@ -46,6 +46,7 @@ cli_copytune_SOURCES = \
 	cli/run/run.c cli/run/run.h \
 	cli/run/estimate.c \
 	cli/run/policy.c \
+	cli/run/postpone.c cli/run/postpone.h \
 	cli/run/preload.c cli/run/preload.h \
 	cli/run/reporter.c \
 	cli/selection.c cli/selection.h \

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/format.h"
 #include "base/quantity.h"
 
@@ -45,6 +46,7 @@ static void report_on(const struct ct_worker_task *task, int ordinal, const stru
 				      .gpu = gpu,
 				      .config = task->config,
 				      .force = task->force,
+				      .how_to_force = "pass --force",
 				      .progress = show_progress };
 	struct ct_gpu_result result = { .is_selected = true };
 	FILE *output = open_memstream(&result.output.text, &result.output.length);
@@ -78,7 +80,10 @@ static void work(const struct ct_worker_task *task, int first, FILE *pipe)
 	unsetenv("CUDA_LAUNCH_BLOCKING");
 	unsetenv("CUDA_DEVICE_MAX_CONNECTIONS");
 	unsetenv("CUDA_DEVICE_MAX_COPY_CONNECTIONS");
-	greeting.status = ct_inventory_take(&greeting.inventory, &greeting.error);
+	if (task->only_lists)
+		ct_inventory_list(&greeting.inventory);
+	else
+		greeting.status = ct_inventory_take(&greeting.inventory, &greeting.error);
 	fwrite(&greeting, sizeof(greeting), 1, pipe);
 	fflush(pipe);
 	for (int ordinal = first; ordinal < greeting.inventory.count; ordinal++)
@@ -87,11 +92,19 @@ static void work(const struct ct_worker_task *task, int first, FILE *pipe)
 }
 
 struct worker {
+	const struct ct_worker_task *task;
 	pid_t pid;
 	int fd;
 	int limit_ms; /* for each message */
 	bool timed_out;
 };
+
+static int time_left_ms(const struct ct_worker_task *task)
+{
+	double left_us = task->deadline_us - ct_clock_us(CLOCK_MONOTONIC);
+
+	return task->deadline_us > 0 ? (int)CT_MAX(left_us / CT_MS, 0) : INT_MAX;
+}
 
 static int start(const struct ct_worker_task *task, int first, struct worker *worker,
 		 struct ct_error *error)
@@ -101,12 +114,14 @@ static int start(const struct ct_worker_task *task, int first, struct worker *wo
 	pid_t parent = getpid();
 	int ends[2];
 
+	if (time_left_ms(task) == 0)
+		return ct_fail(error, EX_TEMPFAIL, CT_OUT_OF_TIME);
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return ct_fail(error, EX_OSERR, "cannot make a pipe: %m");
 	fflush(NULL);
-	*worker = (struct worker){ .pid = fork(),
-				   .fd = ends[0],
-				   .limit_ms = (int)(limit_us / CT_MS) };
+	*worker = (struct worker){
+		.task = task, .pid = fork(), .fd = ends[0], .limit_ms = (int)(limit_us / CT_MS)
+	};
 	if (worker->pid == 0) {
 		FILE *pipe = fdopen(ends[1], "w");
 
@@ -129,9 +144,10 @@ static bool receive(struct worker *worker, void *buffer, size_t bytes)
 {
 	for (size_t have = 0; have < bytes;) {
 		struct pollfd readable = { .fd = worker->fd, .events = POLLIN };
+		int wait_ms = CT_MIN(worker->limit_ms, time_left_ms(worker->task));
 		ssize_t got;
 
-		worker->timed_out = TEMP_FAILURE_RETRY(poll(&readable, 1, worker->limit_ms)) == 0;
+		worker->timed_out = TEMP_FAILURE_RETRY(poll(&readable, 1, wait_ms)) == 0;
 		if (worker->timed_out)
 			return false;
 		got = TEMP_FAILURE_RETRY(read(worker->fd, (char *)buffer + have, bytes - have));
@@ -152,7 +168,9 @@ static void stop(const struct worker *worker, struct ct_error *fate)
 	     waited_ms < EXIT_LIMIT_MS && waitpid(worker->pid, &how, WNOHANG) == 0; waited_ms++)
 		usleep(CT_MS);
 	close(worker->fd);
-	if (worker->timed_out)
+	if (worker->timed_out && time_left_ms(worker->task) == 0)
+		ct_error_set(fate, CT_OUT_OF_TIME);
+	else if (worker->timed_out)
 		ct_error_set(
 			fate,
 			"the driver hung: no answer within %s; check nvidia-smi and the kernel log",

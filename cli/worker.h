@@ -10,10 +10,15 @@
 #include "probe/measure/inventory.h"
 #include "probe/measure/session.h"
 
+/* Only `copytune run` sets a deadline. */
+#define CT_OUT_OF_TIME "the job cannot wait that long; run 'copytune probe'"
+
 struct ct_worker_task {
 	const struct ct_config *config;
 	bool force;
-	int private_fd; /* the child closes it, unless it is 0 */
+	bool only_lists;    /* the inventory is ct_inventory_list()'s, and there is no `work` */
+	double deadline_us; /* by CLOCK_MONOTONIC, when the worker is killed; or 0 */
+	int private_fd;     /* the child closes it, unless it is 0 */
 
 	/* Runs in the child for each selected GPU. The session is not open yet. */
 	int (*work)(void *context, struct ct_session *session, FILE *output,

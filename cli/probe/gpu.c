@@ -10,6 +10,9 @@
 #include "probe/measure/sweep.h"
 #include "probe/verify/recheck.h"
 
+/* About what it takes to open a session and make a quick check. */
+#define SETUP_US (1500 * CT_MS)
+
 static bool is_due(const struct ct_probe *probe, const struct ct_gpu *gpu, struct ct_error *why)
 {
 	const struct ct_entry *stored = ct_policy_find(&probe->store.policy, gpu);
@@ -27,13 +30,26 @@ static bool is_due(const struct ct_probe *probe, const struct ct_gpu *gpu, struc
 	return true;
 }
 
+/* The entry that a quick check might renew, or NULL. */
+static const struct ct_entry *find_basis(const struct ct_probe *probe,
+					 const struct ct_session *session)
+{
+	const struct ct_origin origin = ct_sweep_origin(session, "");
+
+	return probe->options->full || probe->options->samples
+		       ? NULL
+		       : ct_find_basis(&probe->store.policy, &origin);
+}
+
+uint64_t ct_probe_least_us(const struct ct_probe *probe, const struct ct_session *session)
+{
+	return SETUP_US + (find_basis(probe, session) ? 0 : probe->config.time_budget_us);
+}
+
 static int record(const struct ct_probe *probe, struct ct_session *session,
 		  struct ct_recording *recording, struct ct_error *message)
 {
-	const struct ct_origin origin = ct_sweep_origin(session, "");
-	const struct ct_entry *basis = probe->options->full || probe->options->samples
-					       ? NULL
-					       : ct_find_basis(&probe->store.policy, &origin);
+	const struct ct_entry *basis = find_basis(probe, session);
 	struct ct_error doubt;
 	int status;
 
@@ -62,18 +78,13 @@ int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording,
 }
 
 /* The samples travel as the text of a samples file, so a probe equals its own replay. */
-int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct ct_error *message)
+int ct_probe_measure(struct ct_probe *probe, struct ct_session *session, FILE *output,
+		     struct ct_error *message)
 {
-	struct ct_probe *probe = context;
 	struct ct_recording recording = { 0 };
 	struct ct_entry_update update = { 0 };
-	int status;
+	int status = record(probe, session, &recording, message);
 
-	if (probe->options->if_stale && !is_due(probe, session->gpu, message))
-		return 0;
-	status = ct_session_open(session, message);
-	if (status == 0)
-		status = record(probe, session, &recording, message);
 	if (status == 0) {
 		ct_recording_print(output, &recording);
 		/* The next GPU may be like this one. */
@@ -82,4 +93,15 @@ int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct
 	free(update.changes.items);
 	free(recording.samples);
 	return status;
+}
+
+int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct ct_error *message)
+{
+	struct ct_probe *probe = context;
+	int status;
+
+	if (probe->options->if_stale && !is_due(probe, session->gpu, message))
+		return 0;
+	status = ct_session_open(session, message);
+	return status ? status : ct_probe_measure(probe, session, output, message);
 }

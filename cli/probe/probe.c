@@ -33,21 +33,21 @@ static int read_settings(struct ct_probe *probe, struct ct_error *error)
 	return status;
 }
 
-static int open_store(struct ct_probe *probe, struct ct_error *error)
+int ct_probe_open_store(struct ct_probe *probe, struct ct_error *error)
 {
 	struct ct_error unused;
 
-	if (options.output)
-		snprintf(probe->path.text, sizeof(probe->path.text), "%s", options.output);
+	if (probe->options->output)
+		snprintf(probe->path.text, sizeof(probe->path.text), "%s", probe->options->output);
 	else
 		ct_store_default_path(&probe->path);
-	if (ct_store_spare(probe->path.text, options.samples, error))
+	if (ct_store_spare(probe->path.text, probe->options->samples, error))
 		return EX_USAGE;
-	if (options.dry_run) {
+	if (probe->options->dry_run) {
 		ct_policy_read(probe->path.text, &probe->store.policy, &unused);
 		return 0;
 	}
-	if (!options.output)
+	if (!probe->options->output)
 		ct_output_make_folders(probe->path.text);
 	return ct_store_open(&probe->store, probe->path.text, CT_LOCK_WAIT_US, error);
 }
@@ -58,7 +58,7 @@ static int store(struct ct_probe *probe, bool changed, struct ct_error *error)
 	int status = ct_policy_configure(&probe->store.policy, &probe->config.configured, &changed,
 					 error);
 
-	if (status || !changed || options.dry_run)
+	if (status || !changed || probe->options->dry_run)
 		return status;
 	status = ct_store_commit(&probe->store, error);
 	probe->written |= status == 0;
@@ -98,7 +98,8 @@ static void forget_samples(const struct ct_entry *entry, const void *context)
 	struct ct_path path;
 
 	/* Only a true UUID, and so no other path, was ever part of such a name. */
-	if (options.output || options.dry_run || ct_uuid_check(entry->origin.gpu.uuid, &unused))
+	if (probe->options->output || probe->options->dry_run ||
+	    ct_uuid_check(entry->origin.gpu.uuid, &unused))
 		return;
 	ct_kept_samples_path(probe->path.text, &entry->origin.gpu, &path);
 	unlink(path.text);
@@ -109,7 +110,7 @@ static bool retire_absent(struct ct_probe *probe)
 	struct ct_origin here = { 0 };
 	const struct ct_presence presence = {
 		.host = here.host,
-		.owns_nameless = !options.output,
+		.owns_nameless = !probe->options->output,
 		.gpus = probe->results.inventory.gpus,
 		.gpu_count = (size_t)probe->results.inventory.count,
 		.sees_every_gpu = !getenv("CUDA_VISIBLE_DEVICES"),
@@ -147,34 +148,35 @@ static int fit_and_store(struct ct_probe *probe, struct ct_error *error)
 		is_held |= probe->gpus[i].is_held;
 		status = fit(probe, i, error);
 	}
-	if (status == 0 && probe->store.is_measured && options.samples)
-		status = write_samples(probe, options.samples, 0, inventory->count, error);
+	if (status == 0 && probe->store.is_measured && probe->options->samples)
+		status = write_samples(probe, probe->options->samples, 0, inventory->count, error);
 	if (status)
 		return status;
 	changed = (!is_held && retire_absent(probe)) || probe->store.is_measured;
 	status = changed ? store(probe, true, error) : 0;
-	if (status || options.dry_run || !probe->store.is_measured)
+	if (status || probe->options->dry_run || !probe->store.is_measured)
 		return status;
 	if (!is_held)
 		ct_hold_end(probe->path.text);
-	for (int i = 0; i < inventory->count && !options.output; i++)
+	for (int i = 0; i < inventory->count && !probe->options->output; i++)
 		if (probe->gpus[i].recording && !ct_recording_is_check(probe->gpus[i].recording))
 			keep_samples(probe, i);
 	return 0;
 }
 
-static int measure(struct ct_probe *probe, struct ct_error *error)
+int ct_probe_run(struct ct_probe *probe, struct ct_error *error)
 {
 	const struct ct_worker_task task = {
 		.config = &probe->config,
-		.force = options.force,
+		.force = probe->options->force,
 		.private_fd = probe->store.lock_fd,
-		.work = ct_probe_gpu,
+		.deadline_us = probe->deadline_us,
+		.work = probe->work,
 		.context = probe,
 	};
 	int status = 0;
 
-	if (options.if_stale) {
+	if (probe->options->if_stale) {
 		if (access(probe->path.text, F_OK) == 0 && !probe->store.unreadable)
 			ct_hold_read(&probe->hold, probe->path.text, &probe->store.policy);
 		/* What is configured must reach clients even if there is no GPU, or its driver
@@ -188,13 +190,15 @@ static int measure(struct ct_probe *probe, struct ct_error *error)
 
 static int run(struct ct_error *error)
 {
-	static struct ct_probe probe = { .options = &options, .store.lock_fd = -1 };
+	static struct ct_probe probe = { .options = &options,
+					 .work = ct_probe_gpu,
+					 .store.lock_fd = -1 };
 	int status = read_settings(&probe, error);
 
 	if (status == 0)
-		status = open_store(&probe, error);
+		status = ct_probe_open_store(&probe, error);
 	if (status == 0)
-		status = measure(&probe, error);
+		status = ct_probe_run(&probe, error);
 	if (status == 0) {
 		*error->message = '\0';
 		status = ct_selection_status(&probe.config.gpus, options.device, &probe.results,

@@ -14,6 +14,11 @@ struct ct_probe_options {
 struct ct_probe {
 	const struct ct_probe_options *options;
 	struct ct_config config;
+	/* For the worker's task. The context of `work` is the probe. */
+	int (*work)(void *context, struct ct_session *session, FILE *output,
+		    struct ct_error *message);
+	double deadline_us;
+
 	struct ct_path path;
 	struct ct_store store;
 	struct ct_hold hold; /* never on without --if-stale */
@@ -27,10 +32,21 @@ struct ct_probe {
 	bool json, written;
 };
 
-/* The job's work, for which `context` is the probe. It changes only the worker's copy of that. */
+/* Locks the policy's folder, and reads the policy. `options` and `config` must be set. */
+int ct_probe_open_store(struct ct_probe *probe, struct ct_error *error);
+
+/* Runs `work` on each GPU, and stores what it measured. Each GPU has a status of its own. */
+int ct_probe_run(struct ct_probe *probe, struct ct_error *error);
+
+/* The usual `work`. It changes only the worker's copy of the probe. */
 int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct ct_error *message);
 
-/* As ct_fit_into(), for what that recorded. */
+/* The part of that which follows opening the session, and the least time that both take. */
+int ct_probe_measure(struct ct_probe *probe, struct ct_session *session, FILE *output,
+		     struct ct_error *message);
+uint64_t ct_probe_least_us(const struct ct_probe *probe, const struct ct_session *session);
+
+/* As ct_fit_into(), for what ct_probe_measure() recorded. */
 int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording,
 		 struct ct_entry_update *update, struct ct_error *error);
 

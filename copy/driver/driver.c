@@ -54,8 +54,8 @@ static void load(void)
 	}
 	ct_cuda.cuDriverGetVersion = dlsym(library, "cuDriverGetVersion");
 	resolver.get_address = unwrapped(dlsym(library, "cuGetProcAddress"));
-	if (!ct_cuda.cuDriverGetVersion || !resolver.get_address ||
-	    ct_cuda.cuDriverGetVersion(&ct_cuda.version) != CUDA_SUCCESS) {
+	if (!ct_cuda.cuDriverGetVersion ||
+	    ct_cuda.cuDriverGetVersion(&ct_cuda.version) != CUDA_SUCCESS || !resolver.get_address) {
 		snprintf(failure, sizeof(failure),
 			 "libcuda.so.1 is a stub, or older than CUDA 11.4");
 		return;

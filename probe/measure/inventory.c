@@ -52,10 +52,36 @@ static int start_cuda(struct ct_error *error)
 	}
 }
 
+/* What all of a host's GPUs have in common. */
+static struct ct_gpu describe_host(void)
+{
+	struct ct_gpu host = { .cuda = ct_cuda.version };
+
+	ct_host_cpu(host.cpu, sizeof(host.cpu));
+	if (!ct_nvml_driver_version(host.driver, sizeof(host.driver)))
+		ct_host_driver_version(host.driver, sizeof(host.driver));
+	return host;
+}
+
+void ct_inventory_list(struct ct_inventory *inventory)
+{
+	const struct ct_gpu host = describe_host();
+
+	inventory->count = 0;
+	for (unsigned index = 0; index < CT_MAX_GPUS; index++) {
+		struct ct_gpu gpu = host;
+
+		if (!ct_nvml_identify(index, &gpu))
+			break;
+		if (*gpu.name)
+			inventory->gpus[inventory->count++] = gpu;
+	}
+}
+
 int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
 {
-	struct ct_gpu host = { 0 };
 	int status = start_cuda(error), count = 0;
+	struct ct_gpu host;
 
 	inventory->count = 0;
 	if (status)
@@ -64,10 +90,7 @@ int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
 		return ct_fail(error, EX_UNAVAILABLE,
 			       "no GPU is visible; check nvidia-smi and CUDA_VISIBLE_DEVICES");
 
-	host.cuda = ct_cuda.version;
-	ct_host_cpu(host.cpu, sizeof(host.cpu));
-	if (!ct_nvml_driver_version(host.driver, sizeof(host.driver)))
-		ct_host_driver_version(host.driver, sizeof(host.driver));
+	host = describe_host();
 	inventory->count = CT_MIN(count, CT_MAX_GPUS);
 	for (int ordinal = 0; ordinal < inventory->count; ordinal++) {
 		CUdevice device;

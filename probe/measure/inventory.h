@@ -14,3 +14,9 @@ struct ct_inventory {
  * there is no usable driver or GPU, and with EX_TEMPFAIL where the driver is not ready yet.
  */
 int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error);
+
+/*
+ * The GPUs that answer NVML, which is far quicker than starting CUDA. NVML has its own order,
+ * ignores CUDA_VISIBLE_DEVICES, and gives whole GPUs for MIG slices. Without NVML the count is 0.
+ */
+void ct_inventory_list(struct ct_inventory *inventory);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "policy/policy.h"
 
+#define NVML_ERROR_INVALID_ARGUMENT 2
 #define NVML_ERROR_INSUFFICIENT_SIZE 7
 
 /* Hardware slowdown, software and hardware thermal slowdown, and the power brake. */
@@ -58,6 +59,23 @@ bool ct_nvml_driver_version(char *version, size_t capacity)
 		return false;
 	ct_text_copy(version, capacity, text);
 	return true;
+}
+
+bool ct_nvml_identify(unsigned index, struct ct_gpu *gpu)
+{
+	int (*get_device)(unsigned index, void **device) = symbol("nvmlDeviceGetHandleByIndex_v2");
+	int (*get_uuid)(void *device, char *uuid, unsigned capacity) = symbol("nvmlDeviceGetUUID");
+	int (*get_name)(void *device, char *name, unsigned capacity) = symbol("nvmlDeviceGetName");
+	void *device;
+	int result;
+
+	if (!get_device || !get_uuid || !get_name)
+		return false;
+	result = get_device(index, &device);
+	if (result == 0 && get_uuid(device, gpu->uuid, sizeof(gpu->uuid) - 1) == 0)
+		get_name(device, gpu->name, sizeof(gpu->name) - 1);
+	ct_text_clean(gpu->name);
+	return result != NVML_ERROR_INVALID_ARGUMENT;
 }
 
 unsigned ct_nvml_process_count(const char *uuid)

@@ -7,6 +7,10 @@
 
 bool ct_nvml_driver_version(char *version, size_t capacity);
 
+/* Fills in a GPU's UUID and name, by NVML's own index. False beyond the last GPU. */
+struct ct_gpu;
+bool ct_nvml_identify(unsigned index, struct ct_gpu *gpu);
+
 /* How many processes have a compute context on the GPU, this one included. */
 unsigned ct_nvml_process_count(const char *uuid);
 

@@ -20,11 +20,11 @@ unsigned ct_session_cpus(void)
 	return CT_MIN(count, MOST_USEFUL_CPUS);
 }
 
-static int fail_in_use(struct ct_error *error)
+static int fail_in_use(const struct ct_session *session, struct ct_error *error)
 {
-	return ct_fail(
-		error, EX_TEMPFAIL,
-		"it is in use by another process; try again when it is idle, or pass --force");
+	return ct_fail(error, EX_TEMPFAIL,
+		       "it is in use by another process; try again when it is idle, or %s",
+		       session->how_to_force);
 }
 
 /* Decided before there is a context, since even that takes memory and time from a running job. */
@@ -35,12 +35,13 @@ static int admit(const struct ct_session *session, CUdevice device, struct ct_er
 	if (session->force)
 		return 0;
 	if (ct_nvml_process_count(session->gpu->uuid) > 0)
-		return fail_in_use(error);
+		return fail_in_use(session, error);
 	ct_cuda.cuDeviceGetAttribute(&mode, CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, device);
 	if (mode != CU_COMPUTEMODE_DEFAULT && !session->config->probe_exclusive)
 		return ct_fail(error, EX_TEMPFAIL,
 			       "it is in exclusive mode, where measuring would shut out a job that "
-			       "starts; pass --force, or set 'probe_exclusive: true'");
+			       "starts; %s, or set 'probe_exclusive: true'",
+			       session->how_to_force);
 	return 0;
 }
 
@@ -107,11 +108,12 @@ int ct_session_check(struct ct_session *session, struct ct_error *error)
 			       "the driver's own calls copy wrongly; check the GPU's memory and "
 			       "its driver");
 	if (shared)
-		return fail_in_use(error);
+		return fail_in_use(session, error);
 	if (!session->force && ct_nvml_is_throttled(session->gpu->uuid))
-		return ct_fail(error, EX_TEMPFAIL,
-			       "it is throttled by heat or power; try again when it has cooled, or "
-			       "pass --force");
+		return ct_fail(
+			error, EX_TEMPFAIL,
+			"it is throttled by heat or power; try again when it has cooled, or %s",
+			session->how_to_force);
 	return 0;
 }
 

@@ -8,7 +8,8 @@ struct ct_session {
 	int ordinal;
 	const struct ct_gpu *gpu;
 	const struct ct_config *config;
-	bool force; /* measure even beside another job */
+	bool force;               /* measure even beside another job */
+	const char *how_to_force; /* for messages: "pass --force" */
 	void (*progress)(const struct ct_session *session, double share);
 
 	struct ct_rig *rig; /* while open */

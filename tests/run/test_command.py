@@ -10,7 +10,7 @@ import sys
 import pytest
 from copying import staged
 from running import PRELOAD, UPLOAD, kinds, preloading, tuned
-from support import BUILD, COPYTUNE, SANITIZED, read_entries, run, write_policy
+from support import BUILD, COPYTUNE, SANITIZED, run, write_policy
 
 # With --quiet there is no reporter.
 both_ways = pytest.mark.parametrize("options", [[], ["--quiet"]])
@@ -100,14 +100,6 @@ def test_a_child_with_no_cuda_loads_nothing_more(host):
 def test_the_library_is_not_taken_for_a_driver(host):
     look = "import ctypes; print(hasattr(ctypes.CDLL(None), 'cuGetProcAddress_v2'))"
     assert run(sys.executable, "-c", look, env=preloading(PRELOAD)).stdout == "False\n"
-
-
-def test_with_no_policy_it_probes_first_and_only_once(standin, policy_path):
-    first = tuned(*UPLOAD)
-    assert "no policy applies under CUDA 13.2" in first.stderr
-    assert first.stdout == run(*UPLOAD).stdout
-    assert len(read_entries(policy_path)) == 1
-    assert "probed" not in tuned(*UPLOAD).stderr
 
 
 def test_a_gpu_in_use_is_not_probed_and_gets_the_built_in_policy(standin, policy_path, tmp_path):

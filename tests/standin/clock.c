@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and a test may slow CLOCK_MONOTONIC down. */
+/* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and a test may change CLOCK_MONOTONIC's pace.
+ */
 #include "tests/standin/clock.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +25,7 @@ static void tick_without_driver(void)
 _Atomic uint64_t standin_now_ns = NS_PER_SECOND;
 void (*_Atomic standin_tick)(void) = tick_without_driver;
 
-static uint64_t slowdown, start_ns;
+static uint64_t slowdown, speedup, start_ns;
 static _Atomic uint64_t skipped_ns;
 
 static uint64_t monotonic_ns(void)
@@ -34,12 +36,13 @@ static uint64_t monotonic_ns(void)
 	return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
 }
 
-__attribute__((constructor)) static void read_slowdown(void)
+__attribute__((constructor)) static void read_pace(void)
 {
-	const char *text = getenv("STANDIN_SLOWDOWN");
+	const char *slower = getenv("STANDIN_SLOWDOWN"), *faster = getenv("STANDIN_SPEEDUP");
 
 	start_ns = monotonic_ns();
-	slowdown = text ? strtoul(text, NULL, 10) : 0;
+	slowdown = slower ? strtoul(slower, NULL, 10) : 0;
+	speedup = faster ? strtoul(faster, NULL, 10) : 0;
 }
 
 void standin_skip_us(uint64_t duration_us)
@@ -57,6 +60,8 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 		now_ns = standin_now_ns;
 	} else if (clock == CLOCK_MONOTONIC && slowdown) {
 		now_ns = start_ns + (monotonic_ns() - start_ns) / slowdown + skipped_ns;
+	} else if (clock == CLOCK_MONOTONIC && speedup) {
+		now_ns = start_ns + (monotonic_ns() - start_ns) * speedup;
 	} else {
 		/* A sanitizer reads the clock before dlsym() can be used. */
 		return (int)syscall(SYS_clock_gettime, clock, time);
@@ -64,6 +69,15 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 	time->tv_sec = (time_t)(now_ns / NS_PER_SECOND);
 	time->tv_nsec = (long)(now_ns % NS_PER_SECOND);
 	return 0;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int poll(struct pollfd *descriptors, nfds_t count, int wait_ms)
+{
+	int64_t wait_ns = (int64_t)wait_ms * 1000000 / (int64_t)(speedup ? speedup : 1);
+	const struct timespec wait = { wait_ns / NS_PER_SECOND, wait_ns % NS_PER_SECOND };
+
+	return ppoll(descriptors, count, wait_ms < 0 ? NULL : &wait, NULL);
 }
 
 /* In virtual time no thread loses its CPU, or the host's load would change what the probe does. */

@@ -2,11 +2,13 @@
 /* The stand-in libnvidia-ml.so.1. A device's handle points to its physical index. */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tests/standin/scenario.h"
 
 enum {
 	NVML_SUCCESS = 0,
+	NVML_ERROR_INVALID_ARGUMENT = 2,
 	NVML_ERROR_NOT_FOUND = 6,
 	NVML_ERROR_INSUFFICIENT_SIZE = 7,
 	NVML_ERROR_DRIVER_NOT_LOADED = 9,
@@ -20,6 +22,8 @@ enum {
 
 EXPORT(nvmlInit_v2, (void))
 {
+	while (setting_is("hang", WHOLE_HOST, "nvml"))
+		pause();
 	return setting_number("nvml", WHOLE_HOST, 1) ? NVML_SUCCESS : NVML_ERROR_DRIVER_NOT_LOADED;
 }
 
@@ -29,15 +33,33 @@ EXPORT(nvmlSystemGetDriverVersion, (char *version, unsigned capacity))
 	return NVML_SUCCESS;
 }
 
-EXPORT(nvmlDeviceGetHandleByUUID, (const char *uuid, const int **device))
+EXPORT(nvmlDeviceGetHandleByIndex_v2, (unsigned gpu, const int **device))
 {
 	static int indexes[MOST_GPUS];
+
+	if (gpu >= (unsigned)gpu_count())
+		return NVML_ERROR_INVALID_ARGUMENT;
+	indexes[gpu] = (int)gpu;
+	*device = &indexes[gpu];
+	return NVML_SUCCESS;
+}
+
+EXPORT(nvmlDeviceGetHandleByUUID, (const char *uuid, const int **device))
+{
 	int gpu = gpu_with_uuid(uuid);
 
-	if (gpu < 0)
-		return NVML_ERROR_NOT_FOUND;
-	indexes[gpu] = gpu;
-	*device = &indexes[gpu];
+	return gpu < 0 ? NVML_ERROR_NOT_FOUND : nvmlDeviceGetHandleByIndex_v2(gpu, device);
+}
+
+EXPORT(nvmlDeviceGetUUID, (const int *device, char *uuid, unsigned capacity))
+{
+	gpu_uuid_text(*device, uuid, capacity);
+	return NVML_SUCCESS;
+}
+
+EXPORT(nvmlDeviceGetName, (const int *device, char *name, unsigned capacity))
+{
+	snprintf(name, capacity, "%s", setting("name", *device, "Stand-in H100"));
 	return NVML_SUCCESS;
 }
 

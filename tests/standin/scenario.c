@@ -90,12 +90,20 @@ static void parse_uuid(const char *text, unsigned char bytes[16])
 	}
 }
 
-void gpu_uuid(int gpu, unsigned char bytes[16])
+void gpu_uuid_text(int gpu, char *text, unsigned capacity)
 {
 	char usual[48];
 
 	snprintf(usual, sizeof(usual), "GPU-%08x-aaaa-bbbb-cccc-dddddddddddd", gpu + 1);
-	parse_uuid(setting("uuid", gpu, usual), bytes);
+	snprintf(text, capacity, "%s", setting("uuid", gpu, usual));
+}
+
+void gpu_uuid(int gpu, unsigned char bytes[16])
+{
+	char text[64];
+
+	gpu_uuid_text(gpu, text, sizeof(text));
+	parse_uuid(text, bytes);
 }
 
 int gpu_with_uuid(const char *text)

@@ -15,6 +15,7 @@ long setting_number(const char *key, int gpu, long otherwise);
 bool setting_is(const char *key, int gpu, const char *value);
 
 int gpu_count(void);
+void gpu_uuid_text(int gpu, char *text, unsigned capacity);
 void gpu_uuid(int gpu, unsigned char bytes[16]);
 /* The GPU that "GPU-..." or "MIG-..." names, or -1. */
 int gpu_with_uuid(const char *text);
