@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(SANITIZED, reason="it builds with a sanitizer of
 
 
 def test_many_callers_share_slots_and_helpers(standin, policy_path, tmp_path):
-    sources = [*SOURCE.glob("base/*.c"), *SOURCE.glob("policy/*.c"), *SOURCE.glob("copy/**/*.c")]
+    sources = [path for it in ("base", "policy", "copy") for path in (SOURCE / it).rglob("*.c")]
     run(
         *shlex.split(os.environ.get("CC", "cc")),
         *("-O1", "-g", "-fsanitize=thread", "-pthread", "-o", tmp_path / "stress"),
