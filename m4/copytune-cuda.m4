@@ -3,7 +3,7 @@ AC_DEFUN([COPYTUNE_CUDA], [
 AC_ARG_VAR([NVCC], [the CUDA compiler, or "no" to build without GPU kernels])
 AC_ARG_VAR([NVCCFLAGS], [flags for the CUDA compiler])
 AC_ARG_WITH([cuda-archs], [AS_HELP_STRING([--with-cuda-archs="80 90"],
-	[GPU architectures to compile for (default: all that nvcc knows, from 75)])])
+	[GPU architectures to compile for (default: the first of each generation, from 75)])])
 
 AS_IF([test -z "$NVCC"],
 	[AC_PATH_PROG([NVCC], [nvcc], [no], [$PATH$PATH_SEPARATOR${CUDA_HOME:-/usr/local/cuda}/bin])])
@@ -16,9 +16,10 @@ AS_IF([test "$NVCC" = no], [
 	AS_IF([test "${cuda_release%%.*}" -lt 12], [AC_MSG_ERROR([$NVCC is from CUDA $cuda_release,
 and the kernels need 12.0 or later; set NVCC to a newer one, or to no])])
 	cuda_archs=$with_cuda_archs
+	# Code for X.Y also runs on every later X.Z.
 	AS_IF([test -z "$cuda_archs"],
 		[cuda_archs=`"$NVCC" --list-gpu-code | sed -n 's/^sm_\([[0-9]]*\)$/\1/p' | sort -n |
-			awk '$[]0 >= 75' | xargs`])
+			awk '$[]0 >= 75 && int($[]0 / 10) > major { major = int($[]0 / 10); print }' | xargs`])
 	# Each architecture takes seconds, and make can do little else meanwhile.
 	NVCC_ARCHS="--threads 0"
 	for arch in $cuda_archs; do
