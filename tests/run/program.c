@@ -4,7 +4,7 @@
  * can tell of each, which must not change under `copytune run`. It runs on a GPU or on the
  * stand-in.
  *
- *   program linked|dlsym|address|address_v2 legacy|per-thread SCENE...
+ *   program linked|dlsym|address|address_v2 legacy|per-thread [SIZE_KIB] SCENE...
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -63,6 +63,9 @@ static void *driver;
 /* Takes "during the call" at its word. Drivers 13.0 and 13.2 may read a pageable source later. */
 static bool is_strict;
 
+/* The length of the long copies that the scenes check. Each buffer has BYTES. */
+static size_t copy_bytes = BYTES;
+
 static void *by_address(const char *name, int version, unsigned long long flags)
 {
 	__typeof__(cuGetProcAddress) *get = dlsym(driver, "cuGetProcAddress");
@@ -112,9 +115,9 @@ static CUresult call(const struct form *form, const char *dst, const char *src, 
 static void fill(const struct memory *memory, int value, CUstream stream)
 {
 	if (memory == &pageable)
-		memset(memory->base, value, BYTES);
+		memset(memory->base, value, copy_bytes);
 	else
-		MUST(ct_cuda.cuMemcpyAsync(memory->base, values + (value - 1) * BYTES, BYTES,
+		MUST(ct_cuda.cuMemcpyAsync(memory->base, values + (value - 1) * BYTES, copy_bytes,
 					   stream));
 }
 
@@ -123,7 +126,7 @@ static size_t count_twos(const char *bytes)
 {
 	size_t count = 0;
 
-	for (const char *page = bytes; page < bytes + BYTES; page += PAGE_BYTES) {
+	for (const char *page = bytes; page < bytes + copy_bytes; page += PAGE_BYTES) {
 		if (memcmp(page, page + 1, PAGE_BYTES - 1) == 0)
 			count += *page == 2 ? PAGE_BYTES : 0;
 		else
@@ -140,7 +143,7 @@ static size_t arrived(const struct memory *memory, CUstream stream)
 	bool is_on_host = memory == &pageable || memory == &pinned;
 
 	if (!is_on_host)
-		MUST(ct_cuda.cuMemcpyAsync(values + 2 * BYTES, memory->base, BYTES, stream));
+		MUST(ct_cuda.cuMemcpyAsync(values + 2 * BYTES, memory->base, copy_bytes, stream));
 	MUST(ct_cuda.cuStreamSynchronize(stream));
 	return count_twos(is_on_host ? memory->base : values + 2 * BYTES);
 }
@@ -199,13 +202,13 @@ static void play_route(const struct form *form, const struct memory *dst, const 
 
 	if (!allows(form, dst, src))
 		return;
-	try(form, dst, src, BYTES, NULL, 0, in_order);
+	try(form, dst, src, copy_bytes, NULL, 0, in_order);
 	try(form, dst, src, 4100, stream, 0, in_order);
 	if (form->type >= rows)
-		try(form, dst, src, BYTES, stream, 3, in_order);
+		try(form, dst, src, copy_bytes, stream, 3, in_order);
 	/* The last is no order at all. */
 	for (int order = in_order + 1; form->type >= batch_12 && order <= 4; order++)
-		try(form, dst, src, BYTES, stream, 0, order);
+		try(form, dst, src, copy_bytes, stream, 0, order);
 }
 
 static void play_forms(void)
@@ -398,8 +401,12 @@ int main(int argc, char **argv)
 	MUST(argc < 3);
 	start(argv[1], strcmp(argv[2], "per-thread") == 0);
 	for (int i = 3; i < argc; i++) {
-		size_t j = 0;
+		size_t j = 0, size_kib = strtoul(argv[i], NULL, 10);
 
+		if (size_kib) {
+			copy_bytes = CT_MIN(size_kib * CT_KIB, BYTES);
+			continue;
+		}
 		while (strcmp(argv[i], scenes[j].name) != 0)
 			MUST(++j == CT_LENGTH(scenes));
 		scenes[j].play();

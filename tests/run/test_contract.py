@@ -7,6 +7,8 @@ from running import INTERPOSER, PRELOAD, PROGRAM, UPLOAD, kinds, preloading, rea
 from support import needs_kernels, run, write_policy
 
 WAYS = "linked", "dlsym", "address", "address_v2"
+# Beyond the 2 MiB that an upload reads early. Every form is copied, so more would cost much time.
+SIZE_KIB = 2560
 STAGED = {("pageable-h2d", "staged"), ("pageable-d2h", "staged")}
 
 
@@ -29,7 +31,7 @@ def compare(standin, policy_path, tmp_path):
 @pytest.mark.parametrize("stream", ["legacy", "per-thread"])
 @pytest.mark.parametrize("way", WAYS)
 def test_every_form_keeps_its_contract(compare, standin, way, stream):
-    printed, trace = compare(staged(), way, stream, "strictly", "refusals", "capture")
+    printed, trace = compare(staged(), way, stream, SIZE_KIB, "strictly", "refusals", "capture")
     assert kinds(trace) >= STAGED
     succeeded = sum(map(printed.count, ["result 0", "of nothing 0", "captured"]))
     assert sum(it["calls"] for it in read_trace(trace)) == succeeded
@@ -41,7 +43,7 @@ def test_every_form_keeps_its_contract(compare, standin, way, stream):
     "strategy", ["loop", "overlap", pytest.param("kernel", marks=needs_kernels)]
 )
 def test_every_strategy_keeps_the_contracts(compare, strategy):
-    scenes = "strictly", "refusals", "capture"
+    scenes = SIZE_KIB, "strictly", "refusals", "capture"
     _, trace = compare(always(strategy), "address", "legacy", *scenes, options=["--kernel"])
     assert any(row["strategy"] == strategy != row["asked"] for row in read_trace(trace))
 
@@ -49,12 +51,12 @@ def test_every_strategy_keeps_the_contracts(compare, strategy):
 @pytest.mark.parametrize("cuda", [12040, 12080, 13000])
 def test_older_drivers(compare, cuda):
     entry = {**staged(), "cuda": f"{cuda // 1000}.{cuda % 1000 // 10}"}
-    _, trace = compare(entry, "address_v2", "per-thread", "forms", cuda=cuda)
+    _, trace = compare(entry, "address_v2", "per-thread", SIZE_KIB, "forms", cuda=cuda)
     assert kinds(trace) >= STAGED
 
 
 def test_observing_leaves_the_drivers_calls_as_they_were(compare, standin):
-    arguments = "dlsym", "legacy", "forms"
+    arguments = "dlsym", "legacy", SIZE_KIB, "forms"
     _, trace = compare(staged(), *arguments, options=["--observe"])
     looked_at = "loop", "batch", "overlap", "kernel", "allocate", "module", "synchronize"
     observed = standin.calls(*looked_at)
@@ -112,7 +114,7 @@ def test_another_preloaded_library_still_finds_what_comes_next(standin, policy_p
 @needs_kernels
 @pytest.mark.parametrize("entry", [staged(), always("kernel")], ids=["staged", "kernel"])
 def test_2d_copies_with_gaps_are_tuned(compare, entry):
-    _, trace = compare(entry, "linked", "legacy", "forms")
+    _, trace = compare(entry, "linked", "legacy", SIZE_KIB, "forms")
     strided = [
         it for it in read_trace(trace) if it["asked"] == "loop" and it["copies"] > it["calls"]
     ]

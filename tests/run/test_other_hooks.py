@@ -14,6 +14,7 @@ VERSIONED = PROGRAM.with_name("liblimiter-versioned.so")
 FRONT = PROGRAM.with_name("front") / "libcuda.so.1"
 OVER_FRONT = {"LD_LIBRARY_PATH": f"{FRONT.parent}:{STANDIN}"}
 WAYS = "linked", "dlsym", "address", "address_v2"
+FORMS = 256, "forms"  # only the way that a call takes matters here, so 256 KiB will do
 
 needs_limiter = pytest.mark.skipif(
     SANITIZED, reason="the limiter's dlsym crashes ASan as it starts"
@@ -46,7 +47,7 @@ class TestLimiter:
     def test_it_sees_and_refuses_the_same_copies(
         self, limiter: Path, both: dict[str, str], way: str
     ) -> None:
-        command = PROGRAM, way, "legacy", "forms"
+        command = PROGRAM, way, "legacy", *FORMS
         alone = run(*command, env=preloading(limiter)).stdout
         assert "limiter: cuMemcpy of" in alone and "result 2" in alone
         assert run(*command, env=both).stdout == alone
@@ -80,7 +81,7 @@ class TestFront:
     @pytest.mark.parametrize("stream", ["legacy", "per-thread"])
     @pytest.mark.parametrize("way", WAYS)
     def test_copies_are_tuned(self, tmp_path: Path, way: str, stream: str) -> None:
-        command = PROGRAM, way, stream, "forms"
+        command = PROGRAM, way, stream, *FORMS
         printed, trace = traced(tmp_path, *command, env=OVER_FRONT)
         assert printed == run(*command, env=OVER_FRONT).stdout
         assert kinds(trace) >= {("pageable-h2d", "staged"), ("pageable-d2h", "staged")}
