@@ -35,6 +35,7 @@ static bool fill(const struct launch *launch)
 
 static bool check(const struct launch *launch)
 {
+	static const uint64_t zeros[512];
 	const struct ct_check_arguments *it = launch->argument;
 	const uint64_t *words = view(launch, it->words, it->count * sizeof(*words));
 	struct ct_mailbox *mailbox = view(launch, it->mailbox, sizeof(*mailbox));
@@ -42,9 +43,15 @@ static bool check(const struct launch *launch)
 
 	if (!words || !mailbox || !view(launch, it->scratch, sizeof(*it->scratch)))
 		return false;
-	for (uint64_t i = 0; i < it->count; i++)
-		if (words[i])
+	/* Most of a destination is still zero, which memcmp() sees sooner than a loop. */
+	for (uint64_t first = 0; first < it->count; first += CT_LENGTH(zeros)) {
+		uint64_t count = CT_MIN(CT_LENGTH(zeros), it->count - first);
+
+		if (memcmp(words + first, zeros, count * sizeof(*words)) == 0)
+			continue;
+		for (uint64_t i = first; i < first + count; i++)
 			ct_tally_word(&tally, words[i], it->first + i);
+	}
 	mailbox->tally = tally;
 	charge_pass_over(launch, it->count);
 	return true;
