@@ -13,18 +13,23 @@ def probe(standin, *arguments):
     return json.loads(standin.probe("--format=json", *arguments).stdout)["gpus"]
 
 
+def count_calls(standin):
+    """standin.calls() would take seconds to parse so many."""
+    return standin.log.read_bytes().count(b"\n")
+
+
 def test_a_stored_entry_is_checked_and_keeps_its_choices(standin, policy_path):
     standin.configure(time_budget="3s")
     standin.play(log=True)
     assert probe(standin)[0]["basis"] is None
-    calls, (before,) = len(standin.calls()), read_entries(policy_path).values()
+    calls, (before,) = count_calls(standin), read_entries(policy_path).values()
     (kept,) = policy_path.parent.glob("samples/*")
     samples = kept.read_bytes()
     for seed in 2, 3:
         standin.play(seed=seed, noise_percent=4, log=True)
         (gpu,) = probe(standin)
         assert (gpu["outcome"], gpu["basis"], gpu["changes"]) == ("measured", standin_uuid(0), [])
-        assert len(standin.calls()) < calls / 4
+        assert count_calls(standin) < calls / 4
     (after,) = read_entries(policy_path).values()
     assert decisions(after) == decisions(before) and after["times"] == before["times"]
     assert after["peak_gb_s"] != before["peak_gb_s"] and kept.read_bytes() == samples
