@@ -15,11 +15,11 @@ static const struct {
 	const char *name;
 	double typical_gb_s;
 } rates[CT_RATE_END] = {
-	[CT_RATE_UPLOAD] = { "upload", 7 },          [CT_RATE_DOWNLOAD] = { "download", 12 },
-	[CT_RATE_ALLOC] = { "alloc", 2.5 },          [CT_RATE_REGISTER] = { "register", 3.3 },
-	[CT_RATE_MEMCPY] = { "memcpy", 8 },          [CT_RATE_PREAD] = { "pread", 4.5 },
-	[CT_RATE_FILE_PAGES] = { "file_pages", 25 }, [CT_RATE_NEW_PAGES] = { "new_pages", 1.8 },
-	[CT_RATE_HUGE_PAGES] = { "huge_pages", 5 },
+	[CT_RATE_UPLOAD] = { "upload", 8.5 },     [CT_RATE_DOWNLOAD] = { "download", 13 },
+	[CT_RATE_ALLOC] = { "alloc", 2.8 },       [CT_RATE_REGISTER] = { "register", 3.8 },
+	[CT_RATE_MEMCPY] = { "memcpy", 7 },       [CT_RATE_LONG_MEMCPY] = { "long_memcpy", 9.5 },
+	[CT_RATE_PREAD] = { "pread", 4.5 },       [CT_RATE_FILE_PAGES] = { "file_pages", 30 },
+	[CT_RATE_NEW_PAGES] = { "new_pages", 2 }, [CT_RATE_HUGE_PAGES] = { "huge_pages", 5.5 },
 };
 
 /* The rate that the text gives under this name, or 0. */

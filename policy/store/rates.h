@@ -8,15 +8,16 @@
 #include "policy/policy.h"
 
 enum ct_rate {
-	CT_RATE_UPLOAD,     /* the driver, from pageable memory whose pages are present */
-	CT_RATE_DOWNLOAD,   /* the driver, into such memory */
-	CT_RATE_ALLOC,      /* cuMemHostAlloc() */
-	CT_RATE_REGISTER,   /* cuMemHostRegister() of memory that has no pages yet */
-	CT_RATE_MEMCPY,     /* into pinned memory */
-	CT_RATE_PREAD,      /* from the page cache into pinned memory */
-	CT_RATE_FILE_PAGES, /* the page faults of a file that has just been mapped */
-	CT_RATE_NEW_PAGES,  /* those of new memory */
-	CT_RATE_HUGE_PAGES, /* those of new memory that asks for huge pages */
+	CT_RATE_UPLOAD,      /* the driver, from pageable memory whose pages are present */
+	CT_RATE_DOWNLOAD,    /* the driver, into such memory */
+	CT_RATE_ALLOC,       /* cuMemHostAlloc() */
+	CT_RATE_REGISTER,    /* cuMemHostRegister() of memory that has no pages yet */
+	CT_RATE_MEMCPY,      /* into pinned memory */
+	CT_RATE_LONG_MEMCPY, /* the same, so long that the C library bypasses the cache */
+	CT_RATE_PREAD,       /* from the page cache into pinned memory */
+	CT_RATE_FILE_PAGES,  /* the page faults of a file that has just been mapped */
+	CT_RATE_NEW_PAGES,   /* those of new memory */
+	CT_RATE_HUGE_PAGES,  /* those of new memory that asks for huge pages */
 	CT_RATE_END,
 };
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/rates.h"
 
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,112 +17,116 @@ struct buffers {
 	struct ct_rig *rig;
 	size_t bytes;
 	char *device, *pinned;
-	int file;    /* in memory, with `bytes` in it */
-	char *fresh; /* mapped for one timing */
+	int file; /* in memory, with `bytes` in it */
 };
 
-static void copy(const struct buffers *buffers, void *dst, const void *src)
+static bool copy(const struct buffers *buffers, void *dst, const void *src)
 {
-	ct_rig_call(buffers->rig, cuMemcpyAsync, dst, src, buffers->bytes, buffers->rig->stream);
-	ct_rig_call(buffers->rig, cuStreamSynchronize, buffers->rig->stream);
+	struct ct_rig *rig = buffers->rig;
+
+	return ct_rig_call(rig, cuMemcpyAsync, dst, src, buffers->bytes, rig->stream) &&
+	       ct_rig_call(rig, cuStreamSynchronize, rig->stream);
 }
 
-static void touch(volatile char *memory, size_t bytes, bool writes)
-{
-	for (size_t offset = 0; offset < bytes; offset += CT_LEAST_PAGE_BYTES) {
-		if (writes)
-			memory[offset] = 0;
-		else
-			(void)memory[offset];
-	}
-}
-
-/* False if it failed. `allocated` gets pinned memory that is to be freed. */
-static bool do_work(const struct buffers *buffers, enum ct_rate rate, void **allocated)
+/* False if it failed. `pinned` gets what is to be freed or unregistered. */
+static bool do_work(const struct buffers *buffers, enum ct_rate rate, char *host, void **pinned)
 {
 	size_t bytes = buffers->bytes;
 
 	switch (rate) {
 	case CT_RATE_UPLOAD:
-		copy(buffers, buffers->device, buffers->fresh);
-		return true;
-	case CT_RATE_DOWNLOAD:
-		copy(buffers, buffers->fresh, buffers->device);
-		return true;
+		return copy(buffers, buffers->device, host);
 	case CT_RATE_ALLOC:
-		return ct_cuda.cuMemHostAlloc(allocated, bytes, 0) == CUDA_SUCCESS;
+		return ct_cuda.cuMemHostAlloc(pinned, bytes, 0) == CUDA_SUCCESS;
 	case CT_RATE_REGISTER:
-		return ct_cuda.cuMemHostRegister(buffers->fresh, bytes, 0) == CUDA_SUCCESS;
+		return ct_cuda.cuMemHostRegister(*pinned = host, bytes, 0) == CUDA_SUCCESS;
 	case CT_RATE_MEMCPY:
-		memcpy(buffers->pinned, buffers->fresh, bytes);
+		return memcpy(buffers->pinned, host, bytes);
+	case CT_RATE_LONG_MEMCPY:
+		ct_copy_past_cache(buffers->pinned, host, bytes);
+		ct_copy_fence();
 		return true;
 	case CT_RATE_PREAD:
 		return pread(buffers->file, buffers->pinned, bytes, 0) == (ssize_t)bytes;
-	default:
-		touch(buffers->fresh, bytes, rate != CT_RATE_FILE_PAGES);
+	case CT_RATE_FILE_PAGES:
+		for (size_t offset = 0; offset < bytes; offset += CT_LEAST_PAGE_BYTES)
+			(void)((volatile char *)host)[offset];
 		return true;
+	default:
+		return copy(buffers, host, buffers->device);
 	}
 }
 
-/* A job's data is seldom in the cache, whereas a large cache holds all of the probe's. */
-static void write_past_cache(const struct buffers *buffers, char *memory)
+static double time_work(const struct buffers *buffers, enum ct_rate rate, char *host)
 {
-	ct_copy_past_cache(memory, buffers->rig->sources[CT_PAGEABLE_MEMORY].base, buffers->bytes);
-	ct_copy_fence();
-}
+	double time_us = -ct_now_us();
+	void *pinned;
 
-static char *map(const struct buffers *buffers, enum ct_rate rate)
-{
-	bool is_file = rate == CT_RATE_FILE_PAGES;
-	char *memory =
-		mmap(NULL, buffers->bytes, PROT_READ | PROT_WRITE,
-		     MAP_PRIVATE | (is_file ? 0 : MAP_ANONYMOUS), is_file ? buffers->file : -1, 0);
-
-	if (memory == MAP_FAILED)
-		return NULL;
-	if (rate == CT_RATE_HUGE_PAGES)
-		madvise(memory, buffers->bytes, MADV_HUGEPAGE);
-	if (rate == CT_RATE_UPLOAD || rate == CT_RATE_DOWNLOAD || rate == CT_RATE_MEMCPY) {
-		ct_pages_populate(memory, buffers->bytes);
-		write_past_cache(buffers, memory);
-	}
-	if (rate == CT_RATE_MEMCPY || rate == CT_RATE_PREAD)
-		write_past_cache(buffers, buffers->pinned);
-	return memory;
-}
-
-/* 0 if it failed. */
-static double measure_gb_s(struct buffers buffers, enum ct_rate rate)
-{
-	void *allocated = NULL;
-	double time_us;
-	bool is_done;
-
-	/* This is pinned on top of the rig's own buffers. */
-	if (rate == CT_RATE_ALLOC)
-		buffers.bytes /= 2;
-	buffers.fresh = map(&buffers, rate);
-	if (!buffers.fresh)
-		return 0;
-	time_us = -ct_now_us();
-	is_done = do_work(&buffers, rate, &allocated);
+	if (!do_work(buffers, rate, host, &pinned))
+		return INFINITY;
 	time_us += ct_now_us();
-	if (is_done && rate == CT_RATE_ALLOC)
-		ct_rig_call(buffers.rig, cuMemFreeHost, allocated);
-	if (is_done && rate == CT_RATE_REGISTER)
-		ct_rig_call(buffers.rig, cuMemHostUnregister, buffers.fresh);
-	munmap(buffers.fresh, buffers.bytes);
-	return is_done ? (double)buffers.bytes / 1e3 / time_us : 0;
+	if (rate == CT_RATE_ALLOC)
+		ct_rig_call(buffers->rig, cuMemFreeHost, pinned);
+	if (rate == CT_RATE_REGISTER)
+		ct_rig_call(buffers->rig, cuMemHostUnregister, pinned);
+	return time_us;
 }
 
-static void time_all(const struct buffers *buffers, double gb_s[CT_RATE_END])
+/* A job's pageable data is seldom in the cache, whereas a large cache holds all of the probe's. */
+static double time_on_cold_memory(const struct buffers *buffers, enum ct_rate rate)
 {
-	for (int rate = 0; rate < CT_RATE_END && !buffers->rig->failure; rate++) {
-		double each_gb_s[ROUNDS];
+	struct ct_rig *rig = buffers->rig;
+	double time_us[ROUNDS];
 
-		for (int round = 0; round < ROUNDS; round++)
-			each_gb_s[round] = measure_gb_s(*buffers, rate);
-		gb_s[rate] = ct_median(each_gb_s, ROUNDS);
+	for (int round = 0; round < ROUNDS; round++) {
+		char *host = ct_buffer_next(&rig->destinations[CT_PAGEABLE_MEMORY], buffers->bytes);
+
+		ct_copy_past_cache(host, rig->sources[CT_PAGEABLE_MEMORY].base, buffers->bytes);
+		ct_copy_fence();
+		time_us[round] = time_work(buffers, rate, host);
+	}
+	return ct_median(time_us, ROUNDS);
+}
+
+/* Nothing is unmapped between rounds, or the next would get the same pages back from the cache. */
+static double time_on_new_mappings(const struct buffers *buffers, enum ct_rate rate)
+{
+	int file = rate == CT_RATE_FILE_PAGES ? buffers->file : -1;
+	double time_us[ROUNDS];
+	char *hosts[ROUNDS];
+
+	for (int round = 0; round < ROUNDS; round++) {
+		char *host = mmap(NULL, buffers->bytes, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | (file < 0 ? MAP_ANONYMOUS : 0), file, 0);
+
+		if (rate == CT_RATE_HUGE_PAGES)
+			madvise(host, buffers->bytes, MADV_HUGEPAGE);
+		time_us[round] = host == MAP_FAILED ? INFINITY : time_work(buffers, rate, host);
+		hosts[round] = host;
+	}
+	for (int round = 0; round < ROUNDS; round++)
+		munmap(hosts[round], buffers->bytes);
+	return ct_median(time_us, ROUNDS);
+}
+
+/* New pages are timed by what they add to a download. */
+static void time_all(const struct buffers *all, double gb_s[CT_RATE_END])
+{
+	const unsigned on_new_pages = 1U << CT_RATE_NEW_PAGES | 1U << CT_RATE_HUGE_PAGES;
+	const unsigned mapped = on_new_pages | 1U << CT_RATE_FILE_PAGES | 1U << CT_RATE_REGISTER;
+	double time_us[CT_RATE_END];
+
+	for (int rate = 0; rate < CT_RATE_END && !all->rig->failure; rate++) {
+		struct buffers buffers = *all;
+
+		/* This is pinned on top of the rig's own buffers. */
+		if (rate == CT_RATE_ALLOC)
+			buffers.bytes /= 2;
+		time_us[rate] = mapped & 1U << rate ? time_on_new_mappings(&buffers, rate)
+						    : time_on_cold_memory(&buffers, rate);
+		if (on_new_pages & 1U << rate)
+			time_us[rate] = fmax(time_us[rate] - time_us[CT_RATE_DOWNLOAD], 1);
+		gb_s[rate] = (double)buffers.bytes / 1e3 / time_us[rate];
 	}
 }
 

@@ -20,4 +20,4 @@ def test_the_probe_and_its_replay_store_the_drivers_rates(
     rates = dict(item.split() for item in probed["plain_gb_s"].split(", "))
     # The stand-in moves pageable memory at 12 GB/s.
     assert float(rates["upload"]) == pytest.approx(12, rel=0.1)
-    assert len(rates) == 9
+    assert len(rates) == 10
