@@ -6,6 +6,7 @@ base_libbase_la_SOURCES = \
 	base/format.c base/format.h \
 	base/input.c base/input.h \
 	base/output.c base/output.h \
+	base/phrase.c base/phrase.h \
 	base/quantity.c base/quantity.h \
 	base/text.c base/text.h \
 	base/warning.c base/warning.h \

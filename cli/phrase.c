@@ -8,28 +8,6 @@
 #include "base/format.h"
 #include "base/quantity.h"
 
-struct ct_short_text ct_figure_phrase(double value)
-{
-	struct ct_short_text label;
-
-	snprintf(label.text, sizeof(label.text), "%.*f", (value < 99.95) + (value < 9.995), value);
-	return label;
-}
-
-struct ct_short_text ct_bytes_phrase(size_t bytes)
-{
-	static const char *const units[] = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" };
-	struct ct_short_text label;
-	double value = (double)bytes;
-	size_t unit = 0;
-
-	for (; value >= 1024; unit++)
-		value /= 1024;
-	snprintf(label.text, sizeof(label.text), "%.*g %s", value < 999.5 ? 3 : 4, value,
-		 units[unit]);
-	return label;
-}
-
 struct ct_short_text ct_threshold_phrase(size_t bytes)
 {
 	return bytes == CT_NEVER || bytes == CT_ALWAYS ? ct_threshold_text(bytes)
