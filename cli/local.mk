@@ -44,11 +44,11 @@ cli_copytune_SOURCES = \
 	cli/report/tables.c \
 	cli/report/trace.c cli/report/trace_file.c \
 	cli/run/run.c cli/run/run.h \
-	cli/run/estimate.c \
 	cli/run/policy.c \
 	cli/run/postpone.c cli/run/postpone.h \
 	cli/run/preload.c cli/run/preload.h \
 	cli/run/reporter.c \
+	cli/run/trace_output.c \
 	cli/selection.c cli/selection.h \
 	cli/show/show.c cli/show/show.h \
 	cli/show/json.c \

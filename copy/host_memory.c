@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/host_memory.h"
 
-#include "base/clock.h"
 #include "base/error.h"
 #include "copy/device_policy.h"
 #include "copy/driver/driver.h"
@@ -11,7 +10,7 @@
 #include "copy/host/pool.h"
 #include "copy/plan/choose.h"
 #include "copy/start.h"
-#include "copy/stats/counters.h"
+#include "copy/stats/long_call.h"
 
 /* With any other flag the driver may not write to the pages, or they are not memory at all. */
 #define ORDINARY_FLAGS (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP)
@@ -60,29 +59,38 @@ static struct ct_threads pinning_threads(size_t bytes, bool is_intercepted)
 							    bytes) };
 }
 
-static void report(enum ct_host_call call, size_t bytes, bool is_tuned, double start_us)
+static void begin_call(struct ct_long_call *call, int route, size_t bytes, unsigned threads)
 {
-	if (ct_environment.logs)
-		ct_notice("%s %zu bytes -> %s", call == CT_HOST_ALLOC ? "pinning" : "registering",
-			  bytes, is_tuned ? "threads" : "the driver");
-	if (ct_is_counting)
-		ct_count_host_call(call, bytes, is_tuned, start_us);
+	ct_counters_take_policy();
+	ct_host_call_begin(call, route, bytes, threads);
+}
+
+static void end_call(struct ct_long_call *call, bool is_tuned, bool has_succeeded)
+{
+	call->seen.strategy = is_tuned ? CT_ON_THREADS : CT_UNTUNED;
+	ct_long_call_end(call, has_succeeded);
+	if (ct_environment.logs && has_succeeded)
+		ct_notice("%s %zu bytes -> %s",
+			  call->seen.route == CT_HOST_ALLOC ? "pinning" : "registering",
+			  call->seen.bytes, is_tuned ? "threads" : "the driver");
 }
 
 CUresult ct_host_alloc(void **memory, size_t bytes, unsigned flags, bool is_intercepted)
 {
 	bool only_observes = is_intercepted && ct_environment.only_observes;
 	struct ct_threads threads = pinning_threads(bytes, is_intercepted);
-	double start_us = ct_now_us();
-	bool is_tuned = threads.count;
-	CUresult result = only_observes ? ct_cuda.cuMemHostAlloc(memory, bytes, flags)
-					: ct_pinned_alloc(memory, bytes, flags, threads, &is_tuned);
+	bool is_tuned = ct_pinned_takes(bytes, flags, threads);
+	struct ct_long_call call;
+	CUresult result;
 
-	if (result || !bytes)
-		return result;
-	note_range(*memory, bytes);
-	report(CT_HOST_ALLOC, bytes, is_tuned, start_us);
-	return CUDA_SUCCESS;
+	begin_call(&call, CT_HOST_ALLOC, bytes, is_tuned ? threads.count : 0);
+	call.seen.is_observed = only_observes;
+	result = only_observes ? ct_cuda.cuMemHostAlloc(memory, bytes, flags)
+			       : ct_pinned_alloc(memory, bytes, flags, threads, &is_tuned);
+	end_call(&call, is_tuned, !result && bytes);
+	if (!result && bytes)
+		note_range(*memory, bytes);
+	return result;
 }
 
 CUresult ct_host_free(void *memory)
@@ -97,13 +105,20 @@ CUresult ct_host_free(void *memory)
 CUresult ct_host_register(void *memory, size_t bytes, unsigned flags)
 {
 	struct ct_threads threads = pinning_threads(bytes, true);
-	double start_us = ct_now_us();
 	bool is_tuned = threads.count > 1 && !(flags & ~ORDINARY_FLAGS);
+	struct ct_long_call call;
 	CUresult result;
 
-	if (is_tuned && !ct_environment.only_observes)
-		is_tuned = ct_pages_prefault(memory, bytes, threads);
+	begin_call(&call, CT_HOST_REGISTER, bytes, is_tuned ? threads.count : 0);
+	if (is_tuned)
+		is_tuned = ct_environment.only_observes
+				   ? ct_pages_would_prefault(memory, bytes) && call.seen.threads > 1
+				   : ct_pages_prefault(memory, bytes, threads);
+	/* More CPUs would not help where the pages are present. */
+	if (!is_tuned)
+		call.seen.wanted_threads = 0;
 	result = ct_cuda.cuMemHostRegister(memory, bytes, flags);
+	end_call(&call, is_tuned, !result);
 	/* To the program, our allocations are the driver's, which are not "registered". */
 	if (result == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED &&
 	    ct_pinned_overlaps(memory, bytes))
@@ -112,7 +127,6 @@ CUresult ct_host_register(void *memory, size_t bytes, unsigned flags)
 		return result;
 	if (!(flags & CU_MEMHOSTREGISTER_IOMEMORY))
 		note_range(memory, bytes);
-	report(CT_HOST_REGISTER, bytes, is_tuned, start_us);
 	return CUDA_SUCCESS;
 }
 

@@ -50,6 +50,7 @@ copy_libstrategies_la_SOURCES = \
 	copy/host/helper.c copy/host/helper.h \
 	copy/host/numa.c copy/host/numa.h \
 	copy/host/openmp.c copy/host/openmp.h \
+	copy/host/page_state.c copy/host/page_state.h \
 	copy/host/pages.c copy/host/pages.h \
 	copy/host/parallel.c copy/host/parallel.h \
 	copy/host/parallel_copy.c copy/host/parallel_copy.h \
@@ -95,7 +96,10 @@ copy_libplan_la_SOURCES = \
 # What was counted, which the shared library and the command both print.
 noinst_LTLIBRARIES += copy/libtrace.la
 copy_libtrace_la_SOURCES = \
+	copy/stats/estimate.c copy/stats/estimate.h \
+	copy/stats/routes.h \
 	copy/stats/shared.c copy/stats/shared.h \
+	copy/stats/summary.c copy/stats/summary.h \
 	copy/stats/trace.c copy/stats/trace.h
 
 lib_LTLIBRARIES += copy/libcopytune-cuda.la
@@ -110,13 +114,16 @@ copy_libcopytune_cuda_la_SOURCES = \
 	copy/intercept/host_copies.c copy/intercept/host_copies.h \
 	copy/intercept/intercept.c copy/intercept/intercept.h \
 	copy/intercept/interface.c copy/intercept/interface.h \
+	copy/intercept/long_copies.c copy/intercept/long_copies.h \
 	copy/intercept/passthrough_cache.c copy/intercept/passthrough_cache.h \
 	copy/intercept/promises.c copy/intercept/promises.h \
 	copy/intercept/volumes.c copy/intercept/volumes.h \
 	copy/libcopytune_cuda.c \
 	copy/start.c copy/start.h \
 	copy/stats/counters.c copy/stats/counters.h \
-	copy/stats/nvtx.c copy/stats/nvtx.h
+	copy/stats/long_call.c copy/stats/long_call.h \
+	copy/stats/nvtx.c copy/stats/nvtx.h \
+	copy/stats/own_summary.c copy/stats/own_summary.h
 copy_libcopytune_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(NVTX_CPPFLAGS)
 copy_libcopytune_cuda_la_LIBADD = copy/libplan.la copy/libstrategies.la copy/libtrace.la \
 	policy/libstore.la policy/libcopytune.la

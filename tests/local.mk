@@ -22,6 +22,8 @@ check_PROGRAMS += \
 	tests/copy/host/test_cpu_copy \
 	tests/copy/host/test_cpus \
 	tests/copy/plan/test_planner \
+	tests/copy/stats/test_estimate \
+	tests/copy/stats/test_summary \
 	tests/copy/strategies/test_pack \
 	tests/formats/test_formats \
 	tests/fuzz/test_corpus \
@@ -42,6 +44,8 @@ tests_copy_plan_test_planner_SOURCES = tests/copy/plan/test_planner.c \
 	tests/copy/plan/host.c tests/copy/plan/host.h copy/plan/staging.c
 tests_copy_plan_test_planner_CPPFLAGS = $(AM_CPPFLAGS)
 tests_copy_plan_test_planner_LDADD = copy/libplan.la copy/libbatch.la $(LDADD)
+tests_copy_stats_test_estimate_LDADD = copy/libtrace.la $(LDADD)
+tests_copy_stats_test_summary_LDADD = copy/libtrace.la $(LDADD)
 tests_formats_test_formats_CPPFLAGS = $(with_tests_folder)
 tests_policy_test_ask_CPPFLAGS = $(with_tests_folder)
 tests_policy_test_ask_LDADD = policy/libcopytune.la $(LDADD)

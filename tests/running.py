@@ -3,6 +3,7 @@
 
 import csv
 import os
+import re
 from collections import Counter
 
 from support import BUILD, COPYTUNE, EMULATOR, SANITIZED, STANDIN, emulated, run
@@ -62,3 +63,9 @@ def calls_by_strategy(path, route):
         if row["route"] == route:
             calls[row["strategy"]] += row["calls"]
     return calls
+
+
+def table(summary: str) -> dict[tuple[str, str], int]:
+    """The calls in each line of a summary's table, by its first two cells."""
+    rows = re.findall(r"^  (\S.{24}) (.{9}) +(\d+) ", summary, re.MULTILINE)
+    return {(what.strip(), maker.strip()): int(calls) for what, maker, calls in rows}

@@ -142,7 +142,6 @@ static void answer(const struct start *start, int segment)
 /* All signals stay blocked, since a job's manager may send its own to every process of the job. */
 static _Noreturn void be_reporter(const struct start *start)
 {
-	static char summary[BUFSIZ];
 	struct ct_shared *run = NULL;
 
 	/* First, since SIGKILL to the program's group could leave a half-made segment behind. */
@@ -154,8 +153,6 @@ static _Noreturn void be_reporter(const struct start *start)
 	keep_only_stderr_and(start->folder);
 
 	watch(run);
-	/* In one write, so that the summaries of several ranks do not mix. */
-	setvbuf(stderr, summary, _IOFBF, sizeof(summary));
 	if (run->stage != CT_RUN_OVER)
 		start->report(run);
 	fclose(stderr);

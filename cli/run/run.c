@@ -6,46 +6,37 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/output.h"
+#include "base/clock.h"
 #include "cli/command.h"
+#include "copy/stats/summary.h"
 
 /* As in env(1). */
 #define CANNOT_START 126
 #define NOT_FOUND 127
 
 static const char *observe, *kernel, *trace_path, *quiet;
+static struct ct_trace_output trace_output;
+static double start_us;
 static bool has_gpu;
-
-static bool changed_a_cuda_copy(const struct ct_trace *trace)
-{
-	for (size_t i = 0; i < trace->count; i++)
-		if (!ct_is_host_route(trace->rows[i].route) &&
-		    trace->rows[i].strategy != trace->rows[i].asked)
-			return true;
-	return false;
-}
 
 /* The program's status is the answer, so a failure here is only said. */
 static void explain(const struct ct_shared *shared)
 {
 	const struct ct_counters *counters = &shared->counters;
-	struct ct_trace trace = { .is_observed = observe };
-	struct ct_error error, no_estimate = { "" };
-	int status = ct_trace_from_counters(counters, &trace, &error);
+	double wall_us = ct_clock_us(CLOCK_MONOTONIC) - start_us;
+	struct ct_trace trace;
+	struct ct_error error;
+	int status = ct_trace_from_counters(counters, 1e3 * wall_us, &trace, &error);
 
-	if (changed_a_cuda_copy(&trace) &&
-	    ct_run_estimate(&trace, &counters->gpu, &no_estimate) == 0)
-		*no_estimate.message = '\0';
+	trace.is_observed |= observe != NULL;
 	if (!quiet && (trace.count || counters->contexts))
-		ct_trace_print(&trace);
+		ct_summary_write(stderr, &trace);
 	else if (!quiet && has_gpu && shared->has_other_hook)
 		ct_notice("no CUDA call was seen: " CT_OTHER_HOOK_FORMAT, shared->other_hook);
 	else if (!quiet && has_gpu)
 		ct_notice("the program was not seen to use CUDA");
-	if (!quiet && *no_estimate.message)
-		ct_notice("the time saved is not estimated: %s", no_estimate.message);
 	if (status == 0 && trace_path)
-		status = ct_trace_write(&trace, trace_path, &error);
+		status = ct_trace_output_write(&trace_output, &trace, &error);
 	if (status)
 		ct_notice("%s", error.message);
 	free(trace.rows);
@@ -53,7 +44,7 @@ static void explain(const struct ct_shared *shared)
 
 static int run(struct ct_error *error)
 {
-	int status = trace_path ? ct_output_check(trace_path, error) : 0;
+	int status = trace_path ? ct_trace_output_begin(&trace_output, trace_path, error) : 0;
 	struct ct_shared *shared = NULL;
 
 	if (status)
@@ -66,6 +57,7 @@ static int run(struct ct_error *error)
 		status = ct_fail_memory(error);
 	if (status)
 		return status;
+	start_us = ct_clock_us(CLOCK_MONOTONIC);
 	if (trace_path || (has_gpu && !quiet))
 		status = ct_run_start_reporter(explain, &shared, error);
 	if (status && trace_path)
@@ -84,15 +76,15 @@ const struct ct_command ct_run_command = {
 	.name = "run",
 	.operands = "PROGRAM [ARG]...",
 	.takes_program = true,
-	.summary = "Run a program with its copies tuned, and say what it copied",
+	.summary = "Run a program with its copies tuned, and say what that saved",
 	.options =
 		(const struct ct_option[]){
 			{ "observe", NULL, "change nothing, and estimate what would be saved",
 			  &observe, false },
 			{ "kernel", NULL, "allow the copy kernel where the driver would use no SM",
 			  &kernel, false },
-			{ "trace", "FILE", "keep the counts by route and size, as CSV", &trace_path,
-			  false },
+			{ "trace", "FILE", "keep the counts as CSV; %h is the host, %p the pid",
+			  &trace_path, false },
 			{ "quiet", NULL, "print nothing", &quiet, false },
 			{ 0 },
 		},

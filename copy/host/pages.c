@@ -235,6 +235,17 @@ static enum backing backing_of(uintptr_t start, size_t bytes)
 	return backing;
 }
 
+/* Not for a file on disk: populating would dirty it, and Linux may then refuse to pin it. */
+static bool lacks_pages(void *start, size_t bytes, enum backing backing)
+{
+	return backing != OTHER_MEMORY && ct_page_was_untouched((char *)start + bytes / 2);
+}
+
+bool ct_pages_would_prefault(void *start, size_t bytes)
+{
+	return lacks_pages(start, bytes, backing_of((uintptr_t)start, bytes));
+}
+
 bool ct_pages_prefault(void *start, size_t bytes, struct ct_threads threads)
 {
 	enum backing backing;
@@ -244,12 +255,9 @@ bool ct_pages_prefault(void *start, size_t bytes, struct ct_threads threads)
 	ct_pool_start();
 	if (ct_threads_available(threads) == 1)
 		return false;
-	/*
-	 * Not for a file on disk: populating would dirty it, and Linux may then refuse to pin it.
-	 */
 	backing = backing_of((uintptr_t)start, bytes);
 	if (backing == SHARED_MEMORY)
 		threads.count = CT_MIN(threads.count, MOST_SHARED_PAGE_THREADS);
-	return backing != OTHER_MEMORY && ct_page_was_untouched((char *)start + bytes / 2) &&
+	return lacks_pages(start, bytes, backing) &&
 	       make_small_pages(ct_pages_populate, start, bytes, threads);
 }

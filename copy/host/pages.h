@@ -19,3 +19,6 @@ void *ct_pages_map(size_t bytes, struct ct_threads threads);
 
 /* Makes the pages of a range of the program's own memory, if they are missing. Whether it did. */
 bool ct_pages_prefault(void *start, size_t bytes, struct ct_threads threads);
+
+/* Whether it would, with enough idle CPUs. This makes one page at most. */
+bool ct_pages_would_prefault(void *start, size_t bytes);

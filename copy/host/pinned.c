@@ -144,13 +144,18 @@ static CUresult allocate(void **memory, size_t bytes, unsigned flags, struct ct_
 	return CUDA_SUCCESS;
 }
 
+bool ct_pinned_takes(size_t bytes, unsigned flags, struct ct_threads threads)
+{
+	return threads.count && bytes >= CT_HUGE_PAGE_BYTES && !(flags & ~HONOURED_FLAGS) &&
+	       prepare_context();
+}
+
 CUresult ct_pinned_alloc(void **memory, size_t bytes, unsigned flags, struct ct_threads threads,
 			 bool *is_own)
 {
 	CUresult result = CUDA_ERROR_NOT_SUPPORTED;
 
-	if (memory && threads.count && bytes >= CT_HUGE_PAGE_BYTES && !(flags & ~HONOURED_FLAGS) &&
-	    prepare_context())
+	if (memory && ct_pinned_takes(bytes, flags, threads))
 		result = allocate(memory, bytes, flags, threads);
 	if (is_own)
 		*is_own = result == CUDA_SUCCESS;

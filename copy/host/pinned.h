@@ -16,6 +16,9 @@
 CUresult ct_pinned_alloc(void **memory, size_t bytes, unsigned flags, struct ct_threads threads,
 			 bool *is_own);
 
+/* Whether ct_pinned_alloc() would try to allocate this itself. */
+bool ct_pinned_takes(size_t bytes, unsigned flags, struct ct_threads threads);
+
 /* cuMemFreeHost(), for the driver's allocations and our own. */
 CUresult ct_pinned_free(void *memory);
 

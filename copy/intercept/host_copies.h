@@ -10,8 +10,8 @@ void *ct_intercept_memmove(ct_memmove *plain, void *dst, const void *src, size_t
 ssize_t ct_intercept_pread(ct_pread *plain, int descriptor, void *dst, size_t bytes, off_t offset);
 
 /*
- * If a call with this scanned batch is one long host-to-host copy, it may wait for the stream, as
- * the driver would, and make the copy on threads. False if the driver still has to get the call.
+ * If a call with this scanned batch is one long host-to-host copy, this makes it: on threads after
+ * waiting for the stream as the driver would, or else by the driver. False if it is not made yet.
  */
 bool ct_intercept_host_to_host(const struct ct_driver_call *call, const struct ct_batch *batch,
-			       const struct ct_context *context);
+			       const struct ct_context *context, CUresult *result);

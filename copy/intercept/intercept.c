@@ -7,6 +7,7 @@
 #include "copy/driver/driver.h"
 #include "copy/execute.h"
 #include "copy/intercept/host_copies.h"
+#include "copy/intercept/long_copies.h"
 #include "copy/intercept/passthrough_cache.h"
 #include "copy/intercept/promises.h"
 #include "copy/intercept/volumes.h"
@@ -23,12 +24,22 @@ struct interception {
 	const struct ct_driver_call *call;
 	struct ct_batch batch; /* the call's, scanned */
 	struct ct_counted counted;
+	struct ct_long_call *long_call; /* while it is being counted as one; else NULL */
 	bool was_passed_on;
-	bool lacks_route;     /* and nothing else is in the way */
-	bool may_change_soon; /* whether similar calls are passed on */
-	bool depends_on_source;
+	bool lacks_route;      /* and nothing else is in the way */
+	bool may_change_soon;  /* whether similar calls are passed on */
+	bool needs_inspection; /* similar calls must not be passed on unseen */
 	bool is_in_run;
 };
+
+static void count(const struct interception *it, int strategy, double start_us)
+{
+	if (it->long_call)
+		it->long_call->seen.strategy = strategy;
+	else if (ct_is_counting)
+		ct_count_call(&it->batch, it->counted.route, it->call->strategy, strategy,
+			      start_us);
+}
 
 /* Makes the program's own call. `start_us` is when copytune began to copy, or now. */
 static CUresult pass_on(struct interception *it, const char *reason, double start_us)
@@ -42,9 +53,8 @@ static CUresult pass_on(struct interception *it, const char *reason, double star
 						 .reason = reason });
 	it->was_passed_on = true;
 	result = it->call->run(it->call);
-	if (ct_is_counting && result == CUDA_SUCCESS)
-		ct_count_call(&it->batch, it->counted.route, it->call->strategy,
-			      it->counted.strategy, start_us);
+	if (result == CUDA_SUCCESS)
+		count(it, it->counted.strategy, start_us);
 	return result;
 }
 
@@ -71,7 +81,7 @@ static CUresult run_plans(struct interception *it, struct ct_planner *planner)
 		bool is_timed = ct_sample_begin(&plan, call);
 
 		it->may_change_soon = plan.may_change_soon;
-		it->depends_on_source = plan.decision.depends_on_source;
+		it->needs_inspection = plan.decision.depends_on_source;
 		result = pass_on(it, plan.reason, start_us);
 		ct_sample_end(&plan, call, is_timed, result);
 		return result;
@@ -80,9 +90,8 @@ static CUresult run_plans(struct interception *it, struct ct_planner *planner)
 		result = execute(&plan, call);
 		if (result)
 			break;
-		if (ct_is_counting && plan.counted_batch)
-			ct_count_call(&it->batch, it->counted.route, it->call->strategy,
-				      plan.counted_strategy, start_us);
+		if (plan.counted_batch)
+			count(it, plan.counted_strategy, start_us);
 	}
 	if (result != CT_WOULD_FAULT && result != CT_WOULD_BLOCK)
 		return result;
@@ -170,30 +179,72 @@ static const char *inspect(struct interception *it, struct ct_context *context,
 				     constraints);
 }
 
-static CUresult intercept(struct interception *it)
+static CUresult plan_and_run(struct interception *it, const struct ct_context *context,
+			     const struct ct_constraints *constraints)
 {
-	struct ct_constraints constraints;
 	struct ct_planner planner;
-	struct ct_context context;
-	const char *obstacle = inspect(it, &context, &constraints);
+	bool would_be_staged;
 	CUresult result;
 
-	if (it->lacks_route && ct_intercept_host_to_host(it->call, &it->batch, &context))
-		return CUDA_SUCCESS;
-	if (obstacle) {
-		/* With no route the obstacle may be a passing one, such as a capture. */
-		it->may_change_soon = !it->counted.route;
-		return pass_on(it, obstacle, ct_now_us());
-	}
-	constraints.is_in_run = it->is_in_run;
-	ct_planner_init(&planner, &context, it->call->stream, &constraints, &it->batch);
+	ct_planner_init(&planner, context, it->call->stream, constraints, &it->batch);
+	would_be_staged =
+		it->long_call && ct_long_copy_foresee(it->long_call, &planner.call, &it->batch);
 	if (ct_environment.only_observes) {
-		it->counted.strategy = (unsigned char)ct_plan_foresee(&planner.call, &it->batch);
+		if (!it->long_call)
+			it->counted.strategy =
+				(unsigned char)ct_plan_foresee(&planner.call, &it->batch);
+		else if (would_be_staged)
+			it->counted.strategy = COPYTUNE_STRATEGY_STAGED;
 		result = pass_on(it, "copytune only observes", ct_now_us());
 	} else {
 		result = run_plans(it, &planner);
 	}
 	ct_planner_free(&planner);
+	return result;
+}
+
+/* Whether only the lack of `copytune run --kernel` keeps the copy kernel from this batch. */
+static bool needs_kernel_option(const struct interception *it)
+{
+	return it->batch.count > 1 && !ct_environment.always_kernel &&
+	       ct_environment.strategies & 1U << COPYTUNE_STRATEGY_KERNEL &&
+	       it->call->contract != CT_SYNCHRONOUS && it->call->contract != CT_DURING_CALL &&
+	       !ct_batch_volume(&it->batch);
+}
+
+static CUresult intercept(struct interception *it)
+{
+	struct ct_constraints constraints;
+	struct ct_long_call long_call;
+	struct ct_context context;
+	const char *obstacle = inspect(it, &context, &constraints);
+	int route = it->counted.route;
+	CUresult result;
+
+	if (it->lacks_route && ct_intercept_host_to_host(it->call, &it->batch, &context, &result))
+		return result;
+	if (ct_is_counting && ct_route_is_pageable(route) &&
+	    it->batch.total_bytes >= CT_LONG_COPY_BYTES) {
+		ct_long_copy_begin(&long_call,
+				   ct_describe_call(&it->batch, route, it->call->strategy),
+				   &context, it->call->stream);
+		it->long_call = &long_call;
+	}
+	if (obstacle) {
+		/* With no route the obstacle may be a passing one, such as a capture. */
+		it->may_change_soon = !route;
+		result = pass_on(it, obstacle, ct_now_us());
+		if (ct_is_counting && result == CUDA_SUCCESS && needs_kernel_option(it))
+			ct_count_kernel_gain(&it->batch, route, it->call->strategy);
+	} else {
+		constraints.is_in_run = it->is_in_run;
+		result = plan_and_run(it, &context, &constraints);
+	}
+	if (it->long_call) {
+		ct_long_copy_end(&long_call, result == CUDA_SUCCESS);
+		it->long_call = NULL;
+		it->needs_inspection = true;
+	}
 	return result;
 }
 
@@ -211,7 +262,7 @@ static CUresult intercept_single_copy(struct interception *it)
 		result = pass_on(it, "a similar copy has just been left to it", now_us);
 	} else {
 		result = intercept(it);
-		if (result == CUDA_SUCCESS && it->was_passed_on && !it->depends_on_source)
+		if (result == CUDA_SUCCESS && it->was_passed_on && !it->needs_inspection)
 			ct_passthrough_add(key, now_us, it->counted, it->may_change_soon);
 	}
 	if (is_long && ct_route_is_pageable(it->counted.route))
@@ -291,9 +342,7 @@ static CUresult intercept_each_operation(const struct ct_driver_call *call)
 	}
 	if (!stage_each(&it, true))
 		return pass_on(&it, "one of its operations cannot be staged now", start_us);
-	if (ct_is_counting)
-		ct_count_call(&it.batch, it.counted.route, call->strategy, COPYTUNE_STRATEGY_STAGED,
-			      start_us);
+	count(&it, COPYTUNE_STRATEGY_STAGED, start_us);
 	return CUDA_SUCCESS;
 }
 
@@ -338,7 +387,7 @@ void ct_intercept_new_context(CUcontext handle)
 	if (ct_cuda.cuCtxPushCurrent(handle))
 		return;
 	if (ct_cuda.cuCtxGetDevice(&device) == CUDA_SUCCESS) {
-		ct_count_context(device);
+		ct_count_context();
 		if (has_policy(device) && !ct_environment.only_observes &&
 		    ct_promises_allow_kernel(device))
 			copytune_load_kernel(CU_STREAM_LEGACY);

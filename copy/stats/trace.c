@@ -4,51 +4,50 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "base/output.h"
+#include "base/quantity.h"
 
 static const char *const column_names[CT_TRACE_COLUMN_END] = {
-	NULL,    "route",  "asked", "strategy", "up_to_bytes",
-	"calls", "copies", "bytes", "host_ns",  "saved_ns",
+	NULL,     "route", "asked",   "strategy", "up_to_bytes", "calls",
+	"copies", "bytes", "host_ns", "saved_ns", "moving_ns",
 };
 
 const struct ct_words ct_trace_columns = CT_WORDS("column", column_names);
 
-/* The strategies of a host call: the function that the program called, or copytune's threads. */
-enum {
-	UNTUNED = 1,
-	THREADS
-};
-
-static const char *const driver_names[] = { [UNTUNED] = "driver", [THREADS] = "threads" };
-static const char *const libc_names[] = { [UNTUNED] = "libc", [THREADS] = "threads" };
+static const char *const driver_names[] = { [CT_UNTUNED] = "driver", [CT_ON_THREADS] = "threads" };
+static const char *const libc_names[] = { [CT_UNTUNED] = "libc", [CT_ON_THREADS] = "threads" };
 static const struct ct_words driver_or_threads = CT_WORDS("strategy", driver_names);
 static const struct ct_words libc_or_threads = CT_WORDS("strategy", libc_names);
 
-static const struct ct_trace_route host_routes[CT_HOST_CALL_END] = {
-	[CT_HOST_ALLOC] = { "host-alloc", "allocating pinned memory", &driver_or_threads },
-	[CT_HOST_REGISTER] = { "host-register", "registering host memory", &driver_or_threads },
-	[CT_HOST_MEMCPY] = { "memcpy", "copying within host memory", &libc_or_threads },
-	[CT_HOST_PREAD] = { "pread", "reading files into pinned memory", &libc_or_threads },
+static const struct ct_trace_route routes[CT_TRACE_ROUTE_END] = {
+	/* The route was not looked for, or is none that copytune measures. */
+	[COPYTUNE_ROUTE_UNKNOWN] = { "other", "other copies", &ct_strategies },
+	[COPYTUNE_ROUTE_D2D] = { .phrase = "device-to-device" },
+	[COPYTUNE_ROUTE_H2D] = { .phrase = "host-to-device, pinned" },
+	[COPYTUNE_ROUTE_D2H] = { .phrase = "device-to-host, pinned" },
+	[COPYTUNE_ROUTE_PAGEABLE_H2D] = { .phrase = "host-to-device, pageable" },
+	[COPYTUNE_ROUTE_PAGEABLE_D2H] = { .phrase = "device-to-host, pageable" },
+	[CT_HOST_ALLOC] = { "host-alloc", "pinning, cudaHostAlloc", &driver_or_threads },
+	[CT_HOST_REGISTER] = { "host-register", "pinning, cudaHostRegister", &driver_or_threads },
+	[CT_HOST_MEMCPY] = { "memcpy", "filling pinned, memcpy", &libc_or_threads },
+	[CT_HOST_PREAD] = { "pread", "filling pinned, pread", &libc_or_threads },
+	[CT_HOST_TO_HOST] = { "h2h", "host-to-host", &driver_or_threads },
 };
 
 struct ct_trace_route ct_trace_route(int route)
 {
-	if (ct_is_host_route(route))
-		return host_routes[route - CT_ROUTE_END];
-	/* The route was not looked for, or is none that copytune measures. */
-	if (route == COPYTUNE_ROUTE_UNKNOWN)
-		return (struct ct_trace_route){ "other", "other copies, left to the driver",
-						&ct_strategies };
-	return (struct ct_trace_route){ ct_route_table[route].name, ct_route_table[route].phrase,
+	if (routes[route].name)
+		return routes[route];
+	return (struct ct_trace_route){ ct_route_table[route].name, routes[route].phrase,
 					&ct_strategies };
 }
 
-static void accumulate(struct ct_trace_row *sum, const struct ct_trace_row *row)
+void ct_trace_accumulate(struct ct_trace_row *sum, const struct ct_trace_row *row)
 {
 	sum->calls += row->calls;
 	sum->copies += row->copies;
 	sum->bytes += row->bytes;
 	sum->host_ns += row->host_ns;
+	sum->moving_ns += row->moving_ns;
 	if (!isnan(row->saved_ns))
 		sum->saved_ns = row->saved_ns + (isnan(sum->saved_ns) ? 0 : sum->saved_ns);
 }
@@ -60,7 +59,7 @@ bool ct_trace_add(struct ct_trace *trace, const struct ct_trace_row *row)
 	for (size_t i = trace->count; i-- > 0;) {
 		if (rows[i].route == row->route && rows[i].asked == row->asked &&
 		    rows[i].strategy == row->strategy && rows[i].up_to_bytes == row->up_to_bytes) {
-			accumulate(&rows[i], row);
+			ct_trace_accumulate(&rows[i], row);
 			return true;
 		}
 	}
@@ -72,170 +71,148 @@ bool ct_trace_add(struct ct_trace *trace, const struct ct_trace_row *row)
 	return true;
 }
 
-static bool add_cell(const struct ct_counts *counts, int size_class, struct ct_trace_row row,
-		     struct ct_trace *trace)
-{
-	row.up_to_bytes = (size_t)1 << size_class;
-	row.calls = counts->calls;
-	row.copies = counts->copies;
-	row.bytes = counts->bytes;
-	row.host_ns = counts->host_ns;
-	row.saved_ns = NAN;
-	return !row.calls || ct_trace_add(trace, &row);
-}
-
-static bool add_copies(const struct ct_counters *counters, int route, int asked, int strategy,
-		       struct ct_trace *trace)
-{
-	struct ct_trace_row row = { .route = route, .asked = asked, .strategy = strategy };
-	bool added = true;
-
-	for (int size = 0; size < CT_SIZE_CLASSES; size++)
-		for (int shard = 0; shard < CT_COUNTER_SHARDS; shard++)
-			added &= add_cell(
-				&counters->cells[shard][route][asked - 1][strategy - 1][size], size,
-				row, trace);
-	return added;
-}
-
-static bool add_host_calls(const struct ct_counters *counters, int call, bool is_tuned,
-			   struct ct_trace *trace)
-{
-	struct ct_trace_row row = { .route = CT_ROUTE_END + call,
-				    .asked = UNTUNED,
-				    .strategy = is_tuned ? THREADS : UNTUNED };
-	bool added = true;
-
-	for (int size = 0; size < CT_SIZE_CLASSES; size++)
-		added &= add_cell(&counters->host_cells[call][is_tuned][size], size, row, trace);
-	return added;
-}
-
-int ct_trace_from_counters(const struct ct_counters *counters, struct ct_trace *trace,
-			   struct ct_error *error)
-{
-	bool added = true;
-
-	trace->is_observed |= counters->is_observed;
-	ct_error_set(&trace->reason, "%.*s", (int)sizeof(counters->reason.message) - 1,
-		     counters->reason.message);
-	for (int route = 0; route < CT_ROUTE_END; route++)
-		for (int asked = 1; asked < CT_ASKED_END; asked++)
-			ct_for_each_strategy(strategy)
-				added &= add_copies(counters, route, asked, strategy, trace);
-	for (int call = 0; call < CT_HOST_CALL_END; call++) {
-		added &= add_host_calls(counters, call, false, trace);
-		added &= add_host_calls(counters, call, true, trace);
-	}
-	return added ? 0 : ct_fail_memory(error);
-}
-
-struct ct_trace_row ct_trace_sum(const struct ct_trace *trace, int route, int strategy)
-{
-	struct ct_trace_row sum = { .route = route, .strategy = strategy, .saved_ns = NAN };
-
-	for (size_t i = 0; i < trace->count; i++)
-		if (trace->rows[i].route == route && trace->rows[i].strategy == strategy)
-			accumulate(&sum, &trace->rows[i]);
-	return sum;
-}
-
-struct ct_trace_row ct_trace_total(const struct ct_trace *trace, bool of_host_calls)
+struct ct_trace_row ct_trace_total(const struct ct_trace *trace)
 {
 	struct ct_trace_row total = { .saved_ns = NAN };
 
 	for (size_t i = 0; i < trace->count; i++)
-		if (ct_is_host_route(trace->rows[i].route) == of_host_calls)
-			accumulate(&total, &trace->rows[i]);
+		ct_trace_accumulate(&total, &trace->rows[i]);
 	return total;
 }
 
-static int by_falling_time(const void *left, const void *right)
+static struct ct_trace_row counted_row(const struct ct_counts *counts)
 {
-	const struct ct_trace_row *a = left, *b = right;
-
-	return CT_COMPARE(b->host_ns, a->host_ns);
+	return (struct ct_trace_row){ .calls = counts->calls,
+				      .bytes = counts->bytes,
+				      .host_ns = counts->host_ns };
 }
 
-static void print_sum(const struct ct_trace_row *sum, const char *route, const char *strategy,
-		      bool has_estimates)
+/* Each call is taken to be like the mean of its cell. */
+static void add_quick_calls(const struct ct_counts *counts, const struct ct_host_rates *rates,
+			    struct ct_trace_row *sum)
 {
-	fprintf(stderr, "%-13s %-9s %10zu %12.1f %11.1f", route, strategy, sum->calls,
-		(double)sum->bytes / CT_MIB, (double)sum->host_ns / 1e6);
-	if (has_estimates && !isnan(sum->saved_ns))
-		fprintf(stderr, " %11.1f", fabs(sum->saved_ns) < 5e4 ? 0 : sum->saved_ns / 1e6);
-	fputc('\n', stderr);
-}
+	struct ct_seen_call call = { sum->route, sum->asked, sum->strategy, .copies = 1 };
+	struct ct_trace_row row = counted_row(counts);
 
-static void print_table(const struct ct_trace *trace, bool of_host_calls)
-{
-	struct ct_trace_row sums[CT_TRACE_ROUTE_END * CT_STRATEGY_END],
-		total = ct_trace_total(trace, of_host_calls);
-	bool has_estimates = !isnan(total.saved_ns);
-	size_t count = 0;
-
-	if (!total.calls)
+	if (!row.calls)
 		return;
-	for (int route = 0; route < CT_TRACE_ROUTE_END; route++) {
-		ct_for_each_strategy(strategy) {
-			sums[count] = ct_trace_sum(trace, route, strategy);
-			count += sums[count].calls && ct_is_host_route(route) == of_host_calls;
-		}
-	}
-	qsort(sums, count, sizeof(*sums), by_falling_time);
-	fprintf(stderr, "%-13s %-9s %10s %12s %11s%s\n", of_host_calls ? "host call" : "route",
-		trace->is_observed ? "would use" : "strategy", "calls", "MiB", "host ms",
-		!has_estimates       ? ""
-		: trace->is_observed ? " would save*"
-				     : "   saved ms*");
-	for (size_t i = 0; i < count; i++) {
-		struct ct_trace_route route = ct_trace_route(sums[i].route);
-
-		print_sum(&sums[i], route.name, ct_word_name(route.strategies, sums[i].strategy),
-			  has_estimates);
-	}
-	/* A sum of pinned bytes and copied bytes would mean nothing. */
-	if (!of_host_calls)
-		print_sum(&total, "total", "", has_estimates);
-	if (has_estimates)
-		fputs("* An estimate in ms, from the probe's times on an idle GPU.\n", stderr);
+	call.bytes = row.bytes / row.calls;
+	call.host_us = call.share_us = (double)row.host_ns / 1e3 / (double)row.calls;
+	row.copies = row.calls;
+	row.moving_ns = 1e3 * (double)row.calls * ct_estimate_call(rates, &call).moving_us;
+	ct_trace_accumulate(sum, &row);
 }
 
-void ct_trace_print(const struct ct_trace *trace)
+static bool add_rows(const struct ct_counters *counters, int route, int asked, int strategy,
+		     struct ct_trace *trace)
 {
-	print_table(trace, false);
-	print_table(trace, true);
-	if (!trace->count)
-		ct_notice("the program used CUDA, but made no copy by a call that copytune sees; "
-			  "see copytune(1)");
-	if (trace->is_observed)
-		ct_notice("only observed: the driver made every copy");
-	if (*trace->reason.message)
-		ct_notice("no policy applied: %s", trace->reason.message);
+	int shards = strategy == asked && !ct_is_host_route(route) ? CT_COUNTER_SHARDS : 0;
+	bool added = true;
+
+	for (int size = 0; size < CT_SIZE_CLASSES; size++) {
+		const struct ct_estimated_counts *cell =
+			&counters->estimated[route][asked - 1][strategy - 1][size];
+		struct ct_trace_row row = counted_row(&cell->counts);
+
+		row.route = route;
+		row.asked = asked;
+		row.strategy = strategy;
+		row.up_to_bytes = (size_t)1 << size;
+		row.copies = cell->copies;
+		row.moving_ns = (double)cell->moving_ns;
+		row.saved_ns = (double)cell->saved_ns;
+		for (int shard = 0; shard < shards; shard++)
+			add_quick_calls(&counters->quick[shard][route][asked - 1][size],
+					&counters->rates, &row);
+		added &= !row.calls || ct_trace_add(trace, &row);
+	}
+	return added;
 }
 
-int ct_trace_write(const struct ct_trace *trace, const char *path, struct ct_error *error)
+/*
+ * Ranks that run side by side take, and save, the same wall time together. But processes that copy
+ * little must not dilute the time of one that copies much.
+ */
+static void divide_among_processes(const struct ct_counters *counters, struct ct_trace *trace)
 {
-	struct ct_draft draft;
+	double span_ns = (double)(counters->last_ns - counters->first_ns);
+	double side_by_side = (double)counters->spans_ns / CT_MAX(span_ns, 1);
+	double like_busiest =
+		ct_trace_total(trace).moving_ns / (double)CT_MAX(counters->busiest_ns, 1);
 
-	if (ct_draft_begin(&draft, path, false, error))
-		return EX_CANTCREAT;
-	fprintf(draft.stream, "# trace: 1\n# written_by: " PACKAGE_STRING "\n# observed: %s\n",
+	trace->processes = CT_MAX(CT_MIN(side_by_side, like_busiest), 1);
+	for (size_t i = 0; i < trace->count; i++) {
+		trace->rows[i].moving_ns /= trace->processes;
+		trace->rows[i].saved_ns /= trace->processes;
+	}
+	trace->cpu_gain_ns = (double)counters->cpu_gain_ns / trace->processes;
+	trace->kernel_gain_ns = (double)counters->kernel_gain_ns / trace->processes;
+}
+
+static long number_in(const char *variable)
+{
+	const char *text = secure_getenv(variable);
+	struct ct_error unused;
+	size_t number;
+
+	return text && !ct_parse_count(text, &number, &unused) && number <= INT_MAX ? (long)number
+										    : -1;
+}
+
+/* torchrun, Open MPI, MPICH and Slurm. Each may be started by a later one, whose variables stay. */
+static void find_rank(struct ct_trace *trace)
+{
+	static const char *const variables[][2] = {
+		{ "RANK", "WORLD_SIZE" },
+		{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE" },
+		{ "PMI_RANK", "PMI_SIZE" },
+		{ "SLURM_PROCID", "SLURM_NTASKS" },
+	};
+
+	trace->rank = -1;
+	for (size_t i = 0; i < CT_LENGTH(variables) && trace->rank < 0; i++) {
+		trace->rank = number_in(variables[i][0]);
+		trace->ranks = number_in(variables[i][1]);
+	}
+}
+
+int ct_trace_from_counters(const struct ct_counters *counters, double wall_ns,
+			   struct ct_trace *trace, struct ct_error *error)
+{
+	bool added = true;
+
+	*trace = (struct ct_trace){ .is_observed = counters->is_observed,
+				    .wall_ns = wall_ns,
+				    .has_measured_rates = counters->rates.are_measured };
+	ct_error_set(&trace->reason, "%.*s", (int)sizeof(counters->reason.message) - 1,
+		     counters->reason.message);
+	for (int route = 0; route < CT_TRACE_ROUTE_END; route++)
+		for (int asked = 1; asked < CT_ASKED_END; asked++)
+			ct_for_each_strategy(strategy)
+				added &= add_rows(counters, route, asked, strategy, trace);
+	divide_among_processes(counters, trace);
+	find_rank(trace);
+	return added ? 0 : ct_fail_memory(error);
+}
+
+void ct_trace_print(FILE *out, const struct ct_trace *trace)
+{
+	fprintf(out, "# trace: 1\n# written_by: " PACKAGE_STRING "\n# observed: %s\n",
 		trace->is_observed ? "true" : "false");
+	if (trace->rank >= 0)
+		fprintf(out, "# rank: %ld\n", trace->rank);
+	if (trace->wall_ns > 0)
+		fprintf(out, "# wall_ns: %.0f\n", trace->wall_ns);
 	for (int column = 1; column < CT_TRACE_COLUMN_END; column++)
-		fprintf(draft.stream, "%s%c", column_names[column],
+		fprintf(out, "%s%c", column_names[column],
 			column + 1 < CT_TRACE_COLUMN_END ? ',' : '\n');
 	for (const struct ct_trace_row *row = trace->rows; row < trace->rows + trace->count;
 	     row++) {
 		struct ct_trace_route route = ct_trace_route(row->route);
 
-		fprintf(draft.stream, "%s,%s,%s,%zu,%zu,%zu,%zu,%zu,", route.name,
+		fprintf(out, "%s,%s,%s,%zu,%zu,%zu,%zu,%zu,%.0f,%.0f\n", route.name,
 			ct_word_name(route.strategies, row->asked),
 			ct_word_name(route.strategies, row->strategy), row->up_to_bytes, row->calls,
-			row->copies, row->bytes, row->host_ns);
-		if (!isnan(row->saved_ns))
-			fprintf(draft.stream, "%.0f", row->saved_ns);
-		fputc('\n', draft.stream);
+			row->copies, row->bytes, row->host_ns, row->saved_ns, row->moving_ns);
 	}
-	return ct_draft_commit(&draft, error);
 }

@@ -202,7 +202,7 @@ def test_a_program_with_a_sanitizer(
 
 class TestHostToHost:
     def count(self, folder: Path, *command: object, **env: object) -> Counter[str]:
-        return outcome_of(*traced(folder, *command, env={**WITH_HELPERS, **env})).memcpy
+        return calls_by_strategy(traced(folder, *command, env={**WITH_HELPERS, **env})[1], "h2h")
 
     def test_a_copy_waits_for_its_stream(self, standin: Standin, tmp_path: Path) -> None:
         tuned = self.count(tmp_path, HOST_TO_HOST, "singles")["threads"]
@@ -220,5 +220,5 @@ class TestHostToHost:
         assert len(standin.calls("loop")) == 9
 
     def test_observing_leaves_them_to_the_driver(self, standin: Standin, tmp_path: Path) -> None:
-        self.count(tmp_path, "--observe", HOST_TO_HOST, "singles")
+        assert self.count(tmp_path, "--observe", HOST_TO_HOST, "singles")["threads"] > 4
         assert len(standin.calls("loop")) == 9

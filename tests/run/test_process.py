@@ -14,10 +14,11 @@ from typing import Any
 
 import pytest
 from copying import staged
-from running import UPLOAD, kinds, preloading, tuned
+from running import UPLOAD, kinds, preloading, read_trace, tuned
 from support import COPYTUNE, run, write_policy
 
 STAGED = {("pageable-h2d", "staged")}
+STAGED_ROW = "host-to-device, pageable  staged"
 COPY = shlex.join(map(str, UPLOAD)) + " >/dev/null"
 NO_CUDA = "copytune: the program was not seen to use CUDA\n"
 NAMESPACES = "unshare", "--map-root-user", "--ipc", "--pid", "--fork", "--mount-proc"
@@ -138,7 +139,7 @@ def test_a_killed_program_is_reported_and_leaves_nothing(
     process.stdout.readline()
     assert has_segment(reporter := reporter_of(trace))
     send(process.pid, number)
-    assert b"pageable-h2d  staged" in read_to_end(process.stderr.fileno())
+    assert STAGED_ROW.encode() in read_to_end(process.stderr.fileno())
     assert process.wait() == -number
     assert kinds(trace) == STAGED
     eventually(lambda: not has_segment(reporter) and not reporter_of(trace))
@@ -155,7 +156,7 @@ def test_the_report_is_there_when_the_wait_returns(
     with (log := tmp_path / "log").open("w") as file:
         assert start(*program, stdout=file, stderr=file).wait() == 0
     assert kinds(trace) == STAGED
-    assert log.read_text().startswith(run(*program).stdout + "route ")
+    assert log.read_text().startswith(run(*program).stdout + "copytune: ")
 
 
 @pytest.mark.parametrize("kind", ["pipe", "socket"])
@@ -204,7 +205,7 @@ def test_a_daemon_holds_nothing_up(start: Start, trace: Path) -> None:
 )
 def test_the_report_waits_for_the_end(trace: Path, code: str) -> None:
     later = f"def later(): time.sleep(0.2); os.execlp('sh', 'sh', '-c', {'sleep 0.1; ' + COPY!r})\n"
-    assert "pageable-h2d  staged" in tuned("--trace", trace, *python(later + code)).stderr
+    assert STAGED_ROW in tuned("--trace", trace, *python(later + code)).stderr
     assert kinds(trace) == STAGED
 
 
@@ -255,7 +256,7 @@ def test_nested_runs_each_count(trace: Path, tmp_path: Path, between: tuple[str,
     inner = tmp_path / "inner.csv"
     tuned("--trace", trace, *between, COPYTUNE, "run", "--observe", "--trace", inner, *UPLOAD)
     assert kinds(trace) == STAGED
-    assert trace.read_text() == inner.read_text()
+    assert read_trace(trace) == read_trace(inner)
 
 
 def test_a_program_that_is_not_found_is_not_reported(trace: Path) -> None:

@@ -7,8 +7,18 @@ import signal
 
 import pytest
 from copying import SIZES, Batch, always, staged, submit
-from running import PRELOAD, UPLOAD, UPLOAD_BYTES, preloading, read_trace, tuned
-from support import COPYTUNE, MIB, RECORDINGS, copytune, emulated, run, write_policy
+from running import PRELOAD, UPLOAD, UPLOAD_BYTES, preloading, read_trace, table, tuned
+from support import (
+    COPYTUNE,
+    MIB,
+    RECORDINGS,
+    WITH_HELPERS,
+    copytune,
+    emulated,
+    needs_two_cpus,
+    run,
+    write_policy,
+)
 
 TRACE = """# trace: 1
 # observed: false
@@ -17,6 +27,7 @@ pageable-h2d,loop,staged,8388608,1200,1200,7549747200,250000000,600000000
 d2d,batch,kernel,4096,10,640,2621440,90000,-1500
 other,loop,loop,8,3000,3000,24000,6000000,
 """
+STAGED = "host-to-device, pageable", "staged"
 HOST_ROWS = """host-alloc,driver,threads,1073741824,2,0,2147483648,90000000,
 host-register,driver,driver,4096,1,0,4096,1000000,
 memcpy,libc,threads,16777216,5,5,83886080,4000000,
@@ -30,43 +41,15 @@ def trace(standin, policy_path, tmp_path):
     return tmp_path / "trace.csv"
 
 
-def table(text):
-    """The calls in each line of a summary."""
-    rows = re.findall(r"^(\S+) +([a-z]*) +(\d+) +[\d.]+ ", text, re.MULTILINE)
-    return {(route, strategy): int(calls) for route, strategy, calls in rows}
-
-
 def test_children_add_up_and_a_killed_one_loses_nothing(trace):
     upload = shlex.join(map(str, UPLOAD))
     script = f"{upload} upload; {upload} death; exec {upload} death"
     result = tuned("--trace", trace, "sh", "-c", script, status=-signal.SIGKILL)
-    assert table(result.stderr) == {("pageable-h2d", "staged"): 4, ("total", ""): 4}
+    assert table(result.stderr) == {STAGED: 4}
     (row,) = read_trace(trace)
-    assert row.pop("host_ns") > 0
-    assert list(row.values()) == [
-        "pageable-h2d",
-        "loop",
-        "staged",
-        8 << 20,
-        4,
-        4,
-        4 * UPLOAD_BYTES,
-        "",
-    ]
-    assert "not estimated: the policy's samples are not beside it" in result.stderr
-
-
-@pytest.mark.parametrize(("options", "title"), [([], "saved ms*"), (["--observe"], "would save*")])
-def test_the_saving_is_estimated_from_the_probe(standin, policy_path, tmp_path, options, title):
-    standin.configure(routes="pageable-h2d")
-    standin.probe()
-    trace = tmp_path / "trace.csv"
-    result = tuned(*options, "--trace", trace, *UPLOAD)
-    assert title in result.stderr
-    assert "* An estimate" in result.stderr
-    # The stand-in moves pageable memory at 12 GB/s, over a link of 52.
-    (row,) = read_trace(trace)
-    assert row["saved_ns"] == pytest.approx(UPLOAD_BYTES * (1 / 12 - 1 / 52), rel=0.25)
+    assert row.pop("host_ns") >= row.pop("moving_ns") > 0
+    assert row.pop("saved_ns") > 0
+    assert list(row.values()) == ["pageable-h2d", "loop", "staged", 8 << 20, 4, 4, 4 * UPLOAD_BYTES]
 
 
 def test_cuda_with_no_copies_is_said(trace):
@@ -86,7 +69,8 @@ def test_a_trace_that_cannot_be_written_is_refused_at_once(trace, tmp_path):
 def test_a_summary_with_the_bare_library(trace, tmp_path):
     assert run(*UPLOAD, env=preloading(PRELOAD)).stderr == ""
     result = run(*UPLOAD, env={**preloading(PRELOAD), "COPYTUNE_SUMMARY": 1})
-    assert table(result.stderr)["pageable-h2d", "staged"] == 1
+    assert table(result.stderr)[STAGED] == 1
+    assert re.match(r"copytune: [\d.]+ m?s wall time, .* about .* saved\n", result.stderr)
     run(*UPLOAD, "fork", env={**preloading(PRELOAD), "COPYTUNE_SUMMARY": "kept"}, cwd=tmp_path)
     (path,) = (tmp_path / "kept").iterdir()
     assert [row["calls"] for row in read_trace(path)] == [21]
@@ -98,7 +82,7 @@ def test_a_summary_for_a_program_that_links_the_library(start_client, policy_pat
     client.start_cuda()
     client.enter(0)
     assert submit(client.stream(), Batch(client, SIZES, "h2d")) == 0
-    assert table(client.close()) == {("h2d", "loop"): 1, ("total", ""): 1}
+    assert table(client.close()) == {("host-to-device, pinned", "loop"): 1}
 
 
 @pytest.fixture
@@ -108,7 +92,7 @@ def start_tuned_client(start_client, trace, monkeypatch):
     def start(*options):
         command = *emulated(COPYTUNE), "run", "--trace", trace, *options
         monkeypatch.setattr("client.emulated", lambda program: [*command, *emulated(program)])
-        client = start_client(**preloading())
+        client = start_client(**preloading(), **WITH_HELPERS)
         client.start_cuda()
         client.enter(0)
         return client
@@ -116,6 +100,7 @@ def start_tuned_client(start_client, trace, monkeypatch):
     return start
 
 
+@needs_two_cpus
 def test_host_calls_have_rows_of_their_own(start_tuned_client, trace, policy_path, tmp_path):
     write_policy(policy_path, always("loop", host_threads={"pin": "4MiB 2", "memcpy": "4MiB 2"}))
     (tmp_path / "data").write_bytes(bytes(4 * MIB))
@@ -125,35 +110,26 @@ def test_host_calls_have_rows_of_their_own(start_tuned_client, trace, policy_pat
         pinned, pageable = client.make("cuMemHostAlloc", size, 0), client.pageable(size)
         client.word("memcpy", pinned, pageable, size)
         assert client.word("pread", file, pinned, size, 0) == size
-        client.cuda("cuMemHostRegister_v2", pageable, size, 0)
+        client.cuda("cuMemHostRegister_v2", client.pageable(size), size, 0)
+    client.word("memset", pageable, 1, size)
+    client.cuda("cuMemHostRegister_v2", pageable, size, 0)  # its pages leave nothing to gain
     summary = client.close()
-    expected = []
-    for route, asked, copies in (
-        ("host-alloc", "driver", 0),
-        ("host-register", "driver", 0),
-        ("memcpy", "libc", 1),
-        ("pread", "libc", 1),
-    ):
-        expected.append([route, asked, asked, 4 * MIB, 1, copies, 3 * MIB, ""])
-        expected.append([route, asked, "threads", 4 * MIB, 1, copies, 4 * MIB, ""])
-    rows = read_trace(trace)
-    assert all(row.pop("host_ns") > 0 for row in rows)
-    assert [list(row.values()) for row in rows] == expected
-    assert table(summary) == {(row[0], row[2]): 1 for row in expected}
-    assert "estimate" not in summary and "made no copy" not in summary
-
-
-def test_pinning_is_not_in_the_total_or_the_estimate(start_tuned_client, standin, trace):
-    standin.configure(routes="pageable-h2d")
-    standin.probe()
-    client = start_tuned_client()
-    client.make("cuMemHostAlloc", MIB, 0)
-    device = client.make("cuMemAlloc", UPLOAD_BYTES)
-    client.cuda("cuMemcpyHtoD_v2", device, client.pageable(UPLOAD_BYTES), UPLOAD_BYTES)
-    calls = table(client.close())
-    assert (calls["total", ""], calls["host-alloc", "driver"]) == (1, 1)
-    saved = {row["route"]: row["saved_ns"] for row in read_trace(trace)}
-    assert saved["host-alloc"] == "" and saved["pageable-h2d"] > 0
+    rows = [
+        (it["route"], it["asked"], it["strategy"], it["bytes"] // MIB) for it in read_trace(trace)
+    ]
+    assert rows == [
+        ("host-alloc", "driver", "driver", 3),
+        ("host-alloc", "driver", "threads", 4),
+        ("host-register", "driver", "driver", 3 + 4),
+        ("host-register", "driver", "threads", 4),
+        ("memcpy", "libc", "libc", 3),
+        ("memcpy", "libc", "threads", 4),
+        ("pread", "libc", "libc", 3),
+        ("pread", "libc", "threads", 4),
+    ]
+    calls = table(summary)
+    assert len(calls) == 8
+    assert calls["pinning, cudaHostAlloc", "threads"] == calls["filling pinned, pread", "libc"] == 1
 
 
 def draw(folder, *texts, encoding="utf-8", status=0):
@@ -172,7 +148,7 @@ def test_the_report_draws_a_bar_for_each_route_and_size(tmp_path):
         r">up to ([^<]+)</text><rect [^>]* width='([\d.]+)'[^>]*><[^>]*>([^<]+)", page
     )
     assert {size: label for size, _, label in bars} == {
-        "8 B": "6.00 ms, 3000 calls by loop",
+        "8 B": "6.00 ms, 3000 calls by driver",
         "4 KiB": "0.09 ms, 10 calls by kernel",
         "8 MiB": "250 ms, 1200 calls by staged",
     }
@@ -186,7 +162,8 @@ def test_the_report_keeps_host_calls_out_of_the_sum_of_copies(tmp_path):
     assert "<b>256 ms</b> in 4210 calls" in page
     assert "<b>98.0 ms</b> in 10 calls that pinned or filled host memory" in page
     assert (
-        "<td>host-alloc</td><td>threads</td><td>2</td><td>2 GiB</td><td>90.0 ms</td><td><" in page
+        "<td>host-alloc</td><td>threads</td><td>2</td><td>2 GiB</td><td>90.0 ms</td><td>23.9<"
+        in page
     )
     for label in "2 calls by threads", "1 call by driver", "5 calls by threads", "2 calls by libc":
         assert label in page
@@ -195,7 +172,11 @@ def test_the_report_keeps_host_calls_out_of_the_sum_of_copies(tmp_path):
 
 def test_the_report_reads_what_run_wrote(trace, tmp_path):
     tuned("--trace", trace, *UPLOAD)
-    assert "1 call by staged" in draw(tmp_path, trace.read_text())
+    page = draw(tmp_path, trace.read_text())
+    assert "1 call by staged" in page and "The wall time was" in page
+    # An earlier release wrote fewer columns, and no wall time.
+    page = draw(tmp_path, TRACE + trace.read_text() + TRACE)
+    assert "3 runs" in page and "in 8421 calls" in page and "wall time" not in page
 
 
 def test_traces_add_up_whether_joined_or_apart(tmp_path):
@@ -212,6 +193,13 @@ def test_traces_add_up_whether_joined_or_apart(tmp_path):
         (TRACE.replace(",", ";").replace(";1200;", ";1.200;"), "utf-8"),
         (TRACE.replace(",3000,", ',"3,000",').replace("false", "false,,,,") + ",,,,\n", "utf-8"),
         ("My job\n\n" + TRACE.upper().rstrip(), "utf-8"),
+        (TRACE.replace("up_to_bytes", "Up To Bytes").replace("host_ns", "Host NS"), "utf-8"),
+        (TRACE.replace("8388608", "8.38861E+06").replace("7549747200", "7.54975E+09"), "utf-8"),
+        (
+            TRACE.replace(",", ";").replace("8388608", "8,39E+06").replace("-1500", "-1,5E+03"),
+            "utf-8",
+        ),
+        (TRACE.replace(",3000,", ',"3,000.00",'), "utf-8"),
     ],
 )
 def test_a_trace_as_a_spreadsheet_saves_it(tmp_path, text, encoding):
@@ -223,7 +211,10 @@ def test_a_trace_as_a_spreadsheet_saves_it(tmp_path, text, encoding):
     [
         ("trace: 1", "trace: 2", "upgrade"),
         ("calls,", "", "no column 'calls'"),
-        (",640,", ",many,", "0.csv: line 5"),
+        (",640,", ",many,", "0.csv: line 5: copies: 'many'"),
+        (",640,", ",-640,", "not a count"),
+        (",640,", ",1E+30,", "not a count"),
+        (",640,", ",####,", "not a count"),
         ("d2d", "sideways", "sideways"),
         ("d2d", "memcpy", "use one of libc, threads"),
         ("kernel", "threads", "unknown strategy 'threads'"),

@@ -7,6 +7,17 @@
 #include "copy/strategies/staged/faults.h"
 #include "copy/strategies/staged/pipeline.h"
 
+_Thread_local enum ct_page_state ct_staged_page_state;
+
+static enum ct_page_state page_state(const struct ct_paging *paging)
+{
+	if (!ct_pages_are_new(paging))
+		return paging->pages == CT_PAGES_UNMAPPED ? CT_FILE_FAULTS : CT_NO_FAULTS;
+	/* Where no advice was needed, the program gets whatever asking for huge pages gives. */
+	return paging->pages == CT_PAGES_NEW_BLOCKS && !paging->has_advised ? CT_HUGE_FAULTS
+									    : CT_NEW_FAULTS;
+}
+
 static void run_pipeline(struct ct_pipeline *pipeline)
 {
 	const struct ct_target *target = pipeline->target;
@@ -68,6 +79,7 @@ static CUresult run(const struct ct_batch *batch, const struct ct_target *target
 					  &plan->budget, !ends_in_host_function);
 	if (!pipeline.job)
 		return ct_strategy_run(plan->rest_strategy, batch, target);
+	ct_staged_page_state = page_state(&pipeline.job->paging);
 	pipeline.job->checks_pages = checks_pieces;
 	ct_slots_prefer_cpus(pipeline.slots, &pipeline.job->base);
 	run_pipeline(&pipeline);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "copy/host/cpus.h"
+#include "copy/host/page_state.h"
 #include "copy/strategies/strategy.h"
 
 /* Chunks are classed by how many entries they hold: 1, 2 to 3, 4 to 7, and so on. */
@@ -28,6 +29,9 @@ struct ct_staging_plan {
 
 	int rest_strategy; /* copies straight from or to pageable memory what gets no buffer */
 };
+
+/* What this thread's last staged copy found, for the estimate of the driver's time. */
+extern _Thread_local enum ct_page_state ct_staged_page_state;
 
 static inline int ct_chunk_class(size_t count, int classes)
 {
