@@ -38,7 +38,7 @@ gpu_stager = tests/bench/stager.cpp
 gpu_scripts = tests/gpu/frameworks.py tests/gpu/compare_random.py tests/gpu/compare_pinned.py \
 	tests/bench/harm.py tests/bench/jobs.py tests/bench/tensors.py \
 	tests/bench/pinning.py tests/bench/pinning_jobs.py tests/bench/turns.py \
-	tests/bench/staging.py tests/bench/staging_jobs.py
+	tests/bench/estimates.py tests/bench/staging.py tests/bench/staging_jobs.py
 gpu_data = tests/bench/workloads.csv tests/bench/shapes.csv tests/bench/beside.csv \
 	tests/bench/workloads-pageable.csv
 gpu_recording = tests/recordings/h100-cuda-13.2.csv
@@ -46,7 +46,8 @@ gpu_recording = tests/recordings/h100-cuda-13.2.csv
 EXTRA_DIST += $(gpu_headers) $(gpu_common) $(gpu_timing) $(gpu_bench) $(gpu_beside) $(gpu_targets) \
 	$(gpu_pageable) $(gpu_tests) $(gpu_client) $(gpu_data) tests/bench/lookup.c \
 	$(gpu_forms) $(gpu_preloaded) $(gpu_random) $(gpu_copier) $(gpu_pinner) $(gpu_pinned) \
-	$(gpu_stager) tests/bench/overhead.c $(gpu_scripts) tests/gpu/run.sh tests/gpu/test_gpu.py
+	$(gpu_stager) tests/bench/overhead.c tests/bench/totals.c $(gpu_scripts) \
+	tests/gpu/run.sh tests/gpu/test_gpu.py
 
 gpu_programs = $(gpu_bin)/copy-tests $(gpu_bin)/flags-client $(gpu_bin)/bench $(gpu_bin)/beside \
 	$(gpu_bin)/pageable $(gpu_bin)/forms $(gpu_bin)/targets $(gpu_bin)/preloaded \
@@ -97,10 +98,13 @@ $(gpu_bin)/lookup: tests/bench/lookup.c | policy/libcopytune.la
 		-Lpolicy/.libs -lcopytune
 $(gpu_bin)/overhead: tests/bench/overhead.c
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) $(LDFLAGS) -o $@ $< -ldl
+$(gpu_bin)/totals: tests/bench/totals.c copy/libtrace.la policy/libstore.la
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) $(AM_LDFLAGS) $(LDFLAGS) -o $@ $< \
+		copy/.libs/libtrace.a policy/.libs/libstore.a $(YAML_LIBS)
 
 if HAVE_CUDA_RUNTIME
-gpu-tests: $(gpu_programs) $(gpu_bin)/lookup $(gpu_bin)/overhead tests/run/program \
-		tests/run/volumes
+gpu-tests: $(gpu_programs) $(gpu_bin)/lookup $(gpu_bin)/overhead $(gpu_bin)/totals \
+		tests/run/program tests/run/volumes
 	$(AM_V_at)$(INSTALL_PROGRAM) tests/run/program tests/run/volumes $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(gpu_data:%=$(srcdir)/%) $(gpu_bin)
 	$(AM_V_at)$(INSTALL_DATA) $(srcdir)/$(gpu_recording) $(gpu_bin)/recording.csv

@@ -18,6 +18,7 @@
 #   run jobs [NAME]...        whole jobs in PyTorch and CuPy, with and without `copytune run`
 #   run pinning [NAME]...     likewise programs that pin memory themselves; try --help
 #   run staging [NAME]...     likewise pageable copies in ordinary conditions; try --help
+#   run estimates [NAME]...   the savings that `copytune run` estimates for those jobs; try --help
 #   run overhead              what `copytune run` adds to a memcpy and to a process; needs no GPU
 #   run tensors [NAME]...     the Python package, which must be installed, against PyTorch
 #   run lookup [SAMPLES]      a lookup's cost, with eight GPUs fitted from SAMPLES; needs no GPU
@@ -89,6 +90,9 @@ pinning)
 	;;
 staging)
 	"$here/staging.py" "$@" || status=$?
+	;;
+estimates)
+	"$here/estimates.py" "$@" || status=$?
 	;;
 overhead)
 	copytune run "$here/overhead" || status=$?
