@@ -20,8 +20,8 @@
 /* The number in word `index` of a short file, counting from the text `after`; or 0. */
 static long read_number(const char *path, const char *after, int index)
 {
-	struct ct_attribute attribute = ct_attribute_read(path);
-	const char *word = strstr(attribute.text, after);
+	char text[512];
+	const char *word = strstr(ct_attribute_read(path, text, sizeof(text)), after);
 
 	for (; word && index > 0; index--)
 		word = strchr(word + 1, ' ');

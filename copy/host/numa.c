@@ -63,12 +63,18 @@ bool ct_host_has_several_nodes(void)
 	return has_several_nodes("/sys");
 }
 
-static struct ct_attribute read_attribute(const char *sysfs, const char *device, const char *name)
+struct attribute {
+	char text[4096];
+};
+
+static struct attribute read_attribute(const char *sysfs, const char *device, const char *name)
 {
+	struct attribute attribute;
 	struct ct_path path;
 
 	snprintf(path.text, sizeof(path.text), "%s/bus/pci/devices/%s/%s", sysfs, device, name);
-	return ct_attribute_read(path.text);
+	ct_attribute_read(path.text, attribute.text, sizeof(attribute.text));
+	return attribute;
 }
 
 /* Reads a list such as "0-15,32-47". */
@@ -87,7 +93,7 @@ static void parse_cpus(char *list, cpu_set_t *cpus)
 struct ct_numa_node ct_numa_node_of_device(const char *sysfs, const char *bus_id)
 {
 	struct ct_numa_node node = { .id = -1 };
-	struct ct_attribute attribute;
+	struct attribute attribute;
 	char device[32];
 
 	ct_text_copy(device, sizeof(device), bus_id);

@@ -5,20 +5,16 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-struct ct_attribute {
-	char text[4096];
-};
-
-/* Its text is empty if the file cannot be read. It is safe in a signal handler. */
-static inline struct ct_attribute ct_attribute_read(const char *path)
+/* Returns `text`, which is empty if the file cannot be read. It is safe in a signal handler. */
+static inline char *ct_attribute_read(const char *path, char *text, size_t capacity)
 {
-	struct ct_attribute attribute = { "" };
 	int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t length = 0;
 
-	if (descriptor < 0)
-		return attribute;
-	if (read(descriptor, attribute.text, sizeof(attribute.text) - 1) < 0)
-		*attribute.text = '\0';
-	close(descriptor);
-	return attribute;
+	if (descriptor >= 0) {
+		length = read(descriptor, text, capacity - 1);
+		close(descriptor);
+	}
+	text[length > 0 ? length : 0] = '\0';
+	return text;
 }

@@ -36,10 +36,10 @@ static bool gives_huge_pages_on_advice;
 
 static void read_huge_page_setting(void)
 {
-	struct ct_attribute setting =
-		ct_attribute_read("/sys/kernel/mm/transparent_hugepage/enabled");
+	char setting[64];
 
-	gives_huge_pages_on_advice = strstr(setting.text, "[madvise]");
+	ct_attribute_read("/sys/kernel/mm/transparent_hugepage/enabled", setting, sizeof(setting));
+	gives_huge_pages_on_advice = strstr(setting, "[madvise]");
 }
 
 /* All of the span's pages, so that a buffer with a mapping of its own keeps it in one piece. */
