@@ -32,8 +32,7 @@ static size_t piece_bytes(size_t bytes, size_t least_pieces)
 	return piece;
 }
 
-/* A signal's own stack may have room for memcpy() and little more. */
-static bool is_on_signal_stack(void)
+bool ct_is_on_signal_stack(void)
 {
 	stack_t stack;
 
@@ -84,7 +83,7 @@ size_t ct_parallel_memcpy(void *dst, const void *src, size_t bytes, struct ct_th
 	int saved_errno = errno;
 	size_t done = 0;
 
-	if (distance >= bytes && -distance >= bytes && !is_on_signal_stack()) {
+	if (distance >= bytes && -distance >= bytes && !ct_is_on_signal_stack()) {
 		copy.checks_pages = ct_faults_are_handled();
 		copy.is_untouched = ct_page_was_untouched(copy.dst + bytes / 2);
 		copy.loop.piece_bytes = piece_bytes(
@@ -119,7 +118,7 @@ size_t ct_parallel_pread(int descriptor, void *dst, size_t bytes, off_t offset,
 	size_t done = 0;
 
 	/* With O_DIRECT the CPU copies nothing. */
-	if (!is_on_signal_stack() && fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode) &&
+	if (!ct_is_on_signal_stack() && fstat(descriptor, &file) == 0 && S_ISREG(file.st_mode) &&
 	    offset >= 0 && offset < file.st_size && !(fcntl(descriptor, F_GETFL) & O_DIRECT) &&
 	    fstatfs(descriptor, &filesystem) == 0) {
 		size_t present = CT_MIN(bytes, (size_t)(file.st_size - offset));

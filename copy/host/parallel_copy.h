@@ -14,6 +14,9 @@
 /* A shorter copy is over before a helper wakes. */
 #define CT_LEAST_PARALLEL_BYTES (512 * CT_KIB)
 
+/* A signal's own stack may have room for memcpy() and little more, so neither copies there. */
+bool ct_is_on_signal_stack(void);
+
 /* It copies nothing if the two ranges overlap. */
 size_t ct_parallel_memcpy(void *dst, const void *src, size_t bytes, struct ct_threads threads);
 

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include "base/clock.h"
+#include "copy/host/parallel_copy.h"
 #include "copy/host/pool.h"
 #include "copy/start.h"
 
@@ -82,7 +83,9 @@ void ct_host_call_begin(struct ct_long_call *call, int route, size_t bytes, unsi
 				     .has_idle_stream = true,
 				     .wanted_threads = threads };
 
-	if (ct_is_counting && threads)
+	if (ct_is_counting && ct_is_on_signal_stack())
+		seen.wanted_threads = 0;
+	else if (ct_is_counting && threads)
 		seen.threads = idle_threads();
 	seen.threads = CT_MIN(seen.threads, threads);
 	ct_long_call_begin(call, seen);

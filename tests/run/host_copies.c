@@ -264,6 +264,7 @@ static size_t stack_bytes_of(int signal)
 static void play_signal_stack(void)
 {
 	copy_on_signal_stack(SIGUSR1);
+	usleep(1000); /* so that the last count of idle CPUs is too old to be used */
 	printf("%zd\n", (ssize_t)(stack_bytes_of(SIGUSR2) - stack_bytes_of(SIGUSR1)));
 }
 
