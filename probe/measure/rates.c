@@ -28,18 +28,16 @@ static bool copy(const struct buffers *buffers, void *dst, const void *src)
 	       ct_rig_call(rig, cuStreamSynchronize, rig->stream);
 }
 
-/* False if it failed. `pinned` gets what is to be freed or unregistered. */
-static bool do_work(const struct buffers *buffers, enum ct_rate rate, char *host, void **pinned)
+/* False if it failed. */
+static bool do_work(const struct buffers *buffers, enum ct_rate rate, char *host)
 {
 	size_t bytes = buffers->bytes;
 
 	switch (rate) {
 	case CT_RATE_UPLOAD:
 		return copy(buffers, buffers->device, host);
-	case CT_RATE_ALLOC:
-		return ct_cuda.cuMemHostAlloc(pinned, bytes, 0) == CUDA_SUCCESS;
 	case CT_RATE_REGISTER:
-		return ct_cuda.cuMemHostRegister(*pinned = host, bytes, 0) == CUDA_SUCCESS;
+		return ct_cuda.cuMemHostRegister(host, bytes, 0) == CUDA_SUCCESS;
 	case CT_RATE_MEMCPY:
 		return memcpy(buffers->pinned, host, bytes);
 	case CT_RATE_LONG_MEMCPY:
@@ -60,15 +58,12 @@ static bool do_work(const struct buffers *buffers, enum ct_rate rate, char *host
 static double time_work(const struct buffers *buffers, enum ct_rate rate, char *host)
 {
 	double time_us = -ct_now_us();
-	void *pinned;
 
-	if (!do_work(buffers, rate, host, &pinned))
+	if (!do_work(buffers, rate, host))
 		return INFINITY;
 	time_us += ct_now_us();
-	if (rate == CT_RATE_ALLOC)
-		ct_rig_call(buffers->rig, cuMemFreeHost, pinned);
 	if (rate == CT_RATE_REGISTER)
-		ct_rig_call(buffers->rig, cuMemHostUnregister, pinned);
+		ct_rig_call(buffers->rig, cuMemHostUnregister, host);
 	return time_us;
 }
 
@@ -109,6 +104,24 @@ static double time_on_new_mappings(const struct buffers *buffers, enum ct_rate r
 	return ct_median(time_us, ROUNDS);
 }
 
+/* For the same reason, nothing is freed between rounds. */
+static double time_allocations(const struct buffers *buffers)
+{
+	void *pinned[ROUNDS] = { NULL };
+	double time_us[ROUNDS];
+
+	for (int round = 0; round < ROUNDS; round++) {
+		double start_us = ct_now_us();
+		CUresult result = ct_cuda.cuMemHostAlloc(&pinned[round], buffers->bytes, 0);
+
+		time_us[round] = result ? INFINITY : ct_now_us() - start_us;
+	}
+	for (int round = 0; round < ROUNDS; round++)
+		if (isfinite(time_us[round]))
+			ct_rig_call(buffers->rig, cuMemFreeHost, pinned[round]);
+	return ct_median(time_us, ROUNDS);
+}
+
 /* New pages are timed by what they add to a download. */
 static void time_all(const struct buffers *all, double gb_s[CT_RATE_END])
 {
@@ -119,11 +132,16 @@ static void time_all(const struct buffers *all, double gb_s[CT_RATE_END])
 	for (int rate = 0; rate < CT_RATE_END && !all->rig->failure; rate++) {
 		struct buffers buffers = *all;
 
-		/* This is pinned on top of the rig's own buffers. */
-		if (rate == CT_RATE_ALLOC)
-			buffers.bytes /= 2;
-		time_us[rate] = mapped & 1U << rate ? time_on_new_mappings(&buffers, rate)
-						    : time_on_cold_memory(&buffers, rate);
+		if (rate == CT_RATE_ALLOC) {
+			/* This is pinned on top of the rig's own buffers. */
+			buffers.bytes = CT_MIN(buffers.bytes,
+					       ct_host_task_bytes(all->rig->config) / 2 / ROUNDS);
+			time_us[rate] = time_allocations(&buffers);
+		} else if (mapped & 1U << rate) {
+			time_us[rate] = time_on_new_mappings(&buffers, rate);
+		} else {
+			time_us[rate] = time_on_cold_memory(&buffers, rate);
+		}
 		if (on_new_pages & 1U << rate)
 			time_us[rate] = fmax(time_us[rate] - time_us[CT_RATE_DOWNLOAD], 1);
 		gb_s[rate] = (double)buffers.bytes / 1e3 / time_us[rate];
