@@ -26,7 +26,7 @@
  *   3 (CUDA_ERROR_NOT_INITIALIZED) if there is no driver;
  *   or else the driver's own error, after which some of the copies may be enqueued.
  *
- * Pageable memory may be staged through up to 64 MiB of pinned memory for each GPU, by the caller
+ * Pageable memory may be staged through up to 62 MiB of pinned memory for each GPU, by the caller
  * and by the library's helper threads. Neither the memory nor the threads exist until a copy needs
  * them. The threads take only idle CPUs. A fault in pageable memory is raised on the calling
  * thread.

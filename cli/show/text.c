@@ -103,7 +103,7 @@ static void print_coverage(const struct ct_policy *policy)
 	begin("covers");
 	for (int cuda = first; cuda; cuda = next_cuda(policy, cuda))
 		printf("%s%s", cuda == first ? "CUDA " : ", ", ct_cuda_text(cuda).text);
-	puts("; an image that brings another driver gets the fixed rule");
+	puts("; an image that brings another driver is not covered");
 }
 
 static void print_host(const struct ct_survey *survey)
