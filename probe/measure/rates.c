@@ -134,7 +134,7 @@ static void time_all(const struct buffers *all, double gb_s[CT_RATE_END])
 
 		if (rate == CT_RATE_ALLOC) {
 			/* This is pinned on top of the rig's own buffers. */
-			buffers.bytes = CT_MIN(buffers.bytes,
+			buffers.bytes = CT_MIN(buffers.bytes / 2,
 					       ct_host_task_bytes(all->rig->config) / 2 / ROUNDS);
 			time_us[rate] = time_allocations(&buffers);
 		} else if (mapped & 1U << rate) {
