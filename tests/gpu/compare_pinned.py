@@ -30,7 +30,7 @@ TIME_LIMIT_S, MOST_LINES = 60, 16
 CGROUP_CASE, CGROUP_BYTES = "cgroup_limit", 1 << 30
 
 # The rows of the trace which show that a case did not go to the driver or the C library.
-TUNED_ROWS = {"flags": "host-alloc,driver,threads,", "host_to_host_copies": "memcpy,libc,threads,"}
+TUNED_ROWS = {"flags": "host-alloc,driver,threads,", "host_to_host_copies": "h2h,driver,threads,"}
 
 Observations = dict[str, list[str]]  # the lines of each case
 
