@@ -22,8 +22,8 @@ include_HEADERS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap build-aux/find-nvcc build-aux/make-wheel build-aux/need-packages \
-	debian
+EXTRA_DIST = LICENSE bootstrap build-aux/draw-gains.py build-aux/find-nvcc build-aux/make-wheel \
+	build-aux/need-packages debian
 
 include base/local.mk
 include policy/local.mk

@@ -113,3 +113,9 @@ def test_run_completes_a_program_and_then_files(tmp_path):
     for typed in (["--trace"], ["--observe", "python"]):
         assert complete("run", *typed, "printe", cwd=tmp_path) == {"printed.py"}
     assert complete("run", "python", "--ob", cwd=tmp_path) == set()
+
+
+def test_the_readmes_picture_shows_its_table():
+    table = (SOURCE / "README.md").read_text()
+    picture = run(SOURCE / "build-aux/draw-gains.py", input=table).stdout
+    assert picture == (SOURCE / "docs/gains.svg").read_text() and "from_pretrained" in picture
