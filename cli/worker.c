@@ -21,11 +21,24 @@
 /* How long to wait for a worker to end. One that is stuck in the kernel is left behind. */
 #define EXIT_LIMIT_MS 2000
 
+/*
+ * A healthy GPU needs under 2 s beyond its budget. One that needs this long goes to the end of the
+ * queue, so that it cannot use up a time limit that is set from outside, such as Slurm's.
+ */
+#define FIRST_TRY_LIMIT_US (8 * CT_SECOND)
+
 /* The worker sends this first, then a result and its output for each GPU that is left to do. */
 struct greeting {
 	int status;
 	struct ct_error error;
 	struct ct_inventory inventory;
+};
+
+/* The ordinals that are left to do. A GPU comes at most twice. */
+struct queue {
+	int ordinals[2 * CT_MAX_GPUS];
+	int next, end;
+	bool is_filled; /* by the first worker, which finds the GPUs */
 };
 
 static void show_progress(const struct ct_session *session, double share)
@@ -65,14 +78,16 @@ static void report_on(const struct ct_worker_task *task, int ordinal, const stru
 	ct_input_free(&result.output);
 }
 
-static bool is_selected(const struct ct_worker_task *task, const struct ct_inventory *inventory,
-			int ordinal)
+static void fill(struct queue *queue, const struct ct_worker_task *task,
+		 const struct ct_inventory *inventory)
 {
-	return task->work &&
-	       ct_selection_has(&task->config->gpus, ordinal, inventory->gpus[ordinal].uuid);
+	for (int i = 0; task->work && i < inventory->count; i++)
+		if (ct_selection_has(&task->config->gpus, i, inventory->gpus[i].uuid))
+			queue->ordinals[queue->end++] = i;
+	queue->is_filled = true;
 }
 
-static void work(const struct ct_worker_task *task, int first, FILE *pipe)
+static void work(const struct ct_worker_task *task, struct queue *queue, FILE *pipe)
 {
 	struct greeting greeting = { 0 };
 
@@ -86,18 +101,25 @@ static void work(const struct ct_worker_task *task, int first, FILE *pipe)
 		greeting.status = ct_inventory_take(&greeting.inventory, &greeting.error);
 	fwrite(&greeting, sizeof(greeting), 1, pipe);
 	fflush(pipe);
-	for (int ordinal = first; ordinal < greeting.inventory.count; ordinal++)
-		if (is_selected(task, &greeting.inventory, ordinal))
-			report_on(task, ordinal, &greeting.inventory.gpus[ordinal], pipe);
+	if (!queue->is_filled)
+		fill(queue, task, &greeting.inventory);
+	for (int i = queue->next; i < queue->end; i++)
+		report_on(task, queue->ordinals[i], &greeting.inventory.gpus[queue->ordinals[i]],
+			  pipe);
 }
 
 struct worker {
 	const struct ct_worker_task *task;
 	pid_t pid;
 	int fd;
-	int limit_ms; /* for each message */
+	uint64_t limit_us; /* for each message, beyond the budget */
 	bool timed_out;
 };
+
+static uint64_t patience_us(const struct worker *worker)
+{
+	return worker->limit_us + (worker->task->work ? worker->task->config->time_budget_us : 0);
+}
 
 static int time_left_ms(const struct ct_worker_task *task)
 {
@@ -106,11 +128,9 @@ static int time_left_ms(const struct ct_worker_task *task)
 	return task->deadline_us > 0 ? (int)CT_MAX(left_us / CT_MS, 0) : INT_MAX;
 }
 
-static int start(const struct ct_worker_task *task, int first, struct worker *worker,
+static int start(const struct ct_worker_task *task, struct queue *queue, struct worker *worker,
 		 struct ct_error *error)
 {
-	uint64_t limit_us =
-		task->config->gpu_time_limit_us + (task->work ? task->config->time_budget_us : 0);
 	pid_t parent = getpid();
 	int ends[2];
 
@@ -119,9 +139,10 @@ static int start(const struct ct_worker_task *task, int first, struct worker *wo
 	if (pipe2(ends, O_CLOEXEC) != 0)
 		return ct_fail(error, EX_OSERR, "cannot make a pipe: %m");
 	fflush(NULL);
-	*worker = (struct worker){
-		.task = task, .pid = fork(), .fd = ends[0], .limit_ms = (int)(limit_us / CT_MS)
-	};
+	*worker = (struct worker){ .task = task,
+				   .pid = fork(),
+				   .fd = ends[0],
+				   .limit_us = task->config->gpu_time_limit_us };
 	if (worker->pid == 0) {
 		FILE *pipe = fdopen(ends[1], "w");
 
@@ -130,7 +151,7 @@ static int start(const struct ct_worker_task *task, int first, struct worker *wo
 			close(task->private_fd);
 		/* However the parent ends, the GPU is freed. */
 		if (pipe && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-			work(task, first, pipe);
+			work(task, queue, pipe);
 		_exit(0);
 	}
 	close(ends[1]);
@@ -144,7 +165,8 @@ static bool receive(struct worker *worker, void *buffer, size_t bytes)
 {
 	for (size_t have = 0; have < bytes;) {
 		struct pollfd readable = { .fd = worker->fd, .events = POLLIN };
-		int wait_ms = CT_MIN(worker->limit_ms, time_left_ms(worker->task));
+		int wait_ms =
+			CT_MIN((int)(patience_us(worker) / CT_MS), time_left_ms(worker->task));
 		ssize_t got;
 
 		worker->timed_out = TEMP_FAILURE_RETRY(poll(&readable, 1, wait_ms)) == 0;
@@ -174,7 +196,7 @@ static void stop(const struct worker *worker, struct ct_error *fate)
 		ct_error_set(
 			fate,
 			"the driver hung: no answer within %s; check nvidia-smi and the kernel log",
-			ct_duration_text((uint64_t)worker->limit_ms * CT_MS).text);
+			ct_duration_text(patience_us(worker)).text);
 	else
 		ct_error_set(fate,
 			     "the process that used the driver crashed (%s); check nvidia-smi and "
@@ -192,59 +214,96 @@ static bool receive_result(struct worker *worker, struct ct_gpu_result *result)
 	return result->output.text && receive(worker, result->output.text, result->output.length);
 }
 
-/* Runs one worker from GPU `*next` on, and leaves in `*next` where another should take over. */
-static int run_worker(const struct ct_worker_task *task, int *next, struct ct_results *results,
-		      struct ct_error *error)
+static void give_up(struct ct_gpu_result *result, int status, const struct ct_error *why)
 {
-	struct ct_error unused, *fate = &unused;
+	ct_input_free(&result->output);
+	*result = (struct ct_gpu_result){
+		.is_selected = true, .status = status, .has_failed = true, .message = *why
+	};
+}
+
+/* Takes results until the queue is empty or the worker fails, and then stops the worker. */
+static int collect(struct worker *worker, struct queue *queue, struct ct_results *results,
+		   struct ct_error *error)
+{
+	const struct ct_worker_task *task = worker->task;
+	struct ct_error fate;
+	int status = 0;
+
+	while (status == 0 && queue->next < queue->end) {
+		int ordinal = queue->ordinals[queue->next++];
+		struct ct_gpu_result *result = &results->gpus[ordinal], received = { 0 };
+		bool may_retry = !result->has_failed && queue->next < queue->end &&
+				 task->config->gpu_time_limit_us > FIRST_TRY_LIMIT_US;
+
+		worker->limit_us = may_retry ? FIRST_TRY_LIMIT_US : task->config->gpu_time_limit_us;
+		if (!receive_result(worker, &received)) {
+			ct_input_free(&received.output);
+			stop(worker, &fate);
+			give_up(result, EX_TEMPFAIL, &fate);
+			if (may_retry && worker->timed_out && time_left_ms(task) > 0) {
+				ct_notice("GPU %d does not answer, and is tried again after the "
+					  "others",
+					  ordinal);
+				queue->ordinals[queue->end++] = ordinal;
+			}
+			return 0;
+		}
+		/* The worker that hung may still hold the GPU, which then only seems to be in use.
+		 */
+		if (result->has_failed && received.status == EX_TEMPFAIL)
+			ct_input_free(&received.output);
+		else
+			*result = received;
+		if (result->status == 0 && task->on_success)
+			status = task->on_success(task->context, ordinal, error);
+	}
+	stop(worker, &fate);
+	return status;
+}
+
+/* Starts a worker, and waits until it has started CUDA. On failure no worker is left. */
+static int launch(const struct ct_worker_task *task, struct queue *queue, struct worker *worker,
+		  struct ct_results *results, struct ct_error *error)
+{
 	struct greeting greeting;
-	struct worker worker;
-	int status = start(task, *next, &worker, error);
+	int status = start(task, queue, worker, error);
 
 	if (status)
 		return status;
-	if (!receive(&worker, &greeting, sizeof(greeting))) {
-		status = EX_TEMPFAIL;
-		fate = error;
-	} else if (greeting.status) {
-		status = greeting.status;
+	if (!receive(worker, &greeting, sizeof(greeting))) {
+		stop(worker, error);
+		return EX_TEMPFAIL;
+	}
+	if (greeting.status) {
+		stop(worker, error);
 		*error = greeting.error;
-	} else if (*next == 0) {
+	} else if (!queue->is_filled) {
 		results->inventory = greeting.inventory;
+		fill(queue, task, &results->inventory);
 	}
-	for (; !status && fate == &unused && *next < results->inventory.count; ++*next) {
-		struct ct_gpu_result *result = &results->gpus[*next];
-
-		if (is_selected(task, &results->inventory, *next) &&
-		    !receive_result(&worker, result)) {
-			result->is_selected = true;
-			result->status = EX_TEMPFAIL;
-			result->has_failed = true;
-			fate = &result->message;
-		}
-	}
-	stop(&worker, fate);
-	return status;
+	return greeting.status;
 }
 
 int ct_worker_run(const struct ct_worker_task *task, struct ct_results *results,
 		  struct ct_error *error)
 {
-	int next = 0, status;
+	struct queue queue = { 0 };
+	struct worker worker;
+	int status;
 
 	signal(SIGCHLD, SIG_DFL);
-	do
-		status = run_worker(task, &next, results, error);
-	while (status == 0 && next < results->inventory.count);
-	if (next == 0)
+	while ((status = launch(task, &queue, &worker, results, error)) == 0) {
+		status = collect(&worker, &queue, results, error);
+		if (status || queue.next == queue.end)
+			return status;
+	}
+	if (!queue.is_filled)
 		return status;
 	/* CUDA would not start again after a crash. What was done before it still counts. */
-	for (; next < results->inventory.count; next++)
-		if (is_selected(task, &results->inventory, next))
-			results->gpus[next] = (struct ct_gpu_result){ .is_selected = true,
-								      .has_failed = true,
-								      .status = status,
-								      .message = *error };
+	for (; queue.next < queue.end; queue.next++)
+		if (!results->gpus[queue.ordinals[queue.next]].has_failed)
+			give_up(&results->gpus[queue.ordinals[queue.next]], status, error);
 	*error->message = '\0';
 	return 0;
 }

@@ -23,6 +23,8 @@ struct ct_worker_task {
 	/* Runs in the child for each selected GPU. The session is not open yet. */
 	int (*work)(void *context, struct ct_session *session, FILE *output,
 		    struct ct_error *message);
+	/* Runs in the parent as soon as `work` has succeeded on a GPU. May be NULL. */
+	int (*on_success)(void *context, int ordinal, struct ct_error *error);
 	void *context;
 };
 
@@ -39,7 +41,10 @@ struct ct_results {
 	struct ct_gpu_result gpus[CT_MAX_GPUS]; /* by ordinal */
 };
 
-/* Fails only where there is no GPU to try; each GPU has a status of its own. */
+/*
+ * Each GPU has a status of its own. The call fails only if there is no GPU to try, or if
+ * `on_success` fails, which ends the work. `results` must be zeroed if there is `work`.
+ */
 int ct_worker_run(const struct ct_worker_task *task, struct ct_results *results,
 		  struct ct_error *error);
 void ct_results_free(struct ct_results *results);

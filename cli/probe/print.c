@@ -25,7 +25,7 @@ static void print_gpu(const struct ct_probe *probe, int ordinal)
 	const struct ct_entry *entry = result->status ? NULL : stored;
 	const struct ct_entry_update *update =
 		probe->gpus[ordinal].recording ? &probe->gpus[ordinal].update : NULL;
-	bool is_held = probe->gpus[ordinal].is_held;
+	bool is_held = ct_probe_is_held(probe, ordinal);
 
 	if (probe->json) {
 		ct_json_begin_object(NULL);

@@ -85,7 +85,7 @@ static void keep_samples(const struct ct_probe *probe, int ordinal)
 	struct ct_error error;
 	struct ct_path path;
 
-	ct_kept_samples_path(probe->path.text, &probe->results.inventory.gpus[ordinal], &path);
+	ct_kept_samples_path(probe->path.text, &probe->gpus[ordinal].recording->origin.gpu, &path);
 	ct_output_make_folders(path.text);
 	if (write_samples(probe, path.text, ordinal, ordinal + 1, &error))
 		ct_warn("warning: %s", error.message);
@@ -122,45 +122,47 @@ static bool retire_absent(struct ct_probe *probe)
 	return ct_policy_retire_absent(&probe->store.policy, &presence, forget_samples, probe);
 }
 
-static int fit(struct ct_probe *probe, int ordinal, struct ct_error *error)
+static bool is_any_held(const struct ct_probe *probe)
 {
+	const struct ct_inventory *inventory = &probe->results.inventory;
+
+	for (int i = 0; i < inventory->count; i++)
+		if (ct_probe_is_held(probe, i))
+			return true;
+	return false;
+}
+
+/*
+ * Stores each GPU's entry when it arrives, so that it survives if the probe is killed. Every commit
+ * keeps the file that the store was opened with as the previous policy, so a rollback undoes them
+ * all.
+ */
+static int store_gpu(void *context, int ordinal, struct ct_error *error)
+{
+	struct ct_probe *probe = context;
 	struct ct_gpu_result *result = &probe->results.gpus[ordinal];
 	struct ct_samples *samples = &probe->gpus[ordinal].samples;
+	int status;
 
-	if (result->status || result->output.length == 0)
+	if (result->output.length == 0)
 		return 0;
 	if (ct_samples_parse(&result->output, samples, &result->message)) {
 		result->status = EX_UNAVAILABLE;
 		return 0;
 	}
 	probe->gpus[ordinal].recording = samples->recordings;
-	return ct_probe_fit(probe, samples->recordings, &probe->gpus[ordinal].update, error);
-}
-
-static int fit_and_store(struct ct_probe *probe, struct ct_error *error)
-{
-	const struct ct_inventory *inventory = &probe->results.inventory;
-	bool is_held = false, changed;
-	int status = 0;
-
-	for (int i = 0; i < inventory->count && !status; i++) {
-		probe->gpus[i].is_held = ct_hold_covers(&probe->hold, &inventory->gpus[i]);
-		is_held |= probe->gpus[i].is_held;
-		status = fit(probe, i, error);
-	}
-	if (status == 0 && probe->store.is_measured && probe->options->samples)
-		status = write_samples(probe, probe->options->samples, 0, inventory->count, error);
-	if (status)
+	status = ct_probe_fit(probe, samples->recordings, &probe->gpus[ordinal].update, error);
+	if (status == 0 && probe->options->samples)
+		status = write_samples(probe, probe->options->samples, 0,
+				       probe->results.inventory.count, error);
+	if (status == 0)
+		status = store(probe, true, error);
+	if (status || probe->options->dry_run)
 		return status;
-	changed = (!is_held && retire_absent(probe)) || probe->store.is_measured;
-	status = changed ? store(probe, true, error) : 0;
-	if (status || probe->options->dry_run || !probe->store.is_measured)
-		return status;
-	if (!is_held)
+	if (!is_any_held(probe))
 		ct_hold_end(probe->path.text);
-	for (int i = 0; i < inventory->count && !probe->options->output; i++)
-		if (probe->gpus[i].recording && !ct_recording_is_check(probe->gpus[i].recording))
-			keep_samples(probe, i);
+	if (!probe->options->output && !ct_recording_is_check(samples->recordings))
+		keep_samples(probe, ordinal);
 	return 0;
 }
 
@@ -172,6 +174,7 @@ int ct_probe_run(struct ct_probe *probe, struct ct_error *error)
 		.private_fd = probe->store.lock_fd,
 		.deadline_us = probe->deadline_us,
 		.work = probe->work,
+		.on_success = store_gpu,
 		.context = probe,
 	};
 	int status = 0;
@@ -185,7 +188,10 @@ int ct_probe_run(struct ct_probe *probe, struct ct_error *error)
 	}
 	if (status == 0)
 		status = ct_worker_run(&task, &probe->results, error);
-	return status ? status : fit_and_store(probe, error);
+	/* Not sooner: the worker may have checked a GPU against an entry that this removes. */
+	if (status == 0 && !is_any_held(probe) && retire_absent(probe))
+		status = store(probe, true, error);
+	return status;
 }
 
 static int run(struct ct_error *error)

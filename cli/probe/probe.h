@@ -27,10 +27,16 @@ struct ct_probe {
 		const struct ct_recording *recording; /* NULL unless it was measured */
 		struct ct_samples samples;
 		struct ct_entry_update update;
-		bool is_held;
 	} gpus[CT_MAX_GPUS];
 	bool json, written;
 };
+
+/* A hold covers the entries that it finds, and not one that this probe has just measured. */
+static inline bool ct_probe_is_held(const struct ct_probe *probe, int ordinal)
+{
+	return !probe->gpus[ordinal].recording &&
+	       ct_hold_covers(&probe->hold, &probe->results.inventory.gpus[ordinal]);
+}
 
 /* Locks the policy's folder, and reads the policy. `options` and `config` must be set. */
 int ct_probe_open_store(struct ct_probe *probe, struct ct_error *error);

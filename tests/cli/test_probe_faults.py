@@ -176,14 +176,39 @@ def test_one_bad_gpu_does_not_cost_the_others(standin, policy_path, fault):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-@pytest.mark.usefixtures("untouched_policy")
-def test_a_signal_writes_nothing_and_leaves_no_worker(standin, start_probe, stop):
+def test_a_signal_keeps_the_finished_gpus_and_leaves_no_worker(
+    standin, start_probe, policy_path, stop
+):
     standin.play(gpus=2, hang_1="copy", log=True)
     probe = start_probe()
     (worker,) = wait_until(lambda: standin.calls("hang"))
+    wait_until(policy_path.exists)
     probe.send_signal(stop)
     assert probe.wait(10) == -stop
     wait_until(lambda: has_ended(worker["pid"]))
+    assert list(read_entries(policy_path)) == [(standin_uuid(0), "13.2")]
+
+
+def test_a_gpu_that_hangs_first_waits_for_the_others(
+    standin, start_probe, policy_path, tmp_path, monkeypatch
+):
+    standin.configure(**BRIEF, gpu_time_limit="1h")
+    standin.play(gpus=3, hang_0="copy", hang_until=tmp_path / "go")
+    monkeypatch.setenv("STANDIN_SPEEDUP", "4")
+    probe = start_probe("--if-stale")
+    wait_until(lambda: policy_path.exists() and len(read_entries(policy_path)) == 2)
+    assert (standin_uuid(0), "13.2") not in read_entries(policy_path)
+    (tmp_path / "go").touch()
+    assert probe.wait(30) == 0 and len(read_entries(policy_path)) == 3
+
+
+def test_a_rollback_undoes_every_gpu_of_a_probe(standin, policy_path):
+    write_policy(policy_path, *(standin_entry(gpu, threshold="7KiB") for gpu in range(3)))
+    before = policy_path.read_bytes()
+    standin.play(gpus=3)
+    assert standin.outcomes() == ["measured"] * 3
+    standin.copytune("rollback")
+    assert policy_path.read_bytes() == before
 
 
 def test_two_probes_take_turns_and_lose_no_entry(standin, start_probe, policy_path, tmp_path):
