@@ -4,6 +4,7 @@ probe_libfit_la_SOURCES = \
 	probe/fit/comparison.c probe/fit/comparison.h \
 	probe/samples/csv.c probe/samples/csv.h \
 	probe/fit/fit.c probe/fit/fit.h \
+	probe/fit/keep.c \
 	probe/fit/ranges.c \
 	probe/fit/renew.c probe/fit/renew.h \
 	probe/fit/times.c \

@@ -60,7 +60,8 @@ static int record(const struct ct_probe *probe, struct ct_session *session,
 		if (!*message->message)
 			ct_error_set(message, "a check failed: %s", doubt.message);
 	}
-	return ct_sweep(session, recording, message);
+	return ct_sweep(session, ct_policy_find(&probe->store.policy, session->gpu), recording,
+			message);
 }
 
 int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording,

@@ -128,16 +128,17 @@ static bool fit_choices(struct ct_grid grid, const struct ct_entry *stored, stru
 static int fit(const struct ct_recording *recording, const struct ct_entry *stored,
 	       bool with_choices, struct ct_entry *entry, struct ct_error *error)
 {
+	/* The stored entry's choices may use what has now been dropped. */
+	const struct ct_entry *prior = recording->dropped ? NULL : stored;
 	struct ct_grid grid;
 	int status = ct_grid_build(recording, &grid, error);
 
 	*entry = (struct ct_entry){ 0 };
 	if (status)
 		return status;
-	/* A stored entry may use what has now been dropped. */
-	stored = recording->dropped ? NULL : stored;
-	fit_figures(grid, recording, stored, entry);
-	if (with_choices && !fit_choices(grid, stored, entry)) {
+	fit_figures(grid, recording, prior, entry);
+	if (with_choices && (!fit_choices(grid, prior, entry) ||
+			     (stored && !ct_keep_unmeasured(grid, stored, entry)))) {
 		ct_entry_free(entry);
 		status = ct_fail_memory(error);
 	}

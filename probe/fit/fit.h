@@ -6,7 +6,8 @@
 
 /*
  * Fills `entry`, to be freed with ct_entry_free(). `stored` is the entry that it will replace, or
- * NULL; its values stay unless the samples beat them by more than the noise.
+ * NULL; its values stay unless the samples beat them by more than the noise, or if the probe
+ * had no time to measure them.
  */
 int ct_fit(const struct ct_recording *recording, const struct ct_entry *stored,
 	   struct ct_entry *entry, struct ct_error *error);
@@ -23,3 +24,6 @@ size_t ct_fit_threshold(struct ct_grid grid, const struct ct_entry *stored);
 bool ct_fit_times(struct ct_grid grid, int route, struct ct_entry *entry);
 bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_entry *stored,
 		   struct ct_entry *entry);
+bool ct_keep_unmeasured(struct ct_grid grid, const struct ct_entry *stored, struct ct_entry *entry);
+bool ct_keep_rows(int route, size_t from_count, const struct ct_entry *stored,
+		  struct ct_entry *entry);

@@ -255,3 +255,38 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 	}
 	return !job.failed;
 }
+
+/* The job's ranges, which are empty, get the rows of `fresh` below `count` and then the stored
+ * ones. */
+static void join_rows(struct job *job, const struct ct_ranges *fresh, size_t count)
+{
+	const struct ct_ranges *stored = job->stored;
+
+	for (size_t i = 0; i < fresh->count && fresh->items[i].from_count < count; i++)
+		add_row(job, fresh->items[i].from_count,
+			ct_ranges_row(fresh, fresh->items[i].from_count));
+	add_row(job, count, row_or_default(job, stored, count));
+	for (size_t i = 0; i < stored->count; i++)
+		if (stored->items[i].from_count > count)
+			add_row(job, stored->items[i].from_count,
+				ct_ranges_row(stored, stored->items[i].from_count));
+}
+
+bool ct_keep_rows(int route, size_t from_count, const struct ct_entry *stored,
+		  struct ct_entry *entry)
+{
+	struct job job = { 0 };
+
+	for (job.layer = CT_FLAG_LAYER; job.layer < CT_LAYER_END; job.layer++) {
+		ct_for_each_goal(goal) {
+			struct ct_ranges fresh = entry->ranges[job.layer][route][goal];
+
+			job.stored = &stored->ranges[job.layer][route][goal];
+			job.ranges = &entry->ranges[job.layer][route][goal];
+			*job.ranges = (struct ct_ranges){ 0 };
+			join_rows(&job, &fresh, from_count);
+			free(fresh.items);
+		}
+	}
+	return !job.failed;
+}

@@ -306,7 +306,22 @@ static struct outcome measure_size(struct trial *trial, struct outcome before, d
 	return (struct outcome){ wins ? best->step.threads : 0, plain_us };
 }
 
-static struct ct_steps measure_sizes(struct trial trial, double deadline_us)
+/* Continues `found` with the stored steps for `from_bytes` and more. */
+static void keep_larger_sizes(struct ct_steps *found, const struct ct_steps *stored,
+			      size_t from_bytes)
+{
+	for (unsigned i = 0; i < stored->step_count && found->step_count < CT_MAX_STEPS; i++) {
+		size_t bytes = CT_MAX(stored->steps[i].from_bytes, from_bytes);
+		size_t threads = ct_step_for(stored, bytes).threads;
+
+		if (threads != found->steps[found->step_count - 1].threads)
+			found->steps[found->step_count++] =
+				(struct ct_step){ .from_bytes = bytes, .threads = threads };
+	}
+}
+
+static struct ct_steps measure_sizes(struct trial trial, const struct ct_entry *stored,
+				     double deadline_us)
 {
 	struct ct_session *session = trial.session;
 	const struct method *method = &methods[trial.task];
@@ -345,31 +360,40 @@ static struct ct_steps measure_sizes(struct trial trial, double deadline_us)
 		trial.bytes *= method->size_step;
 	} while (trial.bytes <= last_bytes && ct_now_us() < last_start_us &&
 		 !session->rig->failure);
+	if (stored && trial.bytes > method->first_bytes && trial.bytes <= method->last_bytes)
+		keep_larger_sizes(&found, &stored->host_threads[trial.task],
+				  trial.bytes / method->size_step * 2);
 	return found;
 }
 
-static struct ct_steps measure_task(struct ct_session *session, int task, double deadline_us)
+static struct ct_steps measure_task(struct ct_session *session, int task,
+				    const struct ct_entry *stored, double deadline_us)
 {
 	struct ct_steps found = { 0 };
 	struct trial trial;
 
 	if (begin_trial(&trial, session, task, methods[task].first_bytes))
-		found = measure_sizes(trial, deadline_us);
+		found = measure_sizes(trial, stored, deadline_us);
 	end_trial(&trial);
 	return found;
 }
 
-void ct_measure_host_threads(struct ct_session *session, struct ct_steps by_task[CT_HOST_TASK_END])
+void ct_measure_host_threads(struct ct_session *session, const struct ct_entry *stored,
+			     struct ct_steps by_task[CT_HOST_TASK_END])
 {
 	double start_us = ct_now_us();
 	double span_us = fmin(BUDGET_SHARE * (double)session->config->time_budget_us, LONGEST_US);
 
+	/* Given the whole time, the largest size that was reached decides for all above it. */
+	if (span_us >= LONGEST_US)
+		stored = NULL;
 	/* Pinning needs the longer time, so it gets all that is left. */
 	by_task[COPYTUNE_HOST_MEMCPY] =
-		measure_task(session, COPYTUNE_HOST_MEMCPY, start_us + span_us / 2);
-	by_task[COPYTUNE_HOST_PIN] = measure_task(session, COPYTUNE_HOST_PIN, start_us + span_us);
-	by_task[COPYTUNE_HOST_MAPPED] =
-		measure_task(session, COPYTUNE_HOST_MAPPED, ct_now_us() + MAPPED_SHARE * span_us);
+		measure_task(session, COPYTUNE_HOST_MEMCPY, stored, start_us + span_us / 2);
+	by_task[COPYTUNE_HOST_PIN] =
+		measure_task(session, COPYTUNE_HOST_PIN, stored, start_us + span_us);
+	by_task[COPYTUNE_HOST_MAPPED] = measure_task(session, COPYTUNE_HOST_MAPPED, stored,
+						     ct_now_us() + MAPPED_SHARE * span_us);
 }
 
 struct ct_host_check ct_check_host_threads(struct ct_session *session, const struct ct_view *view,

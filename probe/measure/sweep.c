@@ -273,7 +273,8 @@ static int end(struct sweep *sweep)
 	return sweep->status;
 }
 
-int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct ct_error *error)
+int ct_sweep(struct ct_session *session, const struct ct_entry *stored,
+	     struct ct_recording *recording, struct ct_error *error)
 {
 	struct sweep sweep = begin(session, PACKAGE_STRING " probe", recording, error);
 
@@ -287,7 +288,7 @@ int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct 
 		measure_shapes(&sweep);
 	if (end(&sweep))
 		return sweep.status;
-	ct_measure_host_threads(session, recording->host_threads);
+	ct_measure_host_threads(session, stored, recording->host_threads);
 	ct_measure_rates(session, recording->plain_gb_s);
 	return ct_rig_status(session->rig, error);
 }

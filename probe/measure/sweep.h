@@ -8,8 +8,10 @@
 /* Of what, when and how a recording would be made now. The hardware's figures are left 0. */
 struct ct_origin ct_sweep_origin(const struct ct_session *session, const char *method);
 
-/* The session is open. Free `recording->samples` whether or not this succeeds. */
-int ct_sweep(struct ct_session *session, struct ct_recording *recording, struct ct_error *error);
+/* The session is open, and `stored` is the GPU's entry or NULL. Free `recording->samples` whether
+ * or not this succeeds. */
+int ct_sweep(struct ct_session *session, const struct ct_entry *stored,
+	     struct ct_recording *recording, struct ct_error *error);
 
 /* The same for the peaks, the engines and the threshold alone, with large copies as `basis` picks.
  */
