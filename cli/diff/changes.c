@@ -89,6 +89,43 @@ void ct_changes_print(const struct ct_changes *changes, size_t most)
 		printf("    and %zu more, which 'copytune diff' lists\n", changes->count - most);
 }
 
+/* Prints nothing if an earlier change is of the same thing. */
+static void print_once(const struct ct_changes *changes, const struct ct_change *change)
+{
+	size_t count = 0, equal = 0;
+
+	for (const struct ct_change *it = changes->items; it < changes->items + changes->count;
+	     it++) {
+		if (strcmp(it->what, change->what) != 0)
+			continue;
+		if (it < change)
+			return;
+		count++;
+		equal += strcmp(it->before, change->before) == 0 &&
+			 strcmp(it->now, change->now) == 0;
+	}
+	printf("  %s: %s, was %s", change->what, change->now, change->before);
+	if (count > 1)
+		printf(" (changed in %zu entries%s)", count,
+		       equal < count ? ", not all alike" : "");
+	putchar('\n');
+}
+
+void ct_changes_sum_up(const struct ct_changes *changes)
+{
+	const unsigned tuning = 1U << CT_CHANGED_RANGES | 1U << CT_CHANGED_TIMES |
+				1U << CT_CHANGED_STAGING | 1U << CT_CHANGED_HOST_THREADS;
+	size_t count = 0;
+
+	for (size_t i = 0; i < changes->count; i++) {
+		if (tuning & 1U << changes->items[i].topic)
+			count++;
+		else
+			print_once(changes, &changes->items[i]);
+	}
+	printf("  changes to ranges, times and threads: %zu\n", count);
+}
+
 void ct_changes_json(const struct ct_changes *changes)
 {
 	ct_json_begin_array("changes");

@@ -10,6 +10,9 @@
 #include "cli/phrase.h"
 #include "cli/selection.h"
 
+/* A list of more changes than this follows a summary. */
+#define MOST_UNSUMMED 12
+
 static const char *format;
 
 /* From the closest on: the same entry, a new driver, and another GPU of the model. */
@@ -28,9 +31,11 @@ static bool are_kin(const struct ct_gpu *a, const struct ct_gpu *b, enum kinship
 				     : ct_uuid_compare(a->uuid, b->uuid) == 0;
 }
 
-/* Gives each new entry the old one to compare it with, or NULL. No old one is given twice. */
-static void pair_up(const struct ct_policy *before, const struct ct_policy *now,
-		    const struct ct_entry **partners, bool *is_taken)
+/* For each new entry, the old one to compare it with, or NULL. No old one is taken twice. */
+static const struct ct_entry *partners[CT_POLICY_MAX_ENTRIES];
+static bool is_taken[CT_POLICY_MAX_ENTRIES];
+
+static void pair_up(const struct ct_policy *before, const struct ct_policy *now)
 {
 	for (enum kinship kinship = 0; kinship < KINSHIP_END; kinship++) {
 		for (size_t i = 0; i < now->entry_count; i++) {
@@ -74,14 +79,31 @@ static int print_pair(const struct ct_entry *before, const struct ct_entry *now,
 	return changes.failed ? ct_fail_memory(error) : CT_STATUS_DIFFERENT;
 }
 
+static void print_summary(const struct ct_policy *before, const struct ct_policy *now)
+{
+	struct ct_changes all = { 0 };
+	size_t paired = 0;
+
+	ct_compare_settings(before, now, &all);
+	for (size_t i = 0; i < now->entry_count; i++) {
+		if (partners[i])
+			ct_compare_entries(partners[i], &now->entries[i], &all);
+		paired += partners[i] != NULL;
+	}
+	if (all.count > MOST_UNSUMMED && !all.failed) {
+		printf("Summary\n  entries: %zu compared, %zu added, %zu removed\n", paired,
+		       now->entry_count - paired, before->entry_count - paired);
+		ct_changes_sum_up(&all);
+		putchar('\n');
+	}
+	free(all.items);
+}
+
 static int print_entries(const struct ct_policy *before, const struct ct_policy *now, bool json,
 			 struct ct_error *error)
 {
-	static const struct ct_entry *partners[CT_POLICY_MAX_ENTRIES];
-	static bool is_taken[CT_POLICY_MAX_ENTRIES];
 	int worst = 0;
 
-	pair_up(before, now, partners, is_taken);
 	for (size_t i = 0; i < now->entry_count; i++) {
 		int status = print_pair(partners[i], &now->entries[i], json, error);
 
@@ -101,6 +123,9 @@ int ct_diff_print(const struct ct_policy *before, const struct ct_policy *now, b
 	struct ct_changes changes = { 0 };
 	int status;
 
+	pair_up(before, now);
+	if (!json)
+		print_summary(before, now);
 	ct_compare_settings(before, now, &changes);
 	if (json) {
 		ct_changes_json(&changes);

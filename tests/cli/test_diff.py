@@ -56,6 +56,27 @@ def test_each_change_has_a_line(diff):
     ]
 
 
+def test_an_upgrade_of_eight_gpus_opens_with_a_summary(diff):
+    old = [standin_entry(n, driver="580.1", peak_gb_s={"h2d": 52, "d2h": 52}) for n in range(8)]
+    best = {"h2d": {"latency": {1: "kernel"}}}
+    new = [
+        {**it, "driver": "590.1", "best": best, "peak_gb_s": {"h2d": 30 + n, "d2h": 52}}
+        for n, it in enumerate(old[:7])
+    ]
+    new[5]["dropped"] = ["staged"]
+    lines = diff(old, new)
+    tuning = sum(line.startswith("h2d for ") for line in lines)
+    assert tuning >= 7 and lines[:7] == [
+        "Summary",
+        "entries: 7 compared, 0 added, 1 removed",
+        "the peak of h2d: 30.0 GB/s, was 52.0 GB/s (changed in 7 entries, not all alike)",
+        "the kernel driver: 590.1, was 580.1 (changed in 7 entries)",
+        "dropped for copying wrongly: staged, was none",
+        f"changes to ranges, times and threads: {tuning}",
+        "",
+    ]
+
+
 def test_what_people_set_is_compared(diff):
     configured = {"goal": "busy", "gpu_thresholds": {standin_uuid(0): "never"}}
     assert diff([], [], threshold="1MiB", configured=configured) == [
@@ -96,7 +117,7 @@ def test_the_regions_are_just_where_query_answers_differently(diff, tmp_path, se
         r"h2d for latency, (\d+)( or more| to \d+)? cop\w+(?: above (\d+) KiB)?"
         r"(?: up to (\d+) KiB)?(?: of any size)?: (\w+), was (\w+)"
     )
-    regions = [re.fullmatch(pattern, line).groups() for line in lines[2:]]
+    regions = [re.fullmatch(pattern, line).groups() for line in lines if " for latency" in line]
     for count in 1, 2, 7, 8, 29, 30:
         for kib in 4, 5, 128, 129, 513:
             old, new = (
