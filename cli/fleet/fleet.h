@@ -17,6 +17,10 @@ enum ct_figure {
 	CT_FIGURE_END,
 };
 
+/* A slow link lowers all of these, so only one of them is given as a reason. */
+#define CT_LINK_FIGURES                                                                            \
+	(CT_ON_PINNED | CT_ON_PAGEABLE | 1U << CT_LINK_GENERATION | 1U << CT_LINK_WIDTH)
+
 #define ct_for_each_figure(f) for (int f = 1; f < CT_FIGURE_END; f++)
 
 struct ct_short_text ct_figure_key(int figure);                 /* for JSON: "h2d_gb_s" */
@@ -30,6 +34,7 @@ struct ct_member {
 	double figures[CT_FIGURE_END]; /* NAN where not known */
 	unsigned accepted, odd;        /* figures, as bits */
 	bool flag_works, is_disabled;
+	bool is_first; /* in its file */
 };
 
 struct ct_reason {
@@ -43,6 +48,8 @@ struct ct_fleet_file {
 	char host[sizeof(((struct ct_origin *)0)->host)];
 	int status; /* of reading it */
 	bool is_policy;
+	size_t gpu_count;          /* in a policy */
+	int64_t oldest_s;          /* when its oldest entry in use was measured, or 0 */
 	struct ct_reason *reasons; /* in the order of their UUIDs */
 	size_t reason_count;
 	double gravity; /* of the worst reason, from 0 to 1 */

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/format.h"
+#include "base/quantity.h"
 #include "cli/fleet/fleet.h"
 #include "probe/fit/grid.h"
 
@@ -17,6 +19,9 @@
 
 /* Probes of one GPU give thresholds a quarter of an octave apart. */
 #define THRESHOLD_RATIO 2
+
+/* Twice the default `max_age`, after which the service would have measured again. */
+#define MOST_DAYS_BEHIND 60
 
 /* Of being configured or tuned unlike the others, which a slow link outweighs. */
 #define ODDNESS_GRAVITY 0.1
@@ -93,7 +98,7 @@ static bool judge_figure(struct ct_group *group, int figure, double *values)
 	     member++) {
 		double value = member->figures[figure],
 		       gravity = shortfall(figure, value, spread.median);
-		bool is_odd = gravity > allowed;
+		bool is_odd = gravity > allowed, is_explained;
 
 		if (figure == CT_THRESHOLD) {
 			is_odd = value > THRESHOLD_RATIO * spread.median ||
@@ -102,7 +107,12 @@ static bool judge_figure(struct ct_group *group, int figure, double *values)
 		}
 		if (!is_odd || member->accepted & 1U << figure)
 			continue;
+		is_explained = member->odd &
+			       (CT_LINK_FIGURES & 1U << figure ? CT_LINK_FIGURES : 1U << figure);
 		member->odd |= 1U << figure;
+		member->file->gravity = fmax(member->file->gravity, gravity);
+		if (is_explained)
+			continue;
 		judged &= ct_fleet_file_blame(member->file, member->origin.gpu.uuid, gravity,
 					      "%s %s, where the median of %zu is %s",
 					      ct_figure_name(figure).text,
@@ -139,6 +149,66 @@ static bool judge_switches(const struct ct_group *group)
 	return judged;
 }
 
+/* Only a policy has all of a host's GPUs, since samples may have a file for each. */
+static bool stands_for_host(const struct ct_member *member)
+{
+	return member->is_first && member->file->is_policy;
+}
+
+/* Compares the hosts that have one model of GPU, whatever their CUDA versions. */
+static bool judge_gpu_counts(const struct ct_fleet *fleet, double *values)
+{
+	const struct ct_member *members = fleet->members;
+	bool judged = true;
+
+	for (size_t first = 0, end = 0; first < fleet->member_count; first = end) {
+		size_t hosts = 0;
+
+		for (; end < fleet->member_count &&
+		       strcmp(members[end].origin.gpu.name, members[first].origin.gpu.name) == 0;
+		     end++)
+			if (stands_for_host(&members[end]))
+				values[hosts++] = (double)members[end].file->gpu_count;
+		if (hosts)
+			ct_median(values, hosts);
+		for (size_t i = first; i < end; i++) {
+			struct ct_fleet_file *file = members[i].file;
+
+			if (stands_for_host(&members[i]) &&
+			    (double)file->gpu_count < values[hosts / 2])
+				judged &= ct_fleet_file_blame(
+					file, "", 1,
+					"it has %zu of the %.0f GPUs that similar hosts have",
+					file->gpu_count, values[hosts / 2]);
+		}
+	}
+	return judged;
+}
+
+/* By the other files and not by the clock, so that a collection can be judged later. */
+static bool judge_ages(const struct ct_fleet *fleet, double *values)
+{
+	size_t count = 0;
+	bool judged = true;
+
+	for (size_t i = 0; i < fleet->file_count; i++)
+		if (fleet->files[i].is_policy && fleet->files[i].oldest_s)
+			values[count++] = (double)fleet->files[i].oldest_s;
+	if (count)
+		ct_median(values, count);
+	for (size_t i = 0; count && i < fleet->file_count; i++) {
+		struct ct_fleet_file *file = &fleet->files[i];
+		double days = (values[count / 2] - (double)file->oldest_s) * CT_SECOND / CT_DAY;
+
+		if (file->is_policy && file->oldest_s && days > MOST_DAYS_BEHIND)
+			judged &= ct_fleet_file_blame(file, "", ODDNESS_GRAVITY,
+						      "it has an entry from %.10s, %.0f days older "
+						      "than the median host's",
+						      ct_time_text(file->oldest_s).text, days);
+	}
+	return judged;
+}
+
 static void form_groups(struct ct_fleet *fleet)
 {
 	if (fleet->member_count)
@@ -166,10 +236,14 @@ int ct_fleet_judge(struct ct_fleet *fleet, struct ct_error *error)
 	}
 	form_groups(fleet);
 	for (size_t i = 0; i < fleet->group_count; i++) {
-		ct_for_each_figure(figure)
+		/* The link comes first, since it is the cause of low rates. */
+		judged &= judge_figure(&fleet->groups[i], CT_LINK_WIDTH, values);
+		judged &= judge_figure(&fleet->groups[i], CT_LINK_GENERATION, values);
+		for (int figure = 1; figure <= CT_THRESHOLD; figure++)
 			judged &= judge_figure(&fleet->groups[i], figure, values);
 		judged &= judge_switches(&fleet->groups[i]);
 	}
+	judged &= judge_gpu_counts(fleet, values) && judge_ages(fleet, values);
 	free(values);
 	if (!judged)
 		return ct_fail_memory(error);

@@ -85,18 +85,39 @@ static bool add_entry(struct ct_fleet *fleet, struct ct_fleet_file *file,
 	*member = member_of(entry);
 	member->file = file;
 	member->is_disabled = is_disabled;
+	member->is_first = member == fleet->members || member[-1].file != file;
+	if (entry->origin.time_s && (!file->oldest_s || entry->origin.time_s < file->oldest_s))
+		file->oldest_s = entry->origin.time_s;
 	if (!*file->host)
 		ct_text_copy(file->host, sizeof(file->host), entry->origin.host);
 	if (entry->dropped)
 		added = ct_fleet_file_blame(file, uuid, 1, "dropped for copying wrongly: %s",
 					    ct_set_phrase(&ct_strategies, entry->dropped).text);
-	ct_for_each_route_in(route, member->odd)
+	ct_for_each_route_in(route, member->odd) {
 		added &= ct_fleet_file_blame(
 			file, uuid,
 			fmax(1 - entry->peak_gb_s[route] / ct_best_gb_s(entry, route),
 			     UNWELL_GRAVITY),
 			"%s", ct_health_complaint(entry, route).message);
+		if (CT_LINK_FIGURES & 1U << route)
+			break;
+	}
 	return added;
+}
+
+/* A GPU may have an entry for each of several CUDA versions. */
+static size_t count_gpus(const struct ct_member *members, size_t member_count)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < member_count; i++) {
+		size_t first = 0;
+
+		while (ct_uuid_compare(members[first].origin.gpu.uuid, members[i].origin.gpu.uuid))
+			first++;
+		count += first == i;
+	}
+	return count;
 }
 
 static int add_policy(struct ct_fleet *fleet, struct ct_fleet_file *file, struct ct_error *error)
@@ -110,7 +131,9 @@ static int add_policy(struct ct_fleet *fleet, struct ct_fleet_file *file, struct
 		if (!policy.entries[i].retired_s)
 			added = add_entry(fleet, file, &policy.entries[i],
 					  policy.configured.is_disabled);
-	if (status == 0 && added && fleet->member_count == before)
+	if (fleet->member_count > before)
+		file->gpu_count = count_gpus(fleet->members + before, fleet->member_count - before);
+	else if (status == 0 && added)
 		added = ct_fleet_file_blame(file, "", UNWELL_GRAVITY, "it has no entry in use");
 	ct_policy_free(&policy);
 	return added ? status : ct_fail_memory(error);

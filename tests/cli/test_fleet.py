@@ -91,6 +91,37 @@ def test_one_of_two_can_stand_out_until_it_is_accepted(fleet):
     assert outliers(fleet({}, {**slow, "accepted_gb_s": {"h2d": 32}}), status=0) == {}
 
 
+@pytest.mark.parametrize(("ceiling", "reason"), [(63, "generation 5, x4"), (0, "link width x4")])
+def test_one_slow_link_is_one_reason(fleet, ceiling, reason):
+    def link(width):
+        routes = "h2d", "d2h", "pageable-h2d", "pageable-d2h"
+        figures = {"link_generation": 5, "link_width": width, "link_ceiling_gb_s": ceiling}
+        return {**figures, "peak_gb_s": dict.fromkeys(routes, 3 * width)}
+
+    (message,) = outliers(fleet(link(16), link(16), link(4)))["node2"]
+    assert reason in message
+
+
+def test_a_host_with_fewer_gpus_than_its_like_is_named(tmp_path):
+    def host(name, gpus, model="H100", versions=("13.2",)):
+        common = {"name": model, "host": name, "threshold": "128KiB"}
+        entries = [{**common, "uuid": uuid(n), "cuda": it} for n in range(gpus) for it in versions]
+        write_policy(tmp_path / name, *entries)
+        return tmp_path / name
+
+    paths = [host("a", 8), host("b", 8, versions=("13.0", "13.2")), host("small", 2, "L4")]
+    assert outliers(paths, status=0) == {}
+    found = outliers([*paths, host("c", 7, versions=("12.8", "13.3"))])
+    assert found == {"c": ["it has 7 of the 8 GPUs that similar hosts have"]}
+
+
+def test_a_host_that_is_no_longer_measured_is_named(fleet):
+    days = "2020-10-01", "2020-10-01", "2020-10-01", "2020-09-01", "2020-01-01"
+    assert outliers(fleet({}, *({"time": f"{day}T00:00:00Z"} for day in days))) == {
+        "node5": ["it has an entry from 2020-01-01, 274 days older than the median host's"]
+    }
+
+
 def test_the_gravest_come_first(fleet):
     hosts = {"threshold": "1MiB"}, {"peak_gb_s": {"h2d": 40}}, {"peak_gb_s": {"h2d": 13}}
     assert list(outliers(fleet(*hosts, *[{}] * 9))) == ["node2", "node1", "node0"]
