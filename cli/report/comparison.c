@@ -17,8 +17,8 @@ static void build(struct ct_plot *plot, const struct ct_report *report, int rout
 			.curve = ct_grid_curve(study->grid, route, count, strategy),
 		};
 
-		snprintf(series.name.text, sizeof(series.name.text), "%zu: CUDA %.8s",
-			 study->number, ct_cuda_text(study->recording.origin.gpu.cuda).text);
+		snprintf(series.name.text, sizeof(series.name.text), "#%zu CUDA %.8s",
+			 study->number, ct_cuda_text(study->entry.origin.gpu.cuda).text);
 		ct_plot_add(plot, series);
 	}
 }
@@ -69,8 +69,8 @@ void ct_report_comparison(FILE *out, const struct ct_report *report)
 {
 	bool is_first = true;
 
-	fputs("<h2>The recordings compared</h2>\n<p>A plot for each strategy, and a line for each "
-	      "recording.</p>\n",
+	fputs("<h2>The GPUs compared</h2>\n<p>A plot for each strategy, and a line for each "
+	      "GPU.</p>\n",
 	      out);
 	ct_for_each_route(route) {
 		size_t least, most;

@@ -1,112 +1,123 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The two sentences with which a report opens: one on the threshold, one on the gain. */
+/* How the report on a host opens: any fault, what programs gain, and the threshold. */
 #include <math.h>
 
-#include "base/quantity.h"
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
 
-static void print_threshold_of_one(FILE *out, const struct ct_study *study)
+static void print_reason(FILE *out, const struct ct_report *report,
+			 const struct ct_fleet_file *file, const struct ct_reason *reason)
 {
-	size_t threshold = study->entry.threshold;
+	const struct ct_study *study = report->studies, *end = study + report->count;
 
-	fputs("On ", out);
-	ct_markup_gpu(out, &study->recording.origin.gpu);
-	if (threshold == CT_NEVER || threshold == CT_ALWAYS)
-		fprintf(out,
-			", a single device-to-device copy should <b>%s</b> carry the overlap flag.",
-			ct_threshold_phrase(threshold).text);
-	else if (!ct_study_has_crossover(study))
-		fputs(", the two flags were not compared on single device-to-device copies, so the "
-		      "threshold stays at <b>128 KiB</b>.",
-		      out);
-	else if (!study->entry.flag_works)
-		fputs(", the overlap flag changes nothing, so the threshold stays at <b>128 "
-		      "KiB</b>.",
-		      out);
+	while (study < end &&
+	       (study->file != file || strcmp(study->entry.origin.gpu.uuid, reason->uuid) != 0))
+		study++;
+	fputs("<li><b>", out);
+	if (study < end)
+		ct_markup_study(out, study);
 	else
-		fprintf(out,
-			", a single device-to-device copy should carry the overlap flag up to "
-			"<b>%s</b>, %s.",
-			ct_bytes_phrase(threshold).text,
-			threshold == COPYTUNE_DEFAULT_THRESHOLD
-				? "as the fixed rule has it"
-				: "where the fixed rule says 128 KiB");
+		ct_markup_text(out, *reason->uuid ? reason->uuid : basename(file->path));
+	fputs("</b>: ", out);
+	ct_markup_text(out, reason->text);
+	fputs("</li>\n", out);
 }
 
-static void print_threshold_of_many(FILE *out, const struct ct_report *report)
+static void print_faults(FILE *out, const struct ct_report *report)
 {
-	size_t working = 0, least = SIZE_MAX, most = 0;
+	const struct ct_fleet *fleet = report->fleet;
+
+	if (!fleet->outlier_count)
+		return;
+	fputs("<div id='faults'><b>Needs attention</b><ul>\n", out);
+	for (size_t i = 0; i < fleet->outlier_count; i++)
+		for (size_t j = 0; j < fleet->outliers[i]->reason_count; j++)
+			print_reason(out, report, fleet->outliers[i],
+				     &fleet->outliers[i]->reasons[j]);
+	fputs("</ul></div>\n", out);
+}
+
+/* Ends a sentence that is true of `count` studies. */
+static void end_sentence(FILE *out, const struct ct_report *report, size_t count)
+{
+	if (count < report->count)
+		fprintf(out, ", on %zu of these %zu GPUs", count, report->count);
+	fputs(". ", out);
+}
+
+static void print_staging(FILE *out, const struct ct_report *report, int route, const char *copies)
+{
+	double least = NAN, most = NAN;
+	size_t count = 0;
 
 	for (size_t i = 0; i < report->count; i++) {
-		const struct ct_entry *entry = &report->studies[i].entry;
+		double gain = ct_study_staging_gain(&report->studies[i], route);
 
-		if (!entry->flag_works)
-			continue;
-		working++;
-		least = CT_MIN(least, entry->threshold);
-		most = CT_MAX(most, entry->threshold);
+		count += !isnan(gain);
+		least = fmin(least, gain);
+		most = fmax(most, gain);
 	}
-	if (working == 0) {
-		fprintf(out,
-			"None of these %zu recordings shows the overlap flag to matter, so the "
-			"threshold stays at <b>128 KiB</b>.",
-			report->count);
+	if (!count)
+		return;
+	fprintf(out, "Large %s pageable memory are <b>%.1f&#215;</b>", copies, least);
+	if (round(10 * least) != round(10 * most))
+		fprintf(out, " to <b>%.1f&#215;</b>", most);
+	fputs(" as fast with copytune", out);
+	end_sentence(out, report, count);
+}
+
+static void print_pinning(FILE *out, const struct ct_report *report)
+{
+	size_t count = 0, from_bytes = 0;
+
+	for (size_t i = 0; i < report->count; i++) {
+		count += ct_study_pins_from_bytes(&report->studies[i]) > 0;
+		from_bytes = CT_MAX(from_bytes, ct_study_pins_from_bytes(&report->studies[i]));
+	}
+	if (!count)
+		return;
+	fprintf(out, "Pinning <b>%s</b> or more is faster with copytune",
+		ct_bytes_phrase(from_bytes).text);
+	end_sentence(out, report, count);
+}
+
+static void print_threshold(FILE *out, const struct ct_report *report)
+{
+	size_t count = 0, least = SIZE_MAX, most = 0;
+	bool is_measured = false;
+
+	for (const struct ct_study *study = report->studies;
+	     study < report->studies + report->count; study++) {
+		is_measured |= ct_study_has_crossover(study);
+		if (!study->entry.flag_works)
+			continue;
+		count++;
+		least = CT_MIN(least, study->entry.threshold);
+		most = CT_MAX(most, study->entry.threshold);
+	}
+	if (!count) {
+		fprintf(out, "The overlap flag %s, so its threshold stays at <b>128 KiB</b>.",
+			is_measured ? "changes nothing here" : "was not measured");
 		return;
 	}
-	fprintf(out, "The overlap flag matters in %zu of these %zu recordings, with %s <b>%s</b>",
-		working, report->count, least == most ? "a threshold of" : "thresholds from",
+	fprintf(out, "The threshold for the overlap flag is <b>%s</b>",
 		ct_threshold_phrase(least).text);
 	if (least != most)
 		fprintf(out, " to <b>%s</b>", ct_threshold_phrase(most).text);
-	fputs(" against the fixed rule's 128 KiB.", out);
-}
-
-struct extent {
-	double least, most;
-};
-
-static struct extent widen(struct extent extent, double value)
-{
-	return (struct extent){ fmin(extent.least, value), fmax(extent.most, value) };
-}
-
-static void print_factors(FILE *out, struct extent extent)
-{
-	fprintf(out, "<b>%.2f&#215;</b>", extent.least);
-	if (round(100 * extent.least) != round(100 * extent.most))
-		fprintf(out, " to <b>%.2f&#215;</b>", extent.most);
-}
-
-static void print_gain(FILE *out, const struct ct_report *report)
-{
-	struct extent flag = { NAN, NAN }, best = flag;
-	double most = NAN;
-
-	for (size_t i = 0; i < report->count; i++) {
-		flag = widen(flag, report->studies[i].flag_gain.mean);
-		best = widen(best, report->studies[i].best_gain.mean);
-		most = fmax(most, report->studies[i].best_gain.most);
-	}
-	if (isnan(flag.least) || isnan(best.least)) {
-		fputs("The samples lack the times from which a gain could be worked out.", out);
-		return;
-	}
-	fputs("Over the measured shapes, tuned copies are on average ", out);
-	print_factors(out, flag);
-	fputs(" as fast as the fixed rule's with the flag alone, and ", out);
-	print_factors(out, best);
-	fprintf(out, " (at most %s&#215;) with libcopytune-cuda.", ct_figure_phrase(most).text);
+	end_sentence(out, report, count);
 }
 
 void ct_report_conclusion(FILE *out, const struct ct_report *report)
 {
+	print_faults(out, report);
 	fputs("<p id='conclusion'>", out);
-	if (report->count == 1)
-		print_threshold_of_one(out, report->studies);
-	else
-		print_threshold_of_many(out, report);
-	fputc(' ', out);
-	print_gain(out, report);
+	if (report->is_restricted)
+		fputs("<b>This policy switches off copytune, or some of its strategies.</b> What "
+		      "follows was measured without that limit. ",
+		      out);
+	print_staging(out, report, COPYTUNE_ROUTE_PAGEABLE_H2D, "uploads from");
+	print_staging(out, report, COPYTUNE_ROUTE_PAGEABLE_D2H, "downloads to");
+	print_pinning(out, report);
+	print_threshold(out, report);
 	fputs("</p>\n", out);
 }

@@ -71,7 +71,7 @@ static void build(struct ct_plot *plot, struct slice slice, int metric)
 	if (metric == CT_LATENCY || metric == CT_RATE)
 		plot->threshold = crossover_of(slice);
 	if (metric != CT_SUBMIT && metric != CT_BUSY && !slice.near_bytes)
-		plot->ceiling_gb_s = ct_ceiling_gb_s(&slice.study->recording.origin, slice.route);
+		plot->ceiling_gb_s = ct_ceiling_gb_s(&slice.study->entry.origin, slice.route);
 	ct_for_each_strategy(strategy) {
 		struct ct_series series = {
 			.style = (size_t)strategy - 1,
@@ -142,7 +142,7 @@ void ct_study_picture(FILE *out, const struct ct_study *study)
 		ct_plot_height_px(&plot));
 	ct_plot_draw(out, &plot);
 	fprintf(out, "</svg><text class='axis' x='14' y='%.0f'>", height_px - 12);
-	ct_markup_gpu(out, &study->recording.origin.gpu);
+	ct_markup_gpu(out, &study->entry.origin.gpu);
 	fputs("; ce is the copy engine</text>\n</svg>\n", out);
 }
 
@@ -155,7 +155,7 @@ void ct_study_crossover(FILE *out, const struct ct_study *study)
 	      "over that time. A line joins medians, and its band spans the repeats. In brackets "
 	      "is the engine that was seen at work: the copy engine (ce) or the SMs (sm).",
 	      out);
-	if (!(ct_ceiling_gb_s(&study->recording.origin, slice.route) > 0))
+	if (!(ct_ceiling_gb_s(&study->entry.origin, slice.route) > 0))
 		fputs(" The samples do not state the hardware's ceiling.", out);
 	fputs("</p>\n", out);
 	draw_pair(out, slice, CT_LATENCY, CT_RATE);

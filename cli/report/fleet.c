@@ -42,7 +42,7 @@ static void print_outlier(FILE *out, const struct ct_fleet_file *file, size_t sk
 	ct_markup_text(out, file->path + skipped);
 	fputs("</th><td>", out);
 	ct_markup_text(out, file->host);
-	fputs("</td><td class='reasons'>", out);
+	fputs("</td><td>", out);
 	for (size_t i = 0; i < file->reason_count && i < MOST_REASONS; i++) {
 		const struct ct_reason *reason = &file->reasons[i];
 
@@ -73,16 +73,15 @@ static void print_outliers(FILE *out, const struct ct_fleet *fleet)
 	}
 	fprintf(out, "<b>%zu stand%s out</b>.</p>\n", fleet->outlier_count,
 		fleet->outlier_count == 1 ? "s" : "");
-	fputs("<div class='scroll'><table class='words' id='outliers'>\n"
+	fputs("<table class='words' id='outliers'>\n"
 	      "<thead><tr><th>File</th><th>Host</th><th>Why</th></tr></thead>\n<tbody>\n",
 	      out);
 	for (size_t i = 0; i < fleet->outlier_count && i < MOST_OUTLIERS; i++)
 		print_outlier(out, fleet->outliers[i], skipped);
-	fputs("</tbody></table></div>\n", out);
+	fputs("</tbody></table>\n", out);
 	fprintf(out,
 		"<p>The gravest come first%s. <code>copytune fleet</code> lists them all, and a "
-		"report "
-		"on one host's samples has its curves.</p>\n",
+		"report on one host's samples has its curves.</p>\n",
 		fleet->outlier_count > MOST_OUTLIERS ? ", and the rest are left out" : "");
 }
 
@@ -166,8 +165,7 @@ static void print_group(FILE *out, const struct ct_group *group)
 	ct_markup_gpu(out, &group->members->origin.gpu);
 	fprintf(out,
 		"</h2>\n<p>%zu GPU%s. Each bar counts those with such a figure; where some of them "
-		"stand "
-		"out, their number is above it.</p>\n<div class='plots'>\n",
+		"stand out, their number is above it.</p>\n<div class='plots'>\n",
 		group->count, group->count == 1 ? "" : "s");
 	for (int figure = 1; figure <= CT_THRESHOLD; figure++)
 		if (group->spreads[figure].most > 0)

@@ -26,23 +26,6 @@ struct run {
 	double most_gain; /* over the fixed rule, or NAN */
 };
 
-void ct_map_patterns(FILE *out)
-{
-	static const char *const hatches[] = { "M0 4h8", "M3 4h2",
-					       "",       "M-1 9L9-1M-1 1L1-1M7 9L9 7",
-					       "M4 0v8", "M-1-1L9 9" };
-
-	fputs("<svg width='0' height='0' style='position:absolute' aria-hidden='true'>\n", out);
-	ct_for_each_strategy(strategy)
-		fprintf(out,
-			"<pattern id='%s' class='c%d' width='8' height='8' "
-			"patternUnits='userSpaceOnUse'><rect class='tint' width='8' height='8'/>"
-			"<path class='hatch' d='%s'/></pattern>\n",
-			ct_word_name(&ct_strategies, strategy), strategy - 1,
-			hatches[strategy % CT_LENGTH(hatches)]);
-	fputs("</svg>\n", out);
-}
-
 /* As much of the name and the gain as fits. */
 static void draw_label(FILE *out, const struct run *run, double middle_px, double width_px,
 		       double y_px)
@@ -52,7 +35,7 @@ static void draw_label(FILE *out, const struct run *run, double middle_px, doubl
 
 	if (room < 1)
 		return;
-	fprintf(out, "<text class='halo middle' x='%.1f' y='%.0f'>%.*s", middle_px, y_px,
+	fprintf(out, "<text class='middle' x='%.1f' y='%.0f'>%.*s", middle_px, y_px,
 		room >= name_length ? name_length : 1, name);
 	if (room >= name_length + 6 && run->most_gain > LEAST_GAIN)
 		fprintf(out, " %.*f&#215;", run->most_gain < 9.95, run->most_gain);
@@ -66,9 +49,9 @@ static void draw_run(FILE *out, const struct run *run, size_t count, double left
 
 	fprintf(out,
 		"<g><title>%s of %s to %s: %s</title>"
-		"<rect class='run' fill='url(#%s)' x='%.1f' y='%.0f' width='%.1f' height='%d'/>",
+		"<rect class='run c%d' x='%.1f' y='%.0f' width='%.1f' height='%d'/>",
 		ct_copies_phrase(count).text, ct_bytes_phrase(run->first_bytes).text,
-		ct_bytes_phrase(run->last_bytes).text, name, name, left_px, top_px,
+		ct_bytes_phrase(run->last_bytes).text, name, run->strategy - 1, left_px, top_px,
 		right_px - left_px, ROW_PX);
 	draw_label(out, run, (left_px + right_px) / 2, right_px - left_px, top_px + 16);
 	fputs("</g>\n", out);
@@ -107,9 +90,9 @@ static void draw_legend(FILE *out)
 		int x_px = 4 + (strategy - 1) * 100;
 
 		fprintf(out,
-			"<rect fill='url(#%s)' x='%d' y='26' width='28' height='16'/>"
+			"<rect class='run c%d' x='%d' y='26' width='28' height='16'/>"
 			"<text x='%d' y='38'>%s</text>\n",
-			name, x_px, x_px + 34, name);
+			strategy - 1, x_px, x_px + 34, name);
 	}
 }
 
@@ -148,7 +131,7 @@ static void draw_map(FILE *out, const struct ct_study *study, int route, int goa
 	ct_picture_begin(out, title, bottom_px + 42);
 	draw_legend(out);
 	ct_axis_draw_sizes(out, &map.x, bottom_px, bottom_px);
-	ct_axis_draw_marks(out, &map.x, 0, TOP_PX, bottom_px);
+	ct_axis_draw_marks(out, &map.x, 0, TOP_PX, TOP_PX); /* not through the labels */
 	fprintf(out, "<text class='axis end' x='%d' y='%d'>copies</text>\n", CT_PLOT_LEFT - 7,
 		TOP_PX - 6);
 	for (int row = 0; next_row(&map); row++)

@@ -25,6 +25,15 @@ void ct_markup_gpu(FILE *out, const struct ct_gpu *gpu)
 	fprintf(out, " under CUDA %s", ct_cuda_text(gpu->cuda).text);
 }
 
+void ct_markup_study(FILE *out, const struct ct_study *study)
+{
+	char start[sizeof("GPU-1472f18e")];
+
+	ct_text_copy(start, sizeof(start), study->entry.origin.gpu.uuid);
+	fprintf(out, "#%zu ", study->number);
+	ct_markup_text(out, start);
+}
+
 void ct_page_begin(FILE *out)
 {
 	fputs("<!DOCTYPE html>\n<html lang='en'>\n<head>\n<meta charset='utf-8'/>\n"

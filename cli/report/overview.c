@@ -1,114 +1,118 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A table of facts, with a column for each recording. */
-#include <string.h>
+/* Tables with a row for each GPU. Each has few columns, so that it fits a narrow window. */
+#include <math.h>
 
 #include "base/format.h"
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
 
-enum fact {
-	GPU,
-	UUID,
-	DRIVERS,
-	CPU,
-	SAMPLES,
-	THRESHOLD,
-	FLAG_GAIN,
-	BEST_GAIN
-};
-
-static const char *const fact_names[] = {
-	"GPU",     "UUID",      "Drivers",          "CPU",
-	"Samples", "Threshold", "Gain, flag alone", "Gain, libcopytune-cuda"
-};
-
-static void print_fact(FILE *out, const struct ct_study *study, enum fact fact)
+static void print_peak(FILE *out, const struct ct_study *study, int route)
 {
-	const struct ct_origin *origin = &study->recording.origin;
-	const struct ct_gain *gain = fact == FLAG_GAIN ? &study->flag_gain : &study->best_gain;
+	double peak_gb_s = study->entry.peak_gb_s[route];
+	double ceiling_gb_s = ct_ceiling_gb_s(&study->entry.origin, route);
+	double gain = ct_route_is_pageable(route) ? ct_study_staging_gain(study, route) : NAN;
 
-	switch (fact) {
-	case GPU:
-	case UUID:
-		ct_markup_text(out, fact == GPU ? origin->gpu.name : origin->gpu.uuid);
-		break;
-	case DRIVERS:
-		fprintf(out, "CUDA %s%s", ct_cuda_text(origin->gpu.cuda).text,
-			*origin->gpu.driver ? ", kernel " : "");
-		ct_markup_text(out, origin->gpu.driver);
-		break;
-	case CPU:
-		ct_markup_text(out, *origin->gpu.cpu ? origin->gpu.cpu : "not stated");
-		break;
-	case SAMPLES: /* reports are passed around, and the folder is nobody else's business */
-		ct_markup_text(out, basename(study->path));
-		if (origin->time_s)
-			fprintf(out, ", %.10s", ct_time_text(origin->time_s).text);
-		break;
-	case THRESHOLD:
-		fputs(ct_threshold_phrase(study->entry.threshold).text, out);
-		if (!ct_study_has_crossover(study))
-			fputs(" (not measured)", out);
-		else if (!study->entry.flag_works)
-			fputs(" (the flag changes nothing)", out);
-		break;
-	default:
-		if (gain->shapes)
-			fprintf(out, "%.2f&#215; over %zu shapes, at most %s&#215;", gain->mean,
-				gain->shapes, ct_figure_phrase(gain->most).text);
-	}
+	fprintf(out, "<td>%s",
+		peak_gb_s > 0 ? ct_amount_phrase(peak_gb_s, "GB/s").text : "not measured");
+	if (!isnan(gain))
+		fprintf(out, " <small>%.1f&#215; the driver's %s</small>", gain,
+			ct_figure_phrase(ct_study_driver_gb_s(study, route)).text);
+	else if (peak_gb_s > 0 && ceiling_gb_s > 0)
+		fprintf(out, " <small>%.0f%% of the ceiling</small>",
+			100 * peak_gb_s / ceiling_gb_s);
+	fputs("</td>", out);
 }
 
-static void print_peaks(FILE *out, const struct ct_report *report, int route)
+static void print_gains(FILE *out, const struct ct_study *study)
 {
-	bool is_measured = false;
+	size_t pins_from_bytes = ct_study_pins_from_bytes(study);
 
-	for (size_t i = 0; i < report->count; i++)
-		is_measured |= report->studies[i].entry.peak_gb_s[route] > 0;
-	if (!is_measured)
-		return;
-	fprintf(out, "<tr><th>Peak, %s</th>", ct_word_name(&ct_routes, route));
-	for (size_t i = 0; i < report->count; i++) {
-		double peak_gb_s = report->studies[i].entry.peak_gb_s[route];
-		double ceiling_gb_s = ct_ceiling_gb_s(&report->studies[i].recording.origin, route);
-
-		fputs("<td>", out);
-		if (peak_gb_s > 0)
-			fprintf(out, "%s GB/s", ct_figure_phrase(peak_gb_s).text);
-		if (peak_gb_s > 0 && ceiling_gb_s > 0)
-			fprintf(out, ", %.0f%% of the ceiling", 100 * peak_gb_s / ceiling_gb_s);
-		fputs("</td>", out);
-	}
-	fputs("</tr>\n", out);
+	ct_for_each_route_in(route, CT_ON_PAGEABLE)
+		print_peak(out, study, route);
+	if (pins_from_bytes)
+		fprintf(out, "<td>faster from %s</td>", ct_bytes_phrase(pins_from_bytes).text);
+	else
+		fprintf(out, "<td>%s</td>",
+			study->entry.host_threads[COPYTUNE_HOST_PIN].step_count ? "no gain"
+										: "not measured");
+	fprintf(out, "<td>%s <small>%s</small></td>",
+		ct_threshold_phrase(study->entry.threshold).text,
+		study->entry.flag_works         ? ""
+		: ct_study_has_crossover(study) ? "the flag changes nothing"
+						: "not measured");
 }
+
+static void print_peaks(FILE *out, const struct ct_study *study)
+{
+	ct_for_each_route_in(route, CT_ON(D2D) | CT_ON_PINNED)
+		print_peak(out, study, route);
+	fputs("<td>", out);
+	if (study->best_gain.shapes && study->flag_gain.shapes)
+		fprintf(out,
+			"%.2f&#215;, at most %s&#215; <small>%.2f&#215; by the flag alone</small>",
+			study->best_gain.mean, ct_figure_phrase(study->best_gain.most).text,
+			study->flag_gain.mean);
+	else
+		fputs("needs samples", out);
+	fputs("</td>", out);
+}
+
+static void print_texts(FILE *out, const char *text, const char *detail)
+{
+	fputs("<td>", out);
+	ct_markup_text(out, text);
+	fputs(" <small>", out);
+	ct_markup_text(out, detail);
+	fputs("</small></td>", out);
+}
+
+static void print_origin(FILE *out, const struct ct_study *study)
+{
+	const struct ct_origin *origin = &study->entry.origin;
+
+	print_texts(out, origin->gpu.name, origin->gpu.uuid);
+	print_texts(out, ct_cuda_text(origin->gpu.cuda).text, origin->gpu.driver);
+	print_texts(out, origin->host, origin->gpu.cpu);
+	/* Reports are passed around, and the folder is nobody else's business. */
+	print_texts(out, basename(study->file->path),
+		    origin->time_s ? ct_time_text(origin->time_s).text : "");
+}
+
+static const struct {
+	const char *id, *headings[4];
+	void (*print)(FILE *out, const struct ct_study *study);
+} tables[] = {
+	{ "gains",
+	  { "Pageable uploads", "Pageable downloads", "Pinning", "Threshold" },
+	  print_gains },
+	{ "peaks",
+	  { "Device to device", "Pinned uploads", "Pinned downloads", "Gain on batches" },
+	  print_peaks },
+	{ "origins", { "Model", "CUDA, driver", "Host", "Measured" }, print_origin },
+};
 
 void ct_report_overview(FILE *out, const struct ct_report *report)
 {
-	fputs("<div class='scroll'><table class='words' id='overview'>\n", out);
-	if (report->count > 1) {
-		fputs("<thead><tr><td></td>", out);
-		for (size_t number = 1; number <= report->count; number++)
-			fprintf(out, "<th><a href='#recording-%zu'>Recording %zu</a></th>", number,
-				number);
-		fputs("</tr></thead>\n", out);
-	}
-	fputs("<tbody>\n", out);
-	for (enum fact fact = GPU; fact <= BEST_GAIN; fact++) {
-		fprintf(out, "<tr><th>%s</th>", fact_names[fact]);
-		for (size_t i = 0; i < report->count; i++) {
-			fputs("<td>", out);
-			print_fact(out, &report->studies[i], fact);
-			fputs("</td>", out);
+	for (size_t i = 0; i < CT_LENGTH(tables); i++) {
+		fprintf(out, "<table class='words overview' id='%s'>\n<thead><tr><th>GPU</th>",
+			tables[i].id);
+		for (size_t j = 0; j < CT_LENGTH(tables[i].headings); j++)
+			fprintf(out, "<th>%s</th>", tables[i].headings[j]);
+		fputs("</tr></thead>\n<tbody>\n", out);
+		for (size_t j = 0; j < report->count; j++) {
+			fputs("<tr><th>", out);
+			ct_markup_study(out, &report->studies[j]);
+			fputs("</th>", out);
+			tables[i].print(out, &report->studies[j]);
+			fputs("</tr>\n", out);
 		}
-		fputs("</tr>\n", out);
+		fputs("</tbody></table>\n", out);
 	}
-	ct_for_each_route(route)
-		print_peaks(out, report, route);
-	fputs("</tbody></table></div>\n"
-	      "<p>The fixed rule sets the overlap flag when no copy exceeds 128 KiB. Gains are "
-	      "geometric means of latency on the shapes to which the policy was fitted, and leave "
-	      "out "
-	      "the cost of choosing; <code>copytune verify</code> measures them on other "
-	      "shapes.</p>\n",
+	fputs("<p>GPUs are numbered in the order of the files, not by CUDA's ordinals. Rates are "
+	      "those of the largest copies. A single device-to-device copy should carry the "
+	      "overlap flag up to the threshold. The gain on batches is libcopytune-cuda's over "
+	      "the fixed rule, which sets the flag when no copy exceeds 128 KiB. It is a geometric "
+	      "mean of latency on the shapes to which the policy was fitted, and leaves out the "
+	      "cost of choosing; <code>copytune verify</code> measures it on other shapes.</p>\n",
 	      out);
 }

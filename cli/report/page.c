@@ -1,17 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The order of the page. */
+/* The order of the page on a host. */
 #include "cli/report/markup.h"
 
+/* Of several studies, each is folded. */
 static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
 {
-	fprintf(out, "<h2 id='recording-%zu'>", study->number);
-	if (!is_alone)
-		fprintf(out, "Recording %zu: ", study->number);
-	ct_markup_gpu(out, &study->recording.origin.gpu);
-	fputs("</h2>\n", out);
-	ct_for_each_in(strategy, study->recording.dropped)
-		fprintf(out, "<p><b>The probe dropped %s, which copied wrongly.</b></p>\n",
-			ct_word_name(&ct_strategies, strategy));
+	fprintf(out, "<details%s><summary>", is_alone ? " open=''" : "");
+	ct_markup_study(out, study);
+	fputs(", ", out);
+	ct_markup_gpu(out, &study->entry.origin.gpu);
+	fputs("</summary>\n", out);
 	ct_study_crossover(out, study);
 	ct_study_maps(out, study);
 	ct_study_host_and_device(out, study);
@@ -19,22 +17,27 @@ static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
 	ct_study_routes(out, study);
 	ct_study_strided(out, study);
 	ct_study_tables(out, study);
+	fputs("</details>\n", out);
 }
 
 void ct_report_page(FILE *out, const struct ct_report *report)
 {
 	ct_page_begin(out);
 	if (report->count == 1)
-		ct_markup_gpu(out, &report->studies->recording.origin.gpu);
+		ct_markup_gpu(out, &report->studies->entry.origin.gpu);
 	else
-		fprintf(out, "%zu recordings", report->count);
+		fprintf(out, "%zu GPUs", report->count);
 	ct_page_begin_body(out);
 	ct_report_conclusion(out, report);
 	ct_report_overview(out, report);
-	ct_map_patterns(out);
-	if (report->count > 1)
-		ct_report_comparison(out, report);
-	for (size_t i = 0; i < report->count; i++)
-		print_study(out, &report->studies[i], report->count == 1);
+	if (report->fleet->files->is_policy) {
+		fputs("<p>A report on this host's samples also has plots.</p>\n", out);
+	} else {
+		if (report->count > 1)
+			ct_report_comparison(out, report);
+		fputs("<h2>Each GPU in detail</h2>\n", out);
+		for (size_t i = 0; i < report->count; i++)
+			print_study(out, &report->studies[i], report->count == 1);
+	}
 	fputs("</body>\n</html>\n", out);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The style sheets. Colour only repeats what dashes, markers, hatching and words say. */
+/* The style sheets. Colour only repeats what dashes, markers and words say. */
 #include "cli/report/markup.h"
 
 const char ct_plot_css[] =
@@ -22,8 +22,7 @@ const char ct_plot_css[] =
 	".spread{fill:currentColor;opacity:.2}\n"
 	".crossover,.default,.ceiling{fill:none;stroke:var(--ink)}\n"
 	".default{stroke-dasharray:3 3}.ceiling{stroke-width:3;opacity:.3}\n"
-	".hatch{fill:none;stroke:currentColor;stroke-width:1.3;opacity:.65}\n"
-	".tint{fill:currentColor;opacity:.22}.run{stroke:var(--paper);stroke-width:1.5}\n";
+	".run{fill:currentColor;fill-opacity:.3;stroke:var(--paper);stroke-width:1.5}\n";
 
 const char ct_page_css[] =
 	":root{color-scheme:light dark}\n"
@@ -32,19 +31,26 @@ const char ct_page_css[] =
 	"h1{font-size:15px;font-weight:600;margin:0;color:var(--faint)}\n"
 	"h2{font-size:21px;margin:44px 0 8px;padding-top:16px;border-top:1px solid var(--rule)}\n"
 	"h3{font-size:17px;margin:32px 0 4px}\n"
-	"p{max-width:800px;margin:4px 0 12px;color:var(--faint)}a{color:var(--c1)}\n"
+	"p{max-width:800px;margin:4px 0 12px;color:var(--faint)}\n"
 	"#conclusion{max-width:none;font-size:21px;line-height:1.4;margin:8px 0 20px;"
 	"color:var(--ink)}\n"
 	".plots{display:grid;grid-template-columns:1fr 1fr;gap:12px 24px;margin:12px 0}\n"
 	"@media(max-width:760px){.plots{grid-template-columns:1fr}}\n"
-	".plots svg{width:100%;height:auto;break-inside:avoid}\n"
+	".plots svg{width:100%;height:auto;overflow:visible;break-inside:avoid}\n"
 	"summary{cursor:pointer;padding:6px 10px;margin:4px 0;background:var(--shade);"
 	"border-radius:4px}\n"
 	".scroll{overflow-x:auto;margin:8px 0 12px}\n"
 	"table{border-collapse:collapse;font-size:13.5px;font-variant-numeric:tabular-nums}\n"
-	"th,td{padding:3px 18px 3px 0;text-align:right;white-space:nowrap;"
+	"th,td{padding:3px 14px 3px 0;text-align:right;vertical-align:top;overflow-wrap:normal;"
 	"border-bottom:1px solid var(--rule)}\n"
-	"th{font-weight:600}.words th,.words td{text-align:left}\n"
-	".words tbody th{font-weight:400;color:var(--faint)}\n"
-	"#outliers th,#outliers td{vertical-align:top;color:var(--ink)}\n"
-	"#outliers .reasons{white-space:normal;min-width:300px}.gpu{color:var(--faint)}\n";
+	"th{font-weight:600}.words th,.words td,#totals tr>:nth-child(-n+3){text-align:left}\n"
+	".words tbody th{font-weight:400}small{display:block}small,.gpu{color:var(--faint)}\n"
+	".words td,.words tbody th{overflow-wrap:anywhere}\n"
+	"#outliers "
+	"tr>:nth-child(-n+2){width:20%}#outliers,.overview{width:100%;table-layout:fixed;margin:0 "
+	"0 24px}\n"
+	"@media(max-width:760px){body{padding:16px 8px}table{font-size:11px}"
+	"th,td{padding-right:5px}"
+	"#totals tr>:nth-child(2){display:none}}\n"
+	"#faults{margin:8px 0 16px;padding:10px 14px;border-left:5px solid var(--c2);"
+	"background:var(--shade)}#faults ul{margin:0;padding-left:18px}\n";

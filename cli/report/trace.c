@@ -49,7 +49,7 @@ static void draw_route(FILE *out, const struct ct_trace *trace, int route, doubl
 		fprintf(out,
 			"<text class='axis end' x='%.0f' y='%.0f'>up to %s</text>"
 			"<rect class='dots c%d' x='%.0f' y='%.0f' width='%.1f' height='%d'/>"
-			"<text x='%.1f' y='%.0f'>%s, %zu call%s by %s</text>\n",
+			"<text x='%.1f' y='%.0f'>%s in %zu call%s (%s)</text>\n",
 			BARS_LEFT_PX - 8, top_px + 11, ct_bytes_phrase(bytes).text, strategy,
 			BARS_LEFT_PX, top_px, width_px, BAR_PX, BARS_LEFT_PX + width_px + 6,
 			top_px + 11, ct_duration_phrase(bar.moving_ns).text, bar.calls,

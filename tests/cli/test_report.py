@@ -8,7 +8,8 @@ import re
 from xml.etree import ElementTree
 
 import pytest
-from support import KIB, RECORDINGS, SOURCE, copytune, standin_uuid
+from hosts import samples, uuid
+from support import KIB, RECORDINGS, SOURCE, copytune, standin_uuid, write_policy
 from views import COARSE, COARSE_13_0, HOSTILE_NAMES
 
 COLUMNS = "route,count,bytes,strategy,engine,latency_us,submit_us,pipelined_us,device_us,busy_us"
@@ -59,6 +60,11 @@ def conclusion(page):
     return text_of(page.find(".//p[@id='conclusion']"))
 
 
+def rows(page, table):
+    found = page.findall(f".//table[@id='{table}']/tbody/tr")
+    return [[text_of(cell).strip() for cell in row] for row in found]
+
+
 def picture(page, title):
     return page.find(f".//svg[@aria-label='{title}']")
 
@@ -88,14 +94,61 @@ def scales(plot):
     return through(sizes[0], sizes[-1]), through(values[0], values[-1])
 
 
-def test_it_opens_with_two_sentences_that_agree_with_the_fit(report, tmp_path):
+def test_a_healthy_hosts_page_opens_with_a_conclusion_that_agrees_with_the_fit(report, tmp_path):
     page = report(COARSE)
     copytune("fit", COARSE, "--output", tmp_path / "fitted.yaml")
     threshold = json.loads(copytune("threshold", "--policy", tmp_path / "fitted.yaml").stdout)
     assert page.find("body")[1].get("id") == "conclusion"
-    assert len(re.findall(r"\.( |$)", conclusion(page))) == 2
-    assert f"up to {threshold / KIB:.0f} KiB" in conclusion(page)
+    assert f"overlap flag is {threshold / KIB:.0f} KiB" in conclusion(page)
     assert "changes nothing" in conclusion(report(COARSE_13_0))
+
+
+def test_it_says_what_pageable_copies_and_pinning_gain(report):
+    lines = ["# host_threads: pin: 1MiB 1, 2MiB 0, 8MiB 4", recording()]
+    for strategy, gb_s in ("loop", 10), ("batch", 10), ("overlap", 10), ("staged", 40):
+        lines += [f"pageable-h2d,1,{n},{strategy},,{n / gb_s / 1e3},,,,\n" for n in SIZES[10:]]
+    page = report(lines[1].replace(COLUMNS, f"{lines[0]}\n{COLUMNS}") + "".join(lines[2:]))
+    assert conclusion(page).startswith(
+        "Large uploads from pageable memory are 4.0× as fast with copytune. "
+        "Pinning 8 MiB or more is faster with copytune. The threshold"
+    )
+    assert rows(page, "gains")[0][1:4] == [
+        "40.0 GB/s 4.0× the driver's 10.0",
+        "not measured",
+        "faster from 8 MiB",
+    ]
+
+
+def test_a_policy_shows_only_the_gains_that_were_measured(report, tmp_path):
+    staged = {
+        "cuda": "13.2",
+        "peak_gb_s": {"pageable-d2h": 40},
+        "preferred": {"pageable-d2h": {"latency": {1: "best <= 1MiB < staged"}}},
+    }
+    names = "upload alloc register memcpy long_memcpy pread file_pages new_pages huge_pages"
+    rates = {"plain_gb_s": "download 16, " + ", ".join(f"{name} 5" for name in names.split())}
+    entries = [{**staged, **rates}, staged, {**staged, **rates, "preferred": {}}]
+    entries = [{**entry, "uuid": uuid(number)} for number, entry in enumerate(entries)]
+    write_policy(tmp_path / "policy.yaml", *entries)
+    said = conclusion(report(tmp_path / "policy.yaml"))
+    assert "are 2.5× as fast with copytune, on 1 of these 3 GPUs." in said
+    assert "upload" not in said and "Pinning" not in said and "switches off" not in said
+    write_policy(tmp_path / "policy.yaml", *entries, configured={"enabled": False})
+    assert conclusion(report(tmp_path / "policy.yaml")).startswith("This policy switches off")
+
+
+@pytest.mark.parametrize("name", ["host.csv", "host.yaml"])
+def test_of_eight_gpus_the_degraded_one_comes_first_and_each_has_a_row(report, tmp_path, name):
+    slow = {"h2d": 4, "d2h": 4}
+    (tmp_path / "host.csv").write_text(
+        "".join(samples(n, slow if n == 5 else None, host="a") for n in range(8))
+    )
+    copytune("fit", tmp_path / "host.csv", "--output", tmp_path / "host.yaml", status=None)
+    page = report(tmp_path / name)
+    faults = page.find("body")[1]
+    (fault,) = faults.iter("li")
+    assert faults.get("id") == "faults" and text_of(fault).startswith("#6 GPU-00000005: h2d peaks")
+    assert [len(row) for row in rows(page, "gains")] == [5] * 8
 
 
 def test_the_gain_is_the_geometric_mean_over_the_shapes(report):
@@ -105,7 +158,7 @@ def test_the_gain_is_the_geometric_mean_over_the_shapes(report):
             times = {s: count * (us + size / gb_s / 1e3) for s, (_, us, gb_s) in MODEL.items()}
             best = min(*times.values(), 12 + count * size / 1400e3)
             ratios.append(times["overlap" if size <= 128 * KIB else "batch"] / best)
-    stated = re.search(r"([\d.]+)× \(at most ([\d.]+)×", conclusion(report(recording())))
+    stated = re.search(r"([\d.]+)×, at most ([\d.]+)×", rows(report(recording()), "peaks")[0][-1])
     assert float(stated[1]) == pytest.approx(math.prod(ratios) ** (1 / len(ratios)), rel=0.02)
     assert float(stated[2]) == pytest.approx(max(ratios), rel=0.01)
 
@@ -142,7 +195,9 @@ def test_strategies_differ_by_more_than_colour(report):
     page = report(recording())
     lines = series(picture(page, "Time: 1 copy, device to device")).values()
     assert len({line.get("stroke-dasharray") for line in lines}) == 4
-    assert len({hatch.get("d") for hatch in page.findall(".//pattern/path")}) == 5
+    labels = picture(page, "Winner for latency: device to device").findall("g/text")
+    assert [label.text.split()[0] for label in labels] == ["overlap", "batch", "kernel"]
+    assert page.find(".//pattern") is None  # labels on hatching are hard to read
 
 
 def test_the_map_names_the_winners(report):
@@ -182,14 +237,14 @@ def test_what_the_samples_lack_is_said(report):
 def test_a_dropped_strategy_is_named(report):
     kept = [line for line in recording().splitlines(keepends=True) if ",overlap," not in line]
     page = report("".join([*kept[:3], "# dropped: overlap\n", *kept[3:]]))
-    assert "dropped overlap, which copied wrongly" in text_of(page)
-    assert "should never carry" in conclusion(page)
+    assert re.search("overlap.*wrong|wrong.*overlap", text_of(page.find(".//*[@id='faults']")))
+    assert "overlap flag is never" in conclusion(page)
 
 
 def test_the_tables_hold_every_cell(report):
-    rows = report(recording()).findall(".//details//tbody/tr")
-    assert len(rows) == 2 * 4 * len(SIZES)
-    assert [cell.text for cell in rows[2]][:8] == [
+    cells = report(recording()).findall(".//details/details//tbody/tr")
+    assert len(cells) == 2 * 4 * len(SIZES)
+    assert [cell.text for cell in cells[2]][:8] == [
         *("1", "256 B", "overlap", "ce", "3"),
         *("6.86", "7.14", "7.00"),
     ]
@@ -197,11 +252,10 @@ def test_the_tables_hold_every_cell(report):
 
 def test_several_recordings_are_compared(report):
     page = report(COARSE, COARSE_13_0.read_text() + recording())
-    assert "2 of these 3 recordings, with thresholds from" in conclusion(page)
-    assert len(re.findall(r"\.( |$)", conclusion(page))) == 2
+    assert re.search(r"is \d+ KiB to \d+ KiB, on 2 of these 3 GPUs", conclusion(page))
     lines = series(picture(page, "Time of overlap: 1 copy, device to device"))
-    assert list(lines) == ["1: CUDA 13.2", "2: CUDA 13.0", "3: CUDA 13.2"]
-    assert {len(row) for row in page.find(".//table[@id='overview']").iter("tr")} == {4}
+    assert list(lines) == ["#1 CUDA 13.2", "#2 CUDA 13.0", "#3 CUDA 13.2"]
+    assert [row[2][:4] for row in rows(page, "origins")] == ["13.2", "13.0", "13.2"]
 
 
 def test_twelve_recordings_get_a_line_each(report):
@@ -263,10 +317,25 @@ def test_a_traces_columns_are_found_by_name(report, tmp_path):
     assert "line 4: the column 'calls' is there twice" in result.stderr
 
 
+@pytest.mark.parametrize(
+    "sources", [[COARSE], [SOURCE / "tests/formats/1.1.0/trace.csv"], [COARSE] * 13]
+)
+def test_a_dash_is_standard_output_and_other_formats_are_refused(tmp_path, monkeypatch, sources):
+    folder = tmp_path / "empty.d"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    printed = copytune("report", *sources, "--output", "-").stdout
+    assert ".html or .svg" in copytune("report", *sources, "--output", "x.pdf", status=64).stderr
+    assert not list(folder.iterdir())
+    for name in "page.HTM", "page":
+        copytune("report", *sources, "--output", folder / name)
+        assert (folder / name).read_text() == printed
+
+
 def test_bad_input_leaves_the_output_alone(tmp_path):
-    output, samples = tmp_path / "report.html", tmp_path / "samples.csv"
+    output, copy = tmp_path / "report.html", tmp_path / "samples.csv"
     output.write_text("old")
-    samples.write_text(COARSE.read_text())
+    copy.write_text(COARSE.read_text())
     for arguments, status in [
         ([COARSE], 64),
         (["--output", output], 64),
@@ -274,7 +343,7 @@ def test_bad_input_leaves_the_output_alone(tmp_path):
         ([COARSE, __file__, "--output", output], 65),
         ([COARSE, "--output", tmp_path / "absent" / "report.html"], 73),
         ([COARSE, COARSE, "--output", tmp_path / "plot.svg"], 64),
-        ([samples, "--output", samples], 64),
+        ([copy, "--output", copy], 64),
     ]:
         assert copytune("report", *arguments, status=status).stderr.startswith("copytune: ")
-    assert (output.read_text(), samples.read_text()) == ("old", COARSE.read_text())
+    assert (output.read_text(), copy.read_text()) == ("old", COARSE.read_text())

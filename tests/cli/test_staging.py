@@ -116,7 +116,7 @@ def test_the_report_maps_the_sizes_that_it_wins(samples, tmp_path):
         "1 copy of 256 KiB to 1 MiB: batch",
         "1 copy of 2 MiB to 32 MiB: staged",
     ]
-    assert winners.findall("g/rect")[-1].get("fill") == "url(#staged)"
+    assert winners.findall("g/rect")[-1].get("class") == "run c4"
 
 
 def test_the_report_draws_its_curve_at_half_the_drivers_time(samples, tmp_path):

@@ -148,9 +148,9 @@ def test_the_report_draws_a_bar_for_each_route_and_size(tmp_path):
         r">up to ([^<]+)</text><rect [^>]* width='([\d.]+)'[^>]*><[^>]*>([^<]+)", page
     )
     assert {size: label for size, _, label in bars} == {
-        "8 B": "6.00 ms, 3000 calls by driver",
-        "4 KiB": "0.09 ms, 10 calls by kernel",
-        "8 MiB": "250 ms, 1200 calls by staged",
+        "8 B": "6.00 ms in 3000 calls (driver)",
+        "4 KiB": "0.09 ms in 10 calls (kernel)",
+        "8 MiB": "250 ms in 1200 calls (staged)",
     }
     widths = {size: float(width) for size, width, _ in bars}
     assert widths["8 MiB"] / widths["8 B"] == pytest.approx(250 / 6, rel=0.02)
@@ -165,7 +165,7 @@ def test_the_report_keeps_host_calls_out_of_the_sum_of_copies(tmp_path):
         "<td>host-alloc</td><td>threads</td><td>2</td><td>2 GiB</td><td>90.0 ms</td><td>23.9<"
         in page
     )
-    for label in "2 calls by threads", "1 call by driver", "5 calls by threads", "2 calls by libc":
+    for label in "2 calls (threads)", "1 call (driver)", "5 calls (threads)", "2 calls (libc)":
         assert label in page
     assert "host memory" not in draw(tmp_path, TRACE)
 
@@ -173,7 +173,7 @@ def test_the_report_keeps_host_calls_out_of_the_sum_of_copies(tmp_path):
 def test_the_report_reads_what_run_wrote(trace, tmp_path):
     tuned("--trace", trace, *UPLOAD)
     page = draw(tmp_path, trace.read_text())
-    assert "1 call by staged" in page and "The wall time was" in page
+    assert "1 call (staged)" in page and "The wall time was" in page
     # An earlier release wrote fewer columns, and no wall time.
     page = draw(tmp_path, TRACE + trace.read_text() + TRACE)
     assert "3 runs" in page and "in 8421 calls" in page and "wall time" not in page
