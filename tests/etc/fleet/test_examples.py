@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 import yaml
-from daemon.process import wait_for
 from running import PRELOAD, preloading
 from support import BRIEF, COPYTUNE, SOURCE, copytune, needs_kernels, run
 
@@ -89,14 +88,16 @@ def test_the_cdi_spec_mounts_the_folder_read_only():
 
 @pytest.fixture
 def slurm_script(tmp_path):
-    """The command that runs a script as Slurm does, with no PATH, over a given copytune."""
+    """The command that runs a script as Slurm does, with no PATH, with some settings replaced."""
 
-    def command(name, program, limit_s=1):
-        text = (ETC / name).read_text()
-        assert "copytune=/usr/bin/copytune" in text
-        text = text.replace("=/usr/bin/copytune", f"={program}")
-        text = text.replace("limit_s=50", f"limit_s={limit_s}")
-        (tmp_path / name).write_text(text.replace("/usr/bin/logger --tag copytune", "/bin/cat"))
+    def command(name, **settings):
+        text = (ETC / name).read_text().replace("logger --tag copytune", "cat")
+        idle = tmp_path / "scontrol"
+        idle.write_text("#!/bin/sh\necho NodeName=node CPUAlloc=0 State=IDLE\n")
+        idle.chmod(0o755)
+        for key, value in {"locks": tmp_path / "locks", "scontrol": idle, **settings}.items():
+            text = re.sub(rf"^{key}=.*", f"{key}={value}", text, flags=re.MULTILINE)
+        (tmp_path / name).write_text(text)
         return "env", "PATH=/nonexistent", "/bin/sh", tmp_path / name
 
     return command
@@ -115,24 +116,22 @@ def test_the_health_check_logs_and_never_fails(slurm_script, tmp_path, script, l
     if script:
         program.write_text(f"#!/bin/sh\n{script}\n")
         program.chmod(0o755)
-    assert logged in run(*slurm_script("slurm-health", program), timeout=30).stdout
+    assert logged in run(*slurm_script("slurm-health", copytune=program, limit_s=1)).stdout
 
 
-@needs_kernels
-@pytest.mark.skipif(not shutil.which("pkill"), reason="needs pkill")
-def test_the_prolog_ends_that_probe_and_no_other(slurm_script, standin, tmp_path, policy_path):
-    program = tmp_path / "copytune"
-    program.symlink_to(COPYTUNE)
-    run(*slurm_script("slurm-prolog", program))
+def test_the_health_check_does_not_probe_unless_slurm_says_that_the_node_is_idle(slurm_script):
+    said = run(*slurm_script("slurm-health", copytune="/nonexistent", scontrol="false")).stdout
+    assert said.startswith("not probing") and "/nonexistent" not in said
 
-    standin.play(hang="context", log=True)
-    other = subprocess.Popen([program, "probe", "--dry-run"])
-    health = subprocess.Popen(slurm_script("slurm-health", program, limit_s=100))
-    wait_for(lambda: len(standin.calls("hang")) == 2)
-    run(*slurm_script("slurm-prolog", program))
-    assert health.wait(timeout=30) == 0 and not policy_path.exists()
-    other.terminate()
-    assert other.wait() == -signal.SIGTERM
+
+def test_the_prolog_spares_a_group_that_has_the_id_of_an_earlier_check(slurm_script, tmp_path):
+    (tmp_path / "locks").mkdir()
+    with subprocess.Popen(["sleep", "600"], start_new_session=True) as other:
+        (tmp_path / "locks" / str(other.pid)).touch()
+        run(*slurm_script("slurm-prolog"))
+        other.terminate()
+    assert other.returncode == -signal.SIGTERM
+    assert not any((tmp_path / "locks").iterdir())
 
 
 needs_promtool = pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool")
