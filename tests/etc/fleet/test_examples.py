@@ -21,14 +21,14 @@ def load(name):
     return yaml.safe_load((ETC / name).read_text())
 
 
-@pytest.mark.parametrize("name", ["daemonset.yaml", "job.yaml"])
+@pytest.mark.parametrize("name", ["admission.yaml", "daemonset.yaml", "job.yaml"])
 def test_the_manifests_meet_the_kubernetes_schema(tmp_path, name):
     if not shutil.which("kubernetes-validate"):
         pytest.skip("needs kubernetes-validate")
     run("kubernetes-validate", "--strict", ETC / name)
 
     misspelt = tmp_path / "misspelt.yaml"
-    misspelt.write_text((ETC / name).read_text().replace("hostPath", "hostpath"))
+    misspelt.write_text((ETC / name).read_text().replace("spec:", "Spec:"))
     assert run("kubernetes-validate", "--strict", misspelt, status=None).returncode != 0
 
 
