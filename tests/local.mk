@@ -4,7 +4,7 @@ PYTEST_PATHS = tests
 EXTRA_DIST += tests/copy/driver/abi.c tests/formats/1 tests/formats/1.0.0 tests/formats/1.1.0 \
 	tests/formats/client.c \
 	tests/copy/strategies/staged/stress.c tests/etc/fleet/alerts_test.yaml \
-	tests/inputs tests/install tests/pytest.ini \
+	tests/inputs tests/install tests/pytest.ini tests/slurm/boot \
 	tests/recordings $(wildcard $(addprefix $(srcdir)/tests/,*.py */*.py */*/*.py */*/*/*.py))
 
 AM_CPPFLAGS += $(CMOCKA_CFLAGS)
