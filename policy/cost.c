@@ -10,13 +10,18 @@
 /* Below this width the copy engine is so slow that staging may gain nothing without the kernel. */
 #define WIDE_ROW_BYTES 256
 
+/* Indexing ct_strategy_table here would put a second copy of that table in the library. */
+static const struct ct_strategy *row_of(int strategy)
+{
+	return (const struct ct_strategy *)ct_strategies.rows + strategy;
+}
+
 /* The queue in which a strategy waits. Where the flag has no effect, `overlap` acts as `batch`. */
 static enum copytune_queue queue_of(const struct ct_entry *entry, int route, int strategy)
 {
 	const struct ct_strategy *row =
-		&ct_strategy_table[ct_is_batch_call(strategy) && !entry->flag_works
-					   ? COPYTUNE_STRATEGY_BATCH
-					   : strategy];
+		row_of(ct_is_batch_call(strategy) && !entry->flag_works ? COPYTUNE_STRATEGY_BATCH
+									: strategy);
 
 	if (!(row->needs_sms_on & 1U << route))
 		return COPYTUNE_QUEUE_CE;
@@ -150,7 +155,7 @@ static bool read_waits(struct inputs *in, const struct copytune_question *questi
 		wait_us[queue] = question->wait_us[queue] > 0 ? question->wait_us[queue] : 0;
 	/* A kernel at normal priority waits at least as long as one at the highest priority. */
 	ct_for_each_in(strategy, question->strategies)
-		if (ct_strategy_table[strategy].is_urgent)
+		if (row_of(strategy)->is_urgent)
 			wait_us[COPYTUNE_QUEUE_SM] =
 				CT_MAX(wait_us[COPYTUNE_QUEUE_SM], wait_us[COPYTUNE_QUEUE_KERNEL]);
 	in->has_compute = wait_us[COPYTUNE_QUEUE_SM] > 0;
