@@ -20,7 +20,8 @@ static int accept_peaks(struct ct_store *store, struct ct_error *error)
 		if (uuid && ct_uuid_compare(policy->entries[i].origin.gpu.uuid, uuid) != 0)
 			continue;
 		is_known = true;
-		accepted[i] = ct_health_accept(&policy->entries[i]);
+		accepted[i] = ct_health_unwell_routes(&policy->entries[i]);
+		ct_health_accept(&policy->entries[i], NULL);
 		changed |= accepted[i];
 	}
 	if (!is_known)

@@ -13,6 +13,7 @@ cli_copytune_SOURCES = \
 	cli/fleet/figures.c \
 	cli/fleet/judge.c \
 	cli/fleet/read.c \
+	cli/gpu_table.c cli/gpu_table.h \
 	cli/in_force.c cli/in_force.h \
 	cli/json.c cli/json.h \
 	cli/main.c \

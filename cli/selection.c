@@ -48,6 +48,7 @@ void ct_json_gpu(int ordinal, const struct ct_gpu *gpu)
 {
 	ct_json_number("ordinal", ordinal >= 0 ? (double)ordinal : NAN);
 	ct_json_string("uuid", gpu->uuid);
+	ct_json_string("pci", gpu->pci);
 	ct_json_string("name", gpu->name);
 	ct_json_string("cuda", ct_cuda_text(gpu->cuda).text);
 }

@@ -13,6 +13,7 @@
 #define CT_POLICY_MAX_BYTES (16 * CT_MIB)
 #define CT_POLICY_MAX_ENTRIES CT_YAML_MAX_CHILDREN
 #define CT_UUID_BYTES 64
+#define CT_PCI_BYTES 20
 #define CT_RATES_TEXT_BYTES 192
 
 /* A GPU under one CUDA version, and its host. An unknown value is "" or 0. */
@@ -22,6 +23,11 @@ struct ct_gpu {
 	int cuda;        /* the driver API version: 13020 */
 	char driver[32]; /* the kernel driver: "580.178.04" */
 	char cpu[128];
+	char pci[CT_PCI_BYTES]; /* the address, as sysfs spells it: "0000:4b:00.0" */
+
+	/* Of a GPU that is present. These are not stored. */
+	unsigned lanes_now;
+	bool is_awake; /* if not, the link may have dropped lanes to save power */
 };
 
 /* Which GPU was measured, and when and how. */
@@ -45,6 +51,7 @@ struct ct_origin {
 		CT_FIELD("cuda", CUDA, owner, origin.gpu.cuda),                                    \
 		CT_FIELD("driver", TEXT, owner, origin.gpu.driver),                                \
 		CT_FIELD("cpu", TEXT, owner, origin.gpu.cpu),                                      \
+		CT_FIELD("pci", TEXT, owner, origin.gpu.pci),                                      \
 		CT_FIELD("time", TIME, owner, origin.time_s),                                      \
 		CT_FIELD("method", TEXT, owner, origin.method),                                    \
 		CT_FIELD("settings", TEXT, owner, origin.settings),                                \
@@ -75,6 +82,9 @@ struct ct_entry {
 	double peak_gb_s[CT_ROUTE_END];
 	double best_gb_s[CT_ROUTE_END];       /* the highest peaks that this GPU has had, or 0 */
 	double accepted_gb_s[CT_ROUTE_END];   /* low peaks from `copytune accept`, or 0 */
+	double previous_gb_s[CT_ROUTE_END];   /* a low pageable peak of the probe before, or 0 */
+	size_t expected_link_width;           /* see ct_expected_lanes(); or 0 */
+	int64_t missing_s;                    /* when its GPU was found to have vanished, or 0 */
 	int64_t retired_s;                    /* when its GPU or driver went away, or 0 */
 	double kernel_load_us;                /* or 0 */
 	size_t link_blocks;                   /* kernel blocks that fill the link, or 0 */
@@ -98,6 +108,7 @@ enum ct_entry_key {
 	CT_ENTRY_PEAKS,
 	CT_ENTRY_BEST_PEAKS,
 	CT_ENTRY_ACCEPTED_PEAKS,
+	CT_ENTRY_PREVIOUS_PEAKS,
 	CT_ENTRY_TIMES, /* and one for each further timed form */
 	CT_ENTRY_STRIDED,
 	CT_ENTRY_HOST_STRIDED,

@@ -183,6 +183,8 @@ static int read_entry_member(const struct ct_reader *reader, const struct ct_nod
 		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->best_gb_s);
 	case CT_ENTRY_ACCEPTED_PEAKS:
 		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->accepted_gb_s);
+	case CT_ENTRY_PREVIOUS_PEAKS:
+		return ct_read_mapping(reader, node, &ct_routes, read_peak, entry->previous_gb_s);
 	case CT_ENTRY_TIMES:
 	case CT_ENTRY_STRIDED:
 	case CT_ENTRY_HOST_STRIDED:

@@ -27,6 +27,7 @@ probe_libmeasure_la_SOURCES = \
 	probe/measure/kernels.h \
 	probe/measure/link.c probe/measure/link.h \
 	probe/measure/load.c probe/measure/load.h \
+	probe/measure/missing.c probe/measure/missing.h \
 	probe/measure/nvml.c probe/measure/nvml.h \
 	probe/measure/observe.c probe/measure/observe.h \
 	probe/measure/race.c probe/measure/race.h \

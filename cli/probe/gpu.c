@@ -16,18 +16,11 @@
 static bool is_due(const struct ct_probe *probe, const struct ct_gpu *gpu, struct ct_error *why)
 {
 	const struct ct_entry *stored = ct_policy_find(&probe->store.policy, gpu);
-	int64_t now_s = time(NULL);
 
 	if (ct_hold_covers(&probe->hold, gpu))
 		return false;
-	if (ct_entry_is_stale(stored, gpu, ct_session_cpus(), &probe->config, now_s, why))
-		return true;
-	/* Nothing else would notice a repair. */
-	if (!ct_health_unwell_routes(stored) ||
-	    now_s - stored->origin.time_s < (int64_t)(probe->config.check_interval_us / CT_SECOND))
-		return false;
-	ct_error_set(why, "it was unwell, and may have recovered");
-	return true;
+	return ct_entry_is_stale(stored, gpu, ct_session_cpus(), &probe->config, time(NULL), why) ||
+	       ct_health_needs_probe(stored, gpu, probe->config.check_interval_us, why);
 }
 
 /* The entry that a quick check might renew, or NULL. */

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "base/warning.h"
+#include "cli/gpu_table.h"
 #include "cli/json.h"
 #include "cli/probe/probe.h"
 #include "cli/selection.h"
@@ -25,6 +26,7 @@ static void print_gpu(const struct ct_probe *probe, int ordinal)
 	const struct ct_entry *entry = result->status ? NULL : stored;
 	const struct ct_entry_update *update =
 		probe->gpus[ordinal].recording ? &probe->gpus[ordinal].update : NULL;
+	const struct ct_health health = ct_health_judge(stored, gpu);
 	bool is_held = ct_probe_is_held(probe, ordinal);
 
 	if (probe->json) {
@@ -34,7 +36,7 @@ static void print_gpu(const struct ct_probe *probe, int ordinal)
 		ct_json_string("message", result->message.message);
 		if (entry)
 			ct_summary_json(entry, update);
-		ct_summary_json_health(stored);
+		ct_faults_json(stored, &health);
 		ct_json_end_object();
 	} else if (is_held) {
 		printf("GPU %d: %s, CUDA %s: " CT_HELD "\n", ordinal, gpu->name,
@@ -94,6 +96,7 @@ void ct_probe_print(const struct ct_probe *probe, int status, const struct ct_er
 		ct_json_begin_array("gpus");
 		print_gpus(probe);
 		ct_json_end_array();
+		ct_missing_json(&probe->store.policy);
 		ct_json_begin_array("warnings");
 		for (size_t i = 0; ct_warning(i); i++)
 			ct_json_string(NULL, ct_warning(i));

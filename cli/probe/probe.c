@@ -14,6 +14,7 @@
 #include "policy/store/retire.h"
 #include "probe/fit/renew.h"
 #include "probe/measure/host.h"
+#include "probe/measure/missing.h"
 
 static struct ct_probe_options options;
 
@@ -177,6 +178,7 @@ int ct_probe_run(struct ct_probe *probe, struct ct_error *error)
 		.on_success = store_gpu,
 		.context = probe,
 	};
+	bool changed;
 	int status = 0;
 
 	if (probe->options->if_stale) {
@@ -188,8 +190,11 @@ int ct_probe_run(struct ct_probe *probe, struct ct_error *error)
 	}
 	if (status == 0)
 		status = ct_worker_run(&task, &probe->results, error);
+	if (status)
+		return status;
+	changed = ct_inventory_note_missing(&probe->results.inventory, &probe->store.policy);
 	/* Not sooner: the worker may have checked a GPU against an entry that this removes. */
-	if (status == 0 && !is_any_held(probe) && retire_absent(probe))
+	if (!is_any_held(probe) && (retire_absent(probe) || changed))
 		status = store(probe, true, error);
 	return status;
 }

@@ -20,7 +20,7 @@ static bool is_too_old(int64_t time_s, const struct ct_presence *presence)
 static int64_t retirement_s(const struct ct_entry *entry, const struct ct_presence *presence)
 {
 	const struct ct_origin *origin = &entry->origin;
-	bool is_gone = presence->sees_every_gpu;
+	bool is_gone = presence->sees_every_gpu || entry->missing_s;
 
 	for (size_t i = 0; i < presence->gpu_count; i++) {
 		const struct ct_gpu *gpu = &presence->gpus[i];
@@ -62,7 +62,7 @@ bool ct_policy_retire_absent(struct ct_policy *policy, const struct ct_presence 
 
 		changed |= retired_s != entry->retired_s;
 		entry->retired_s = retired_s;
-		if (retired_s && is_too_old(retired_s, presence)) {
+		if (retired_s && !entry->missing_s && is_too_old(retired_s, presence)) {
 			on_removal(entry, context);
 			ct_entry_free(entry);
 			changed = true;

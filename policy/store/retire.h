@@ -16,8 +16,8 @@ struct ct_presence {
 
 /*
  * Retires this host's entries whose GPU or driver is gone, and restores those whose GPU is back. An
- * entry retired for longer than `max_age_s` is passed to `on_removal` and removed. Returns whether
- * anything changed.
+ * entry retired for longer than `max_age_s` is passed to `on_removal` and removed, unless its GPU
+ * is missing. Returns whether anything changed.
  */
 bool ct_policy_retire_absent(struct ct_policy *policy, const struct ct_presence *presence,
 			     void (*on_removal)(const struct ct_entry *entry, const void *context),

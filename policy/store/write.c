@@ -223,6 +223,7 @@ static void write_entry(struct writer *writer, const struct ct_entry *entry)
 	write_peaks(writer, CT_ENTRY_PEAKS, entry->peak_gb_s);
 	write_peaks(writer, CT_ENTRY_BEST_PEAKS, entry->best_gb_s);
 	write_peaks(writer, CT_ENTRY_ACCEPTED_PEAKS, entry->accepted_gb_s);
+	write_peaks(writer, CT_ENTRY_PREVIOUS_PEAKS, entry->previous_gb_s);
 
 	ct_for_each_timed_form(form)
 		write_times(writer, entry, form);

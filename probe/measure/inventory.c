@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "probe/measure/inventory.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,12 +79,33 @@ void ct_inventory_list(struct ct_inventory *inventory)
 	}
 }
 
+static void describe_gpu(CUdevice device, struct ct_gpu *gpu)
+{
+	ct_device_identify(device, gpu);
+	ct_cuda.cuDeviceGetPCIBusId(gpu->pci, sizeof(gpu->pci) - 1, device);
+	for (char *digit = gpu->pci; *digit; digit++)
+		*digit = (char)tolower((unsigned char)*digit);
+	if (*gpu->uuid)
+		ct_nvml_link_state(gpu);
+}
+
+static void list_answering(struct ct_inventory *inventory)
+{
+	for (unsigned index = 0; index < CT_MAX_GPUS; index++) {
+		char *pci = inventory->answering[inventory->answering_count];
+
+		if (!ct_nvml_address(index, pci, CT_PCI_BYTES))
+			break;
+		inventory->answering_count += *pci != '\0';
+	}
+}
+
 int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
 {
 	int status = start_cuda(error), count = 0;
 	struct ct_gpu host;
 
-	inventory->count = 0;
+	inventory->count = inventory->answering_count = 0;
 	if (status)
 		return status;
 	if (ct_cuda.cuDeviceGetCount(&count) || count == 0)
@@ -97,7 +119,10 @@ int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
 
 		inventory->gpus[ordinal] = host;
 		if (ct_cuda.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS)
-			ct_device_identify(device, &inventory->gpus[ordinal]);
+			describe_gpu(device, &inventory->gpus[ordinal]);
 	}
+	/* A job must not wait for GPUs that it has hidden, which may hang. */
+	if (!getenv("CUDA_VISIBLE_DEVICES"))
+		list_answering(inventory);
 	return 0;
 }

@@ -14,6 +14,16 @@
 /* Hardware slowdown, software and hardware thermal slowdown, and the power brake. */
 #define THROTTLED_REASONS (0x08ULL | 0x20ULL | 0x40ULL | 0x80ULL)
 
+/* P0 to P2 are the performance states for compute. The higher ones save power. */
+#define LAST_AWAKE_STATE 2
+
+/* nvmlPciInfo_t, as nvmlDeviceGetPciInfo_v3 fills it in. */
+struct pci_info {
+	char legacy_bus_id[16];
+	unsigned domain, bus, device, device_id, subsystem_id;
+	char bus_id[32];
+};
+
 static void *symbol(const char *name)
 {
 	static void *library;
@@ -76,6 +86,40 @@ bool ct_nvml_identify(unsigned index, struct ct_gpu *gpu)
 		get_name(device, gpu->name, sizeof(gpu->name) - 1);
 	ct_text_clean(gpu->name);
 	return result != NVML_ERROR_INVALID_ARGUMENT;
+}
+
+bool ct_nvml_address(unsigned index, char *pci, size_t capacity)
+{
+	int (*get_device)(unsigned index, void **device) = symbol("nvmlDeviceGetHandleByIndex_v2");
+	int (*get_info)(void *device, struct pci_info *info) = symbol("nvmlDeviceGetPciInfo_v3");
+	struct pci_info info;
+	void *device;
+	int result;
+
+	*pci = '\0';
+	if (!get_device || !get_info)
+		return false;
+	result = get_device(index, &device);
+	if (result == 0 && get_info(device, &info) == 0)
+		snprintf(pci, capacity, "%04x:%02x:%02x.0", info.domain, info.bus, info.device);
+	return result != NVML_ERROR_INVALID_ARGUMENT;
+}
+
+static bool is_awake(const char *uuid)
+{
+	unsigned state;
+
+	return ask("nvmlDeviceGetPerformanceState", uuid, &state) && state <= LAST_AWAKE_STATE;
+}
+
+void ct_nvml_link_state(struct ct_gpu *gpu)
+{
+	/* Asked before and after, since the GPU may be changing its state. */
+	bool was_awake = is_awake(gpu->uuid);
+	unsigned lanes;
+
+	gpu->lanes_now = ask("nvmlDeviceGetCurrPcieLinkWidth", gpu->uuid, &lanes) ? lanes : 0;
+	gpu->is_awake = was_awake && is_awake(gpu->uuid);
 }
 
 unsigned ct_nvml_process_count(const char *uuid)

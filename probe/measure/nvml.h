@@ -11,6 +11,13 @@ bool ct_nvml_driver_version(char *version, size_t capacity);
 struct ct_gpu;
 bool ct_nvml_identify(unsigned index, struct ct_gpu *gpu);
 
+/* The PCI address of a GPU that answers, by NVML's own index; else "". False beyond the last GPU.
+ */
+bool ct_nvml_address(unsigned index, char *pci, size_t capacity);
+
+/* Fills in `lanes_now` and `is_awake` of the GPU with that UUID. */
+void ct_nvml_link_state(struct ct_gpu *gpu);
+
 /* How many processes have a compute context on the GPU, this one included. */
 unsigned ct_nvml_process_count(const char *uuid);
 

@@ -120,7 +120,7 @@ def test_a_probe_keeps_the_link_and_notices_a_repair(standin, policy_path):
     (entry,) = read_entries(policy_path).values()
     assert (entry["host"], entry["link_width"], entry["link_ceiling_gb_s"]) == ("node <7>", 4, 63)
 
-    standin.play()
+    standin.play(link_width=4)
     assert "unwell" in standin.probe("--if-stale").stdout
     policy_path.write_text(
         re.sub('time: ".*"', 'time: "2020-01-01T00:00:00Z"', policy_path.read_text())

@@ -97,7 +97,7 @@ CUresult cuDeviceGetUuid_v2(unsigned char *bytes, CUdevice device)
 CUresult cuDeviceGetPCIBusId(char *id, int capacity, CUdevice device)
 {
 	ENTER_DEVICE(device);
-	snprintf(id, capacity, "FFFF:%02X:00.0", 0x41 + gpus[device].index);
+	snprintf(id, capacity, "%04X:%02X:00.0", PCI_DOMAIN, gpu_bus(gpus[device].index));
 	return CUDA_SUCCESS;
 }
 

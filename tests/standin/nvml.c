@@ -109,5 +109,22 @@ EXPORT(nvmlDeviceGetCurrPcieLinkGeneration, (const int *device, unsigned *genera
 EXPORT(nvmlDeviceGetCurrPcieLinkWidth, (const int *device, unsigned *lanes))
 {
 	*lanes = setting_number("link_width", *device, 16);
+	if (!has_context(*device))
+		*lanes = setting_number("idle_link_width", *device, *lanes);
+	return NVML_SUCCESS;
+}
+
+EXPORT(nvmlDeviceGetPerformanceState, (const int *device, unsigned *state))
+{
+	*state = setting_number("idle", *device, 0) && !has_context(*device) ? 8 : 0;
+	return NVML_SUCCESS;
+}
+
+/* The domain, the bus and the device follow 16 bytes of text. */
+EXPORT(nvmlDeviceGetPciInfo_v3, (const int *device, unsigned *words))
+{
+	words[4] = PCI_DOMAIN;
+	words[5] = gpu_bus(*device);
+	words[6] = 0;
 	return NVML_SUCCESS;
 }

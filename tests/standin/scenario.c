@@ -75,6 +75,11 @@ int gpu_count(void)
 	return (int)CT_MIN(setting_number("gpus", WHOLE_HOST, 1), MOST_GPUS);
 }
 
+unsigned gpu_bus(int gpu)
+{
+	return (unsigned)setting_number("bus", gpu, 0x41 + gpu);
+}
+
 static void parse_uuid(const char *text, unsigned char bytes[16])
 {
 	int digits = 0;

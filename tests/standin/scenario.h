@@ -15,6 +15,11 @@ long setting_number(const char *key, int gpu, long otherwise);
 bool setting_is(const char *key, int gpu, const char *value);
 
 int gpu_count(void);
+
+/* No real host has this domain, so nothing in its sysfs is taken for a stand-in's. */
+#define PCI_DOMAIN 0xffff
+unsigned gpu_bus(int gpu);
+
 void gpu_uuid_text(int gpu, char *text, unsigned capacity);
 void gpu_uuid(int gpu, unsigned char bytes[16]);
 /* The GPU that "GPU-..." or "MIG-..." names, or -1. */
