@@ -107,6 +107,11 @@ static void compare_origins(const struct ct_origin *before, const struct ct_orig
 		     changes);
 }
 
+static const char *use_text(const struct ct_entry *entry)
+{
+	return entry->missing_s ? "its GPU is missing" : entry->retired_s ? "retired" : "in use";
+}
+
 void ct_compare_entries(const struct ct_entry *before, const struct ct_entry *now,
 			struct ct_changes *changes)
 {
@@ -123,8 +128,7 @@ void ct_compare_entries(const struct ct_entry *before, const struct ct_entry *no
 	ct_changes_add(changes, CT_CHANGED_HEALTH,
 		       ct_set_phrase(&ct_routes, ct_health_unwell_routes(before)).text,
 		       ct_set_phrase(&ct_routes, ct_health_unwell_routes(now)).text, "unwell on");
-	ct_changes_add(changes, CT_CHANGED_PLATFORM, before->retired_s ? "retired" : "in use",
-		       now->retired_s ? "retired" : "in use", "the entry");
+	ct_changes_add(changes, CT_CHANGED_PLATFORM, use_text(before), use_text(now), "the entry");
 	for (int engine = 1; engine < CT_ENGINE_END; engine++)
 		compare_engine(&before->engines[engine], &now->engines[engine], engine, changes);
 	ct_for_each_route(route) {

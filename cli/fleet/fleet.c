@@ -39,7 +39,8 @@ static void print_outlier(const struct ct_fleet_file *file)
 	printf(*file->host ? "%s (%s)\n" : "%s\n", path.text, file->host);
 	for (size_t i = 0; i < file->reason_count; i++) {
 		if (ct_reason_starts_gpu(file, i))
-			printf("  %s\n", file->reasons[i].uuid);
+			printf(*file->reasons[i].pci ? "  %s (%s)\n" : "  %s\n",
+			       file->reasons[i].uuid, file->reasons[i].pci);
 		printf("    %s\n", file->reasons[i].text);
 	}
 }

@@ -17,9 +17,14 @@ enum ct_figure {
 	CT_FIGURE_END,
 };
 
-/* A slow link lowers all of these, so only one of them is given as a reason. */
-#define CT_LINK_FIGURES                                                                            \
-	(CT_ON_PINNED | CT_ON_PAGEABLE | 1U << CT_LINK_GENERATION | 1U << CT_LINK_WIDTH)
+/* Whether one of the figures in `odd` has the same cause. One slow link lowers six of them. */
+static inline bool ct_figure_is_explained(int figure, unsigned odd)
+{
+	const unsigned link =
+		CT_ON_PINNED | CT_ON_PAGEABLE | 1U << CT_LINK_GENERATION | 1U << CT_LINK_WIDTH;
+
+	return odd & (link & 1U << figure ? link : 1U << figure);
+}
 
 #define ct_for_each_figure(f) for (int f = 1; f < CT_FIGURE_END; f++)
 
@@ -32,13 +37,15 @@ struct ct_member {
 	struct ct_fleet_file *file;
 	struct ct_origin origin;
 	double figures[CT_FIGURE_END]; /* NAN where not known */
-	unsigned accepted, odd;        /* figures, as bits */
+	double best_gb_s[CT_ROUTE_END];
+	unsigned accepted, odd; /* figures, as bits */
 	bool flag_works, is_disabled;
 	bool is_first; /* in its file */
 };
 
 struct ct_reason {
 	char uuid[CT_UUID_BYTES]; /* or "" for the file as a whole */
+	char pci[CT_PCI_BYTES];
 	char *text;
 };
 
@@ -90,7 +97,7 @@ int ct_fleet_read(char *const *paths, struct ct_fleet *fleet, struct ct_error *e
 int ct_fleet_judge(struct ct_fleet *fleet, struct ct_error *error);
 void ct_fleet_free(struct ct_fleet *fleet);
 
-/* False when out of memory. */
+/* `gpu` is NULL for the file as a whole. False when out of memory. */
 CT_PRINTF(4, 5)
-bool ct_fleet_file_blame(struct ct_fleet_file *file, const char *uuid, double gravity,
+bool ct_fleet_file_blame(struct ct_fleet_file *file, const struct ct_gpu *gpu, double gravity,
 			 const char *format, ...);

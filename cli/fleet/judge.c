@@ -100,6 +100,10 @@ static bool judge_figure(struct ct_group *group, int figure, double *values)
 		       gravity = shortfall(figure, value, spread.median);
 		bool is_odd = gravity > allowed, is_explained;
 
+		/* A pageable peak dips under other jobs; a lasting fall is a fault of health. */
+		if (figure < CT_ROUTE_END && ct_route_is_pageable(figure))
+			is_odd &= shortfall(figure, member->best_gb_s[figure], spread.median) >
+				  allowed;
 		if (figure == CT_THRESHOLD) {
 			is_odd = value > THRESHOLD_RATIO * spread.median ||
 				 spread.median > THRESHOLD_RATIO * value;
@@ -107,13 +111,12 @@ static bool judge_figure(struct ct_group *group, int figure, double *values)
 		}
 		if (!is_odd || member->accepted & 1U << figure)
 			continue;
-		is_explained = member->odd &
-			       (CT_LINK_FIGURES & 1U << figure ? CT_LINK_FIGURES : 1U << figure);
+		is_explained = ct_figure_is_explained(figure, member->odd);
 		member->odd |= 1U << figure;
 		member->file->gravity = fmax(member->file->gravity, gravity);
 		if (is_explained)
 			continue;
-		judged &= ct_fleet_file_blame(member->file, member->origin.gpu.uuid, gravity,
+		judged &= ct_fleet_file_blame(member->file, &member->origin.gpu, gravity,
 					      "%s %s, where the median of %zu is %s",
 					      ct_figure_name(figure).text,
 					      ct_figure_value(figure, value).text, spread.count,
@@ -133,16 +136,16 @@ static bool judge_switches(const struct ct_group *group)
 	}
 	for (const struct ct_member *member = group->members;
 	     member < group->members + group->count; member++) {
-		const char *uuid = member->origin.gpu.uuid;
+		const struct ct_gpu *gpu = &member->origin.gpu;
 
 		if (!member->flag_works && 2 * working >= group->count)
 			judged &= ct_fleet_file_blame(
-				member->file, uuid, ODDNESS_GRAVITY,
+				member->file, gpu, ODDNESS_GRAVITY,
 				"the flag has no effect, though it has on %zu of %zu", working,
 				group->count);
 		if (member->is_disabled && 2 * enabled >= group->count)
 			judged &= ct_fleet_file_blame(
-				member->file, uuid, ODDNESS_GRAVITY,
+				member->file, gpu, ODDNESS_GRAVITY,
 				"copytune is switched off, though it is on for %zu of %zu", enabled,
 				group->count);
 	}
@@ -177,7 +180,7 @@ static bool judge_gpu_counts(const struct ct_fleet *fleet, double *values)
 			if (stands_for_host(&members[i]) &&
 			    (double)file->gpu_count < values[hosts / 2])
 				judged &= ct_fleet_file_blame(
-					file, "", 1,
+					file, NULL, 1,
 					"it has %zu of the %.0f GPUs that similar hosts have",
 					file->gpu_count, values[hosts / 2]);
 		}
@@ -201,7 +204,7 @@ static bool judge_ages(const struct ct_fleet *fleet, double *values)
 		double days = (values[count / 2] - (double)file->oldest_s) * CT_SECOND / CT_DAY;
 
 		if (file->is_policy && file->oldest_s && days > MOST_DAYS_BEHIND)
-			judged &= ct_fleet_file_blame(file, "", ODDNESS_GRAVITY,
+			judged &= ct_fleet_file_blame(file, NULL, ODDNESS_GRAVITY,
 						      "it has an entry from %.10s, %.0f days older "
 						      "than the median host's",
 						      ct_time_text(file->oldest_s).text, days);

@@ -6,7 +6,6 @@
 
 #include "base/array.h"
 #include "cli/fleet/fleet.h"
-#include "cli/phrase.h"
 #include "cli/summary.h"
 #include "policy/store/health.h"
 #include "probe/fit/fit.h"
@@ -15,12 +14,12 @@
 /* A low peak is as grave as the share that it has lost, and at least this. */
 #define UNWELL_GRAVITY 0.5
 
-bool ct_fleet_file_blame(struct ct_fleet_file *file, const char *uuid, double gravity,
+bool ct_fleet_file_blame(struct ct_fleet_file *file, const struct ct_gpu *gpu, double gravity,
 			 const char *format, ...)
 {
 	struct ct_reason *reasons =
 				 ct_array_grow(file->reasons, file->reason_count, sizeof(*reasons)),
-			 reason;
+			 reason = { 0 };
 	size_t place = file->reason_count;
 	va_list arguments;
 	int length;
@@ -34,7 +33,10 @@ bool ct_fleet_file_blame(struct ct_fleet_file *file, const char *uuid, double gr
 	if (length < 0)
 		return false;
 	ct_text_clean(reason.text);
-	ct_text_copy(reason.uuid, sizeof(reason.uuid), uuid);
+	if (gpu) {
+		ct_text_copy(reason.uuid, sizeof(reason.uuid), gpu->uuid);
+		ct_text_copy(reason.pci, sizeof(reason.pci), gpu->pci);
+	}
 	for (; place > 0 && strcmp(reasons[place - 1].uuid, reason.uuid) > 0; place--)
 		reasons[place] = reasons[place - 1];
 	reasons[place] = reason;
@@ -43,9 +45,8 @@ bool ct_fleet_file_blame(struct ct_fleet_file *file, const char *uuid, double gr
 	return true;
 }
 
-static struct ct_member member_of(const struct ct_entry *entry)
+static struct ct_member member_of(const struct ct_entry *entry, unsigned unwell)
 {
-	unsigned unwell = ct_health_unwell_routes(entry);
 	struct ct_member member = {
 		.origin = entry->origin,
 		.flag_works = entry->flag_works,
@@ -62,6 +63,7 @@ static struct ct_member member_of(const struct ct_entry *entry)
 
 	ct_for_each_route(route) {
 		member.figures[route] = ct_known(entry->peak_gb_s[route]);
+		member.best_gb_s[route] = ct_best_gb_s(entry, route);
 		if (entry->accepted_gb_s[route] > 0)
 			member.accepted |= 1U << route & ~unwell;
 	}
@@ -70,39 +72,52 @@ static struct ct_member member_of(const struct ct_entry *entry)
 	return member;
 }
 
+/* `*unwell` gets the figures that the faults explain. */
+static bool add_faults(struct ct_fleet_file *file, const struct ct_entry *entry, unsigned *unwell)
+{
+	const struct ct_health health = ct_health_judge(entry, NULL);
+	bool added = true;
+
+	for (const struct ct_fault *fault = health.faults; fault < health.faults + health.count;
+	     fault++) {
+		int figure = fault->kind == CT_FAULT_NARROW_LINK ? CT_LINK_WIDTH : fault->route;
+		double kept =
+			fault->route ? entry->peak_gb_s[figure] / ct_best_gb_s(entry, figure) : 0;
+
+		if (!ct_figure_is_explained(figure, *unwell))
+			added &= ct_fleet_file_blame(file, &entry->origin.gpu,
+						     fmax(1 - kept, UNWELL_GRAVITY), "%s",
+						     fault->text.message);
+		*unwell |= figure ? 1U << figure : 0;
+	}
+	*unwell |= health.slow_routes;
+	return added;
+}
+
 static bool add_entry(struct ct_fleet *fleet, struct ct_fleet_file *file,
 		      const struct ct_entry *entry, bool is_disabled)
 {
-	struct ct_member *member =
-		ct_array_grow(fleet->members, fleet->member_count, sizeof(*member));
-	const char *uuid = entry->origin.gpu.uuid;
-	bool added = true;
+	struct ct_member *member;
+	unsigned unwell = 0;
 
+	if (!*file->host && (!entry->retired_s || entry->missing_s))
+		ct_text_copy(file->host, sizeof(file->host), entry->origin.host);
+	if (!add_faults(file, entry, &unwell))
+		return false;
+	if (entry->retired_s || entry->missing_s)
+		return true;
+	member = ct_array_grow(fleet->members, fleet->member_count, sizeof(*member));
 	if (!member)
 		return false;
 	fleet->members = member;
 	member += fleet->member_count++;
-	*member = member_of(entry);
+	*member = member_of(entry, unwell);
 	member->file = file;
 	member->is_disabled = is_disabled;
 	member->is_first = member == fleet->members || member[-1].file != file;
 	if (entry->origin.time_s && (!file->oldest_s || entry->origin.time_s < file->oldest_s))
 		file->oldest_s = entry->origin.time_s;
-	if (!*file->host)
-		ct_text_copy(file->host, sizeof(file->host), entry->origin.host);
-	if (entry->dropped)
-		added = ct_fleet_file_blame(file, uuid, 1, "dropped for copying wrongly: %s",
-					    ct_set_phrase(&ct_strategies, entry->dropped).text);
-	ct_for_each_route_in(route, member->odd) {
-		added &= ct_fleet_file_blame(
-			file, uuid,
-			fmax(1 - entry->peak_gb_s[route] / ct_best_gb_s(entry, route),
-			     UNWELL_GRAVITY),
-			"%s", ct_health_complaint(entry, route).message);
-		if (CT_LINK_FIGURES & 1U << route)
-			break;
-	}
-	return added;
+	return true;
 }
 
 /* A GPU may have an entry for each of several CUDA versions. */
@@ -128,13 +143,11 @@ static int add_policy(struct ct_fleet *fleet, struct ct_fleet_file *file, struct
 	bool added = true;
 
 	for (size_t i = 0; i < policy.entry_count && added; i++)
-		if (!policy.entries[i].retired_s)
-			added = add_entry(fleet, file, &policy.entries[i],
-					  policy.configured.is_disabled);
+		added = add_entry(fleet, file, &policy.entries[i], policy.configured.is_disabled);
 	if (fleet->member_count > before)
 		file->gpu_count = count_gpus(fleet->members + before, fleet->member_count - before);
 	else if (status == 0 && added)
-		added = ct_fleet_file_blame(file, "", UNWELL_GRAVITY, "it has no entry in use");
+		added = ct_fleet_file_blame(file, NULL, UNWELL_GRAVITY, "it has no entry in use");
 	ct_policy_free(&policy);
 	return added ? status : ct_fail_memory(error);
 }
@@ -203,7 +216,7 @@ int ct_fleet_read(char *const *paths, struct ct_fleet *fleet, struct ct_error *e
 				? named + 2
 				: 0;
 		if (file->status == EX_OSERR ||
-		    !ct_fleet_file_blame(file, "", UNWELL_GRAVITY, "unreadable: %s",
+		    !ct_fleet_file_blame(file, NULL, UNWELL_GRAVITY, "unreadable: %s",
 					 problem.message + named))
 			return ct_fail_memory(error);
 	}

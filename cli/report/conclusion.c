@@ -17,7 +17,7 @@ static void print_reason(FILE *out, const struct ct_report *report,
 	if (study < end)
 		ct_markup_study(out, study);
 	else
-		ct_markup_text(out, *reason->uuid ? reason->uuid : basename(file->path));
+		ct_markup_text(out, *reason->pci ? reason->pci : reason->uuid);
 	fputs("</b>: ", out);
 	ct_markup_text(out, reason->text);
 	fputs("</li>\n", out);

@@ -48,7 +48,7 @@ static void print_outlier(FILE *out, const struct ct_fleet_file *file, size_t sk
 
 		if (ct_reason_starts_gpu(file, i)) {
 			fputs("<div class='gpu'>", out);
-			ct_markup_text(out, reason->uuid);
+			ct_markup_text(out, *reason->pci ? reason->pci : reason->uuid);
 			fputs("</div>", out);
 		}
 		fputs("<div>", out);

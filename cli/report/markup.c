@@ -27,11 +27,12 @@ void ct_markup_gpu(FILE *out, const struct ct_gpu *gpu)
 
 void ct_markup_study(FILE *out, const struct ct_study *study)
 {
+	const struct ct_gpu *gpu = &study->entry.origin.gpu;
 	char start[sizeof("GPU-1472f18e")];
 
-	ct_text_copy(start, sizeof(start), study->entry.origin.gpu.uuid);
+	ct_text_copy(start, sizeof(start), gpu->uuid);
 	fprintf(out, "#%zu ", study->number);
-	ct_markup_text(out, start);
+	ct_markup_text(out, *gpu->pci ? gpu->pci : start);
 }
 
 void ct_page_begin(FILE *out)

@@ -12,7 +12,7 @@ void ct_markup_text(FILE *out, const char *text);
 /* "NVIDIA H100 under CUDA 13.2" */
 void ct_markup_gpu(FILE *out, const struct ct_gpu *gpu);
 
-/* "#2 GPU-1472f18e": its number in the plots, and the start of its UUID. */
+/* "#2 0000:4b:00.0": its number in the plots, and its PCI address or the start of its UUID. */
 void ct_markup_study(FILE *out, const struct ct_study *study);
 
 /* The page's title goes between these two. */

@@ -144,7 +144,7 @@ int ct_report_add(struct ct_report *report, const struct ct_fleet_file *file,
 			       : ct_fail_memory(error);
 	}
 	for (size_t i = 0; status == 0 && i < policy.entry_count; i++) {
-		if (policy.entries[i].retired_s)
+		if (policy.entries[i].retired_s || policy.entries[i].missing_s)
 			continue;
 		study = add_study(report, file);
 		if (study) {

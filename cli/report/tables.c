@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The numbers behind the plots. */
 #include <math.h>
+#include <string.h>
 
 #include "cli/phrase.h"
 #include "cli/report/markup.h"
@@ -43,8 +44,8 @@ static void print_count(FILE *out, struct ct_grid grid, int route, size_t count)
 void ct_study_tables(FILE *out, const struct ct_study *study)
 {
 	fputs("<h3>The measurements</h3>\n"
-	      "<p>Times are medians in microseconds, under the names that copytune-samples(5) "
-	      "explains. Least and most are the ends of the latency's repeats.</p>\n",
+	      "<p>Times are medians in microseconds; copytune-samples(5) explains them. "
+	      "Least and most are the ends of the latency's repeats.</p>\n",
 	      out);
 	ct_for_each_route(route) {
 		size_t rows = ct_grid_route(study->grid, route).count;
@@ -57,7 +58,8 @@ void ct_study_tables(FILE *out, const struct ct_study *study)
 			"<th>repeats</th><th>least</th><th>most</th>",
 			ct_word_name(&ct_routes, route), rows);
 		for (int metric = 0; metric < CT_METRIC_END; metric++)
-			fprintf(out, "<th>%s</th>", ct_metric_name(metric));
+			fprintf(out, "<th>%.*s</th>", (int)strcspn(ct_metric_name(metric), "_"),
+				ct_metric_name(metric));
 		fputs("<th>GB/s</th></tr></thead><tbody>\n", out);
 		for (size_t count = 0; (count = ct_grid_next_count(study->grid, route, count));)
 			print_count(out, study->grid, route, count);

@@ -58,7 +58,7 @@ def test_ordinary_scatter_is_no_outlier(fleet):
         ({"threshold": "always"}, "threshold always"),
         ({"threshold": "never"}, "threshold never"),
         ({"flag_works": False}, "the flag has no effect"),
-        ({"dropped": ["kernel"]}, "copying wrongly: kernel"),
+        ({"dropped": ["kernel"]}, "copied wrong bytes"),
         ({"best_gb_s": {"h2d": 99}}, "down from its best of 99"),
         ({"retired": "2026-01-01T00:00:00Z"}, "no entry in use"),
     ],
@@ -100,6 +100,35 @@ def test_one_slow_link_is_one_reason(fleet, ceiling, reason):
 
     (message,) = outliers(fleet(link(16), link(16), link(4)))["node2"]
     assert reason in message
+
+
+@pytest.mark.parametrize(
+    ("fields", "fault"),
+    [
+        ({"dropped": ["kernel"]}, "copied wrong bytes"),
+        ({"missing": "2026-01-01T00:00:00Z", "retired": "2026-01-01T00:00:00Z"}, "vanished"),
+        ({"link_width": 4, "expected_link_width": 16, "best_gb_s": {"h2d": 200}}, "4 of its 16"),
+        ({"best_gb_s": {"h2d": 99}}, "down from its best"),
+    ],
+)
+def test_fleet_and_report_give_each_fault_of_health_once(tmp_path, fields, fault):
+    common = {"cuda": "13.2", "host": "a", "peak_gb_s": {"h2d": 50}}
+    sick = {**common, "uuid": uuid(2), "pci": "0000:41:00.0", **fields}
+    path = tmp_path / "policy.yaml"
+    write_policy(path, {**common, "uuid": uuid(1)}, sick)
+    (message,) = outliers([path])["a"]
+    assert fault in message
+    assert f"{uuid(2)} (0000:41:00.0)" in copytune("fleet", path, status=1).stdout
+    page = ElementTree.fromstring(copytune("report", path, "--output", "-").stdout)
+    (item,) = page.find("body")[1].iter("li")
+    assert "".join(item.itertext()).endswith(f"0000:41:00.0: {message}")
+
+
+def test_a_pageable_peak_that_dips_once_is_no_outlier(fleet):
+    usual, low = ({"peak_gb_s": {"pageable-h2d": gb_s}} for gb_s in (46, 20))
+    dip = {**low, "best_gb_s": {"pageable-h2d": 45}}
+    lasting = {**dip, "previous_gb_s": {"pageable-h2d": 21}}
+    assert set(outliers(fleet(*[usual] * 4, dip, lasting, low))) == {"node5", "node6"}
 
 
 def test_a_host_with_fewer_gpus_than_its_like_is_named(tmp_path):
