@@ -24,7 +24,7 @@ static int fit_recording(struct ct_recording *recording, struct ct_store *store,
 
 		printf("From a recording: ");
 		ct_summary_print(entry, &update);
-		ct_summary_warn(entry);
+		ct_summary_warn(-1, entry, NULL);
 	}
 	free(update.changes.items);
 	return status;

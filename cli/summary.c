@@ -3,6 +3,7 @@
 
 #include "base/format.h"
 #include "base/warning.h"
+#include "cli/gpu_table.h"
 #include "cli/json.h"
 #include "cli/phrase.h"
 #include "policy/store/health.h"
@@ -26,7 +27,7 @@ int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 	if (status)
 		return status;
 	if (basis)
-		ct_text_copy(update->basis, sizeof(update->basis), basis->origin.gpu.uuid);
+		update->basis = basis->origin.gpu;
 	ct_health_inherit(&entry, &store->policy);
 	if (stored)
 		ct_compare_entries(stored, &entry, &update->changes);
@@ -39,16 +40,14 @@ int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 	return status;
 }
 
-void ct_summary_warn(const struct ct_entry *entry)
+void ct_summary_warn(int ordinal, const struct ct_entry *entry, const struct ct_gpu *now)
 {
-	const char *uuid = entry->origin.gpu.uuid;
+	const struct ct_health health = ct_health_judge(entry, now);
 
-	ct_for_each_in(strategy, entry->dropped)
-		ct_warn("warning: %s: '%s' copied wrongly and is dropped; check the GPU "
-			"and its driver",
-			uuid, ct_word_name(&ct_strategies, strategy));
-	ct_for_each_route_in(route, ct_health_unwell_routes(entry))
-		ct_warn("warning: %s: %s", uuid, ct_health_complaint(entry, route).message);
+	for (size_t i = 0; i < health.count; i++)
+		ct_warn("warning: %s: %s",
+			ct_gpu_label(ordinal, now ? now : &entry->origin.gpu).text,
+			health.faults[i].text.message);
 }
 
 void ct_summary_print_health(const struct ct_entry *entry)
@@ -88,10 +87,11 @@ void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update
 		putchar('\n');
 	}
 	ct_summary_print_health(entry);
-	if (*update->basis)
+	if (*update->basis.uuid)
 		printf("  %-13s the choices of %s hold; --full measures them afresh\n", "checked",
-		       ct_uuid_compare(update->basis, gpu->uuid) == 0 ? "its entry"
-								      : update->basis);
+		       ct_uuid_compare(update->basis.uuid, gpu->uuid) == 0
+			       ? "its entry"
+			       : ct_gpu_label(-1, &update->basis).text);
 	if (update->replaced)
 		ct_changes_print(&update->changes, MOST_CHANGES_LISTED);
 	else
@@ -157,5 +157,5 @@ void ct_summary_json(const struct ct_entry *entry, const struct ct_entry_update 
 		ct_json_string("previous_threshold_bytes", NULL);
 	ct_json_bool("ranges_changed", !update->replaced || ct_changed_tables(&update->changes));
 	ct_changes_json(&update->changes);
-	ct_json_string("basis", update->basis);
+	ct_json_string("basis", update->basis.uuid);
 }

@@ -13,7 +13,7 @@ struct ct_entry_update {
 	bool replaced;
 	size_t old_threshold;
 	struct ct_changes changes;
-	char basis[CT_UUID_BYTES]; /* the GPU whose entry was checked and taken over, or "" */
+	struct ct_gpu basis; /* whose entry was checked and taken over; else it has no UUID */
 };
 
 /* In an entry, 0 stands for a figure that is not known. */
@@ -28,8 +28,8 @@ int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 		const struct ct_entry *basis, struct ct_entry_update *update,
 		struct ct_error *error);
 
-/* Warns on standard error of dropped strategies and low peaks. */
-void ct_summary_warn(const struct ct_entry *entry);
+/* Warns on standard error of the faults that ct_health_judge() finds. `ordinal` may be -1. */
+void ct_summary_warn(int ordinal, const struct ct_entry *entry, const struct ct_gpu *now);
 
 void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update *update);
 

@@ -7,6 +7,7 @@
 #include "base/format.h"
 #include "base/quantity.h"
 #include "cli/command.h"
+#include "cli/gpu_table.h"
 #include "cli/in_force.h"
 #include "cli/json.h"
 #include "cli/selection.h"
@@ -165,7 +166,7 @@ static bool print_gpu(const struct plan *plan, int ordinal)
 		verification ? verification->verdict.fault.message : result->message.message;
 
 	if (!verification)
-		ct_notice("GPU %d (%s) is not verified: %s", ordinal, gpu->name, fault);
+		ct_notice("%s is not verified: %s", ct_gpu_label(ordinal, gpu).text, fault);
 	if (plan->json) {
 		ct_json_begin_object(NULL);
 		ct_json_gpu(ordinal, gpu);
@@ -175,7 +176,7 @@ static bool print_gpu(const struct plan *plan, int ordinal)
 			print_json(verification, &verification->verdict);
 		ct_json_end_object();
 	} else if (verification) {
-		printf("GPU %d: %s, CUDA %s, %s\n", ordinal, gpu->name,
+		printf("%s: %s, CUDA %s, %s\n", ct_gpu_label(ordinal, gpu).text, gpu->name,
 		       ct_cuda_text(gpu->cuda).text, gpu->uuid);
 		print_text(verification, &verification->verdict);
 	}

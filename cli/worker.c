@@ -14,6 +14,7 @@
 #include "base/clock.h"
 #include "base/format.h"
 #include "base/quantity.h"
+#include "cli/gpu_table.h"
 
 /* Spaces, not escape codes, wipe the line of progress, so that any terminal will do. */
 #define PROGRESS_WIDTH 72
@@ -242,9 +243,10 @@ static int collect(struct worker *worker, struct queue *queue, struct ct_results
 			stop(worker, &fate);
 			give_up(result, EX_TEMPFAIL, &fate);
 			if (may_retry && worker->timed_out && time_left_ms(task) > 0) {
-				ct_notice("GPU %d does not answer, and is tried again after the "
+				ct_notice("%s does not answer, and is tried again after the "
 					  "others",
-					  ordinal);
+					  ct_gpu_label(ordinal, &results->inventory.gpus[ordinal])
+						  .text);
 				queue->ordinals[queue->end++] = ordinal;
 			}
 			return 0;

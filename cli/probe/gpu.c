@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "cli/gpu_table.h"
 #include "cli/probe/probe.h"
 #include "policy/store/health.h"
 #include "policy/store/stale.h"
@@ -67,7 +68,7 @@ int ct_probe_fit(struct ct_probe *probe, const struct ct_recording *recording,
 	if (is_check && !basis)
 		return ct_fail(error, EX_TEMPFAIL,
 			       "the entry that %s was checked against is gone; probe again",
-			       recording->origin.gpu.uuid);
+			       ct_gpu_label(-1, &recording->origin.gpu).text);
 	return ct_fit_into(&probe->store, recording, basis, update, error);
 }
 

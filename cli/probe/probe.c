@@ -246,6 +246,8 @@ const struct ct_command ct_probe_command = {
 			{ "force", NULL, CT_FORCE_HELP, &options.force, false },
 			{ "budget", "SECONDS", "measure each GPU for this long", &options.budget,
 			  false },
+			{ "verbose", NULL, "print each measured GPU in detail", &options.verbose,
+			  false },
 			{ "config", "FILE", CT_CONFIG_HELP, &options.config, false },
 			{ "format", "text|json", "how to print the results", &options.format,
 			  false },

@@ -8,7 +8,7 @@
 
 struct ct_probe_options {
 	const char *device, *output, *samples, *dry_run, *if_stale, *full, *force, *budget, *config,
-		*format;
+		*format, *verbose;
 };
 
 struct ct_probe {

@@ -9,6 +9,7 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/gpu_table.h"
 #include "cli/phrase.h"
 #include "cli/query/query.h"
 #include "probe/fit/grid.h"
@@ -36,7 +37,7 @@ static void print_entry(const struct ct_query *query)
 	say("policy", "%s%s", path.text, query->in_force.exists ? "" : " (does not exist)");
 	begin("entry");
 	if (!entry) {
-		printf("none%s%s", *gpu->uuid ? " for " : "", gpu->uuid);
+		printf("none%s%s", *gpu->uuid ? " for " : "", ct_gpu_label(-1, gpu).text);
 		if (gpu->cuda)
 			printf(" under CUDA %s", ct_cuda_text(gpu->cuda).text);
 		putchar('\n');
@@ -48,7 +49,8 @@ static void print_entry(const struct ct_query *query)
 		printf(", measured %s", ct_age_phrase(time(NULL) - entry->origin.time_s).text);
 	putchar('\n');
 	if (ct_uuid_compare(entry->origin.gpu.uuid, gpu->uuid) != 0) {
-		say("", "it stands in for %s, which is of the same model", gpu->uuid);
+		say("", "it stands in for %s, which is of the same model",
+		    ct_gpu_label(-1, gpu).text);
 	}
 }
 
@@ -252,7 +254,8 @@ static int read_grid(const struct ct_gpu *gpu, int64_t latest_s, struct evidence
 		status = ct_fail(error, EX_DATAERR,
 				 "%s has no samples of %s under CUDA %s; name the file that the "
 				 "entry came from",
-				 evidence->path.text, gpu->uuid, ct_cuda_text(gpu->cuda).text);
+				 evidence->path.text, ct_gpu_label(-1, gpu).text,
+				 ct_cuda_text(gpu->cuda).text);
 	ct_samples_free(&samples);
 	return status;
 }

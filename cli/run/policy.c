@@ -15,6 +15,7 @@
 #include "base/clock.h"
 #include "base/format.h"
 #include "base/output.h"
+#include "cli/gpu_table.h"
 #include "cli/probe/probe.h"
 #include "cli/run/postpone.h"
 #include "cli/run/run.h"
@@ -174,7 +175,8 @@ static void note_results(const struct ct_results *results)
 	for (int i = results->inventory.count - 1; i >= 0; i--) {
 		found->has_failed |= results->gpus[i].has_failed;
 		if (results->gpus[i].status && needs_probe(&results->inventory.gpus[i]))
-			ct_error_set(&found->obstacle, "GPU %d: %s", i,
+			ct_error_set(&found->obstacle, "%s: %s",
+				     ct_gpu_label(i, &results->inventory.gpus[i]).text,
 				     results->gpus[i].message.message);
 	}
 }

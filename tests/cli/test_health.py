@@ -121,7 +121,7 @@ def test_a_probe_keeps_the_link_and_notices_a_repair(standin, policy_path):
     assert (entry["host"], entry["link_width"], entry["link_ceiling_gb_s"]) == ("node <7>", 4, 63)
 
     standin.play(link_width=4)
-    assert "unwell" in standin.probe("--if-stale").stdout
+    assert standin.probe("--if-stale").stdout.endswith("  slow\n")
     policy_path.write_text(
         re.sub('time: ".*"', 'time: "2020-01-01T00:00:00Z"', policy_path.read_text())
     )

@@ -150,7 +150,7 @@ def test_fitting_the_samples_gives_the_same_policy(standin, policy_path, tmp_pat
 def test_a_strategy_that_copies_wrongly_is_dropped(standin, strategy):
     standin.configure(routes="d2d")
     standin.play(wrong=strategy)
-    assert f"'{strategy}' copied wrongly" in standin.probe().stderr
+    assert f"'{strategy}' copied wrong bytes" in standin.probe().stderr
     for goal in "latency", "throughput", "busy":
         assert strategy not in {query("d2d", count, "4KiB", "--goal", goal) for count in (1, 256)}
 
@@ -158,7 +158,7 @@ def test_a_strategy_that_copies_wrongly_is_dropped(standin, strategy):
 def test_the_kernels_way_with_long_tables_is_checked(standin):
     standin.configure(routes="d2d")
     standin.play(wrong="fetched")
-    assert "'kernel' copied wrongly" in standin.probe().stderr
+    assert "'kernel' copied wrong bytes" in standin.probe().stderr
 
 
 def test_an_implausible_rate_is_warned_of(standin):
@@ -210,6 +210,19 @@ def test_a_hostile_name_stays_text(standin, policy_path, tmp_path):
     for path in policy_path, tmp_path / "fitted.yaml":
         assert [entry["name"] for entry in read_entries(path).values()] == [gpu["name"]]
     assert "\x1b" not in standin.probe(env={"STANDIN_NAME": name}).stdout
+
+
+def test_eight_gpus_get_a_line_each_and_detail_on_request(standin):
+    standin.configure(routes="h2d", time_budget="100ms")
+    standin.play(gpus=8, link_gb_s_5=6, processes_6=1)
+    result = standin.probe(status=75)
+    rows = [line.split() for line in result.stdout.splitlines()[2:]]
+    assert [row[0] for row in rows] == list("01234567") and len({row[1] for row in rows}) == 8
+    assert [row[-1] for row in rows] == ["measured"] * 5 + ["slow", "skipped", "measured"]
+    assert f"GPU 5 ({rows[5][1]}): h2d peaks at 6" in result.stderr
+    assert f"GPU 6 ({rows[6][1]}) is not measured" in result.stderr
+    assert standin.probe("--verbose", status=75).stdout.count("  changed ") == 7
+    assert standin.probe("--device", 7).stdout.count("  changed ") == 1
 
 
 def test_a_terminal_shows_progress(standin):

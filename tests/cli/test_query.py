@@ -96,7 +96,7 @@ def test_a_like_gpu_stands_in(policy_path, standin):
     write_policy(policy_path, entry(7))
     text = answer("--explain")
     assert text.startswith("overlap\n")
-    assert f"stands in for {standin_uuid(0)}" in text
+    assert "stands in for GPU ffff:41:00.0" in text
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """No command waits for ever on a driver that hangs, or dies with one that crashes."""
 
+import re
+
 import pytest
 from support import needs_kernels, standin_entry, write_policy
 
@@ -31,5 +33,5 @@ def test_verify_goes_on_to_the_next_gpu(standin):
     standin.configure(gpu_time_limit="3s", time_budget="100ms", routes="d2d")
     standin.play(gpus=2, hang_0="copy")
     result = standin.copytune("verify", "--config", standin.config, status=1)
-    assert "GPU 0 (Stand-in H100) is not verified: the driver hung" in result.stderr
-    assert result.stdout.startswith("GPU 1: ")
+    assert re.search(r"GPU 0 \(ffff:.*\) is not verified: the driver hung", result.stderr)
+    assert result.stdout.startswith("GPU 1 (ffff:")

@@ -223,7 +223,7 @@ def test_a_probe_that_hangs_is_ended_and_not_repeated(
 def test_a_gpu_that_hangs_costs_no_other_its_entry(standin: Standin, policy_path: Path) -> None:
     standin.configure(**BRIEF, gpu_time_limit="2s")
     standin.play(log=True, gpus=2, name_1="Another", hang_1="context")
-    assert "not probed: GPU 1: the driver hung" in start(pace={})
+    assert "not probed: GPU 1 (ffff:42:00.0): the driver hung" in start(pace={})
     assert probed_gpus(policy_path) == {standin_uuid(0)}
     assert starts_cheaply(standin)
 
