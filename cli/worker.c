@@ -67,6 +67,9 @@ static void report_on(const struct ct_worker_task *task, int ordinal, const stru
 
 	if (output)
 		result.status = task->work(task->context, &session, output, &result.message);
+	/* After a failed call, every check of bytes fails too. */
+	if (session.rig && !session.rig->failure)
+		result.dropped = session.dropped;
 	ct_session_close(&session);
 	if (!output || fclose(output) != 0)
 		result.status = ct_fail_memory(&result.message);
@@ -257,8 +260,8 @@ static int collect(struct worker *worker, struct queue *queue, struct ct_results
 			ct_input_free(&received.output);
 		else
 			*result = received;
-		if (result->status == 0 && task->on_success)
-			status = task->on_success(task->context, ordinal, error);
+		if (task->on_result)
+			status = task->on_result(task->context, ordinal, error);
 	}
 	stop(worker, &fate);
 	return status;

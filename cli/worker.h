@@ -23,15 +23,16 @@ struct ct_worker_task {
 	/* Runs in the child for each selected GPU. The session is not open yet. */
 	int (*work)(void *context, struct ct_session *session, FILE *output,
 		    struct ct_error *message);
-	/* Runs in the parent as soon as `work` has succeeded on a GPU. May be NULL. */
-	int (*on_success)(void *context, int ordinal, struct ct_error *error);
+	/* Runs in the parent as soon as `work` has returned on a GPU. May be NULL. */
+	int (*on_result)(void *context, int ordinal, struct ct_error *error);
 	void *context;
 };
 
 struct ct_gpu_result {
 	bool is_selected;
 	int status;
-	bool has_failed; /* the driver crashed or hung, which has the status of a GPU in use */
+	bool has_failed;  /* the driver crashed or hung, which has the status of a GPU in use */
+	unsigned dropped; /* the strategies that copied wrongly, even if `work` failed */
 	struct ct_error message;
 	struct ct_input output; /* what `work` wrote, if it succeeded */
 };
@@ -43,7 +44,7 @@ struct ct_results {
 
 /*
  * Each GPU has a status of its own. The call fails only if there is no GPU to try, or if
- * `on_success` fails, which ends the work. `results` must be zeroed if there is `work`.
+ * `on_result` fails, which ends the work. `results` must be zeroed if there is `work`.
  */
 int ct_worker_run(const struct ct_worker_task *task, struct ct_results *results,
 		  struct ct_error *error);

@@ -133,6 +133,19 @@ static bool is_any_held(const struct ct_probe *probe)
 	return false;
 }
 
+/* No entry can be fitted without the batch call, and the old entry must not pass for healthy. */
+static int store_failure(struct ct_probe *probe, int ordinal, struct ct_error *error)
+{
+	unsigned dropped = probe->results.gpus[ordinal].dropped;
+	struct ct_entry *entry =
+		ct_policy_find(&probe->store.policy, &probe->results.inventory.gpus[ordinal]);
+
+	if (!entry || (dropped & CT_BATCH_CALLS) != CT_BATCH_CALLS)
+		return 0;
+	entry->dropped |= dropped;
+	return store(probe, true, error);
+}
+
 /*
  * Stores each GPU's entry when it arrives, so that it survives if the probe is killed. Every commit
  * keeps the file that the store was opened with as the previous policy, so a rollback undoes them
@@ -145,6 +158,8 @@ static int store_gpu(void *context, int ordinal, struct ct_error *error)
 	struct ct_samples *samples = &probe->gpus[ordinal].samples;
 	int status;
 
+	if (result->status)
+		return store_failure(probe, ordinal, error);
 	if (result->output.length == 0)
 		return 0;
 	if (ct_samples_parse(&result->output, samples, &result->message)) {
@@ -175,7 +190,7 @@ int ct_probe_run(struct ct_probe *probe, struct ct_error *error)
 		.private_fd = probe->store.lock_fd,
 		.deadline_us = probe->deadline_us,
 		.work = probe->work,
-		.on_success = store_gpu,
+		.on_result = store_gpu,
 		.context = probe,
 	};
 	bool changed;

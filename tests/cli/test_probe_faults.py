@@ -202,6 +202,20 @@ def test_a_gpu_that_hangs_first_waits_for_the_others(
     assert probe.wait(30) == 0 and len(read_entries(policy_path)) == 3
 
 
+def test_wrong_bytes_from_the_driver_mark_the_old_entry_until_they_end(standin, policy_path):
+    def faults(status):
+        (gpu,) = json.loads(standin.probe("--format=json", status=status).stdout)["gpus"]
+        return [fault["kind"] for fault in gpu["faults"]]
+
+    assert faults(0) == []
+    standin.play(wrong="batch,overlap")
+    assert faults(69) == ["wrong bytes"]
+    (entry,) = read_entries(policy_path).values()
+    assert {"batch", "overlap"} <= set(entry["dropped"])
+    standin.play(wrong="")
+    assert faults(0) == []
+
+
 def test_a_rollback_undoes_every_gpu_of_a_probe(standin, policy_path):
     write_policy(policy_path, *(standin_entry(gpu, threshold="7KiB") for gpu in range(3)))
     before = policy_path.read_bytes()
