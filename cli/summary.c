@@ -13,6 +13,15 @@
 
 #define MOST_CHANGES_LISTED 8
 
+static unsigned measured_routes(const struct ct_recording *recording)
+{
+	unsigned routes = 0;
+
+	for (size_t i = 0; i < recording->count; i++)
+		routes |= 1U << recording->samples[i].route;
+	return routes;
+}
+
 int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 		const struct ct_entry *basis, struct ct_entry_update *update,
 		struct ct_error *error)
@@ -29,6 +38,9 @@ int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 	if (basis)
 		update->basis = basis->origin.gpu;
 	ct_health_inherit(&entry, &store->policy);
+	/* A low peak that was only kept has not been seen a second time. */
+	ct_for_each_route_in(route, stored ? ~measured_routes(recording) : 0)
+		entry.previous_gb_s[route] = stored->previous_gb_s[route];
 	if (stored)
 		ct_compare_entries(stored, &entry, &update->changes);
 	store->is_measured = true;

@@ -2,6 +2,8 @@
 """What a short probe does not reach stays as it was."""
 
 import csv
+import json
+import re
 
 import pytest
 from support import copytune, needs_kernels, query, read_entries
@@ -64,3 +66,11 @@ def test_no_kept_choice_uses_a_strategy_that_now_copies_wrongly(standin, good):
     standin.probe("--budget", "0.1")
     assert query("d2d", 256, "4KiB") != "kernel"
     assert query("pageable-d2h", 1, "32MiB") == "staged"
+
+
+def test_a_kept_dip_is_not_confirmed(standin, policy_path, good):
+    head, _, tail = policy_path.read_text().partition("  peak_gb_s:")
+    tail = re.sub(r"pageable-d2h: [\d.]+", "pageable-d2h: 1", tail, count=1)
+    policy_path.write_text(f"{head}  peak_gb_s:{tail}")
+    (gpu,) = json.loads(standin.probe("--budget", "0.1", "--format=json").stdout)["gpus"]
+    assert gpu["peak_gb_s"]["pageable-d2h"] == 1 and gpu["faults"] == []
