@@ -60,6 +60,15 @@ static bool ask(const char *function, const char *uuid, void *value)
 	return get && device && get(device, value) == 0;
 }
 
+/* As ask(). Where copies cross NVLink-C2C, as on a Grace host, PCIe figures say nothing of them. */
+static bool ask_pcie(const char *function, const char *uuid, unsigned *value)
+{
+	unsigned has_c2c = 0;
+
+	ask("nvmlDeviceGetC2cModeInfoV", uuid, &has_c2c);
+	return !has_c2c && ask(function, uuid, value);
+}
+
 bool ct_nvml_driver_version(char *version, size_t capacity)
 {
 	int (*get)(char *version, unsigned capacity) = symbol("nvmlSystemGetDriverVersion");
@@ -118,7 +127,7 @@ void ct_nvml_link_state(struct ct_gpu *gpu)
 	bool was_awake = is_awake(gpu->uuid);
 	unsigned lanes;
 
-	gpu->lanes_now = ask("nvmlDeviceGetCurrPcieLinkWidth", gpu->uuid, &lanes) ? lanes : 0;
+	gpu->lanes_now = ask_pcie("nvmlDeviceGetCurrPcieLinkWidth", gpu->uuid, &lanes) ? lanes : 0;
 	gpu->is_awake = was_awake && is_awake(gpu->uuid);
 }
 
@@ -148,8 +157,8 @@ double ct_nvml_link_gb_s(const char *uuid)
 	unsigned generation = 0, lanes = 0;
 
 	/* The maximum, since an idle link drops to a lower speed. */
-	if (!ask("nvmlDeviceGetMaxPcieLinkGeneration", uuid, &generation) ||
-	    !ask("nvmlDeviceGetMaxPcieLinkWidth", uuid, &lanes) ||
+	if (!ask_pcie("nvmlDeviceGetMaxPcieLinkGeneration", uuid, &generation) ||
+	    !ask_pcie("nvmlDeviceGetMaxPcieLinkWidth", uuid, &lanes) ||
 	    generation >= CT_LENGTH(lane_gb_s))
 		return 0;
 	return lane_gb_s[generation] * lanes;
@@ -159,6 +168,6 @@ void ct_nvml_link_now(const char *uuid, size_t *generation, size_t *width)
 {
 	unsigned value;
 
-	*generation = ask("nvmlDeviceGetCurrPcieLinkGeneration", uuid, &value) ? value : 0;
-	*width = ask("nvmlDeviceGetCurrPcieLinkWidth", uuid, &value) ? value : 0;
+	*generation = ask_pcie("nvmlDeviceGetCurrPcieLinkGeneration", uuid, &value) ? value : 0;
+	*width = ask_pcie("nvmlDeviceGetCurrPcieLinkWidth", uuid, &value) ? value : 0;
 }

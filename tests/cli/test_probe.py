@@ -167,6 +167,14 @@ def test_an_implausible_rate_is_warned_of(standin):
     assert "PCIe" in standin.probe().stderr
 
 
+def test_pcie_figures_are_left_out_where_the_link_is_c2c(standin):
+    standin.configure(routes="h2d", time_budget="100ms")
+    standin.play(gpus=2, c2c_1=1)
+    gpus = json.loads(standin.probe("--format=json").stdout)["gpus"]
+    for key in "link_ceiling_gb_s", "link_generation", "link_width":
+        assert gpus[0][key] and gpus[1][key] is None
+
+
 def test_little_free_memory_shrinks_the_sweep(standin, tmp_path):
     standin.configure(routes="d2d", device_memory="1GiB")
     standin.play(free_memory=200 * MIB)

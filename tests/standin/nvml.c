@@ -87,6 +87,12 @@ EXPORT(nvmlDeviceGetCurrentClocksEventReasons, (const int *device, unsigned long
 	return NVML_SUCCESS;
 }
 
+EXPORT(nvmlDeviceGetC2cModeInfoV, (const int *device, unsigned *is_enabled))
+{
+	*is_enabled = setting_number("c2c", *device, 0);
+	return NVML_SUCCESS;
+}
+
 EXPORT(nvmlDeviceGetMaxPcieLinkGeneration, (const int *device, unsigned *generation))
 {
 	(void)device;
