@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "policy/store/config.h"
+#include "tests/standin/bus.h"
 
 #define NS_PER_SECOND 1000000000
 
@@ -104,6 +105,8 @@ static const char *standing_for(const char *path)
 /* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 int access(const char *path, int mode)
 {
+	if (is_device_node(path))
+		return access_device_node(path);
 	return (int)syscall(SYS_faccessat, AT_FDCWD, standing_for(path), mode);
 }
 
@@ -113,6 +116,8 @@ int open(const char *path, int flags, ...)
 	mode_t mode = 0;
 	va_list rest;
 
+	if (is_device_file(path))
+		return open_device_file(path);
 	va_start(rest, flags);
 	if (flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE)
 		mode = va_arg(rest, mode_t);

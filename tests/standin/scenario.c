@@ -2,17 +2,14 @@
 #include "tests/standin/scenario.h"
 
 #include <ctype.h>
-#include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* The scenario file, with each line ended by a 0. */
 static char lines[16384];
-static int log_fd = -1;
 
-__attribute__((constructor)) static void read_scenario(void)
+__attribute__((constructor(101))) static void read_scenario(void)
 {
 	const char *path = getenv("STANDIN_SCENARIO");
 	FILE *stream = path ? fopen(path, "re") : NULL;
@@ -25,9 +22,6 @@ __attribute__((constructor)) static void read_scenario(void)
 				lines[i] = '\0';
 		fclose(stream);
 	}
-	path = setting("log", WHOLE_HOST, NULL);
-	if (path)
-		log_fd = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
 }
 
 static const char *look_up(const char *key)
@@ -123,17 +117,4 @@ int gpu_with_uuid(const char *text)
 			return gpu;
 	}
 	return -1;
-}
-
-void log_call(const char *format, ...)
-{
-	va_list arguments;
-	char line[256];
-
-	if (log_fd < 0)
-		return;
-	va_start(arguments, format);
-	vsnprintf(line, sizeof(line), format, arguments);
-	va_end(arguments);
-	dprintf(log_fd, "%s\n", line);
 }

@@ -9,6 +9,9 @@
 #define MOST_GPUS 16
 #define WHOLE_HOST (-1)
 
+/* Each library has its own copy of these, and some libraries are preloaded into any program. */
+#pragma GCC visibility push(hidden)
+
 /* `gpu` is a physical index, or WHOLE_HOST. */
 const char *setting(const char *key, int gpu, const char *otherwise);
 long setting_number(const char *key, int gpu, long otherwise);
@@ -27,3 +30,5 @@ int gpu_with_uuid(const char *text);
 
 /* Appends a line to the log, if there is one. */
 void log_call(const char *format, ...) CT_PRINTF(1, 2);
+
+#pragma GCC visibility pop
