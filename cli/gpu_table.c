@@ -2,14 +2,14 @@
 #include "cli/gpu_table.h"
 
 #include <stdio.h>
-#include <strings.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "cli/json.h"
 #include "cli/selection.h"
 #include "probe/measure/missing.h"
 
-#define NAME_COLUMNS "%3s  %-12s  %-17.17s  %9s "
+#define NAME_COLUMNS "%3s  %-12.12s  %-17.17s  %9s "
 #define PEAK_COLUMN " %6s"
 
 struct ct_phrase ct_gpu_label(int ordinal, const struct ct_gpu *gpu)
@@ -28,6 +28,10 @@ struct ct_phrase ct_gpu_label(int ordinal, const struct ct_gpu *gpu)
 
 bool ct_gpu_is_named(const char *name, int ordinal, const struct ct_gpu *gpu)
 {
+	/* The table has the start of the UUID in place of an unknown address. */
+	if (!*gpu->pci && strlen(name) == strlen("GPU-01234567") &&
+	    ct_name_skip(gpu->uuid, name) != gpu->uuid)
+		return true;
 	/* nvidia-smi prints the domain with eight digits. */
 	return (*gpu->pci && (strcasecmp(name, gpu->pci) == 0 ||
 			      strcasecmp(ct_name_skip(name, "0000"), gpu->pci) == 0)) ||
@@ -50,8 +54,8 @@ void ct_gpu_table_row(int ordinal, const struct ct_gpu *gpu, const struct ct_ent
 
 	if (ordinal >= 0)
 		snprintf(number, sizeof(number), "%d", ordinal);
-	printf(NAME_COLUMNS, number, *gpu->pci ? gpu->pci : "-", ct_name_skip(gpu->name, "NVIDIA "),
-	       ct_threshold_phrase(threshold).text);
+	printf(NAME_COLUMNS, number, *gpu->pci ? gpu->pci : gpu->uuid,
+	       ct_name_skip(gpu->name, "NVIDIA "), ct_threshold_phrase(threshold).text);
 	ct_for_each_route(route)
 		printf(PEAK_COLUMN, entry && entry->peak_gb_s[route] > 0
 					    ? ct_figure_phrase(entry->peak_gb_s[route]).text

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "cli/survey.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "base/format.h"
+#include "cli/gpu_table.h"
 #include "cli/worker.h"
 #include "policy/store/stale.h"
+#include "probe/measure/missing.h"
 
 /* How nearly an entry fits a GPU. The more that is alike, the more telling what is not. */
 enum likeness {
@@ -82,7 +85,10 @@ static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int 
 	const struct ct_policy *policy = &survey->in_force.policy;
 	const struct ct_entry *own = ct_policy_find(policy, gpu);
 	struct ct_subject *subject = survey->subjects;
-	bool is_present = ordinal >= 0;
+	bool is_present = ordinal >= 0, is_renewable;
+	bool is_missing = !is_present && own && own->missing_s &&
+			  (ct_is_missing_here(own) || !survey->present_count);
+	bool is_selected = ct_selection_has(&survey->config.gpus, ordinal, gpu->uuid);
 
 	for (; subject < survey->subjects + survey->count; subject++)
 		if (ct_gpu_compare(&subject->gpu, gpu) == 0)
@@ -94,6 +100,10 @@ static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int 
 	subject->view = ct_policy_view(policy, gpu, survey->in_force.environment);
 	subject->entry = ct_policy_entry_for(policy, gpu);
 	subject->own = own && (is_present || !own->retired_s) ? own : NULL;
+	if (is_missing)
+		subject->health = ct_health_judge(own, NULL);
+	else if (!is_present || is_selected)
+		subject->health = ct_health_judge(subject->own, is_present ? gpu : NULL);
 	if (own && !subject->own)
 		ct_error_set(&subject->mismatch,
 			     "retired on %.10s, since its GPU or driver is gone",
@@ -103,11 +113,10 @@ static void add_subject(struct ct_survey *survey, const struct ct_gpu *gpu, int 
 	else if (!subject->entry)
 		explain_lack_of_entry(policy, subject);
 	/* No probe here would renew the entry of a GPU that is elsewhere. */
-	subject->is_judged = is_present ? ct_selection_has(&survey->config.gpus, ordinal, gpu->uuid)
-					: !survey->present_count && subject->own;
-	subject->is_held =
-		subject->is_judged && ct_hold_covers(&survey->hold, is_present ? gpu : NULL);
-	subject->is_stale = subject->is_judged && !subject->is_held &&
+	is_renewable = is_present ? is_selected : !survey->present_count && subject->own;
+	subject->is_judged = is_renewable || is_missing;
+	subject->is_held = is_renewable && ct_hold_covers(&survey->hold, is_present ? gpu : NULL);
+	subject->is_stale = is_renewable && !subject->is_held &&
 			    ct_entry_is_stale(own, is_present ? gpu : NULL, ct_session_cpus(),
 					      &survey->config, survey->now_s, &subject->why_stale);
 }
@@ -127,11 +136,54 @@ int ct_survey_take(struct ct_survey *survey, struct ct_error *error)
 		!ct_configured_equal(&policy->configured, &survey->config.configured);
 	survey->host = ct_policy_view(policy, NULL, survey->in_force.environment);
 	survey->gpu_status = ct_find_gpus(&survey->config, &inventory, &survey->why_no_gpu);
+	ct_inventory_note_missing(&inventory, &survey->in_force.policy);
 	for (int ordinal = 0; ordinal < inventory.count; ordinal++)
 		add_subject(survey, &inventory.gpus[ordinal], ordinal);
 	for (size_t i = 0; i < policy->entry_count; i++)
 		add_subject(survey, &policy->entries[i].origin.gpu, -1);
 	return 0;
+}
+
+static const char *state_of(const struct ct_subject *subject)
+{
+	if (!subject->is_judged)
+		return "not selected";
+	if (subject->is_held)
+		return "held";
+	if (!subject->entry)
+		return "no entry";
+	return subject->is_stale ? "stale" : "current";
+}
+
+static void print_notes(const struct ct_subject *subject)
+{
+	struct ct_phrase label = ct_gpu_label(subject->ordinal, &subject->gpu);
+
+	ct_faults_print(subject->ordinal, &subject->gpu, &subject->health);
+	if (!subject->entry)
+		printf("%s: no entry: %s\n", label.text, subject->mismatch.message);
+	else if (subject->is_stale)
+		printf("%s: stale: %s\n", label.text, subject->why_stale.message);
+}
+
+void ct_survey_print(const struct ct_survey *survey)
+{
+	const struct ct_subject *end = survey->subjects + survey->count, *each;
+	size_t rows = 0;
+
+	for (each = survey->subjects; each < end; each++) {
+		if (each->ordinal < 0 && !each->is_judged)
+			continue;
+		if (rows++ == 0)
+			ct_gpu_table_header();
+		ct_gpu_table_row(each->ordinal, &each->gpu, each->own, each->view.threshold,
+				 &each->health, state_of(each));
+	}
+	for (each = survey->subjects; each < end; each++)
+		if (each->is_judged)
+			print_notes(each);
+	if (rows)
+		putchar('\n');
 }
 
 void ct_survey_free(struct ct_survey *survey)

@@ -4,6 +4,7 @@
 
 #include "cli/in_force.h"
 #include "policy/store/config.h"
+#include "policy/store/health.h"
 #include "policy/store/rollback.h"
 
 /* A GPU that is present, or an entry of no present GPU. No two share a UUID and a CUDA version. */
@@ -16,6 +17,7 @@ struct ct_subject {
 	bool is_held;                 /* since a rollback, and so never stale */
 	bool is_judged, is_stale;     /* stale means that `probe --if-stale` would measure it */
 	struct ct_error why_stale;
+	struct ct_health health; /* its faults count only if it is judged */
 	/* Why a present GPU has no entry, or an entry serves no present GPU; else "". */
 	struct ct_error mismatch;
 };
@@ -36,4 +38,8 @@ struct ct_survey {
 
 /* Works out the rest of a zeroed survey from its `config` and `in_force`. */
 int ct_survey_take(struct ct_survey *survey, struct ct_error *error);
+
+/* Prints a line for each GPU that is present or judged, and then what is wrong with any. */
+void ct_survey_print(const struct ct_survey *survey);
+
 void ct_survey_free(struct ct_survey *survey);

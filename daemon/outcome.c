@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "daemon/outcome.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/format.h"
@@ -35,39 +36,59 @@ static const struct ct_node *first_in(const struct ct_node *answer, const char *
 	return list ? list->children : NULL;
 }
 
+/* "GPU 5 (0000:41:00.0)". A missing GPU has no ordinal. */
+static struct ct_short_text label(const struct ct_node *gpu)
+{
+	const char *ordinal = field(gpu, "ordinal"), *pci = field(gpu, "pci");
+	struct ct_short_text text;
+
+	if (*ordinal && *pci)
+		snprintf(text.text, sizeof(text.text), "GPU %s (%s)", ordinal, pci);
+	else
+		snprintf(text.text, sizeof(text.text), "GPU %s%s", ordinal, pci);
+	return text;
+}
+
+static void report_faults(const struct ct_node *gpu, struct ct_topic *topic)
+{
+	for (const struct ct_node *fault = first_in(gpu, "faults"); fault; fault = fault->next)
+		ct_say_once(topic, LOG_WARNING, "%s is unwell: %s", label(gpu).text,
+			    field(fault, "message"));
+}
+
 static void report_gpu(const struct ct_node *gpu, struct ct_topic *topic)
 {
-	const char *ordinal = field(gpu, "ordinal"), *name = field(gpu, "name");
 	struct ct_error unused;
 	size_t threshold;
 
 	if (!is_served(gpu))
-		ct_say_once(topic, LOG_WARNING, "GPU %s (%s): %s: %s", ordinal, name,
+		ct_say_once(topic, LOG_WARNING, "%s: %s: %s", label(gpu).text,
 			    field(gpu, "outcome"), field(gpu, "message"));
 	else if (ct_name_is(field(gpu, "outcome"), "measured") &&
 		 ct_parse_threshold(field(gpu, "threshold_bytes"), &threshold, &unused) == 0)
-		ct_say(LOG_NOTICE, "GPU %s (%s): measured, threshold %s; it was stale: %s", ordinal,
-		       name, ct_threshold_text(threshold).text, field(gpu, "message"));
-	for (const struct ct_node *low = first_in(gpu, "unwell"); low; low = low->next)
-		ct_say_once(topic, LOG_WARNING, "GPU %s (%s) is unwell: %s", ordinal, name,
-			    field(low, "message"));
+		ct_say(LOG_NOTICE, "%s, %s: measured, threshold %s; it was stale: %s",
+		       label(gpu).text, field(gpu, "name"), ct_threshold_text(threshold).text,
+		       field(gpu, "message"));
+	report_faults(gpu, topic);
 }
 
 /* What needs a person's care comes first, where a status that is cut short still shows it. */
 static void add_health(const struct ct_node *answer, struct ct_error *summary)
 {
+	static const char *const lists[] = { "missing", "gpus" };
 	const struct ct_node *first = NULL;
 	unsigned unwell = 0;
 
-	for (const struct ct_node *gpu = first_in(answer, "gpus"); gpu; gpu = gpu->next)
-		if (first_in(gpu, "unwell") && unwell++ == 0)
-			first = gpu;
+	for (size_t i = 0; i < CT_LENGTH(lists); i++)
+		for (const struct ct_node *gpu = first_in(answer, lists[i]); gpu; gpu = gpu->next)
+			if (first_in(gpu, "faults") && unwell++ == 0)
+				first = gpu;
 	if (ct_name_is(field(answer, "enabled"), "false"))
 		ct_error_prefix(summary, "switched off, so clients get the fixed rule; ");
 	if (first)
-		ct_error_prefix(summary, "%u GPU%s unwell (GPU %s: %s); ", unwell,
-				unwell == 1 ? " is" : "s are", field(first, "ordinal"),
-				field(first_in(first, "unwell"), "message"));
+		ct_error_prefix(summary, "%u GPU%s unwell (%s: %s); ", unwell,
+				unwell == 1 ? " is" : "s are", label(first).text,
+				field(first_in(first, "faults"), "message"));
 }
 
 static void summarise(const struct ct_child_result *result, const struct ct_node *answer,
@@ -88,8 +109,8 @@ static void summarise(const struct ct_child_result *result, const struct ct_node
 	else if (*field(answer, "error"))
 		ct_error_set(summary, "%s", field(answer, "error"));
 	else if (waiting)
-		ct_error_set(summary, "the policy is current for %u of %u GPUs; GPU %s: %s", served,
-			     total, field(waiting, "ordinal"), field(waiting, "message"));
+		ct_error_set(summary, "the policy is current for %u of %u GPUs; %s: %s", served,
+			     total, label(waiting).text, field(waiting, "message"));
 	else if (result->status)
 		ct_error_set(summary, "the probe failed with status %d", result->status);
 	else if (held)
@@ -128,6 +149,8 @@ bool ct_outcome_report(const struct ct_child_result *result, struct ct_topic *to
 		ct_say_once(topic, LOG_NOTICE, "%s", line->text);
 	for (const struct ct_node *gpu = first_in(answer, "gpus"); gpu; gpu = gpu->next)
 		report_gpu(gpu, topic);
+	for (const struct ct_node *gpu = first_in(answer, "missing"); gpu; gpu = gpu->next)
+		report_faults(gpu, topic);
 	summarise(result, answer, summary);
 	ct_say_once(topic, priority_of(result), "%s", summary->message);
 	ct_topic_end_round(topic);

@@ -4,6 +4,7 @@
 
 #include "base/format.h"
 #include "cli/choices.h"
+#include "cli/gpu_table.h"
 #include "cli/json.h"
 #include "cli/selection.h"
 #include "cli/show/show.h"
@@ -140,7 +141,7 @@ static void print_subject(const struct ct_subject *subject, int64_t now_s)
 	ct_json_string("why_stale", subject->is_stale ? subject->why_stale.message : NULL);
 	ct_json_string("mismatch", subject->mismatch.message);
 	ct_json_bool("held", subject->is_held);
-	ct_summary_json_health(subject->own);
+	ct_faults_json(subject->own, &subject->health);
 	if (subject->entry)
 		print_entry(subject->entry, now_s);
 	else

@@ -57,7 +57,7 @@ static const struct family {
 		      "The most that the hardware could copy on the route.", &ct_routes },
 	[LINK_GENERATION] = { "link_generation", "The PCIe generation at which the link ran.",
 			      NULL },
-	[LINK_WIDTH] = { "link_width", "The lanes with which the link ran.", NULL },
+	[LINK_WIDTH] = { "link_width", "The lanes that the link has when it is in use.", NULL },
 	[DROPPED] = { "dropped", "Whether the strategy copied wrongly.", &ct_strategies },
 };
 
@@ -95,7 +95,7 @@ static double value_of(enum gauge gauge, const struct ct_subject *subject, int w
 	case APPLIES:
 		return subject->ordinal >= 0 ? (double)(subject->entry != NULL) : NAN;
 	case UNWELL:
-		return own->peak_gb_s[word] > 0 ? (double)(ct_health_unwell_routes(own) >> word & 1)
+		return own->peak_gb_s[word] > 0 ? (double)(subject->health.slow_routes >> word & 1)
 						: NAN;
 	case BEST:
 		return ct_known(ct_best_gb_s(own, word) * 1e9);
@@ -104,7 +104,7 @@ static double value_of(enum gauge gauge, const struct ct_subject *subject, int w
 	case LINK_GENERATION:
 		return ct_known((double)own->origin.link_generation);
 	case LINK_WIDTH:
-		return ct_known((double)own->origin.link_width);
+		return subject->own ? ct_known((double)ct_health_lanes(own, &subject->gpu)) : NAN;
 	default:
 		return subject->own ? (double)(own->dropped >> word & 1) : NAN;
 	}
@@ -130,20 +130,41 @@ static void print_label(char separator, const char *name, const char *value)
 	ct_json_quote(value);
 }
 
+static void begin_series(const char *name, const struct ct_gpu *gpu)
+{
+	printf("copytune_%s", name);
+	print_label('{', "uuid", gpu->uuid);
+	print_label(',', "model", gpu->name);
+	print_label(',', "cuda", ct_cuda_text(gpu->cuda).text);
+}
+
 static void print_series(const struct family *family, const struct ct_subject *subject, int word)
 {
 	double value = value_of((enum gauge)(family - families), subject, word);
 
 	if (isnan(value))
 		return;
-	printf("copytune_%s", family->name);
-	print_label('{', "uuid", subject->gpu.uuid);
-	print_label(',', "model", subject->gpu.name);
-	print_label(',', "cuda", ct_cuda_text(subject->gpu.cuda).text);
+	begin_series(family->name, &subject->gpu);
 	if (family->words)
 		print_label(',', family->words->what, ct_word_name(family->words, word));
 	putchar('}');
 	print_value(value);
+}
+
+static void print_faults(const struct ct_subject *subject)
+{
+	unsigned kinds = 0;
+
+	for (size_t i = 0; i < subject->health.count; i++)
+		kinds |= 1U << subject->health.faults[i].kind;
+	for (enum ct_fault_kind kind = 0; kind < CT_FAULT_END; kind++) {
+		begin_series("fault", &subject->gpu);
+		if (*subject->gpu.pci)
+			print_label(',', "pci", subject->gpu.pci);
+		print_label(',', "kind", ct_fault_name(kind));
+		putchar('}');
+		print_value(kinds >> kind & 1);
+	}
 }
 
 static void print_family(const struct family *family, const struct ct_survey *survey)
@@ -176,4 +197,8 @@ void ct_show_prometheus(const struct ct_survey *survey)
 	print_host_gauge("gpus", "How many GPUs are present.", (double)survey->present_count);
 	for (size_t i = 0; i < CT_LENGTH(families); i++)
 		print_family(&families[i], survey);
+	print_header("fault", "Whether the GPU has this kind of fault.");
+	for (size_t i = 0; i < survey->count; i++)
+		if (survey->subjects[i].is_judged)
+			print_faults(&survey->subjects[i]);
 }

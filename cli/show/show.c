@@ -3,6 +3,7 @@
 #include "cli/show/show.h"
 
 #include "cli/command.h"
+#include "cli/gpu_table.h"
 
 enum format {
 	FORMAT_TEXT = 1,
@@ -11,7 +12,7 @@ enum format {
 };
 
 static struct {
-	const char *policy, *config, *format, *goal, *all;
+	const char *policy, *config, *format, *gpu, *goal, *all;
 } options;
 
 static int parse_options(int *format, int *goal, struct ct_error *error)
@@ -27,10 +28,22 @@ static int parse_options(int *format, int *goal, struct ct_error *error)
 		return ct_blame_option("format", EX_USAGE, error);
 	if (options.goal && ct_word_parse(&ct_goals, options.goal, goal, error))
 		return ct_blame_option("goal", EX_USAGE, error);
-	if (*format != FORMAT_TEXT && (options.goal || options.all))
+	if (*format != FORMAT_TEXT && (options.gpu || options.goal || options.all))
 		return ct_fail(error, EX_USAGE, "--%s is for the text format alone; remove it",
-			       options.goal ? "goal" : "all");
+			       options.gpu    ? "gpu"
+			       : options.goal ? "goal"
+					      : "all");
 	return 0;
+}
+
+static int check_gpu(const struct ct_survey *survey, struct ct_error *error)
+{
+	for (size_t i = 0; i < survey->count; i++)
+		if (ct_gpu_is_named(options.gpu, survey->subjects[i].ordinal,
+				    &survey->subjects[i].gpu))
+			return 0;
+	return ct_fail(error, EX_USAGE, "--gpu: there is no GPU '%s'; 'copytune show' lists them",
+		       options.gpu);
 }
 
 static int run(struct ct_error *error)
@@ -47,8 +60,10 @@ static int run(struct ct_error *error)
 		status = ct_survey_take(&survey, error);
 	if (survey.gpu_status == EX_TEMPFAIL)
 		ct_notice("%s", survey.why_no_gpu.message);
+	if (status == 0 && options.gpu)
+		status = check_gpu(&survey, error);
 	if (status == 0 && format == FORMAT_TEXT)
-		ct_show_text(&survey, goal, options.all);
+		ct_show_text(&survey, options.gpu, goal, options.all);
 	else if (status == 0 && format == FORMAT_JSON)
 		ct_show_json(&survey);
 	else if (status == 0)
@@ -61,6 +76,8 @@ static const struct ct_option option_table[] = {
 	{ "policy", "FILE", CT_POLICY_HELP, &options.policy, false },
 	{ "config", "FILE", CT_CONFIG_HELP, &options.config, false },
 	{ "format", "FORMAT", "text, json or prometheus", &options.format, false },
+	{ "gpu", "GPU", "print this GPU in detail, by ordinal, PCI address or UUID", &options.gpu,
+	  false },
 	{ "goal", "GOAL", "print the ranges for latency, throughput or busy", &options.goal,
 	  false },
 	{ "all", NULL, "print every range of every entry and goal", &options.all, false },

@@ -8,9 +8,8 @@
 #include "base/format.h"
 #include "base/text.h"
 #include "cli/choices.h"
-#include "cli/phrase.h"
+#include "cli/gpu_table.h"
 #include "cli/show/show.h"
-#include "policy/store/health.h"
 
 #define BOLD "\033[1m"
 #define YELLOW "\033[33m"
@@ -158,18 +157,16 @@ static void print_origin(const struct ct_survey *survey, const struct ct_subject
 	}
 }
 
-static void print_health(const struct ct_entry *entry)
+static void print_health(const struct ct_subject *subject)
 {
-	unsigned unwell = ct_health_unwell_routes(entry);
-
-	ct_for_each_route(route) {
-		if (unwell & 1U << route) {
-			warn("unwell", ct_health_complaint(entry, route).message);
-		} else if (entry->accepted_gb_s[route] > 0) {
-			begin("accepted");
-			printf("%s at %s GB/s\n", ct_word_name(&ct_routes, route),
-			       ct_figure_phrase(entry->accepted_gb_s[route]).text);
-		}
+	for (size_t i = 0; i < subject->health.count; i++)
+		warn("unwell", subject->health.faults[i].text.message);
+	ct_for_each_route_in(route, subject->own ? ~subject->health.slow_routes : 0) {
+		if (subject->own->accepted_gb_s[route] == 0)
+			continue;
+		begin("accepted");
+		printf("%s at %s GB/s\n", ct_word_name(&ct_routes, route),
+		       ct_figure_phrase(subject->own->accepted_gb_s[route]).text);
 	}
 }
 
@@ -361,7 +358,7 @@ static void print_subject(const struct ct_survey *survey, const struct ct_subjec
 
 	printf("\n%s", style(BOLD));
 	if (is_present)
-		printf("GPU %d", subject->ordinal);
+		fputs(ct_gpu_label(subject->ordinal, &subject->gpu).text, stdout);
 	else
 		fputs("Entry", stdout);
 	printf(": %s, CUDA %s%s\n", *subject->gpu.name ? subject->gpu.name : "unnamed",
@@ -371,30 +368,46 @@ static void print_subject(const struct ct_survey *survey, const struct ct_subjec
 	print_threshold(&subject->view);
 	if (subject->entry)
 		print_origin(survey, subject);
-	if (subject->own)
-		print_health(subject->own);
+	print_health(subject);
 	if (*subject->mismatch.message)
 		warn(is_present ? "no entry" : "not in use", subject->mismatch.message);
 	else if (subject->is_stale)
 		warn("stale", subject->why_stale.message);
 }
 
-void ct_show_text(const struct ct_survey *survey, int goal, bool all)
+static bool has_several_gpus(const struct ct_survey *survey)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < survey->count; i++)
+		count += survey->subjects[i].ordinal >= 0 || survey->subjects[i].is_judged;
+	return count > 1;
+}
+
+void ct_show_text(const struct ct_survey *survey, const char *gpu, int goal, bool all)
 {
 	struct printer printer = { .all = all };
 
+	ct_survey_print(survey);
+	print_host(survey);
+	if (!gpu && !goal && !all && has_several_gpus(survey)) {
+		puts("\n'copytune show --gpu GPU' prints one GPU in detail, and --all prints every "
+		     "entry.");
+		return;
+	}
 	if (!goal && !all)
 		goal = survey->host.goal;
-	print_host(survey);
 	for (size_t i = 0; i < survey->count; i++) {
 		const struct ct_subject *subject = &survey->subjects[i];
 
+		if (gpu && !ct_gpu_is_named(gpu, subject->ordinal, &subject->gpu))
+			continue;
 		print_subject(survey, subject);
 		if (subject->entry && !subject->view.entry)
 			print_figures(subject->entry);
 		if (!subject->view.entry)
 			continue;
-		if (!all && !is_first_of_its_kind(survey, subject)) {
+		if (!all && !gpu && !is_first_of_its_kind(survey, subject)) {
 			printer.left_some_out = true;
 			continue;
 		}

@@ -10,7 +10,7 @@ groups:
           summary: "{{ $labels.instance }}: {{ $labels.route }} is far too slow on {{ $labels.uuid }}"
           description: Run 'copytune show' there. After a repair run 'copytune probe', or else 'copytune accept'.
 
-      # Jobs on the host's other GPUs can slow these for one probe, so they must outlast the next.
+      # Jobs on the host's other GPUs can slow these, so they must outlast further probes.
       - alert: CopytunePageableUnwell
         expr: copytune_unwell{route=~"pageable-.*"} == 1 and on (instance, uuid, cuda) copytune_gpu_present == 1
         for: 13h
@@ -29,13 +29,29 @@ groups:
           description: Check the GPU's memory and its driver.
 
       - alert: CopytuneGpuMissing
-        expr: copytune_gpus < max_over_time(copytune_gpus[1d])
+        expr: copytune_fault{kind="missing"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }}: GPU {{ $labels.pci }} has vanished"
+          description: Run 'copytune check --health' there, and look for Xid errors in the kernel log.
+
+      - alert: CopytuneNoGpu
+        expr: copytune_gpus == 0 and max_over_time(copytune_gpus[1d]) > 0
         for: 15m
         labels:
           severity: warning
         annotations:
-          summary: "{{ $labels.instance }} has fewer GPUs than it had"
-          description: Run 'copytune check --health' there, and look for Xid errors in the kernel log.
+          summary: "{{ $labels.instance }} no longer has a usable GPU"
+          description: The service's status says why.
+
+      - alert: CopytuneNarrowLink
+        expr: copytune_fault{kind="narrow link"} == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }}: the PCIe link of GPU {{ $labels.pci }} has lost lanes"
+          description: Run 'copytune check --health' there. After a repair run 'copytune probe', or else 'copytune accept'.
 
       - alert: CopytuneNoEntry
         expr: copytune_entry_applies == 0

@@ -51,7 +51,8 @@ static bool can_see_bus(const struct ct_inventory *inventory)
 	for (int i = 0; i < inventory->count; i++)
 		if (*inventory->gpus[i].pci && !is_off_bus(inventory->gpus[i].pci))
 			return true;
-	return inventory->count == 0 && access(PCI_DEVICES, F_OK) == 0;
+	return inventory->count == 0 && !getenv("CUDA_VISIBLE_DEVICES") &&
+	       access(PCI_DEVICES, F_OK) == 0;
 }
 
 /* A container hides a GPU by leaving out its device node, and a cgroup by refusing access to it. */
@@ -73,7 +74,7 @@ static bool is_ours(const struct ct_entry *entry)
 	char host[sizeof(entry->origin.host)] = "";
 
 	ct_host_name(host, sizeof(host));
-	return *entry->origin.gpu.pci && strcmp(entry->origin.host, host) == 0;
+	return *host && strcmp(entry->origin.host, host) == 0;
 }
 
 bool ct_is_missing_here(const struct ct_entry *entry)
@@ -115,7 +116,7 @@ static bool is_missing(const struct ct_entry *entry, const struct ct_policy *pol
 {
 	const struct ct_gpu *stored = &entry->origin.gpu;
 
-	if (!is_latest(entry, policy))
+	if (!*stored->pci || !is_latest(entry, policy))
 		return false;
 	for (int i = 0; i < inventory->count; i++)
 		if (ct_uuid_compare(inventory->gpus[i].uuid, stored->uuid) == 0)
@@ -132,6 +133,20 @@ static bool is_missing(const struct ct_entry *entry, const struct ct_policy *pol
 	return (inventory->answering_count && may_use(stored->pci)) || entry->missing_s;
 }
 
+/* An entry lacks the address if an earlier release wrote it, or its GPU's absence was accepted. */
+static bool learn_address(struct ct_gpu *stored, const struct ct_inventory *inventory)
+{
+	for (int i = 0; i < inventory->count && !*stored->pci; i++) {
+		const struct ct_gpu *gpu = &inventory->gpus[i];
+
+		if (*gpu->pci && ct_uuid_compare(gpu->uuid, stored->uuid) == 0) {
+			memcpy(stored->pci, gpu->pci, sizeof(stored->pci));
+			return true;
+		}
+	}
+	return false;
+}
+
 bool ct_inventory_note_missing(const struct ct_inventory *inventory, struct ct_policy *policy)
 {
 	bool changed = false;
@@ -139,8 +154,10 @@ bool ct_inventory_note_missing(const struct ct_inventory *inventory, struct ct_p
 	for (size_t i = 0; i < policy->entry_count; i++) {
 		struct ct_entry *entry = &policy->entries[i];
 
-		if (!is_ours(entry) ||
-		    is_missing(entry, policy, inventory) == (entry->missing_s != 0))
+		if (!is_ours(entry))
+			continue;
+		changed |= learn_address(&entry->origin.gpu, inventory);
+		if (is_missing(entry, policy, inventory) == (entry->missing_s != 0))
 			continue;
 		entry->missing_s = entry->missing_s ? 0 : time(NULL);
 		changed = true;

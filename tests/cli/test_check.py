@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from support import HAVE_KERNELS, RECORDINGS, standin_uuid
+from support import HAVE_KERNELS, RECORDINGS
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def probed(standin):
 
 
 def test_a_fresh_policy_is_current(check, probed):
-    assert f"{standin_uuid(0)} (Stand-in H100, CUDA 13.2): current" in check().stdout
+    assert re.search(r"^  0  ffff:41:00.0  Stand-in H100 .* current$", check().stdout, re.M)
     answer = json.loads(check("--format", "json").stdout)
     assert answer["status"] == 0 and answer["policy"]["state"] == "valid"
     assert [(gpu["present"], gpu["stale"]) for gpu in answer["gpus"]] == [(True, False)]
@@ -38,7 +38,7 @@ def test_each_kind_of_staleness_is_named(check, probed, standin):
         ({"gpus": 2}, "no entry"),
     ):
         standin.play(**scenario)
-        assert re.search(f"stale: .*{named}", check(status=1).stdout)
+        assert re.search(f"(stale|no entry): .*{named}", check(status=1).stdout)
     standin.configure(gpus=0)
     check()
     standin.configure(gpus=0, busy_block="60us")
@@ -57,7 +57,7 @@ def test_without_a_gpu_entries_are_judged_by_age(check, probed, standin, policy_
 def test_a_fitted_policy_passes_without_a_gpu(check, standin, policy_path):
     standin.play(gpus=0)
     standin.copytune("fit", RECORDINGS / "h100-coarse-cuda-13.2.csv", "--output", policy_path)
-    assert ": current" in check().stdout
+    assert "  current" in check().stdout
 
 
 def test_no_policy_is_stale_only_where_there_is_a_gpu(check, standin):

@@ -70,7 +70,7 @@ def test_with_no_gpu_and_no_policy(show, policy_path):
 
 def test_ranges_are_resolved_and_merged(show, policy_path):
     write_policy(policy_path, entry())
-    tables = [lines(block)[1:] for block in show().split("\n\n")[2:]]
+    tables = [lines(block)[1:] for block in show().split("\n\n")[3:]]
     assert tables == [
         [
             "d2d 1 overlap <= 184 KiB < batch",
@@ -168,7 +168,7 @@ def test_which_gpu_uses_which_entry(show, policy_path, standin):
         "the UUID differs, and another entry serves the GPUs of this model",
         "the UUID and the GPU name differ: measured on 'Gone', here 'Stand-in H100'",
     ]
-    assert {f"no entry {cuda}", f"not in use {cuda}"} < set(lines(show()))
+    assert {f"no entry {cuda}", f"not in use {cuda}"} < set(lines(show("--all")))
     present = [value for key, value in as_metrics(show).items() if key[0] == "gpu_present"]
     assert present == [1, 1, 1, 1, 0, 0, 0]
 
@@ -176,7 +176,7 @@ def test_which_gpu_uses_which_entry(show, policy_path, standin):
 def test_like_gpus_print_their_ranges_once(show, policy_path, standin):
     standin.play(gpus=8)
     write_policy(policy_path, *map(entry, range(8)))
-    assert show().count("The best strategy") == 1
+    assert show("--goal", "latency").count("The best strategy") == 1
     assert show("--all", "--goal", "latency").count("The best strategy") == 8
 
 
@@ -232,7 +232,7 @@ def test_metrics(show, policy_path):
 def test_a_name_stays_text(show, policy_path, standin, name):
     standin.play(name=name + "\x1b[2J")
     write_policy(policy_path, entry(1, name=name + "\nx"))
-    assert f"GPU 0: {name}?[2J, CUDA" in show()
+    assert f"GPU 0 (ffff:41:00.0): {name}?[2J, CUDA" in show()
     assert [gpu["name"] for gpu in as_json(show)["gpus"]] == [name + "?[2J", name + "?x"]
     assert {key[2] for key in as_metrics(show) if key[1:]} == {name + "?[2J", name + "?x"}
 

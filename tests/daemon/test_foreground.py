@@ -34,9 +34,8 @@ def test_it_is_ready_with_the_policy_written_and_then_rests(start, policy_path):
     daemon = start().wait_ready()
     assert standin_uuid(0) in policy_path.read_text()
     assert daemon.status == f"{CURRENT} (checking every 6h)"
-    assert (
-        f"copytuned: GPU 0 (Stand-in H100): measured, threshold {threshold() // KIB}" in daemon.log
-    )
+    said = f"GPU 0 (ffff:41:00.0), Stand-in H100: measured, threshold {threshold() // KIB}"
+    assert f"copytuned: {said}" in daemon.log
 
     daemon.wait_at_rest()
     assert not [name for name in open_files(daemon.pid) if "libcuda" in name or "nvidia" in name]
@@ -92,7 +91,7 @@ def test_one_bad_gpu_does_not_cost_the_other_its_entry(start, standin, policy_pa
     daemon.wait_status("current for 1 of 2 GPUs; GPU 0")
     standin.play(gpus=2)
     daemon.wait_status("current for 2 GPUs")
-    assert daemon.log.count("GPU 1 (Stand-in H100): measured") == 1
+    assert daemon.log.count("GPU 1 (ffff:42:00.0), Stand-in H100: measured") == 1
 
 
 def test_a_hung_probe_is_killed_with_its_worker(start, standin):
@@ -202,7 +201,8 @@ def test_a_broken_policy_is_set_aside_and_the_log_says_so(start, policy_path):
 
 def test_a_gpu_name_stays_text(start, standin):
     standin.play(name='<0>%s "x\\')
-    assert '<5>GPU 0 (<0>%s "x\\): measured' in start(journal=True).wait_ready().log
+    log = start(journal=True).wait_ready().log
+    assert '<5>GPU 0 (ffff:41:00.0), <0>%s "x\\: measured' in log
 
 
 @pytest.mark.parametrize("folders", [("sbin", "bin"), ("bin", "bin")])
@@ -276,11 +276,20 @@ def test_node_exporter_serves_the_metrics(start, standin, tmp_path):
     )
 
 
+def test_the_status_at_boot_names_a_vanished_gpu_and_a_narrow_link(start, standin):
+    standin.play(gpus=3)
+    standin.probe()
+    standin.play(gpus=2, link_width_1=4)
+    daemon = start().wait_ready()
+    assert daemon.status.startswith("2 GPUs are unwell (GPU ffff:43:00.0: it has vanished")
+    assert "GPU 1 (ffff:42:00.0) is unwell: the PCIe link has 4 of its 16 lanes" in daemon.log
+
+
 def test_an_unwell_gpu_is_in_the_status_until_it_is_accepted(start, standin):
     standin.configure(routes="h2d", time_budget="100ms")
     standin.play(link_gb_s=13)
     daemon = start().wait_ready()
-    assert daemon.status.startswith("1 GPU is unwell (GPU 0: h2d peaks at 13")
+    assert daemon.status.startswith("1 GPU is unwell (GPU 0 (ffff:41:00.0): h2d peaks at 13")
     copytune("accept")
     daemon.reload()
     daemon.wait(lambda: daemon.status.startswith(CURRENT))

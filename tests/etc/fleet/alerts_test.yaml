@@ -26,7 +26,9 @@ tests:
       - {series: 'copytune_gpu_present{instance="a", uuid="1", cuda="13.2"}', values: 1x2020}
       - {series: 'copytune_unwell{instance="a", uuid="1", cuda="13.2", route="pageable-h2d"}', values: 1x2020}
       - {series: 'copytune_dropped{instance="a", uuid="1", cuda="13.2", strategy="kernel"}', values: 1x2020}
-      - {series: 'copytune_gpus{instance="a"}', values: 8 7x2020}
+      - {series: 'copytune_gpus{instance="a"}', values: 8 0x2020}
+      - {series: 'copytune_fault{instance="a", uuid="3", cuda="13.2", kind="missing"}', values: 0x9 1x50 0x1960}
+      - {series: 'copytune_fault{instance="a", uuid="1", cuda="13.2", kind="narrow link"}', values: 0x9 1x50 0x1960}
       - {series: 'copytune_entry_applies{instance="a", uuid="2", cuda="13.2"}', values: 0x2020}
       - {series: 'copytune_stale{instance="a", uuid="2", cuda="13.2"}', values: 1x2020}
       - {series: 'copytune_held{instance="a"}', values: 1x2020}
@@ -41,6 +43,8 @@ tests:
           - *wrong
           - &bare {labels: '{alertname="CopytuneNoEntry"}', value: 1}
           - {labels: '{alertname="CopytuneGpuMissing"}', value: 1}
+          - {labels: '{alertname="CopytuneNarrowLink"}', value: 1}
+          - {labels: '{alertname="CopytuneNoGpu"}', value: 1}
       - expr: *firing
         eval_time: 7d5m
         exp_samples:
