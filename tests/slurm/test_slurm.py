@@ -110,6 +110,11 @@ def test_a_node_that_lost_its_gpu_is_drained_only_if_the_site_asks(cluster: Clus
     assert check_and_drain(cluster) == "new fans"
 
 
+def test_a_node_whose_gpu_copies_wrongly_is_drained(cluster: Cluster) -> None:
+    cluster.play(wrong="kernel")
+    assert check_and_drain(cluster).startswith("copytune: ")
+
+
 @pytest.mark.parametrize("scenario", [{"gpus": 0}, {"processes": 1}, {"init_error": 802}], ids=str)
 def test_a_node_that_cannot_be_probed_is_not_drained(
     cluster: Cluster, scenario: dict[str, int]
