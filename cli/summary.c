@@ -62,12 +62,6 @@ void ct_summary_warn(int ordinal, const struct ct_entry *entry, const struct ct_
 			health.faults[i].text.message);
 }
 
-void ct_summary_print_health(const struct ct_entry *entry)
-{
-	ct_for_each_route_in(route, ct_health_unwell_routes(entry))
-		printf("  %-13s %s\n", "unwell", ct_health_complaint(entry, route).message);
-}
-
 void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update *update)
 {
 	static const char *const engines[CT_ENGINE_END] = {
@@ -98,7 +92,8 @@ void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update
 			       route == COPYTUNE_ROUTE_D2D ? "memory's" : "link's", ceiling);
 		putchar('\n');
 	}
-	ct_summary_print_health(entry);
+	ct_for_each_route_in(route, ct_health_unwell_routes(entry))
+		printf("  %-13s %s\n", "unwell", ct_health_complaint(entry, route).message);
 	if (*update->basis.uuid)
 		printf("  %-13s the choices of %s hold; --full measures them afresh\n", "checked",
 		       ct_uuid_compare(update->basis.uuid, gpu->uuid) == 0
@@ -116,19 +111,6 @@ static void json_by_route(const char *key, const double gb_s[CT_ROUTE_END])
 	ct_for_each_route(route)
 		ct_json_number(ct_word_name(&ct_routes, route), ct_known(gb_s[route]));
 	ct_json_end_object();
-}
-
-void ct_summary_json_health(const struct ct_entry *entry)
-{
-	ct_json_begin_array("unwell");
-	ct_for_each_route_in(route, ct_health_unwell_routes(entry)) {
-		ct_json_begin_object(NULL);
-		ct_json_string("route", ct_word_name(&ct_routes, route));
-		ct_json_number("gb_s", entry->peak_gb_s[route]);
-		ct_json_string("message", ct_health_complaint(entry, route).message);
-		ct_json_end_object();
-	}
-	ct_json_end_array();
 }
 
 void ct_summary_json(const struct ct_entry *entry, const struct ct_entry_update *update)

@@ -33,9 +33,5 @@ void ct_summary_warn(int ordinal, const struct ct_entry *entry, const struct ct_
 
 void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update *update);
 
-/* Prints a line under "unwell" for each low peak. `entry` may be NULL. */
-void ct_summary_print_health(const struct ct_entry *entry);
-
-/* These add members to the open JSON object. `update` is NULL for a stored entry. */
+/* Adds members to the open JSON object. `update` is NULL for a stored entry. */
 void ct_summary_json(const struct ct_entry *entry, const struct ct_entry_update *update);
-void ct_summary_json_health(const struct ct_entry *entry);

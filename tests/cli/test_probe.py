@@ -232,6 +232,12 @@ def test_eight_gpus_get_a_line_each_and_detail_on_request(standin):
     assert standin.probe("--verbose", status=75).stdout.count("  changed ") == 7
     assert standin.probe("--device", 7).stdout.count("  changed ") == 1
 
+    standin.play(gpus=7)
+    result = standin.probe("--if-stale")
+    last = result.stdout.splitlines()[-1].split()
+    assert (last[0], last[1], last[-1]) == ("-", rows[7][1], "missing")
+    assert f"GPU {rows[7][1]}: it has vanished" in result.stderr
+
 
 def test_a_terminal_shows_progress(standin):
     standin.configure(routes="d2d")
