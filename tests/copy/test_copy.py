@@ -60,7 +60,8 @@ def test_what_was_dropped_runs_on_no_route(standin, start, policy_path, tmp_path
     """The samples still have its rows, as after joining two recordings."""
     text = re.sub(r"GPU-[-\w]+", standin_uuid(0), (RECORDINGS / "h100-cuda-13.2.csv").read_text())
     (tmp_path / "joined.csv").write_text(f"{text}# dropped: {dropped}\n")
-    assert "dropped" in copytune("fit", tmp_path / "joined.csv", "--output", policy_path).stderr
+    fitted = copytune("fit", tmp_path / "joined.csv", "--output", policy_path)
+    assert "copied wrong bytes" in fitted.stderr
     client, stream = start()
     client.call("copytune_load_kernel", stream)
     for sizes in [64], [20 * KIB], [MIB], [64] * 200, [MIB, 64]:
