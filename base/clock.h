@@ -12,7 +12,7 @@ static inline double ct_clock_us(clockid_t clock)
 	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-/* For waits between threads. Tests make ct_now_us() virtual, and such a wait would not end. */
+/* For waits and deadlines. Tests make ct_now_us() virtual, and a wait by it would not end. */
 static inline double ct_real_us(void)
 {
 	return ct_clock_us(CLOCK_MONOTONIC);

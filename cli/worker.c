@@ -127,7 +127,7 @@ static uint64_t patience_us(const struct worker *worker)
 
 static int time_left_ms(const struct ct_worker_task *task)
 {
-	double left_us = task->deadline_us - ct_clock_us(CLOCK_MONOTONIC);
+	double left_us = task->deadline_us - ct_real_us();
 
 	return task->deadline_us > 0 ? (int)CT_MAX(left_us / CT_MS, 0) : INT_MAX;
 }

@@ -17,7 +17,7 @@ struct ct_worker_task {
 	const struct ct_config *config;
 	bool force;
 	bool only_lists;    /* the inventory is ct_inventory_list()'s, and there is no `work` */
-	double deadline_us; /* by CLOCK_MONOTONIC, when the worker is killed; or 0 */
+	double deadline_us; /* by ct_real_us(), when the worker is killed; or 0 */
 	int private_fd;     /* the child closes it, unless it is 0 */
 
 	/* Runs in the child for each selected GPU. The session is not open yet. */

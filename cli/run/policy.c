@@ -63,7 +63,7 @@ static bool is_quiet;
 
 static double waited_us(void)
 {
-	return ct_clock_us(CLOCK_MONOTONIC) - start_us;
+	return ct_real_us() - start_us;
 }
 
 static void say_it_waits(void)
@@ -308,7 +308,7 @@ bool ct_run_provide_policy(bool quiet)
 	struct ct_error error;
 
 	is_quiet = quiet;
-	start_us = ct_clock_us(CLOCK_MONOTONIC);
+	start_us = ct_real_us();
 	if (ct_cuda.version && ct_cuda.version < CT_LEAST_CUDA) {
 		say("nothing is tuned: " CT_OLD_DRIVER_FORMAT, ct_cuda_text(ct_cuda.version).text);
 		return false;

@@ -23,7 +23,7 @@ static bool has_gpu;
 static void explain(const struct ct_shared *shared)
 {
 	const struct ct_counters *counters = &shared->counters;
-	double wall_us = ct_clock_us(CLOCK_MONOTONIC) - start_us;
+	double wall_us = ct_real_us() - start_us;
 	struct ct_trace trace;
 	struct ct_error error;
 	int status = ct_trace_from_counters(counters, 1e3 * wall_us, &trace, &error);
@@ -57,7 +57,7 @@ static int run(struct ct_error *error)
 		status = ct_fail_memory(error);
 	if (status)
 		return status;
-	start_us = ct_clock_us(CLOCK_MONOTONIC);
+	start_us = ct_real_us();
 	if (trace_path || (has_gpu && !quiet))
 		status = ct_run_start_reporter(explain, &shared, error);
 	if (status && trace_path)
