@@ -254,8 +254,7 @@ static int collect(struct worker *worker, struct queue *queue, struct ct_results
 			}
 			return 0;
 		}
-		/* The worker that hung may still hold the GPU, which then only seems to be in use.
-		 */
+		/* If the GPU seems to be in use, that may be by the worker that hung on it. */
 		if (result->has_failed && received.status == EX_TEMPFAIL)
 			ct_input_free(&received.output);
 		else

@@ -53,7 +53,7 @@ unsigned ct_changed_tables(const struct ct_changes *changes);
 /* A line that sums them up, then a line for each of the first `most`. */
 void ct_changes_print(const struct ct_changes *changes, size_t most);
 
-/* For the changes of many entries: names each thing once, and only counts those of tuning. */
+/* Sums up many entries. Changes to ranges, times and threads are counted, not listed. */
 void ct_changes_sum_up(const struct ct_changes *changes);
 
 /* Adds the array `changes` to the open JSON object. */

@@ -32,7 +32,7 @@
 #define MEASURING_LIMIT_US (8 * CT_SECOND)
 #define WAITING_LIMIT_US (9800 * CT_MS)
 
-/* A job is not told of a shorter wait, and the next job may be made to wait as long again. */
+/* A shorter wait is not announced, and does not postpone the next job's attempt to probe. */
 #define SHORT_WAIT_US CT_SECOND
 
 /* A policy that the program could be given. */

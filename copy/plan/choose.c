@@ -53,7 +53,7 @@ void ct_decision_init(struct ct_decision *decision, const struct ct_call *call,
 	*question = shape;
 	question->device = call->target.context->device;
 	question->goal = constraints->goal;
-	/* Latency is measured with the helper threads asleep, and throughput with them awake. */
+	/* In a run the helper threads are awake, as they were when throughput was measured. */
 	if (constraints->is_in_run && !question->goal && ct_route_is_pageable(shape.route))
 		question->goal = COPYTUNE_GOAL_THROUGHPUT;
 	question->strategies = constraints->strategies;

@@ -256,8 +256,7 @@ bool ct_fit_ranges(struct ct_grid grid, int route, int goal, const struct ct_ent
 	return !job.failed;
 }
 
-/* The job's ranges, which are empty, get the rows of `fresh` below `count` and then the stored
- * ones. */
+/* Fills the job's empty ranges: from `fresh` below `count`, and from the stored rows above it. */
 static void join_rows(struct job *job, const struct ct_ranges *fresh, size_t count)
 {
 	const struct ct_ranges *stored = job->stored;

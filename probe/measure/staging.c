@@ -9,7 +9,7 @@
 #define LAST_BYTES (64 * CT_MIB)
 #define SIZE_STEP 4
 
-/* Sizes up to this one are timed in runs. A step applies from half the size that was timed. */
+/* Sizes in this range are timed in runs. A step applies from half the size that was timed. */
 #define FIRST_RUN_BYTES (2 * CT_LEAST_RUN_BYTES)
 #define LAST_RUN_BYTES (16 * CT_MIB)
 

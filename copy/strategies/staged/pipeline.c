@@ -212,8 +212,9 @@ static void leave_in_flight(struct ct_pipeline *pipeline)
 }
 
 /*
- * While the owner is in page faults, chunks that arrive are not published. Helpers join only once
- * the first chunk has been, so until the link is idle the owner counts on those that it asked for.
+ * While the owner takes page faults, it cannot publish the chunks that arrive. So it leaves new
+ * pages to its helpers. They join only after the first chunk is published, so while chunks are in
+ * flight the number of helpers that were requested counts, and not the number that have joined.
  */
 static bool owner_should_copy(const struct ct_pipeline *pipeline)
 {

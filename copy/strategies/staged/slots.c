@@ -10,7 +10,7 @@
 
 #define MOST_BYTES_A_GPU (62 * CT_MIB)
 
-/* Round-robin saves about as much time on this many bytes as it takes to pin one more slot. */
+/* On this many bytes, round-robin saves about the time that pinning one more slot takes. */
 #define BYTES_FOR_A_SPARE (16 * CT_MIB)
 
 #define LARGEST_SIZE (CT_SLOT_SIZES - 1)
@@ -154,7 +154,7 @@ static struct ct_slot *take_new(struct ct_slots *slots, int size, struct ct_grow
 	return result ? NULL : slot;
 }
 
-/* The largest slots come first, and chunks go round within each, to cover the most memory. */
+/* To use as much memory as possible, it prefers large slots, and a different part each time. */
 static struct ct_slot *take_in_turn(struct ct_slots *slots, int fitting)
 {
 	size_t chunk_bytes = SLOT_BYTES(fitting);

@@ -22,7 +22,7 @@ struct ct_slot {
 	bool is_in_flight; /* it was returned before `done` completed */
 	CUevent done;
 	_Atomic(char *) memory; /* or NULL */
-	char *chunk_memory;     /* the part of it that is for the chunk that has taken it */
+	char *chunk_memory;     /* where the current chunk starts in `memory` */
 	size_t turns;
 };
 
@@ -59,7 +59,7 @@ struct ct_growth {
 struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
 			     struct ct_growth *growth);
 
-/* Pins a spare slot for the round-robin once in so many bytes. The capture mode is as above. */
+/* Counts a download, and pins a spare slot after every 16 MiB. The capture mode is as above. */
 void ct_slots_count_download(struct ct_slots *slots, size_t bytes, unsigned threads);
 
 /* A slot that is in flight can be taken again once its event has completed. */
