@@ -22,7 +22,6 @@ from copying import (
     submit,
 )
 from daemon.process import wait_for
-from parallel import run_alone
 from support import KIB, MIB, SANITIZED, needs_kernels, needs_two_cpus
 
 UP, DOWN = PAGEABLE = "pageable-h2d", "pageable-d2h"
@@ -61,11 +60,11 @@ def status_of(task, key):
 
 
 def is_at_rest(task):
-    """It sleeps, and for longer than a helper backs off from a busy CPU."""
-    switches = status_of(task, "voluntary_ctxt_switches")
+    """It sleeps. While no CPU is idle, it wakes four times a second to look for one."""
+    sleeps = int(status_of(task, "voluntary_ctxt_switches"))
     time.sleep(0.3)
     is_asleep = status_of(task, "State").startswith("S")
-    return is_asleep and status_of(task, "voluntary_ctxt_switches") == switches
+    return is_asleep and int(status_of(task, "voluntary_ctxt_switches")) - sleeps <= 2
 
 
 @pytest.mark.parametrize("route", PAGEABLE)
@@ -286,7 +285,6 @@ def test_one_thread_means_no_helper(begin, limit):
 
 @needs_two_cpus
 def test_helpers_block_signals_rest_and_let_the_process_fork_and_end(begin):
-    run_alone()  # a helper rests only once it has found an idle CPU
     client, stream = begin(env={"COPYTUNE_THREADS": "2"})
     finish(stream, Batch(client, [4 * MIB], UP))
     (helper,) = client.helpers()
