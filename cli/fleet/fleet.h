@@ -17,13 +17,14 @@ enum ct_figure {
 	CT_FIGURE_END,
 };
 
-/* Whether one of the figures in `odd` has the same cause. One slow link lowers six of them. */
+/* The figures that one slow link lowers, as bits. */
+#define CT_LINK_FIGURES                                                                            \
+	(CT_ON_PINNED | CT_ON_PAGEABLE | 1U << CT_LINK_GENERATION | 1U << CT_LINK_WIDTH)
+
+/* Whether one of the figures in `odd` has the same cause. */
 static inline bool ct_figure_is_explained(int figure, unsigned odd)
 {
-	const unsigned link =
-		CT_ON_PINNED | CT_ON_PAGEABLE | 1U << CT_LINK_GENERATION | 1U << CT_LINK_WIDTH;
-
-	return odd & (link & 1U << figure ? link : 1U << figure);
+	return odd & (CT_LINK_FIGURES & 1U << figure ? CT_LINK_FIGURES : 1U << figure);
 }
 
 #define ct_for_each_figure(f) for (int f = 1; f < CT_FIGURE_END; f++)

@@ -69,6 +69,8 @@ static struct ct_member member_of(const struct ct_entry *entry, unsigned unwell)
 	}
 	if (member.accepted & CT_ON_PINNED)
 		member.accepted |= 1U << CT_LINK_GENERATION | 1U << CT_LINK_WIDTH;
+	if (ct_link_is_accepted(entry))
+		member.accepted |= CT_LINK_FIGURES & ~unwell;
 	return member;
 }
 

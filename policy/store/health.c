@@ -186,6 +186,8 @@ bool ct_health_needs_probe(const struct ct_entry *entry, const struct ct_gpu *no
 /* Called with the GPU's latest stored entry. */
 static void inherit_latest(struct ct_entry *entry, const struct ct_entry *latest)
 {
+	size_t lanes = ct_expected_lanes(latest);
+
 	/* An acceptance ends when the peak recovers, so that the next drop is reported. */
 	ct_for_each_route(route) {
 		if (!is_low(entry, route))
@@ -194,8 +196,9 @@ static void inherit_latest(struct ct_entry *entry, const struct ct_entry *latest
 		if (ct_route_is_pageable(route) && is_low(latest, route))
 			entry->previous_gb_s[route] = latest->peak_gb_s[route];
 	}
-	if (ct_expected_lanes(latest) > entry->origin.link_width)
-		entry->expected_link_width = ct_expected_lanes(latest);
+	if (lanes > entry->origin.link_width ||
+	    (lanes == entry->origin.link_width && ct_link_is_accepted(latest)))
+		entry->expected_link_width = lanes;
 }
 
 void ct_health_inherit(struct ct_entry *entry, const struct ct_policy *policy)

@@ -49,6 +49,12 @@ static inline size_t ct_expected_lanes(const struct ct_entry *entry)
 	return entry->expected_link_width ? entry->expected_link_width : entry->origin.link_width;
 }
 
+/* Whether a narrow link has been accepted, and has lost no more lanes since. */
+static inline bool ct_link_is_accepted(const struct ct_entry *entry)
+{
+	return entry->expected_link_width && entry->expected_link_width <= entry->origin.link_width;
+}
+
 /* The lanes that the link has when it is in use, or 0. `now` may be NULL. */
 size_t ct_health_lanes(const struct ct_entry *entry, const struct ct_gpu *now);
 

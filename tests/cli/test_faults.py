@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Wrong bytes, a vanished GPU and a narrow link, on which every command must agree."""
 
+import html
 import json
 import re
 
@@ -42,6 +43,21 @@ def faults(host, **env):
     return found
 
 
+def stored_faults(host):
+    """As faults(), once a probe has stored them: `fleet` and `report` must then say the same."""
+    policy = json.loads(host.copytune("show", "--format=json").stdout)["policy"]
+    check = host.copytune("check", "--health", "--format=json", status=None)
+    gpus = json.loads(check.stdout)["gpus"]
+    expected = {(gpu["uuid"], fault["message"]) for gpu in gpus for fault in gpu["faults"]}
+    fleet = host.copytune("fleet", policy, "--format=json", status=int(bool(expected)))
+    reasons = [it for file in json.loads(fleet.stdout)["outliers"] for it in file["reasons"]]
+    assert {(reason["uuid"], reason["message"]) for reason in reasons} == expected
+    page = html.unescape(host.copytune("report", policy, "--output=-").stdout)
+    listed = re.findall(r"^<li><b>.*</b>: (.*)</li>$", page, re.M)
+    assert sorted(listed) == sorted(message for _, message in expected)
+    return faults(host)
+
+
 def probe(host, **options):
     return json.loads(host.probe("--if-stale", "--format=json", **options).stdout)
 
@@ -56,10 +72,10 @@ def test_wrong_bytes_are_a_fault_that_only_a_good_probe_clears(host):
     result = host.copytune("check", "--health", "--config", host.config, status=1)
     assert f"GPU 1 ({pci(1)}): 'kernel' copied wrong bytes" in result.stdout
     assert "cannot be accepted" in host.copytune("accept").stderr
-    assert faults(host) == {(pci(1), "wrong bytes")}
+    assert stored_faults(host) == {(pci(1), "wrong bytes")}
     host.play(gpus=3)
     host.probe("--device=1")
-    assert faults(host) == set()
+    assert stored_faults(host) == set()
 
 
 @pytest.mark.parametrize("how", [{}, {"unseen_2": "fallen"}, {"unseen_2": "failed"}])
@@ -67,7 +83,7 @@ def test_a_vanished_gpu_is_a_fault_until_it_is_back(host, how):
     host.play(gpus=2, **how)
     assert faults(host) == {(pci(2), "missing")}
     assert [gpu["pci"] for gpu in probe(host)["missing"]] == [pci(2)]
-    assert faults(host) == {(pci(2), "missing")}
+    assert stored_faults(host) == {(pci(2), "missing")}
     host.play(gpus=3)
     assert faults(host) == set() and probe(host)["missing"] == []
 
@@ -100,7 +116,7 @@ def test_a_missing_gpu_outlasts_max_age_until_it_is_accepted(host, policy_path):
     said = host.copytune("check", "--health", "--config", host.config, status=1).stderr
     advice = re.search(r"'copytune (accept .*)'", said)[1].split()
     assert "is gone" in host.copytune(*advice).stdout
-    assert faults(host) == set() and probe(host)["missing"] == []
+    assert stored_faults(host) == set() and probe(host)["missing"] == []
     assert len(read_entries(policy_path)) == 2
 
 
@@ -117,7 +133,7 @@ def test_a_narrow_link_needs_no_probe_and_outlasts_one(host):
     host.play(gpus=3, link_width_1=4)
     assert faults(host) == {(pci(1), "narrow link")}
     assert [gpu["outcome"] for gpu in probe(host)["gpus"]] == ["current", "measured", "current"]
-    assert faults(host) == {(pci(1), "narrow link")}
+    assert stored_faults(host) == {(pci(1), "narrow link")}
     host.play(gpus=3)
     assert faults(host) == set()
 
@@ -134,6 +150,18 @@ def test_an_accepted_link_passes_the_next_probe_but_not_a_further_loss(standin):
     standin.play(link_width=2, link_gb_s=6)
     standin.probe()
     assert faults(standin) == {(pci(0), "narrow link")}
+
+
+def test_an_accepted_link_does_not_stand_out_among_its_neighbours(host, policy_path):
+    host.play(gpus=3, link_width_1=8)
+    probe(host)
+    host.copytune("accept")
+    assert stored_faults(host) == set()
+    host.probe("--device=1")
+    assert stored_faults(host) == set()
+    host.play(gpus=3)
+    probe(host)
+    assert not any("expected_link_width" in entry for entry in read_entries(policy_path))
 
 
 def test_an_idle_gpus_lanes_are_tested_once_in_a_boot(host, policy_path):
@@ -153,7 +181,7 @@ def test_a_pageable_route_must_be_low_in_two_probes(standin):
     for link_gb_s, expected in (52, set()), (3, set()), (52, set()), (3, set()), (3, slow):
         standin.play(link_gb_s=link_gb_s, pageable_gb_s=min(link_gb_s, 12))
         standin.probe()
-        assert faults(standin) == expected
+        assert stored_faults(standin) == expected
 
 
 def test_eight_gpus_take_a_line_each_and_one_is_detailed_on_request(standin):
