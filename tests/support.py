@@ -30,7 +30,7 @@ needs_kernels = pytest.mark.skipif(not HAVE_KERNELS, reason="built without nvcc"
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
 # Under these, helpers come whatever the other tests are doing.
-WITH_HELPERS = {"COPYTUNE_THREADS": "2", "STANDIN_SLOWDOWN": "100"}
+WITH_HELPERS = {"COPYTUNE_THREADS": "2", "STANDIN_SLOWDOWN": "1000"}
 
 # Settings under which a probe over the stand-in driver is quick.
 SMALL_PROBE = {"device_memory": "16MiB", "pinned_memory": "8MiB", "time_budget": "500ms"}
