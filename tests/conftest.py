@@ -3,6 +3,7 @@
 
 import fcntl
 import os
+import shutil
 import re
 from pathlib import Path
 
@@ -16,6 +17,12 @@ from support import BUILD, SOURCE, Standin, run
 def tmp_path(tmp_path_factory):
     """Not named after the test, or a path in a message could hold the word that it looks for."""
     return tmp_path_factory.mktemp("t")
+
+
+@pytest.fixture(scope="session")
+def need():
+    """Skips the test unless the program is installed."""
+    return lambda program: shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
 @pytest.fixture(autouse=True)

@@ -3,7 +3,6 @@
 
 import os
 import shlex
-import shutil
 
 import pytest
 from support import BUILD, RECORDINGS, STANDIN, copytune, run
@@ -52,12 +51,6 @@ def measured(standin, policy_path):
     name = samples.read_text().partition("# gpu: ")[2].splitlines()[0]
     standin.play(name=name, gpus=2, log=True)
     return standin
-
-
-@pytest.fixture(scope="session")
-def need():
-    """Skips the test unless the program is installed."""
-    return lambda program: shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
 @pytest.fixture(scope="session")
