@@ -27,6 +27,8 @@ spec:
         !object.spec.containers.exists(c,
           c.?volumeMounts.orValue([]).exists(m, m.mountPath.contains('/copytune')))
   mutations:
+    # musl's loader would stop every program on this library. Only glibc's loader replaces $LIB, so
+    # musl's finds no such file, and goes on in silence. The init container links each name for $LIB.
     - patchType: ApplyConfiguration
       applyConfiguration:
         expression: >-
@@ -37,7 +39,7 @@ spec:
               .map(c, Object.spec.containers{
                 name: c.name,
                 env: [Object.spec.containers.env{
-                  name: 'LD_PRELOAD', value: '/opt/copytune/libcopytune-preload.so'}],
+                  name: 'LD_PRELOAD', value: '/opt/copytune/$LIB/libcopytune-preload.so'}],
                 volumeMounts: [
                   Object.spec.containers.volumeMounts{
                     name: 'copytune', mountPath: '/opt/copytune', readOnly: true},
@@ -59,8 +61,9 @@ spec:
             value: Object.spec.initContainers{
               name: c.name,
               image: 'localhost/copytune:1.2.0',
-              command: ['sh', '-c',
-                'cp -P /usr/lib/*/libcopytune*.so* /usr/lib/*/libyaml-0.so.* /opt/copytune'],
+              command: ['sh', '-ec',
+                'cd /opt/copytune; cp /portable/libexec/copytune/* .; ' +
+                'for name in lib lib64 x86_64-linux-gnu aarch64-linux-gnu; do ln -sfn . $name; done'],
               env: [Object.spec.initContainers.env{name: 'NVIDIA_VISIBLE_DEVICES', value: 'void'}],
               resources: Object.spec.initContainers.resources{
                 limits: {'cpu': '100m', 'memory': '32Mi'}},

@@ -14,13 +14,7 @@ spec:
           image: localhost/copytune:1.2.0
           env:
             - {name: NVIDIA_VISIBLE_DEVICES, value: void}
-          command: [sh, -ec]
-          args:
-            - |
-              mkdir -p /opt/copytune/bin /opt/copytune/lib
-              cp /usr/bin/copytune /opt/copytune/bin
-              cp -P /usr/lib/*/libcopytune*.so* /usr/lib/*/libyaml-0.so.* /opt/copytune/lib
-              ln -s . "/opt/copytune/lib/$(uname -m)-linux-gnu"  # where the command looks
+          command: [cp, -R, /portable/bin, /portable/libexec, /opt/copytune]
           securityContext:
             runAsNonRoot: true
             runAsUser: 65534
@@ -36,7 +30,7 @@ spec:
             - -c
             - |
               export PATH="$PATH:/opt/copytune/bin"
-              export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/opt/copytune/lib"
+              export LD_LIBRARY_PATH="${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/opt/copytune/libexec/copytune"
               copytune check --health >&2
               eval "$(copytune env)"
               exec "$@"

@@ -52,7 +52,7 @@ def test_the_job_runs_its_command_whatever_the_check_says(tmp_path):
     env = {"PATH": f"{COPYTUNE.parent}:/usr/bin:/bin", "LD_LIBRARY_PATH": "/images/own"}
     env |= preloading()
     result = run(*container["command"], "printenv", "LD_LIBRARY_PATH", env=env)
-    assert result.stdout == "/images/own:/opt/copytune/lib\n"
+    assert result.stdout == "/images/own:/opt/copytune/libexec/copytune\n"
     assert "no entry applies" in result.stderr
 
 
