@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/command.h"
-#include "cli/summary.h"
+#include "cli/entry.h"
 #include "policy/store/rollback.h"
 
 static const char *output_path;
@@ -23,8 +23,8 @@ static int fit_recording(struct ct_recording *recording, struct ct_store *store,
 			ct_policy_find(&store->policy, &recording->origin.gpu);
 
 		printf("From a recording: ");
-		ct_summary_print(entry, &update);
-		ct_summary_warn(-1, entry, NULL);
+		ct_entry_print(entry, &update);
+		ct_entry_warn(-1, entry, NULL);
 	}
 	free(update.changes.items);
 	return status;

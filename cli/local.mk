@@ -7,6 +7,7 @@ cli_copytune_SOURCES = \
 	cli/diff/diff.c \
 	cli/diff/ranges.c \
 	cli/diff/values.c \
+	cli/entry.c cli/entry.h \
 	cli/env.c \
 	cli/fit.c \
 	cli/fleet/fleet.c cli/fleet/fleet.h \
@@ -57,7 +58,6 @@ cli_copytune_SOURCES = \
 	cli/survey.c cli/survey.h \
 	cli/show/text.c \
 	cli/choices.c cli/choices.h \
-	cli/summary.c cli/summary.h \
 	cli/threshold.c \
 	cli/verify.c
 libdir_from_bindir := $(shell realpath --canonicalize-missing --no-symlinks --relative-to="$(bindir)" "$(libdir)")

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "cli/entry.h"
 #include "cli/fleet/fleet.h"
-#include "cli/summary.h"
 #include "policy/store/health.h"
 #include "probe/fit/fit.h"
 #include "probe/samples/csv.h"

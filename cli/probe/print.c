@@ -31,8 +31,8 @@ static void print_json(const struct ct_probe *probe, int ordinal, const struct c
 	ct_json_string("outcome", outcome_of(probe, ordinal));
 	ct_json_string("message", result->message.message);
 	if (entry && result->status == 0)
-		ct_summary_json(entry, probe->gpus[ordinal].recording ? &probe->gpus[ordinal].update
-								      : NULL);
+		ct_entry_json(entry,
+			      probe->gpus[ordinal].recording ? &probe->gpus[ordinal].update : NULL);
 	ct_faults_json(entry, &health);
 	ct_json_end_object();
 }
@@ -52,7 +52,7 @@ static void print_detail(const struct ct_probe *probe, int ordinal, const struct
 	if (ordinal < 0 || !probe->gpus[ordinal].recording || !entry)
 		return;
 	printf("\n%s: ", ct_gpu_label(ordinal, gpu).text);
-	ct_summary_print(entry, &probe->gpus[ordinal].update);
+	ct_entry_print(entry, &probe->gpus[ordinal].update);
 	if (*probe->results.gpus[ordinal].message.message)
 		printf("  %-13s %s\n", "was stale", probe->results.gpus[ordinal].message.message);
 }
@@ -67,7 +67,7 @@ static void print_notices(const struct ct_probe *probe, int ordinal, const struc
 	else if (ordinal >= 0 && !probe->json && ct_probe_is_held(probe, ordinal))
 		ct_notice("%s is " CT_HELD, ct_gpu_label(ordinal, gpu).text);
 	if (!probe->json || (ordinal >= 0 && probe->gpus[ordinal].recording))
-		ct_summary_warn(ordinal, entry, ordinal < 0 ? NULL : gpu);
+		ct_entry_warn(ordinal, entry, ordinal < 0 ? NULL : gpu);
 }
 
 /* Calls `print` for each selected GPU, and in text also for each missing one, with ordinal -1. */

@@ -2,7 +2,7 @@
 /* The parts of `copytune probe`. */
 #pragma once
 
-#include "cli/summary.h"
+#include "cli/entry.h"
 #include "cli/worker.h"
 #include "policy/store/rollback.h"
 

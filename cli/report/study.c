@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/array.h"
+#include "cli/entry.h"
 #include "cli/report/report.h"
-#include "cli/summary.h"
 #include "policy/store/rates.h"
 #include "probe/fit/fit.h"
 

@@ -4,11 +4,11 @@
 
 #include "base/format.h"
 #include "cli/choices.h"
+#include "cli/entry.h"
 #include "cli/gpu_table.h"
 #include "cli/json.h"
 #include "cli/selection.h"
 #include "cli/show/show.h"
-#include "cli/summary.h"
 
 static void print_null(const char *key)
 {
@@ -124,7 +124,7 @@ static void print_entry(const struct ct_entry *entry, int64_t now_s)
 	ct_json_string("method", origin->method);
 	ct_json_string("settings", origin->settings);
 	ct_json_string("retired", ct_time_text(entry->retired_s).text);
-	ct_summary_json(entry, NULL);
+	ct_entry_json(entry, NULL);
 	print_strided("strided", entry, COPYTUNE_FORM_STRIDED);
 	print_strided("host_strided", entry, COPYTUNE_FORM_HOST_STRIDED);
 	print_steps("staging", &ct_routes, entry->staging);

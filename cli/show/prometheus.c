@@ -5,9 +5,9 @@
 
 #include "base/format.h"
 #include "base/quantity.h"
+#include "cli/entry.h"
 #include "cli/json.h"
 #include "cli/show/show.h"
-#include "cli/summary.h"
 #include "policy/store/health.h"
 
 /* Each has a series for each subject, or for each subject and each word of a vocabulary. */

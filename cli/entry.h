@@ -29,9 +29,9 @@ int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 		struct ct_error *error);
 
 /* Warns on standard error of the faults that ct_health_judge() finds. `ordinal` may be -1. */
-void ct_summary_warn(int ordinal, const struct ct_entry *entry, const struct ct_gpu *now);
+void ct_entry_warn(int ordinal, const struct ct_entry *entry, const struct ct_gpu *now);
 
-void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update *update);
+void ct_entry_print(const struct ct_entry *entry, const struct ct_entry_update *update);
 
 /* Adds members to the open JSON object. `update` is NULL for a stored entry. */
-void ct_summary_json(const struct ct_entry *entry, const struct ct_entry_update *update);
+void ct_entry_json(const struct ct_entry *entry, const struct ct_entry_update *update);

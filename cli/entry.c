@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "cli/summary.h"
+#include "cli/entry.h"
 
 #include "base/format.h"
 #include "base/warning.h"
@@ -52,7 +52,7 @@ int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 	return status;
 }
 
-void ct_summary_warn(int ordinal, const struct ct_entry *entry, const struct ct_gpu *now)
+void ct_entry_warn(int ordinal, const struct ct_entry *entry, const struct ct_gpu *now)
 {
 	const struct ct_health health = ct_health_judge(entry, now);
 
@@ -62,7 +62,7 @@ void ct_summary_warn(int ordinal, const struct ct_entry *entry, const struct ct_
 			health.faults[i].text.message);
 }
 
-void ct_summary_print(const struct ct_entry *entry, const struct ct_entry_update *update)
+void ct_entry_print(const struct ct_entry *entry, const struct ct_entry_update *update)
 {
 	static const char *const engines[CT_ENGINE_END] = {
 		[CT_ENGINE_CE] = "copy engine", [CT_ENGINE_SM] = "SMs"
@@ -113,7 +113,7 @@ static void json_by_route(const char *key, const double gb_s[CT_ROUTE_END])
 	ct_json_end_object();
 }
 
-void ct_summary_json(const struct ct_entry *entry, const struct ct_entry_update *update)
+void ct_entry_json(const struct ct_entry *entry, const struct ct_entry_update *update)
 {
 	const struct ct_origin *origin = &entry->origin;
 	double best_gb_s[CT_ROUTE_END];
