@@ -3,8 +3,8 @@
 
 import fcntl
 import os
-import shutil
 import re
+import shutil
 from pathlib import Path
 
 import pytest

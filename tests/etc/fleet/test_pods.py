@@ -68,4 +68,5 @@ def test_the_job_is_tuned(manifest, standin, policy_path):
     run(*pod["initContainers"][0]["command"])
     write_policy(policy_path, staged())
     env = {"PATH": "/usr/bin:/bin", "COPYTUNE_LOG": 1}
-    assert "pageable-h2d -> staged" in run(*pod["containers"][0]["command"], *UPLOAD, env=env).stderr
+    result = run(*pod["containers"][0]["command"], *UPLOAD, env=env)
+    assert "pageable-h2d -> staged" in result.stderr
