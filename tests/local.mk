@@ -33,7 +33,8 @@ check_PROGRAMS += \
 	tests/policy/test_policy \
 	tests/policy/test_view \
 	tests/probe/fit/test_fit \
-	tests/probe/samples/test_samples
+	tests/probe/samples/test_samples \
+	tests/probe/verify/test_verdict
 tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la base/libbase.la $(CMOCKA_LIBS)
 tests_copy_host_test_cpu_copy_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_copy_host_test_cpus_LDADD = $(tests_copy_strategies_test_pack_LDADD)

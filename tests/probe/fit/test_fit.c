@@ -4,7 +4,6 @@
 
 #include "policy/view.h"
 #include "probe/fit/fit.h"
-#include "probe/verify/verdict.h"
 #include "tests/support.h"
 
 #define D2D COPYTUNE_ROUTE_D2D
@@ -438,23 +437,6 @@ static void the_kernel_gets_batches_over_the_link_but_no_single_transfer(void **
 	assert_int_equal(pick_for_upload(64, CT_KIB), KERNEL);
 }
 
-TEST(host_threads_fail_a_policy_only_if_far_slower_or_wrong)
-{
-	struct ct_host_check check = { 0 };
-	struct ct_verdict verdict = { 0 };
-
-	ct_host_check_add(&check, 1000, 1400);
-	ct_verdict_add_host(&verdict, COPYTUNE_HOST_PIN, &check);
-	assert_string_equal(verdict.fault.message, "");
-	ct_host_check_add(&check, 1000, 1600);
-	ct_verdict_add_host(&verdict, COPYTUNE_HOST_PIN, &check);
-	assert_non_null(
-		strstr(verdict.fault.message, "on 1 of 2 sizes 'pin' takes over 1.5 times"));
-	ct_verdict_add_host(&verdict, COPYTUNE_HOST_MEMCPY,
-			    &(struct ct_host_check){ .is_wrong = true });
-	assert_string_equal(verdict.fault.message, "'memcpy' on threads gives wrong bytes");
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -473,7 +455,6 @@ int main(void)
 		cmocka_unit_test(fitting_the_same_samples_again_changes_nothing),
 		cmocka_unit_test(the_kernel_gets_batches_over_the_link_but_no_single_transfer),
 		cmocka_unit_test(times_follow_the_samples_between_and_beyond_them),
-		cmocka_unit_test(host_threads_fail_a_policy_only_if_far_slower_or_wrong),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
