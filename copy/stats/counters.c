@@ -76,7 +76,7 @@ static void extend_span(double now_us)
 	next_span_step_us = now_us + SPAN_STEP_US;
 	if (getpid() != owner)
 		return;
-	now_ns = to_ns(ct_clock_us(CLOCK_MONOTONIC));
+	now_ns = to_ns(ct_real_us());
 	before_ns = atomic_exchange(&own_last_ns, now_ns);
 	for_each_counters(counters) {
 		atomic_compare_exchange_strong(&counters->first_ns, &(unsigned long long){ 0 },

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/output.h"
+#include "copy/host/sysfs.h"
 #include "copy/stats/summary.h"
 
 /* In /proc/self/stat, the start time is this many fields after the command's name. */
@@ -36,14 +37,9 @@ struct ct_counters *ct_own_summary_start(void)
 /* This library is loaded long after the process starts, so only Linux knows. 0 if it does not. */
 static double process_age_ns(void)
 {
-	FILE *file = fopen("/proc/self/stat", "re");
-	char line[1024] = "", *field;
+	char line[1024];
+	const char *field = strrchr(ct_attribute_read("/proc/self/stat", line, sizeof(line)), ')');
 
-	if (file) {
-		line[fread(line, 1, sizeof(line) - 1, file)] = '\0';
-		fclose(file);
-	}
-	field = strrchr(line, ')');
 	for (int i = 0; i < START_FIELD && field; i++)
 		field = strchr(field + 1, ' ');
 	if (!field)
