@@ -13,21 +13,14 @@
 static const char *policy_path, *name;
 static struct ct_inventory inventory;
 
-static int ordinal_of(const struct ct_gpu *gpu)
-{
-	for (int ordinal = 0; ordinal < inventory.count; ordinal++)
-		if (ct_uuid_compare(inventory.gpus[ordinal].uuid, gpu->uuid) == 0)
-			return ordinal;
-	return -1;
-}
-
 /* An entry with no address is never missing. The retired entries are removed after `max_age`. */
 static void accept_absence(struct ct_policy *policy, struct ct_origin gone)
 {
 	for (size_t i = 0; i < policy->entry_count; i++) {
 		struct ct_entry *entry = &policy->entries[i];
 
-		if (!ct_same_place(&entry->origin, &gone) || ordinal_of(&entry->origin.gpu) >= 0)
+		if (!ct_same_place(&entry->origin, &gone) ||
+		    ct_inventory_ordinal(&inventory, &entry->origin.gpu) >= 0)
 			continue;
 		*entry->origin.gpu.pci = '\0';
 		entry->missing_s = 0;
@@ -79,7 +72,7 @@ static int accept_named(struct ct_store *store, FILE *said, struct ct_error *err
 	ct_inventory_note_missing(&inventory, policy);
 	for (size_t i = 0; i < policy->entry_count; i++) {
 		struct ct_entry *entry = &policy->entries[i];
-		int ordinal = ordinal_of(&entry->origin.gpu);
+		int ordinal = ct_inventory_ordinal(&inventory, &entry->origin.gpu);
 		const struct ct_gpu *gpu =
 			ordinal >= 0 ? &inventory.gpus[ordinal] : &entry->origin.gpu;
 

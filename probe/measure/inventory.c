@@ -126,3 +126,11 @@ int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error)
 		list_answering(inventory);
 	return 0;
 }
+
+int ct_inventory_ordinal(const struct ct_inventory *inventory, const struct ct_gpu *gpu)
+{
+	for (int ordinal = 0; ordinal < inventory->count; ordinal++)
+		if (ct_uuid_compare(inventory->gpus[ordinal].uuid, gpu->uuid) == 0)
+			return ordinal;
+	return -1;
+}

@@ -25,3 +25,6 @@ int ct_inventory_take(struct ct_inventory *inventory, struct ct_error *error);
  * ignores CUDA_VISIBLE_DEVICES, and gives whole GPUs for MIG slices. Without NVML the count is 0.
  */
 void ct_inventory_list(struct ct_inventory *inventory);
+
+/* The ordinal of the GPU with the same UUID, or -1. */
+int ct_inventory_ordinal(const struct ct_inventory *inventory, const struct ct_gpu *gpu);

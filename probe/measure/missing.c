@@ -116,11 +116,9 @@ static bool is_missing(const struct ct_entry *entry, const struct ct_policy *pol
 {
 	const struct ct_gpu *stored = &entry->origin.gpu;
 
-	if (!*stored->pci || !is_latest(entry, policy))
+	if (!*stored->pci || !is_latest(entry, policy) ||
+	    ct_inventory_ordinal(inventory, stored) >= 0)
 		return false;
-	for (int i = 0; i < inventory->count; i++)
-		if (ct_uuid_compare(inventory->gpus[i].uuid, stored->uuid) == 0)
-			return false;
 	for (int i = 0; i < inventory->count; i++)
 		if (strcmp(inventory->gpus[i].pci, stored->pci) == 0)
 			return inventory->answering_count && has_moved(&inventory->gpus[i], policy);
@@ -136,15 +134,12 @@ static bool is_missing(const struct ct_entry *entry, const struct ct_policy *pol
 /* An entry lacks the address if an earlier release wrote it, or its GPU's absence was accepted. */
 static bool learn_address(struct ct_gpu *stored, const struct ct_inventory *inventory)
 {
-	for (int i = 0; i < inventory->count && !*stored->pci; i++) {
-		const struct ct_gpu *gpu = &inventory->gpus[i];
+	int ordinal = ct_inventory_ordinal(inventory, stored);
 
-		if (*gpu->pci && ct_uuid_compare(gpu->uuid, stored->uuid) == 0) {
-			memcpy(stored->pci, gpu->pci, sizeof(stored->pci));
-			return true;
-		}
-	}
-	return false;
+	if (*stored->pci || ordinal < 0 || !*inventory->gpus[ordinal].pci)
+		return false;
+	memcpy(stored->pci, inventory->gpus[ordinal].pci, sizeof(stored->pci));
+	return true;
 }
 
 bool ct_inventory_note_missing(const struct ct_inventory *inventory, struct ct_policy *policy)
