@@ -16,6 +16,9 @@
 #define CT_PCI_BYTES 20
 #define CT_RATES_TEXT_BYTES 192
 
+/* The first CUDA version with the batch call. No earlier version can be probed. */
+#define CT_CUDA_WITH_BATCH 12080
+
 /* A GPU under one CUDA version, and its host. An unknown value is "" or 0. */
 struct ct_gpu {
 	char uuid[CT_UUID_BYTES]; /* "GPU-" and the usual five groups */

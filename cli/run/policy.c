@@ -309,7 +309,7 @@ bool ct_run_provide_policy(bool quiet)
 
 	is_quiet = quiet;
 	start_us = ct_real_us();
-	if (ct_cuda.version && ct_cuda.version < CT_LEAST_CUDA) {
+	if (ct_cuda.version && ct_cuda.version < CT_CUDA_WITH_BATCH) {
 		say("nothing is tuned: " CT_OLD_DRIVER_FORMAT, ct_cuda_text(ct_cuda.version).text);
 		return false;
 	}

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "policy/policy.h"
+
 struct ct_driver ct_cuda;
 
 static char failure[256];

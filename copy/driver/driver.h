@@ -4,8 +4,6 @@
 
 #include "copy/driver/cuda_abi.h"
 
-#define CT_CUDA_WITH_BATCH 12080
-
 /* X(name, the CUDA version whose signature this is, parameters) */
 #define CT_REQUIRED_CALLS(X)                                                                       \
 	X(cuInit, 2000, (unsigned flags))                                                          \

@@ -23,7 +23,7 @@ static bool allows_built_in(const struct ct_configured *configured, const struct
 {
 	if (configured->is_disabled)
 		ct_error_set(why_not, "%s", ct_rule_phrases[CT_RULE_DISABLED]);
-	else if (gpu->cuda < CT_LEAST_CUDA)
+	else if (gpu->cuda < CT_CUDA_WITH_BATCH)
 		ct_error_set(why_not, CT_OLD_DRIVER_FORMAT, ct_cuda_text(gpu->cuda).text);
 	else if (has_pageable_access)
 		ct_error_set(why_not, "the built-in policy is not for a GPU that can access "

@@ -8,8 +8,6 @@
 
 #include "policy/view.h"
 
-/* The first CUDA version with the batch call. Nothing was ever measured on an older driver. */
-#define CT_LEAST_CUDA 12080
 #define CT_OLD_DRIVER_FORMAT                                                                       \
 	"the driver supports CUDA %s, and copytune needs 12.8; upgrade the driver"
 
