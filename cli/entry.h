@@ -22,7 +22,9 @@ static inline double ct_known(double figure)
 	return figure > 0 ? figure : NAN;
 }
 
-/* Fits a recording, and merges the entry into the store's policy. `basis` is NULL but for a check.
+/*
+ * Fits a recording, and merges the entry into the store's policy. `basis` is the entry that a short
+ * check used, or NULL after a full probe.
  */
 int ct_fit_into(struct ct_store *store, const struct ct_recording *recording,
 		const struct ct_entry *basis, struct ct_entry_update *update,

@@ -100,7 +100,7 @@ static bool judge_figure(struct ct_group *group, int figure, double *values)
 		       gravity = shortfall(figure, value, spread.median);
 		bool is_odd = gravity > allowed, is_explained;
 
-		/* A pageable peak dips under other jobs; a lasting fall is a fault of health. */
+		/* Other jobs can lower a pageable peak, so the GPU's best must be low too. */
 		if (figure < CT_ROUTE_END && ct_route_is_pageable(figure))
 			is_odd &= shortfall(figure, member->best_gb_s[figure], spread.median) >
 				  allowed;
@@ -152,7 +152,7 @@ static bool judge_switches(const struct ct_group *group)
 	return judged;
 }
 
-/* Only a policy has all of a host's GPUs, since samples may have a file for each. */
+/* One member for each policy. A samples file may have only some of a host's GPUs. */
 static bool stands_for_host(const struct ct_member *member)
 {
 	return member->is_first && member->file->is_policy;
@@ -188,7 +188,7 @@ static bool judge_gpu_counts(const struct ct_fleet *fleet, double *values)
 	return judged;
 }
 
-/* By the other files and not by the clock, so that a collection can be judged later. */
+/* Ages are relative to the other files, so an old collection gives the same result today. */
 static bool judge_ages(const struct ct_fleet *fleet, double *values)
 {
 	size_t count = 0;

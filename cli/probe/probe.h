@@ -47,9 +47,11 @@ int ct_probe_run(struct ct_probe *probe, struct ct_error *error);
 /* The usual `work`. It changes only the worker's copy of the probe. */
 int ct_probe_gpu(void *context, struct ct_session *session, FILE *output, struct ct_error *message);
 
-/* The part of that which follows opening the session, and the least time that both take. */
+/* Measures on a session that is already open. */
 int ct_probe_measure(struct ct_probe *probe, struct ct_session *session, FILE *output,
 		     struct ct_error *message);
+
+/* The least time that opening the session and measuring will take. */
 uint64_t ct_probe_least_us(const struct ct_probe *probe, const struct ct_session *session);
 
 /* As ct_fit_into(), for what ct_probe_measure() recorded. */

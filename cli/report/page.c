@@ -2,7 +2,7 @@
 /* The order of the page on a host. */
 #include "cli/report/markup.h"
 
-/* Of several studies, each is folded. */
+/* If the page has several GPUs, the detail of each starts collapsed. */
 static void print_study(FILE *out, const struct ct_study *study, bool is_alone)
 {
 	fprintf(out, "<details%s><summary>", is_alone ? " open=''" : "");

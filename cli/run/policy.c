@@ -90,8 +90,8 @@ static bool read_candidate(struct candidate *candidate)
 }
 
 /*
- * An entry's age and settings are not worth a job's time. An entry with no time was typed, and no
- * probe could restore it.
+ * An entry's age or settings do not justify delaying a job. An entry with no time was written by a
+ * user, so a probe must not replace it.
  */
 static bool lacks(const struct ct_policy *policy, const struct ct_hold *hold,
 		  const struct ct_gpu *gpu)
@@ -111,7 +111,7 @@ static bool lacks(const struct ct_policy *policy, const struct ct_hold *hold,
 	return true;
 }
 
-/* For want of a list, the GPUs that were measured under this host's name stand for its GPUs. */
+/* If NVML lists no GPUs, assume that the host has those that were measured under its name. */
 static bool has_entry_from_here(const struct candidate *candidate)
 {
 	const struct ct_policy *policy = &candidate->policy;
@@ -271,7 +271,7 @@ static void measure(void)
 		ct_log("probing is postponed after an attempt that was of no use");
 		return;
 	}
-	/* This stands if the child has to be killed, as when it waits for the lock. */
+	/* The child replaces this message, unless it is killed, as when it waits for the lock. */
 	ct_error_set(&found->obstacle, CT_OUT_OF_TIME);
 	run_in_child(probe_gpus);
 	if (*found->obstacle.message && !found->has_no_gpu)

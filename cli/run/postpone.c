@@ -13,7 +13,7 @@
 #include "probe/measure/host.h"
 #include "probe/measure/session.h"
 
-/* So useless attempts take at most a thousandth of a host's time. */
+/* The pause is this many times as long as the failed attempt took. */
 #define PAUSE_RATIO 1000
 #define LEAST_PAUSE_S 60
 

@@ -7,7 +7,7 @@
 #include "copy/host/cpu_copy.h"
 #include "copy/host/pages.h"
 
-/* Beyond what was mapped for earlier data, but so near that a cold file is still read in order. */
+/* The first pages may be mapped already. A much later page would disturb a file's readahead. */
 #define SOURCE_OFFSET_BYTES (256 * CT_KIB)
 
 enum ct_page_state ct_source_state(const void *src, size_t bytes)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the estimates need to know of a long copy of pageable memory, found out before it is made.
- */
+/* Inspects a long copy of pageable memory before it is made, for the estimate of its saving. */
 #pragma once
 
 #include "copy/plan/choose.h"

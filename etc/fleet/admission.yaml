@@ -27,8 +27,8 @@ spec:
         !object.spec.containers.exists(c,
           c.?volumeMounts.orValue([]).exists(m, m.mountPath.contains('/copytune')))
   mutations:
-    # musl's loader would stop every program on this library. Only glibc's loader replaces $LIB, so
-    # musl's finds no such file, and goes on in silence. The init container links each name for $LIB.
+    # A musl program fails to start if it preloads this library. musl does not expand $LIB, so it
+    # finds no file and skips the library. The init container makes a symlink for each value of $LIB.
     - patchType: ApplyConfiguration
       applyConfiguration:
         expression: >-

@@ -25,8 +25,7 @@ struct ct_health {
 	unsigned slow_routes; /* as bits; one that a narrow link explains has no fault of its own */
 };
 
-/* `entry` is the GPU's own, or NULL. `now` is the GPU as it is now, or NULL if that is not known.
- */
+/* `entry` is the GPU's own, or NULL. `now` is the GPU's present state, or NULL if unknown. */
 struct ct_health ct_health_judge(const struct ct_entry *entry, const struct ct_gpu *now);
 
 const char *ct_fault_name(enum ct_fault_kind kind);
@@ -43,7 +42,7 @@ static inline double ct_best_gb_s(const struct ct_entry *entry, int route)
 	return CT_MAX(entry->best_gb_s[route], entry->peak_gb_s[route]);
 }
 
-/* The most lanes that the link has had, or the fewer that were accepted since; or 0. */
+/* The most lanes that the link has had, unless fewer were accepted later; 0 if unknown. */
 static inline size_t ct_expected_lanes(const struct ct_entry *entry)
 {
 	return entry->expected_link_width ? entry->expected_link_width : entry->origin.link_width;

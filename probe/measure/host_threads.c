@@ -348,8 +348,7 @@ static struct ct_steps measure_sizes(struct trial trial, const struct ct_entry *
 		if (now.threads && (!before.threads || trial.bytes <= LARGEST_CHECKED_BYTES) &&
 		    !has_right_bytes(trial, now.threads)) {
 			ct_warn("warning: GPU %d (%s): '%s' on threads gave wrong bytes and is not "
-				"used; "
-				"check the host's memory",
+				"used; check the host's memory",
 				session->ordinal, session->gpu->pci,
 				ct_word_name(&ct_host_tasks, trial.task));
 			return never;

@@ -8,8 +8,7 @@ struct ct_inventory {
 	struct ct_gpu gpus[CT_MAX_GPUS]; /* by CUDA ordinal; one that does not answer has no UUID */
 	int count;
 
-	/* The PCI addresses that answer NVML, which MIG does not hide; none if that is not known.
-	 */
+	/* The PCI addresses of the GPUs that answer NVML, even under MIG. Empty if not known. */
 	char answering[CT_MAX_GPUS][CT_PCI_BYTES];
 	int answering_count;
 };

@@ -11,8 +11,7 @@ bool ct_nvml_driver_version(char *version, size_t capacity);
 struct ct_gpu;
 bool ct_nvml_identify(unsigned index, struct ct_gpu *gpu);
 
-/* The PCI address of a GPU that answers, by NVML's own index; else "". False beyond the last GPU.
- */
+/* By NVML's own index. `pci` is "" if the GPU does not answer. False beyond the last GPU. */
 bool ct_nvml_address(unsigned index, char *pci, size_t capacity);
 
 /* Fills in `lanes_now` and `is_awake` of the GPU with that UUID. */
