@@ -106,6 +106,7 @@ static CUresult make(struct ct_slots *slots, struct ct_slot *first, size_t count
 	if (result)
 		return result;
 	first->is_taken = true;
+	first->chunk_memory = memory;
 	for (size_t i = 0; i < count; i++)
 		first[i].memory = (char *)memory + i * slot_bytes;
 	return CUDA_SUCCESS;
@@ -154,6 +155,19 @@ static struct ct_slot *take_new(struct ct_slots *slots, int size, struct ct_grow
 	return result ? NULL : slot;
 }
 
+static struct ct_slot *take_smallest(struct ct_slots *slots, int fitting)
+{
+	for (int size = fitting; size <= LARGEST_SIZE; size++) {
+		struct ct_slot *slot = take_made(slots, size, 0);
+
+		if (!slot)
+			continue;
+		slot->chunk_memory = slot->memory;
+		return slot;
+	}
+	return NULL;
+}
+
 /* To use as much memory as possible, it prefers large slots, and a different part each time. */
 static struct ct_slot *take_in_turn(struct ct_slots *slots, int fitting)
 {
@@ -174,20 +188,15 @@ static struct ct_slot *take_in_turn(struct ct_slots *slots, int fitting)
 struct ct_slot *ct_slot_take(struct ct_slots *slots, size_t bytes, bool in_turn,
 			     struct ct_growth *growth)
 {
-	struct ct_slot *slot = NULL;
+	struct ct_slot *slot;
 	int fitting = 0;
 
 	assert(bytes <= CT_MOST_CHUNK_BYTES);
 	while (SLOT_BYTES(fitting) < bytes)
 		fitting++;
-	if (in_turn && (slot = take_in_turn(slots, fitting)))
-		return slot;
-	for (int size = fitting; size < CT_SLOT_SIZES && !slot && !in_turn; size++)
-		slot = take_made(slots, size, 0);
+	slot = in_turn ? take_in_turn(slots, fitting) : take_smallest(slots, fitting);
 	if (!slot && growth->allowed_bytes)
 		slot = take_new(slots, fitting, growth);
-	if (slot)
-		slot->chunk_memory = slot->memory;
 	return slot;
 }
 
