@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
+#include "base/macros.h"
+
 #ifndef MADV_POPULATE_WRITE
 #define MADV_POPULATE_READ 22
 #define MADV_POPULATE_WRITE 23 /* Linux 5.14; earlier kernels refuse it, and pages then fault */
@@ -25,6 +27,15 @@ bool ct_page_was_untouched(void *address);
 
 /* Maps the page at `address` for reading. Returns whether it was not, as just after mmap(). */
 bool ct_page_was_unmapped(const void *address);
+
+/*
+ * The offset of the page to test in a range. The first pages may have been mapped for the data
+ * before them, and a much later page would disturb a cold file's readahead.
+ */
+static inline size_t ct_sample_page_offset(size_t bytes)
+{
+	return CT_MIN(bytes / 2, 256 * CT_KIB);
+}
 
 /* One turn of a busy wait. */
 static inline void ct_cpu_pause(void)

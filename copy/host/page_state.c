@@ -7,14 +7,10 @@
 #include "copy/host/cpu_copy.h"
 #include "copy/host/pages.h"
 
-/* The first pages may be mapped already. A much later page would disturb a file's readahead. */
-#define SOURCE_OFFSET_BYTES (256 * CT_KIB)
-
 enum ct_page_state ct_source_state(const void *src, size_t bytes)
 {
 	int saved_errno = errno;
-	bool is_unmapped =
-		ct_page_was_unmapped((const char *)src + CT_MIN(bytes / 2, SOURCE_OFFSET_BYTES));
+	bool is_unmapped = ct_page_was_unmapped((const char *)src + ct_sample_page_offset(bytes));
 
 	errno = saved_errno;
 	return is_unmapped ? CT_FILE_FAULTS : CT_NO_FAULTS;

@@ -17,12 +17,6 @@
 #define LEAST_UPLOAD_BYTES (2 * CT_MIB)
 #define LEAST_ENTRY_BYTES (32 * CT_KIB)
 
-/*
- * The first pages may have been mapped for the data before them. But a page much further on would
- * have a cold file read out of order.
- */
-#define SAMPLE_OFFSET_BYTES (256 * CT_KIB)
-
 /* A shorter span has too few blocks for the threads. */
 #define LEAST_BLOCKS_BYTES (16 * CT_MIB)
 
@@ -85,8 +79,7 @@ static char *find_sample(const struct ct_layout *layout)
 			longest = &layout->segments[i];
 	bytes = ct_layout_host_span(layout) ? layout->packed_bytes - longest->start
 					    : longest->bytes;
-	return bytes >= LEAST_ENTRY_BYTES ? longest->host + CT_MIN(bytes / 2, SAMPLE_OFFSET_BYTES)
-					  : NULL;
+	return bytes >= LEAST_ENTRY_BYTES ? longest->host + ct_sample_page_offset(bytes) : NULL;
 }
 
 static void begin_upload(struct ct_paging *paging, const struct ct_layout *layout)
