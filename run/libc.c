@@ -53,8 +53,7 @@ CT_EARLY __attribute__((noinline)) static void *move_slowly(void *dst, const voi
 	return dst;
 }
 
-/* memcpy() is this too: programs built for glibc before 2.14 may copy between overlapping ranges.
- */
+/* Also serves memcpy(), whose ranges may overlap in programs built for glibc before 2.14. */
 CT_EARLY __attribute__((aligned(CT_CACHE_LINE_BYTES))) static void *move(void *dst, const void *src,
 									 size_t bytes)
 {

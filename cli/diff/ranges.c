@@ -27,8 +27,7 @@ static bool has_same_sizes_and_picks(const struct region *a, const struct region
 	       a->before == b->before && a->now == b->now;
 }
 
-/* It extends the region that ends where it starts, or is left out if an earlier one says as much.
- */
+/* Merges `region` with one that ends where it starts. Skips it if an earlier one covers it. */
 static void add(struct regions *regions, struct region region)
 {
 	struct region *items;

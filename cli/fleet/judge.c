@@ -54,7 +54,9 @@ static int by_falling_gravity(const void *left, const void *right)
 	return a->gravity != b->gravity ? CT_COMPARE(b->gravity, a->gravity) : CT_COMPARE(a, b);
 }
 
-/* Leaves the known values in `values`. Of two in the middle the better counts, so two can differ.
+/*
+ * Leaves the known values in `values`. The median of an even count is the better middle value, so
+ * one of two hosts can be an outlier.
  */
 static struct ct_spread spread_of(const struct ct_group *group, int figure, double *values)
 {

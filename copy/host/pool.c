@@ -19,8 +19,7 @@
 /* An owner that has nothing to do looks this often for helpers that have stopped running. */
 #define STALL_US 100
 
-/* The lock is held so briefly that it comes free within this time, unless its holder has stopped.
- */
+/* The lock comes free within this time, unless its holder has stopped. */
 #define LOCK_WAIT_US 200
 
 struct ct_pool ct_pool;

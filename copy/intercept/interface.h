@@ -18,8 +18,7 @@ struct ct_interface {
 	/* A single copy of up to this size may skip `copy`, which would pass it on. */
 	size_t (*bypass_bytes)(void);
 
-	/* Nothing runs yet in a new context, so the copy kernel can be loaded there with no wait.
-	 */
+	/* A new context is idle, so the copy kernel can be loaded there with no wait. */
 	void (*context_was_made)(CUcontext handle);
 
 	/* Releases the pinned memory that the context had. */
@@ -31,8 +30,7 @@ struct ct_interface {
 	CUresult (*host_register)(void *memory, size_t bytes, unsigned flags);
 	CUresult (*host_unregister)(void *memory);
 
-	/* Makes the driver's CU_POINTER_ATTRIBUTE_MAPPING_SIZE what it is for its own allocation.
-	 */
+	/* Gives CU_POINTER_ATTRIBUTE_MAPPING_SIZE as if the driver had allocated the memory. */
 	void (*correct_mapping_size)(CUdeviceptr address, size_t *bytes);
 
 	/* In place of `plain`, which is the C library's, for CT_LEAST_PARALLEL_BYTES and more. */

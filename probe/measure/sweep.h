@@ -13,7 +13,9 @@ struct ct_origin ct_sweep_origin(const struct ct_session *session, const char *m
 int ct_sweep(struct ct_session *session, const struct ct_entry *stored,
 	     struct ct_recording *recording, struct ct_error *error);
 
-/* The same for the peaks, the engines and the threshold alone, with large copies as `basis` picks.
+/*
+ * As ct_sweep(), but measures only the peaks, the engines and the threshold. Large copies use the
+ * strategies that `basis` picks.
  */
 int ct_sweep_figures(struct ct_session *session, const struct ct_entry *basis,
 		     struct ct_recording *recording, struct ct_error *error);

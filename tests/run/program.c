@@ -154,8 +154,7 @@ static void pause_stream(void *unused)
 	usleep(500);
 }
 
-/* Twos are copied over ones, behind earlier work, and the source is spoiled as soon as it may be.
- */
+/* Copies twos over ones, behind earlier work, and overwrites the source as soon as allowed. */
 static void try(const struct form *form, const struct memory *dst, const struct memory *src,
 		size_t bytes, CUstream given, size_t gap, int order)
 {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The files by which the kernel shows the stand-in's GPUs, for the preloaded open() and access().
- */
+/* The stand-in's GPUs in sysfs, procfs and /dev, for the preloaded open() and access(). */
 #pragma once
 
 #include <stdbool.h>

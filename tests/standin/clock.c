@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and a test may change CLOCK_MONOTONIC's pace.
- */
+/* Preloaded: CLOCK_MONOTONIC_RAW tells virtual time, and a test may scale CLOCK_MONOTONIC. */
 #include "tests/standin/clock.h"
 
 #include <fcntl.h>

@@ -102,8 +102,7 @@ static void begin_download(struct ct_paging *paging, struct ct_layout *layout, b
 	if (!ct_pages_are_new(paging))
 		return;
 	layout->skips_cache = false;
-	/* Where threads share a page table, faults contend less for its lock than populating does.
-	 */
+	/* In a shared page table, faults contend less for the lock than populating does. */
 	layout->populated_bytes = is_span ? BLOCK_BYTES : LEAST_ENTRY_BYTES;
 }
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Eight threads stage seeded random batches, and pin and fill memory, at once, for test_races.py.
- */
+/* For test_races.py: eight threads stage seeded random batches, and pin and fill memory. */
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
