@@ -5,7 +5,10 @@
 #include "copy/host/pool.h"
 #include "copy/plan/staging.h"
 
-/* If another long call is running, the stream probably has only its copies, so counts as idle. */
+/*
+ * If another long call is running, any work on the stream is probably that call's copies, so the
+ * stream counts as idle.
+ */
 void ct_long_copy_begin(struct ct_long_call *call, struct ct_seen_call seen,
 			const struct ct_context *context, CUstream stream)
 {
