@@ -21,6 +21,7 @@ check_PROGRAMS += \
 	tests/copy/contention/test_wait_estimate \
 	tests/copy/host/test_cpu_copy \
 	tests/copy/host/test_cpus \
+	tests/copy/host/test_pool \
 	tests/copy/plan/test_planner \
 	tests/copy/stats/test_estimate \
 	tests/copy/stats/test_summary \
@@ -38,6 +39,7 @@ check_PROGRAMS += \
 tests_copy_strategies_test_pack_LDADD = copy/libstrategies.la base/libbase.la $(CMOCKA_LIBS)
 tests_copy_host_test_cpu_copy_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_copy_host_test_cpus_LDADD = $(tests_copy_strategies_test_pack_LDADD)
+tests_copy_host_test_pool_LDADD = $(tests_copy_strategies_test_pack_LDADD)
 tests_copy_contention_test_wait_estimate_SOURCES = tests/copy/contention/test_wait_estimate.c \
 	copy/contention/wait_estimate.c
 tests_copy_contention_test_wait_estimate_CPPFLAGS = $(AM_CPPFLAGS)

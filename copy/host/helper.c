@@ -127,6 +127,7 @@ static bool help_while_needed(struct ct_helper *self)
 /* False if no CPU was free when it was woken. */
 static bool sleep_until_woken(void)
 {
+	ct_pool.slept_us = ct_real_us();
 	ct_pool.asleep++;
 	while (sem_wait(&ct_pool.wakeups) != 0)
 		continue;

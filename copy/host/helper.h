@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The pool's helper threads, and the state that they share with the owners of jobs in ct_pool.c. */
+/* The pool's helper threads, and the state that they share with the owners of jobs in pool.c. */
 #pragma once
 
 #include <pthread.h>
@@ -30,7 +30,7 @@ struct ct_pool {
 	atomic_uint job_count, wanted, threads, asleep, backing_off;
 	atomic_uint publications; /* spinning helpers poll this for new work */
 	atomic_int idle_cpus;     /* including the CPUs that helpers are on */
-	_Atomic double counted_us, woken_us;
+	_Atomic double counted_us, woken_us, slept_us;
 	sem_t wakeups;
 };
 

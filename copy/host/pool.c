@@ -16,6 +16,10 @@
 /* Counting the idle CPUs takes a few microseconds, so a count is used for this long. */
 #define COUNT_LIFETIME_US 200
 
+/* Linux still counts a helper as runnable for up to this long after it has decided to sleep. */
+#define FALLING_ASLEEP_US 20
+#define RECOUNT_LIMIT_US (2 * FALLING_ASLEEP_US)
+
 /* An owner that has nothing to do looks this often for helpers that have stopped running. */
 #define STALL_US 100
 
@@ -77,6 +81,25 @@ bool ct_pool_is_started(void)
 }
 
 /*
+ * The host's idle CPUs, including those that helpers are on. A job's helpers all go to sleep at
+ * once, and meanwhile look like other work. So during that time a count below `enough` is repeated.
+ */
+static int count_idle_cpus(int enough)
+{
+	double first_us = ct_real_us(), start_us = first_us;
+
+	for (;;) {
+		int idle = ct_cpus_idle();
+
+		idle += awake();
+		if (idle >= enough || start_us - ct_pool.slept_us >= FALLING_ASLEEP_US ||
+		    start_us - first_us >= RECOUNT_LIMIT_US)
+			return idle;
+		start_us = ct_real_us();
+	}
+}
+
+/*
  * The count of idle CPUs is the host's, so it misses a busy affinity mask on a quiet host. Each
  * helper that is backing off has found a CPU of the mask busy.
  */
@@ -91,7 +114,7 @@ struct ct_cpu_budget ct_pool_budget(void)
 	if (allowed == 1 || (!ct_pool.threads && !ct_thread_may_spawn()))
 		return budget;
 	if (ct_real_us() - ct_pool.counted_us > COUNT_LIFETIME_US) {
-		ct_pool.idle_cpus = ct_cpus_idle() + awake();
+		ct_pool.idle_cpus = count_idle_cpus(allowed - 1);
 		ct_pool.counted_us = ct_real_us();
 	}
 	helpers = ct_cpus_fair_share(ct_pool.idle_cpus, allowed - 1);
