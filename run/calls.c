@@ -25,6 +25,12 @@ static CUresult after_end(CUresult result)
 	return result;
 }
 
+static void before_host_function(void)
+{
+	if (ct_library())
+		ct_library()->stream_may_write_host();
+}
+
 static bool is_primary_active(CUdevice device)
 {
 	static _Atomic(CUresult(*)(CUdevice device, unsigned *flags, int *active)) get_state;
@@ -120,6 +126,8 @@ static CUresult after_query(CUresult result, unsigned count, const int *attribut
 #define BODY_batch_3d_13 BATCH_3D(count, CT_BATCH_13, NULL)
 #define BODY_batch_12 BATCH(CT_BATCH_12, failed)
 #define BODY_batch_13 BATCH(CT_BATCH_13, NULL)
+#define BODY_host_function (before_host_function(), DRIVER(host_function))
+#define BODY_host_function_2 (before_host_function(), DRIVER(host_function_2))
 #define BODY_get_address after_lookup(DRIVER(get_address), name, address)
 #define BODY_get_address_2 after_lookup(DRIVER(get_address_2), name, address)
 #define BODY_retain retain(entry, context, device)

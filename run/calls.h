@@ -42,6 +42,9 @@
 
 #define CT_WRAPPED_CALLS(X) \
 	CT_COPY_CALLS(X) \
+	CT_BOTH(X, cuLaunchHostFunc, _ptsz, host_function, 0) \
+	CT_BOTH(X, cuLaunchHostFunc_v2, _ptsz, host_function_2, 0) \
+	CT_BOTH(X, cuStreamAddCallback, _ptsz, host_function_2, 0) \
 	X(cuGetProcAddress, get_address, 0, NULL) \
 	X(cuGetProcAddress_v2, get_address_2, 0, NULL) \
 	X(cuDevicePrimaryCtxRetain, retain, 0, NULL) \
@@ -102,6 +105,11 @@
 	F((void *const *dsts, const void *const *srcs, const size_t *sizes, size_t count, \
 	   CUmemcpyAttributes *attributes, size_t *firsts, size_t attribute_count, CUstream stream), \
 	  (dsts, srcs, sizes, count, attributes, firsts, attribute_count, stream))
+#define CT_FORM_host_function(F) \
+	F((CUstream stream, void *function, void *argument), (stream, function, argument))
+#define CT_FORM_host_function_2(F) \
+	F((CUstream stream, void *function, void *argument, unsigned flags), \
+	  (stream, function, argument, flags))
 #define CT_FORM_get_address(F) \
 	F((const char *name, void **address, int version, unsigned long long flags), \
 	  (name, address, version, flags))

@@ -52,6 +52,7 @@ static CUresult pass_on(struct interception *it, const char *reason, double star
 						 .is_left_to_driver = true,
 						 .reason = reason });
 	it->was_passed_on = true;
+	ct_promises_note_passed_on(it->call, it->counted.route);
 	result = it->call->run(it->call);
 	if (result == CUDA_SUCCESS)
 		count(it, it->counted.strategy, start_us);

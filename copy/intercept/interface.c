@@ -8,6 +8,7 @@
 #include "copy/host_memory.h"
 #include "copy/intercept/host_copies.h"
 #include "copy/intercept/intercept.h"
+#include "copy/intercept/promises.h"
 #include "copy/start.h"
 
 static void context_has_ended(void)
@@ -41,6 +42,7 @@ const struct ct_interface *copytune_private_interface(void)
 	static const struct ct_interface interface = {
 		.copy = ct_intercept_copy,
 		.bypass_bytes = ct_intercept_bypass_bytes,
+		.stream_may_write_host = ct_promises_note_host_writer,
 		.context_was_made = ct_intercept_new_context,
 		.context_has_ended = context_has_ended,
 		.host_alloc = host_alloc,

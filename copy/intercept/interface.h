@@ -18,6 +18,9 @@ struct ct_interface {
 	/* A single copy of up to this size may skip `copy`, which would pass it on. */
 	size_t (*bypass_bytes)(void);
 
+	/* The program is about to enqueue a host function, which may write pageable memory. */
+	void (*stream_may_write_host)(void);
+
 	/* A new context is idle, so the copy kernel can be loaded there with no wait. */
 	void (*context_was_made)(CUcontext handle);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "copy/intercept/promises.h"
 
+#include <stdatomic.h>
+
 #include "copy/batch/route.h"
 #include "copy/device_policy.h"
 #include "copy/driver/driver.h"
@@ -14,6 +16,29 @@
 #define DRIVER_BUFFER_BYTES (2 * CT_MIB)
 
 /*
+ * How much of an upload the driver reads ahead of the stream's earlier work depends on which of its
+ * buffers are free, and that cannot be seen. It changes the bytes only if such work writes them.
+ */
+static atomic_bool has_host_writers;
+
+void ct_promises_note_host_writer(void)
+{
+	has_host_writers = true;
+}
+
+/*
+ * Only the batch call returns before it has written a pageable destination. If its operations make
+ * no single batch, `route` is only that of the first.
+ */
+void ct_promises_note_passed_on(const struct ct_driver_call *call, int route)
+{
+	if (ct_is_batch_call(call->strategy) &&
+	    (route == COPYTUNE_ROUTE_PAGEABLE_D2H || route == COPYTUNE_ROUTE_UNKNOWN ||
+	     !call->batch.dsts))
+		ct_promises_note_host_writer();
+}
+
+/*
  * The batch call returns at once, and touches pageable memory in stream order whatever its
  * attributes say. So may any call on a device that can access pageable memory itself. Staging
  * touches that memory during the call, which is the same only on an idle stream.
@@ -24,14 +49,14 @@ static void constrain_pageable(const struct ct_driver_call *call, CUdevice devic
 	enum ct_contract contract = call->contract;
 	bool is_upload = constraints->route == COPYTUNE_ROUTE_PAGEABLE_H2D;
 	bool fits_buffers = is_upload && batch->total_bytes <= DRIVER_BUFFER_BYTES;
+	bool reads_early = is_upload && contract == CT_ASYNCHRONOUS;
+	bool is_deferred = ct_is_batch_call(call->strategy) ||
+			   ct_device_has(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
 
-	constraints->needs_idle_stream =
-		ct_is_batch_call(call->strategy) ||
-		ct_device_has(device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS);
-	constraints->must_return =
-		fits_buffers || (constraints->needs_idle_stream && contract != CT_SYNCHRONOUS);
+	constraints->needs_idle_stream = is_deferred || (reads_early && has_host_writers);
+	constraints->must_return = fits_buffers || (is_deferred && contract != CT_SYNCHRONOUS);
 	constraints->awaits_arrival = is_upload && contract == CT_SYNCHRONOUS;
-	if (is_upload && contract == CT_ASYNCHRONOUS && !fits_buffers)
+	if (reads_early && !fits_buffers)
 		constraints->early_bytes = DRIVER_BUFFER_BYTES;
 	constraints->reads_now = is_upload && contract != CT_SYNCHRONOUS;
 	constraints->may_block = !constraints->reads_now;

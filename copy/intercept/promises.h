@@ -23,6 +23,12 @@ const char *ct_promises_constrain(const struct ct_driver_call *call, CUdevice de
 				  const struct ct_batch *batch, int route,
 				  struct ct_constraints *constraints);
 
+/* From now on, a stream's pending work may write pageable memory. */
+void ct_promises_note_host_writer(void);
+
+/* To be called before the driver gets a call on this route, which may be unknown. */
+void ct_promises_note_passed_on(const struct ct_driver_call *call, int route);
+
 /* A single copy of up to this size always goes to the driver. */
 size_t ct_promises_short_copy_bytes(void);
 

@@ -171,12 +171,53 @@ def test_a_long_upload_on_a_busy_stream_reads_only_its_head_early(start):
     old = client.get(batch.srcs[0], 8 * MIB)
     hold(client, stream)
     zero_source = client.array([batch.srcs[0], client.pageable(8 * MIB), 8 * MIB])
-    client.cuda("cuLaunchHostFunc", stream, client.word("dlsym", 0, "standin_move"), zero_source)
+    client.cuda("standin_host_node", stream, client.word("dlsym", 0, "standin_move"), zero_source)
     copy_single(batch, stream)
     client.cuda("cuStreamSynchronize", stream)
     arrived = client.get(batch.dsts[0], 8 * MIB)
     assert arrived.startswith(old[: 2 * MIB - 16])  # a chunk ends at an aligned address
     assert arrived.endswith(bytes(6 * MIB))
+
+
+def launch_host_function(client, stream):
+    client.cuda("cuLaunchHostFunc", stream, client.word("dlsym", 0, "getpid"), 0)
+
+
+def download_in_a_batch(client, stream):
+    copy_batch(Batch(client, [MIB], DOWN), stream)
+
+
+def download_pinned_in_a_batch(client, stream):
+    copy_batch(Batch(client, [MIB], "d2h"), stream)
+
+
+@pytest.mark.parametrize("size", [MIB, 8 * MIB])
+@pytest.mark.parametrize(
+    ("earlier_work", "may_write_source"),
+    [
+        (launch_host_function, True),
+        (download_in_a_batch, True),
+        (download_pinned_in_a_batch, False),
+    ],
+)
+def test_the_driver_reads_a_source_that_pending_work_may_write(
+    standin, start, earlier_work, may_write_source, size
+):
+    client = start(staged())
+    stream, batch = client.stream(), Batch(client, [size], UP)
+
+    def is_staged():
+        events = len(standin.calls("record"))
+        copy_single(batch, stream)
+        client.cuda("cuStreamSynchronize", stream)
+        assert batch.arrived()
+        return len(standin.calls("record")) > events
+
+    hold(client, stream)
+    earlier_work(client, stream)
+    assert is_staged() != may_write_source
+    client.word("standin_pass_us", 1000)
+    assert is_staged()
 
 
 def test_no_chunk_is_short_enough_to_go_by_the_compute_queue(standin, start):

@@ -66,6 +66,7 @@ CUresult standin_compute(CUstream stream, unsigned kernels, unsigned kernel_us, 
 CUresult standin_upload(CUstream stream, unsigned duration_us);
 uint64_t standin_pass_us(unsigned duration_us);
 CUresult standin_green_context(CUcontext *green);
+CUresult standin_host_node(CUstream stream, void (*function)(void *), void *argument);
 void standin_move(void *move);
 int standin_fork(void);
 

@@ -200,7 +200,7 @@ CUresult cuEventSynchronize(CUevent event)
 	return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchHostFunc(CUstream stream, void (*function)(void *), void *argument)
+CUresult standin_host_node(CUstream stream, void (*function)(void *), void *argument)
 {
 	ENTER_STREAM(stream);
 	log_call("host_function");
@@ -211,6 +211,11 @@ CUresult cuLaunchHostFunc(CUstream stream, void (*function)(void *), void *argum
 				       .function = function,
 				       .argument = argument });
 	return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchHostFunc(CUstream stream, void (*function)(void *), void *argument)
+{
+	return standin_host_node(stream, function, argument);
 }
 
 CUresult cuEventElapsedTime(float *elapsed_ms, CUevent start, CUevent end)
