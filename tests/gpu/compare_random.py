@@ -27,6 +27,10 @@ class Run(NamedTuple):
     waits: list[int]  # indices into OUTCOMES
     words: list[str]
 
+    @property
+    def seed(self) -> int:
+        return int(self.title.partition(";")[0].removeprefix("seed "))
+
 
 def run(prefix: list[str], patience: int, seeds: list[int]) -> list[Run]:
     command = [*prefix, Path(__file__).with_name("random-programs"), *map(str, [patience, *seeds])]
@@ -69,8 +73,8 @@ def confirm(prefix: list[str], seed: int, always_prints: bool = False) -> bool:
 
 
 def count_harmed(prefix: list[str], seeds: list[int], most: int) -> int:
-    pairs = zip(seeds, run(prefix, 1, seeds), run([], 1, seeds), strict=True)
-    suspects = [seed for seed, tuned, plain in pairs if is_harmed(tuned, [plain])]
+    pairs = zip(run(prefix, 1, seeds), run([], 1, seeds), strict=True)
+    suspects = [plain.seed for tuned, plain in pairs if is_harmed(tuned, [plain])]
     harmed = list(itertools.islice((seed for seed in suspects if confirm(prefix, seed)), most))
     print(f"{len(seeds)} programs, suspects {suspects}, {len(harmed)} harmed {harmed}", flush=True)
     return len(harmed)

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 // random-programs PATIENCE SEED...
 //
-// Runs each seed's program, and prints a line for each step: SEED.STEP, a hash, an outcome and the
-// step in words. A step is "done" if it finished while the gates were closed, "held" if it did
-// not, and "blocked" if its call did not even return. The gates then open, and close again for the
-// next step. So each step begins with all earlier work either finished or held, and the bytes do
-// not depend on timing. PATIENCE multiplies the time that a step is given; 1 is a few milliseconds.
+// Runs each seed's program, those with host functions or batches last.
+//
+// It prints a line for each step: SEED.STEP, a hash, an outcome and the step in words. A step is
+// "done" if it finished while the gates were closed, "held" if it did not, and "blocked" if its
+// call did not even return. The gates then open, and close again for the next step. So each step
+// begins with all earlier work either finished or held, and the bytes do not depend on timing.
+// PATIENCE multiplies the time that a step is given; 1 is a few milliseconds.
 #include <unistd.h>
 
 #include <atomic>
@@ -238,6 +240,20 @@ static void run_program(unsigned seed)
 	}
 }
 
+// After such work, `copytune run` leaves the process's uploads on busy streams to the driver.
+static bool may_write_on_host(unsigned seed)
+{
+	const Program program(seed);
+	bool may_write = false;
+
+	for (auto [stream, hold] : program.gates)
+		may_write |= hold == Hold::host_function;
+	for (const Step &step : program.steps)
+		may_write |= step.action == Action::host_function ||
+			     step.copy.form == Form::batch || step.copy.form == Form::batch_3d;
+	return may_write;
+}
+
 static int run_programs(const std::vector<std::string> &arguments)
 {
 	static const Memory flags = allocate(Kind::pinned, 2 * sizeof(int));
@@ -259,8 +275,10 @@ static int run_programs(const std::vector<std::string> &arguments)
 	CHECK(launch_hold(false, gates_open, 0, gate_started, nullptr));
 	CHECK(launch_empty(nullptr));
 	std::thread(watch_calls).detach();
-	for (size_t i = 1; i < arguments.size(); i++)
-		run_program(std::stoul(arguments[i]));
+	for (bool is_last_pass : { false, true })
+		for (size_t i = 1; i < arguments.size(); i++)
+			if (may_write_on_host(std::stoul(arguments[i])) == is_last_pass)
+				run_program(std::stoul(arguments[i]));
 	return 0;
 }
 
