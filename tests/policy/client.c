@@ -140,7 +140,7 @@ static void do_nothing(void)
 {
 }
 
-/* For sanitizers: they watch only the parent, and their own malloc can hang in the child. */
+/* For sanitizers and qemu-user, whose own locks can hang a child that does any work. */
 static void idle_forks(void)
 {
 	after_fork = do_nothing;

@@ -8,7 +8,7 @@ import shutil
 
 import pytest
 from files import CLIENT, FORMAT_1, LIBRARY, ask_library
-from support import BUILD, KIB, SANITIZED, SOURCE, run
+from support import BUILD, EMULATOR, KIB, SANITIZED, SOURCE, run
 
 unsanitized = pytest.mark.skipif(SANITIZED, reason="a sanitizer's own runtime is in the way")
 
@@ -37,7 +37,7 @@ def client(request, tmp_path_factory):
 
 @pytest.mark.parametrize("scenario", ["reloads", "forks", "unloads"])
 def test_threads(scenario, client, policy_path, tmp_path):
-    if scenario == "forks" and (SANITIZED or CLIENT not in client):
+    if scenario == "forks" and (SANITIZED or EMULATOR or CLIENT not in client):
         scenario = "idle-forks"
     measured = (FORMAT_1 / "policy.yaml").read_text().replace("threshold: 184", "threshold: 256")
     policy_path.write_text(measured)
