@@ -11,7 +11,7 @@
 #include "tests/standin/standin.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool initialised, forked;
+static _Atomic pid_t initialised_in;
 static _Thread_local volatile sig_atomic_t is_inside;
 
 int lock_driver(void)
@@ -27,14 +27,20 @@ void unlock_driver(const int *unused)
 	is_inside = false;
 }
 
+/* By the pid, because _Fork() runs no handler of pthread_atfork(). */
+static bool is_forked(void)
+{
+	return initialised_in && initialised_in != getpid();
+}
+
 bool can_lock_driver(void)
 {
-	return !is_inside && !forked;
+	return !is_inside && !is_forked();
 }
 
 bool is_initialised(void)
 {
-	return initialised && !forked;
+	return initialised_in == getpid();
 }
 
 int cuda_version(void)
@@ -64,11 +70,6 @@ bool is_starved(const char *what)
 	       access(setting("starve_until", WHOLE_HOST, ""), F_OK) != 0;
 }
 
-static void note_fork(void)
-{
-	forked = true;
-}
-
 int standin_fork(void)
 {
 	pid_t child = fork();
@@ -89,17 +90,16 @@ CUresult cuInit(unsigned flags)
 		 getenv("CUDA_LAUNCH_BLOCKING") != NULL,
 		 getenv("CUDA_DEVICE_MAX_CONNECTIONS") != NULL);
 	REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
-	REQUIRE(!forked, CUDA_ERROR_NOT_INITIALIZED);
-	if (initialised)
+	REQUIRE(!is_forked(), CUDA_ERROR_NOT_INITIALIZED);
+	if (initialised_in)
 		return CUDA_SUCCESS;
 	misbehave("init", WHOLE_HOST);
 	if (!result)
 		result = find_gpus();
 	if (result)
 		return result;
-	pthread_atfork(NULL, NULL, note_fork);
 	start_clock();
-	initialised = true;
+	initialised_in = getpid();
 	return CUDA_SUCCESS;
 }
 
