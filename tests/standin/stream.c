@@ -48,13 +48,29 @@ CUresult find_stream(CUstream *stream)
 	return CUDA_ERROR_INVALID_HANDLE;
 }
 
+/* NULL in a program without ASan. */
+__attribute__((weak)) void *find_poison(const void *, size_t) __asm__("__asan_region_is_poisoned");
+
+/* ASan's memmove() copies a byte at a time, so it gets only what overlaps or must be reported. */
+static void move_piece(char *dst, const char *src, size_t bytes)
+{
+	static __typeof__(mempcpy) *volatile unchecked_copy = mempcpy;
+	bool is_apart = (uintptr_t)dst - (uintptr_t)src >= bytes &&
+			(uintptr_t)src - (uintptr_t)dst >= bytes;
+
+	if (find_poison && is_apart && !find_poison(dst, bytes) && !find_poison(src, bytes))
+		unchecked_copy(dst, src, bytes);
+	else
+		memmove(dst, src, bytes);
+}
+
 void move_plainly(void *dst, const void *src, size_t bytes)
 {
 	for (size_t done = 0; done < bytes; done += PIECE_BYTES) {
 		size_t length = CT_MIN(PIECE_BYTES, bytes - done);
 		size_t at = (uintptr_t)dst < (uintptr_t)src ? done : bytes - done - length;
 
-		memmove((char *)dst + at, (const char *)src + at, length);
+		move_piece((char *)dst + at, (const char *)src + at, length);
 	}
 }
 
