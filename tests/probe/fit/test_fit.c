@@ -10,7 +10,11 @@
 #define BATCH COPYTUNE_STRATEGY_BATCH
 #define OVERLAP COPYTUNE_STRATEGY_OVERLAP
 #define KERNEL COPYTUNE_STRATEGY_KERNEL
+#ifdef __SANITIZE_ADDRESS__
+#define SEEDS 40 /* the fit is many times slower there */
+#else
 #define SEEDS 200
+#endif
 
 /* A strategy without a start cost is not measured. */
 struct cost {
