@@ -37,9 +37,8 @@ static unsigned cpus_in(const char *root, const char *membership)
 	return quota.cpus;
 }
 
-static void the_least_quota_on_the_way_up_counts(void **state)
+TEST(the_least_quota_on_the_way_up_counts)
 {
-	(void)state;
 	put("v2/jobs/7/step/cpu.max", "max 100000\n");
 	assert_int_equal(cpus_in("v2", "0::/jobs/7/step\n"), UINT_MAX);
 	put("v2/jobs/7/cpu.max", "800000 100000\n");
@@ -51,19 +50,17 @@ static void the_least_quota_on_the_way_up_counts(void **state)
 	assert_int_equal(cpus_in("v2", "0::/other\n"), UINT_MAX);
 }
 
-static void in_a_container_the_mount_point_is_the_cgroup(void **state)
+TEST(in_a_container_the_mount_point_is_the_cgroup)
 {
-	(void)state;
 	put("inside/cpu.max", "50000 100000\n");
 	assert_int_equal(cpus_in("inside", "0::/\n"), 1);
 	assert_int_equal(cpus_in("inside", "0::/the/hosts/path\n"), 1);
 }
 
-static void version_1_has_a_folder_for_the_controller(void **state)
+TEST(version_1_has_a_folder_for_the_controller)
 {
 	const char *membership = "5:memory:/a\n4:cpu,cpuacct:/a\n1:name=systemd:/a\n";
 
-	(void)state;
 	put("v1/cpu,cpuacct/a/cpu.cfs_period_us", "100000\n");
 	put("v1/cpu,cpuacct/a/cpu.cfs_quota_us", "-1\n");
 	assert_int_equal(cpus_in("v1", membership), UINT_MAX);
@@ -71,9 +68,8 @@ static void version_1_has_a_folder_for_the_controller(void **state)
 	assert_int_equal(cpus_in("v1", membership), 2);
 }
 
-static void what_cannot_be_read_sets_no_limit(void **state)
+TEST(what_cannot_be_read_sets_no_limit)
 {
-	(void)state;
 	ct_quota_find(&quota, "missing", "v2");
 	assert_int_equal(quota.cpus, UINT_MAX);
 	assert_int_equal(ct_quota_throttled_periods(&quota), 0);
@@ -89,12 +85,11 @@ static cpu_set_t cpus_from(int first, int last)
 	return cpus;
 }
 
-static void a_device_has_a_node_only_among_several(void **state)
+TEST(a_device_has_a_node_only_among_several)
 {
 	cpu_set_t expected = cpus_from(8, 15);
 	struct ct_numa_node node;
 
-	(void)state;
 	CPU_SET(40, &expected);
 	put("sys/bus/pci/devices/0000:4b:00.0/local_cpulist", "8-15,40\n");
 	put("sys/bus/pci/devices/0000:4b:00.0/numa_node", "1\n");
@@ -115,13 +110,12 @@ static void a_device_has_a_node_only_among_several(void **state)
 	assert_int_equal(CPU_COUNT(&node.cpus), 0);
 }
 
-static void helpers_prefer_the_nodes_cpus_while_those_suffice(void **state)
+TEST(helpers_prefer_the_nodes_cpus_while_those_suffice)
 {
 	const struct ct_numa_node node = { 1, cpus_from(8, 15) };
 	const cpu_set_t allowed = cpus_from(0, 11), local = cpus_from(8, 11);
 	struct ct_cpu_budget budget = { .cpus = allowed };
 
-	(void)state;
 	ct_numa_prefer_cpus(&node, 5, &budget);
 	assert_true(CPU_EQUAL(&budget.cpus, &allowed));
 	budget.has_busy_cpus = true;
@@ -132,14 +126,13 @@ static void helpers_prefer_the_nodes_cpus_while_those_suffice(void **state)
 	assert_true(CPU_EQUAL(&budget.cpus, &local));
 }
 
-static void memory_prefers_the_node_where_the_process_allows(void **state)
+TEST(memory_prefers_the_node_where_the_process_allows)
 {
 	const struct ct_memory_policy bound = { MPOL_BIND, { 1 } }, usual = { MPOL_DEFAULT, { 0 } };
 	const cpu_set_t near = cpus_from(0, 7), far = cpus_from(8, 15);
 	const struct ct_numa_node node = { 0, near }, forbidden = { CT_MOST_NODES - 1, near };
 	struct ct_memory_policy before, now;
 
-	(void)state;
 	if (!ct_memory_policy_set(&bound))
 		skip();
 	assert_false(ct_numa_prefer_memory(&node, &near, &before));

@@ -36,18 +36,16 @@ static unsigned threads_on(struct host situation)
 	return ct_pool_budget().threads;
 }
 
-static void helpers_that_are_falling_asleep_are_not_other_work(void **state)
+TEST(helpers_that_are_falling_asleep_are_not_other_work)
 {
-	(void)state;
 	assert_int_equal(threads_on((struct host){ .sleepy_helpers = 11, .counts_until_gone = 1 }),
 			 HOST_CPUS);
 }
 
-static void other_work_is_still_seen_beside_them(void **state)
+TEST(other_work_is_still_seen_beside_them)
 {
 	unsigned expected = threads_on((struct host){ .other_threads = 4 });
 
-	(void)state;
 	assert_in_range(expected, 2, HOST_CPUS - 4);
 	assert_int_equal(host.counts, 1);
 	assert_int_equal(threads_on((struct host){
@@ -55,9 +53,8 @@ static void other_work_is_still_seen_beside_them(void **state)
 			 expected);
 }
 
-static void counting_ends_although_helpers_keep_falling_asleep(void **state)
+TEST(counting_ends_although_helpers_keep_falling_asleep)
 {
-	(void)state;
 	assert_int_equal(threads_on((struct host){ .sleepy_helpers = HOST_CPUS - 1,
 						   .counts_until_gone = 1000000 }),
 			 1);

@@ -38,11 +38,10 @@ static struct ct_seen_call gigabyte(int route, double time_ms, bool is_observed)
 	};
 }
 
-static void a_tuned_call_saves_the_drivers_time_with_its_page_faults(void **state)
+TEST(a_tuned_call_saves_the_drivers_time_with_its_page_faults)
 {
 	struct ct_seen_call up = gigabyte(UPLOAD, 25, false), down = gigabyte(DOWNLOAD, 25, false);
 
-	(void)state;
 	assert_ms(estimate(up).saved_us, 100 - 25);
 	up.pages = CT_FILE_FAULTS;
 	assert_ms(estimate(up).saved_us, 150 - 25);
@@ -53,11 +52,10 @@ static void a_tuned_call_saves_the_drivers_time_with_its_page_faults(void **stat
 	assert_ms(estimate(gigabyte(UPLOAD, 130, false)).saved_us, -30);
 }
 
-static void an_observed_call_saves_from_the_time_that_was_seen(void **state)
+TEST(an_observed_call_saves_from_the_time_that_was_seen)
 {
 	struct ct_seen_call down = gigabyte(DOWNLOAD, 800, true);
 
-	(void)state;
 	down.pages = CT_NEW_FAULTS;
 	assert_ms(estimate(down).saved_us, 800 - 800 / 8.0);
 	/* No more threads can make it faster than the link. */
@@ -66,9 +64,8 @@ static void an_observed_call_saves_from_the_time_that_was_seen(void **state)
 	assert_true(estimate(gigabyte(UPLOAD, 5000, true)).saved_us < 300e3);
 }
 
-static void a_wait_for_earlier_kernels_is_not_moving_data(void **state)
+TEST(a_wait_for_earlier_kernels_is_not_moving_data)
 {
-	(void)state;
 	for (int is_observed = 0; is_observed < 2; is_observed++) {
 		struct ct_seen_call call = gigabyte(UPLOAD, 5000, is_observed);
 
@@ -78,9 +75,8 @@ static void a_wait_for_earlier_kernels_is_not_moving_data(void **state)
 	}
 }
 
-static void a_pinned_copy_takes_the_links_time_whenever_it_returns(void **state)
+TEST(a_pinned_copy_takes_the_links_time_whenever_it_returns)
 {
-	(void)state;
 	for (int time_ms = 0; time_ms <= 5000; time_ms += 5000) {
 		struct ct_seen_call call = gigabyte(COPYTUNE_ROUTE_H2D, time_ms, false);
 
@@ -90,42 +86,38 @@ static void a_pinned_copy_takes_the_links_time_whenever_it_returns(void **state)
 	}
 }
 
-static void without_idle_cpus_the_gain_is_only_possible(void **state)
+TEST(without_idle_cpus_the_gain_is_only_possible)
 {
 	struct ct_seen_call call = gigabyte(UPLOAD, 100, false);
 
-	(void)state;
 	call.strategy = call.asked;
 	call.threads = 1;
 	assert_ms(estimate(call).saved_us, 0);
 	assert_ms(estimate(call).cpu_gain_us, 80);
 }
 
-static void overlapping_calls_queue_in_the_driver_but_not_in_libc(void **state)
+TEST(overlapping_calls_queue_in_the_driver_but_not_in_libc)
 {
 	struct ct_seen_call upload = gigabyte(UPLOAD, 20, false);
 	struct ct_seen_call fill = gigabyte(CT_HOST_MEMCPY, 20, false);
 
-	(void)state;
 	upload.host_us = fill.host_us = 4 * upload.share_us;
 	assert_ms(estimate(upload).saved_us, 100 - 20);
 	assert_ms(estimate(fill).saved_us, 100 / 4.0 - 20);
 }
 
-static void pinning_gains_from_huge_pages_even_on_one_thread(void **state)
+TEST(pinning_gains_from_huge_pages_even_on_one_thread)
 {
 	struct ct_seen_call call = gigabyte(CT_HOST_ALLOC, 500, true);
 
-	(void)state;
 	call.threads = 1;
 	assert_ms(estimate(call).saved_us, 500 - 200 - 20);
 }
 
-static void missing_and_unreadable_rates_are_typical_ones(void **state)
+TEST(missing_and_unreadable_rates_are_typical_ones)
 {
 	double typical[CT_RATE_END], gb_s[CT_RATE_END];
 
-	(void)state;
 	assert_false(ct_rates_parse("", typical));
 	assert_false(ct_rates_parse("Upload 3.5; download fast, alloc 0, later_rate 7", gb_s));
 	assert_float_equal(gb_s[CT_RATE_UPLOAD], 3.5, 1e-6);
@@ -133,12 +125,11 @@ static void missing_and_unreadable_rates_are_typical_ones(void **state)
 		assert_true(gb_s[rate] > 0 && gb_s[rate] == typical[rate]);
 }
 
-static void the_highest_rates_fit_in_their_text(void **state)
+TEST(the_highest_rates_fit_in_their_text)
 {
 	char text[2 * CT_RATES_TEXT_BYTES];
 	double gb_s[CT_RATE_END];
 
-	(void)state;
 	for (int rate = 0; rate < CT_RATE_END; rate++)
 		gb_s[rate] = 1e12;
 	ct_rates_format(gb_s, text);

@@ -51,9 +51,8 @@ static size_t summarise_and_count(const char *part)
 	return count;
 }
 
-static void a_job_that_gained_gets_its_times_and_no_advice(void **state)
+TEST(a_job_that_gained_gets_its_times_and_no_advice)
 {
-	(void)state;
 	add(COPYTUNE_ROUTE_PAGEABLE_H2D, COPYTUNE_STRATEGY_STAGED, 100, 64 * CT_MIB, 0.2, 0.8);
 	add(COPYTUNE_ROUTE_PAGEABLE_H2D, COPYTUNE_STRATEGY_STAGED, 100, 32 * CT_MIB, 0.1, 0.4);
 	add(COPYTUNE_ROUTE_D2H, LOOP, 5, CT_MIB, 0.0001, 0);
@@ -69,9 +68,8 @@ static void a_job_that_gained_gets_its_times_and_no_advice(void **state)
 		"-\n");
 }
 
-static void a_job_of_every_kind_stays_short_and_narrow(void **state)
+TEST(a_job_of_every_kind_stays_short_and_narrow)
 {
-	(void)state;
 	for (int route = 0; route < CT_TRACE_ROUTE_END; route++)
 		for (size_t bytes = 1; bytes < 4 * CT_MIB; bytes *= 2)
 			for (int strategy = LOOP; strategy <= CT_ON_THREADS; strategy++)
@@ -84,9 +82,8 @@ static void a_job_of_every_kind_stays_short_and_narrow(void **state)
 		assert_true(strcspn(line, "\n") <= 80);
 }
 
-static void advice_comes_only_when_it_matters(void **state)
+TEST(advice_comes_only_when_it_matters)
 {
-	(void)state;
 	add(COPYTUNE_ROUTE_H2D, LOOP, 5000, CT_KIB, 0.02, 0);
 	trace.cpu_gain_ns = trace.kernel_gain_ns = 0.1 * SECOND_NS;
 	assert_int_equal(summarise_and_count("Next:"), 0);
@@ -103,9 +100,8 @@ static void advice_comes_only_when_it_matters(void **state)
 	assert_true(strstr(text, "Too few CPUs") < strstr(text, "small copies"));
 }
 
-static void a_loss_is_called_one(void **state)
+TEST(a_loss_is_called_one)
 {
-	(void)state;
 	add(COPYTUNE_ROUTE_PAGEABLE_H2D, COPYTUNE_STRATEGY_STAGED, 1, CT_MIB, 1, -0.5);
 	assert_int_equal(summarise_and_count("about 500 ms lost\n"), 1);
 	assert_says("-500 ms");
@@ -129,9 +125,8 @@ static double moving_s(unsigned processes, double whole_span_s, double busiest_s
 	return ct_trace_total(&trace).moving_ns / SECOND_NS;
 }
 
-static void only_processes_that_copy_side_by_side_share_their_time(void **state)
+TEST(only_processes_that_copy_side_by_side_share_their_time)
 {
-	(void)state;
 	assert_float_equal(moving_s(8, 100, 1), 8, 1e-6);
 	assert_float_equal(moving_s(8, 10, 8), 8, 1e-6);
 	assert_float_equal(moving_s(8, 10, 1), 1, 1e-6);

@@ -1,16 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The copy kernel's tables, read back entry by entry. The addresses are never dereferenced. */
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#include <cmocka.h>
-
 #include "base/macros.h"
 #include "copy/strategies/kernel/pack.h"
 #include "tests/standin/table_reader.h"
+#include "tests/support.h"
 
 #define MOST_ENTRIES 6000
 #define BASE ((uintptr_t)0x7f0000000000)
@@ -97,9 +90,8 @@ static size_t pack(size_t count, size_t capacity_bytes)
 	return tables;
 }
 
-static void random_batches_are_covered_exactly(void **state)
+TEST(random_batches_are_covered_exactly)
 {
-	(void)state;
 	for (int round = 0; round < 400; round++) {
 		size_t count = 1 + draw_below(round % 8 ? 40 : MOST_ENTRIES);
 		uint64_t spread = (uint64_t)1 << (20 + draw_below(24));
@@ -114,9 +106,8 @@ static void random_batches_are_covered_exactly(void **state)
 	}
 }
 
-static void a_table_is_filled_before_the_next_is_begun(void **state)
+TEST(a_table_is_filled_before_the_next_is_begun)
 {
-	(void)state;
 	for (size_t i = 0; i < MOST_ENTRIES; i++)
 		set_entry(i, BASE + 16 * i, BASE / 2 + 16 * i, 1);
 	for (size_t i = 0; i < CT_LENGTH(capacities); i++) {
@@ -127,12 +118,11 @@ static void a_table_is_filled_before_the_next_is_begun(void **state)
 	}
 }
 
-static void sizes_and_distances_around_32_bits(void **state)
+TEST(sizes_and_distances_around_32_bits)
 {
 	static const size_t edges[] = { 2 * CT_GIB - CT_PIECE_BYTES, 2 * CT_GIB, 4 * CT_GIB,
 					9 * CT_GIB };
 
-	(void)state;
 	for (size_t i = 0; i < CT_LENGTH(edges); i++) {
 		for (size_t edge = edges[i] - 2; edge <= edges[i] + 2; edge++) {
 			set_entry(0, BASE + 1, BASE / 2 + 3, edge);

@@ -425,13 +425,12 @@ static int pick_for_upload(size_t count, size_t bytes)
 		.strategy;
 }
 
-static void the_kernel_gets_batches_over_the_link_but_no_single_transfer(void **state)
+TEST(the_kernel_gets_batches_over_the_link_but_no_single_transfer)
 {
 	struct model model = { .by = { [BATCH] = { 6, 1, 50, CT_ENGINE_CE },
 				       [OVERLAP] = { 6, 1, 50, CT_ENGINE_CE },
 				       [KERNEL] = { 3, 0, 53, CT_ENGINE_SM } } };
 
-	(void)state;
 	measure_singles(crossing_at(200e3), 2);
 	measure(model, COPYTUNE_ROUTE_H2D, 1, 64, 64 * CT_MIB, 2, 0);
 	measure(model, COPYTUNE_ROUTE_H2D, 64, 64, 4 * CT_MIB, 2, 0);
