@@ -81,8 +81,8 @@ bool ct_pool_is_started(void)
 }
 
 /*
- * The host's idle CPUs, including those that helpers are on. A job's helpers all go to sleep at
- * once, and meanwhile look like other work. So during that time a count below `enough` is repeated.
+ * The host's idle CPUs, including those that helpers are on. Helpers that are going to sleep are
+ * mistaken for other runnable threads, so a count below `enough` is repeated until they sleep.
  */
 static int count_idle_cpus(int enough)
 {

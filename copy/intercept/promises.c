@@ -16,8 +16,9 @@
 #define DRIVER_BUFFER_BYTES (2 * CT_MIB)
 
 /*
- * How much of an upload the driver reads ahead of the stream's earlier work depends on which of its
- * buffers are free, and that cannot be seen. It changes the bytes only if such work writes them.
+ * The driver reads part of an upload's source before the stream's earlier work has run. How much
+ * depends on its free buffers, which we cannot see. This matters only if that work writes the
+ * source, so such uploads go to the driver once the program has enqueued any work that could.
  */
 static atomic_bool has_host_writers;
 
@@ -27,8 +28,8 @@ void ct_promises_note_host_writer(void)
 }
 
 /*
- * Only the batch call returns before it has written a pageable destination. If its operations make
- * no single batch, `route` is only that of the first.
+ * Only the batch call returns before it has written a pageable destination. Without `batch.dsts`,
+ * `route` describes just the first operation, so a later one may be such a download.
  */
 void ct_promises_note_passed_on(const struct ct_driver_call *call, int route)
 {

@@ -26,7 +26,7 @@ const char *ct_promises_constrain(const struct ct_driver_call *call, CUdevice de
 /* From now on, a stream's pending work may write pageable memory. */
 void ct_promises_note_host_writer(void);
 
-/* To be called before the driver gets a call on this route, which may be unknown. */
+/* Call this before passing a call to the driver. `route` may be COPYTUNE_ROUTE_UNKNOWN. */
 void ct_promises_note_passed_on(const struct ct_driver_call *call, int route);
 
 /* A single copy of up to this size always goes to the driver. */
