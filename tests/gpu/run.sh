@@ -60,8 +60,8 @@ pinned)
 unchanged)
 	for way in linked dlsym address address_v2; do
 		for stream in legacy per-thread; do
-			is_unchanged "$here/program" $way $stream elsewhere forms refusals capture ||
-				status=$?
+			is_unchanged "$here/program" $way $stream elsewhere forms refusals capture \
+				host_functions || status=$?
 		done
 	done
 	# On the per-thread stream, such a child fails to exit even without copytune.

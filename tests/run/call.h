@@ -4,9 +4,14 @@
 
 #include "tests/standin/calls.h"
 
-/* The types of forms.h. Those from `rows` on can leave gaps, and from `batch_12` on have
- * attributes. */
+/*
+ * The types of forms.h. The first three enqueue a host function. Those from `rows` on can leave
+ * gaps, and from `batch_12` on have attributes.
+ */
 enum type {
+	launch,
+	launch_13,
+	callback,
 	copy,
 	copy_async,
 	peer,

@@ -28,13 +28,14 @@
 			exit(fprintf(stderr, "program: %s failed\n", #call) > 0);                  \
 	} while (0)
 
-static struct form {
+struct form {
 	const char *name, *symbols[2];
 	void *linked[2];
 	int since;
 	enum type type;
 	void *call;
-} forms[] = {
+};
+
 #define FORM(name, version, ending, since, type)                                                   \
 	{ #name,                                                                                   \
 	  { #name #version, #name #version #ending },                                              \
@@ -42,8 +43,8 @@ static struct form {
 	  since,                                                                                   \
 	  type,                                                                                    \
 	  NULL },
-	FORMS(FORM)
-};
+
+static struct form forms[] = { FORMS(FORM) }, host_function_forms[] = { HOST_FUNCTION_FORMS(FORM) };
 
 #define for_each_form(form)                                                                        \
 	for (struct form *form = forms; form < forms + CT_LENGTH(forms); form++)                   \
@@ -264,6 +265,43 @@ static void play_capture(void)
 	}
 }
 
+static void count_run(void *runs)
+{
+	++*(int *)runs;
+}
+
+static void count_callback(CUstream stream, CUresult status, void *runs)
+{
+	(void)stream, (void)status;
+	count_run(runs);
+}
+
+static CUresult launch_counter(const struct form *form, int *runs, unsigned flags)
+{
+	if (form->type == launch)
+		return ((launch_call *)form->call)(NULL, count_run, runs);
+	if (form->type == launch_13)
+		return ((launch_13_call *)form->call)(NULL, count_run, runs, flags);
+	return ((callback_call *)form->call)(NULL, count_callback, runs, flags);
+}
+
+/* Of the forms that take flags, only cuLaunchHostFunc_v2 has a flag 1. */
+static void play_host_functions(void)
+{
+	for (size_t i = 0; i < CT_LENGTH(host_function_forms); i++) {
+		const struct form *form = &host_function_forms[i];
+
+		for (unsigned flags = 0; form->call && flags <= 1; flags++) {
+			int runs = 0;
+			CUresult result = launch_counter(form, &runs, flags);
+
+			MUST(ct_cuda.cuStreamSynchronize(default_stream));
+			printf("%s, flags %u: result %d, %d ran\n", form->symbols[0], flags, result,
+			       runs);
+		}
+	}
+}
+
 static const struct form *form_named(const char *name)
 {
 	const struct form *form = forms;
@@ -359,6 +397,13 @@ static void play_death(void)
 	raise(SIGKILL);
 }
 
+static void find_each(struct form *list, size_t count, const char *way, bool is_per_thread)
+{
+	for (size_t i = 0; i < count; i++)
+		if (list[i].since <= ct_cuda.version)
+			list[i].call = find(&list[i], way, is_per_thread);
+}
+
 static void start(const char *way, bool is_per_thread)
 {
 	MUST(ct_driver_load() || ct_cuda.cuInit(0));
@@ -374,9 +419,8 @@ static void start(const char *way, bool is_per_thread)
 	memset(values, 1, BYTES);
 	memset(values + BYTES, 2, BYTES);
 	default_stream = is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
-	for (size_t i = 0; i < CT_LENGTH(forms); i++)
-		if (forms[i].since <= ct_cuda.version)
-			forms[i].call = find(&forms[i], way, is_per_thread);
+	find_each(forms, CT_LENGTH(forms), way, is_per_thread);
+	find_each(host_function_forms, CT_LENGTH(host_function_forms), way, is_per_thread);
 }
 
 int main(int argc, char **argv)
@@ -388,6 +432,7 @@ int main(int argc, char **argv)
 		{ "forms", play_forms },
 		{ "refusals", play_refusals },
 		{ "capture", play_capture },
+		{ "host_functions", play_host_functions },
 		{ "upload", play_upload },
 		{ "fork", play_fork },
 		{ "death", play_death },

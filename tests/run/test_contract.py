@@ -39,6 +39,20 @@ def test_every_form_keeps_its_contract(compare, standin, way, stream):
     assert used - {"library"} == {"created", stream}
 
 
+@pytest.mark.parametrize("stream", ["legacy", "per-thread"])
+@pytest.mark.parametrize("way", WAYS)
+def test_every_form_of_host_function_gets_its_arguments(compare, way, stream):
+    printed, _ = compare(staged(), way, stream, "host_functions")
+    assert printed.splitlines() == [
+        "cuLaunchHostFunc, flags 0: result 0, 1 ran",
+        "cuLaunchHostFunc, flags 1: result 0, 1 ran",
+        "cuLaunchHostFunc_v2, flags 0: result 0, 1 ran",
+        "cuLaunchHostFunc_v2, flags 1: result 0, 1 ran",
+        "cuStreamAddCallback, flags 0: result 0, 1 ran",
+        "cuStreamAddCallback, flags 1: result 1, 0 ran",
+    ]
+
+
 @pytest.mark.parametrize(
     "strategy", ["loop", "overlap", pytest.param("kernel", marks=needs_kernels)]
 )

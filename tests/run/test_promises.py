@@ -179,8 +179,11 @@ def test_a_long_upload_on_a_busy_stream_reads_only_its_head_early(start):
     assert arrived.endswith(bytes(6 * MIB))
 
 
-def launch_host_function(client, stream):
-    client.cuda("cuLaunchHostFunc", stream, client.word("dlsym", 0, "getpid"), 0)
+def host_function_by(call):
+    def enqueue(client, stream):
+        client.cuda(call, stream, client.word("dlsym", 0, "getpid"), 0, 0)
+
+    return pytest.param(enqueue, True, id=call)
 
 
 def download_in_a_batch(client, stream):
@@ -195,7 +198,9 @@ def download_pinned_in_a_batch(client, stream):
 @pytest.mark.parametrize(
     ("earlier_work", "may_write_source"),
     [
-        (launch_host_function, True),
+        host_function_by("cuLaunchHostFunc"),
+        host_function_by("cuLaunchHostFunc_v2"),
+        host_function_by("cuStreamAddCallback"),
         (download_in_a_batch, True),
         (download_pinned_in_a_batch, False),
     ],

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The forms of forms.h, in terms of the calls of memcpy.c and volumes.c. */
+/* The forms of forms.h, in terms of the calls of memcpy.c, volumes.c and stream.c. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/standin/standin.h"
@@ -172,6 +173,54 @@ CUresult cuMemcpyBatchAsync_v2_ptsz(void *const *dsts, const void *const *srcs, 
 				     stream);
 }
 
+CUresult cuLaunchHostFunc_ptsz(CUstream stream, void (*function)(void *), void *argument)
+{
+	return cuLaunchHostFunc(per_thread(stream), function, argument);
+}
+
+CUresult cuLaunchHostFunc_v2(CUstream stream, void (*function)(void *), void *argument,
+			     unsigned sync_mode)
+{
+	REQUIRE(sync_mode <= 1, CUDA_ERROR_INVALID_VALUE);
+	return cuLaunchHostFunc(stream, function, argument);
+}
+
+CUresult cuLaunchHostFunc_v2_ptsz(CUstream stream, void (*function)(void *), void *argument,
+				  unsigned sync_mode)
+{
+	return cuLaunchHostFunc_v2(per_thread(stream), function, argument, sync_mode);
+}
+
+struct callback {
+	stream_callback *function;
+	CUstream stream;
+	void *argument;
+};
+
+static void call_back(void *given)
+{
+	struct callback *callback = given;
+
+	callback->function(callback->stream, CUDA_SUCCESS, callback->argument);
+	free(callback);
+}
+
+CUresult cuStreamAddCallback(CUstream stream, stream_callback *function, void *argument,
+			     unsigned flags)
+{
+	struct callback callback = { function, stream, argument };
+
+	REQUIRE(flags == 0, CUDA_ERROR_INVALID_VALUE);
+	return cuLaunchHostFunc(stream, call_back,
+				memcpy(malloc(sizeof(callback)), &callback, sizeof(callback)));
+}
+
+CUresult cuStreamAddCallback_ptsz(CUstream stream, stream_callback *function, void *argument,
+				  unsigned flags)
+{
+	return cuStreamAddCallback(per_thread(stream), function, argument, flags);
+}
+
 void *find_form(const char *wanted, int cuda, bool is_per_thread)
 {
 	void *found = NULL;
@@ -180,5 +229,6 @@ void *find_form(const char *wanted, int cuda, bool is_per_thread)
 	if (strcmp(#name, wanted) == 0 && cuda >= (since))                                         \
 		found = is_per_thread ? (void *)name##version##ending : (void *)name##version;
 	FORMS(FIND)
+	HOST_FUNCTION_FORMS(FIND)
 	return found;
 }

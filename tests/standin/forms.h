@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The driver's other forms of its copy calls, by the symbols that programs link. */
+/* The driver's other forms of copies and host functions, by the symbols that programs link. */
 #pragma once
 
 #include "copy/driver/cuda_abi.h"
@@ -30,6 +30,12 @@ typedef CUresult batch_12_call(void *const *dsts, const void *const *srcs, const
 typedef CUresult batch_13_call(void *const *dsts, const void *const *srcs, const size_t *sizes,
 			       size_t count, CUmemcpyAttributes *attributes, size_t *firsts,
 			       size_t attribute_count, CUstream stream);
+typedef void stream_callback(CUstream stream, CUresult status, void *argument);
+typedef CUresult launch_call(CUstream stream, void (*function)(void *), void *argument);
+typedef CUresult launch_13_call(CUstream stream, void (*function)(void *), void *argument,
+				unsigned sync_mode);
+typedef CUresult callback_call(CUstream stream, stream_callback *function, void *argument,
+			       unsigned flags);
 
 /* X(name, the symbol's version, the per-thread symbol's ending, since which CUDA, type) */
 #define FORMS(X)                                                                                   \
@@ -57,7 +63,13 @@ typedef CUresult batch_13_call(void *const *dsts, const void *const *srcs, const
 	X(cuMemcpyBatchAsync, , _ptsz, 12080, batch_12)                                            \
 	X(cuMemcpyBatchAsync, _v2, _ptsz, 13000, batch_13)
 
+#define HOST_FUNCTION_FORMS(X)                                                                     \
+	X(cuLaunchHostFunc, , _ptsz, 10000, launch)                                                \
+	X(cuLaunchHostFunc, _v2, _ptsz, 13020, launch_13)                                          \
+	X(cuStreamAddCallback, , _ptsz, 7000, callback)
+
 /* Weak, since an older driver lacks some. */
 #define DECLARE_FORM(name, version, ending, since, type)                                           \
 	__attribute__((weak)) type##_call name##version, name##version##ending;
 FORMS(DECLARE_FORM)
+HOST_FUNCTION_FORMS(DECLARE_FORM)
