@@ -6,7 +6,7 @@ AM_MAKEFLAGS = --no-print-directory
 AM_CPPFLAGS = -include $(top_builddir)/config.h -I$(top_srcdir) \
 	-DCT_SYSCONFDIR='"$(sysconfdir)"' $(YAML_CFLAGS)
 AM_CFLAGS = -std=c11 $(WARNING_CFLAGS) -ffunction-sections -fdata-sections
-AM_LDFLAGS = -Wl,--gc-sections -Wl,--as-needed
+AM_LDFLAGS = -Wl,--gc-sections -Wl,--as-needed -Wl,--enable-new-dtags
 
 # The libraries keep state that other threads may be reading, so dlclose leaves them loaded.
 library_ldflags = $(AM_LDFLAGS) -Wl,-z,nodelete

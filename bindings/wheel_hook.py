@@ -116,7 +116,7 @@ def install(source: Path, work: Path) -> Path:
     if not (source / "configure").exists():
         subprocess.check_call(["autoreconf", "--install"], cwd=source)
     # configure, make and the shell each leave $ORIGIN alone only in this form.
-    run_path = f"-Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN:$$ORIGIN/../{LIBDIR}'"
+    run_path = f"-Wl,-rpath,'$$ORIGIN:$$ORIGIN/../{LIBDIR}'"
     options = [*CONFIGURE, *shlex.split(os.environ.get("CONFIGURE_FLAGS", ""))]
     options += [
         f"NVCC={find_nvcc()}",

@@ -133,7 +133,7 @@ EXTRA_copy_libcopytune_cuda_la_DEPENDENCIES = copy/libcopytune-cuda.sym
 
 # A client's own run path does not reach its libraries' dependencies, so in a tree outside the
 # loader's search libcopytune-cuda has to find libcopytune beside itself.
-copy_libcopytune_cuda_la_LDFLAGS += -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN'
+copy_libcopytune_cuda_la_LDFLAGS += -Wl,-rpath,'$$ORIGIN'
 
 # copytune_cuda.h includes copytune.h by the name that it has once installed.
 AM_CPPFLAGS += -I$(top_srcdir)/policy
