@@ -10,6 +10,7 @@ from support import BUILD, COPYTUNE, EMULATOR, SANITIZED, STANDIN, emulated, run
 
 PROGRAM = BUILD / "tests/run/program"
 PRELOAD = BUILD / "run/.libs/libcopytune-preload.so"
+WRAPPERS = PRELOAD.with_name("libcopytune-wrappers.so")
 INTERPOSER = BUILD / "tests/run/libinterposer.so"
 PAGING = STANDIN / "libstandin-paging.so"
 UPLOAD = PROGRAM, "linked", "legacy", "upload"

@@ -10,6 +10,17 @@
 #include "cli/run/run.h"
 
 #define LIBRARY "libcopytune-preload.so"
+#define WRAPPERS "libcopytune-wrappers.so"
+
+/* LIBRARY loads them from its own folder, and the loader is silent if they are missing. */
+static bool has_wrappers(const char *library)
+{
+	struct ct_path path;
+
+	snprintf(path.text, sizeof(path.text), "%.*s" WRAPPERS, (int)(basename(library) - library),
+		 library);
+	return access(path.text, R_OK) == 0;
+}
 
 static bool find_library(struct ct_path *found)
 {
@@ -21,7 +32,7 @@ static bool find_library(struct ct_path *found)
 	for (size_t i = 0; i < CT_LENGTH(places); i++) {
 		snprintf(path.text, sizeof(path.text), "%.*s%s/" LIBRARY,
 			 (int)(basename(self.text) - self.text), self.text, places[i]);
-		if (realpath(path.text, found->text))
+		if (realpath(path.text, found->text) && has_wrappers(found->text))
 			return true;
 	}
 	return false;
@@ -78,7 +89,7 @@ int ct_preload_environment(ct_variable_setter *set, struct ct_error *error)
 
 	if (!find_library(&path))
 		return ct_fail(error, EX_OSFILE,
-			       LIBRARY " is not in " CT_LIBDIR_FROM_BINDIR
+			       LIBRARY " or " WRAPPERS " is not in " CT_LIBDIR_FROM_BINDIR
 				       " from this program's folder; install copytune again");
 	if (strpbrk(path.text, ":;"))
 		return ct_fail(error, EX_OSFILE,

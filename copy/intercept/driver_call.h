@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A program's copy call, as libcopytune-preload describes it to libcopytune-cuda. */
+/* A program's copy call, as libcopytune-wrappers describes it to libcopytune-cuda. */
 #pragma once
 
 #include "copy/batch/batch.h"

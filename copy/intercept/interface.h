@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The private interface between libcopytune-preload and libcopytune-cuda of the same release. */
+/* The private interface between libcopytune-wrappers and libcopytune-cuda of the same release. */
 #pragma once
 
 #include <sys/types.h>

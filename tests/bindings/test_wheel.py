@@ -76,7 +76,7 @@ def test_it_works_outside_an_environment(prefix, tmp_path, option):
     paths = run(sys.executable, "-c", MAPPED, env=env).stdout.splitlines()
     assert [path.startswith(f"{home}/libexec/copytune/") for path in paths] == [True] * 3
     result = run(home / "bin/copytune", "run", "cat", "/proc/self/maps")
-    assert f"{home}/libexec/copytune/libcopytune-preload.so" in result.stdout
+    assert f"{home}/libexec/copytune/libcopytune-wrappers.so" in result.stdout
     printed = run(sys.executable, "-m", "copytune", "env", env=env).stdout
     assert f"{home}/libexec/copytune'" in printed
 

@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from running import PRELOAD
+from running import PRELOAD, WRAPPERS
 from support import COPYTUNE, SOURCE, run
 
 OTHERS = "libanl.so.1", "libutil.so.1"
@@ -22,11 +22,12 @@ def bare_environment(monkeypatch):
 
 
 def move_to(folder):
-    """Copies the command and its library there, as the build has them, and returns both."""
+    """Copies the command and its libraries there, and returns the command and PRELOAD."""
     command, library = folder / "cli/copytune", folder / "run/.libs" / PRELOAD.name
     for source, copy in (COPYTUNE, command), (PRELOAD, library):
         copy.parent.mkdir(parents=True)
         shutil.copy(source, copy)
+    shutil.copy(WRAPPERS, library.parent)
     return command, library
 
 
@@ -46,7 +47,7 @@ def as_slurm_reads(lines):
 def test_a_shells_programs_load_the_library_beside_those_already_preloaded(tmp_path, name):
     command, library = move_to(tmp_path / name)
     maps = after_eval("cat /proc/self/maps", command, env={"LD_PRELOAD": " ".join(OTHERS)})
-    assert all(str(each) in maps for each in (library, *OTHERS))
+    assert all(str(each) in maps for each in (library.with_name(WRAPPERS.name), *OTHERS))
 
 
 @pytest.mark.parametrize("name", FOLDERS[:2])
@@ -78,7 +79,7 @@ def test_slurm_gets_the_values_with_no_quotes(tmp_path, name):
     env = {"LD_PRELOAD": " ".join(OTHERS)}
     env |= as_slurm_reads(run(command, "env", "--slurm", env=env).stdout)
     result = run("cat", "/proc/self/maps", env=env)
-    assert all(str(each) in result.stdout for each in (library, *OTHERS))
+    assert all(str(each) in result.stdout for each in (library.with_name(WRAPPERS.name), *OTHERS))
     assert result.stderr == ""
 
 
@@ -100,7 +101,7 @@ def test_a_fault_leaves_nothing_to_evaluate(tmp_path):
 def test_the_manuals_entry_point_for_an_image_loads_the_library():
     words = json.loads(re.search(r"ENTRYPOINT (.*)", (SOURCE / "docs/fleets.md").read_text())[1])
     env = {"PATH": f"{COPYTUNE.parent}:{os.environ['PATH']}"}
-    assert PRELOAD.name in run(*words, "cat", "/proc/self/maps", env=env).stdout
+    assert WRAPPERS.name in run(*words, "cat", "/proc/self/maps", env=env).stdout
 
 
 def test_the_task_prolog_prints_only_exports_and_never_fails(tmp_path):

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from copying import staged
-from running import PRELOAD, UPLOAD, kinds, preloading, tuned
+from running import PRELOAD, UPLOAD, WRAPPERS, kinds, preloading, tuned
 from support import BUILD, COPYTUNE, SANITIZED, run, write_policy
 
 # With --quiet there is no reporter.
@@ -92,9 +92,24 @@ def test_with_no_driver_or_no_gpu_the_program_simply_runs(standin, monkeypatch, 
 
 def test_a_child_with_no_cuda_loads_nothing_more(host):
     result = run("cat", "/proc/self/maps", env=preloading(PRELOAD))
-    assert "libcopytune-preload" in result.stdout
+    assert WRAPPERS.name in result.stdout
     assert "cuda" not in result.stdout.replace(str(BUILD), "")
     assert result.stderr == ""
+
+
+def test_the_search_path_does_not_replace_the_wrappers(host, tmp_path):
+    other = shutil.copy(WRAPPERS, tmp_path)
+    maps = tuned("env", f"LD_LIBRARY_PATH={tmp_path}", "cat", "/proc/self/maps").stdout
+    assert str(WRAPPERS.resolve()) in maps
+    assert other not in maps
+
+
+@pytest.mark.skipif(SANITIZED, reason="the sanitizer's runtime needs glibc")
+def test_a_musl_program_runs(host, need, tmp_path):
+    source = 'int puts(const char *); int main(void) { return puts("ran") < 0; }'
+    run(need("musl-gcc"), "-x", "c", "-", "-o", tmp_path / "program", input=source)
+    result = tuned("--quiet", tmp_path / "program", env={"LD_PRELOAD": ""})
+    assert (result.stdout, result.stderr) == ("ran\n", "")
 
 
 def test_the_library_is_not_taken_for_a_driver(host):
@@ -136,5 +151,8 @@ def test_a_moved_tree(host, tmp_path):
 
     next(command.parent.parent.glob("**/libcopytune-cuda.so.1")).unlink()
     assert "copies are not tuned" in tuned(*UPLOAD, command=command).stderr
-    next(command.parent.parent.glob("**/libcopytune-preload.so")).unlink()
-    assert "install copytune again" in tuned("true", command=command, status=72).stderr
+    for needed in PRELOAD, WRAPPERS:
+        library = next(command.parent.parent.glob(f"**/{needed.name}"))
+        aside = library.rename(tmp_path / "aside")
+        assert "install copytune again" in tuned("true", command=command, status=72).stderr
+        aside.rename(library)

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from running import PRELOAD
+from running import WRAPPERS
 from support import run, toolkit_headers
 
 LEFT_ALONE = {
@@ -27,6 +27,6 @@ def entry_points(headers: Path, *options: str) -> set[str]:
 
 @pytest.mark.parametrize("options", [(), ("-DCUDA_API_PER_THREAD_DEFAULT_STREAM",)])
 def test_each_copy_call_in_the_toolkit_is_wrapped_or_left_alone(options: tuple[str, ...]) -> None:
-    wrapped = set(re.findall(r" T (cuMemcpy\w*)", run("nm", "-D", PRELOAD).stdout))
+    wrapped = set(re.findall(r" T (cuMemcpy\w*)", run("nm", "-D", WRAPPERS).stdout))
     unwrapped = entry_points(toolkit_headers(), *options) - wrapped
     assert {re.sub("_pt(ds|sz)$", "", name) for name in unwrapped} == set(LEFT_ALONE)

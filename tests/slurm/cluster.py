@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from daemon.process import descendants, wait_for
-from running import PRELOAD, PROGRAM
+from running import PRELOAD, PROGRAM, WRAPPERS
 from support import BRIEF, BUILD, COPYTUNE, SOURCE, STANDIN, Standin, run
 
 NAMESPACES = ["--pid", "--mount", "--net", "--uts", "--ipc"]
@@ -124,7 +124,7 @@ class Cluster:
     def install(self) -> None:
         self.write("/layer/bin/copytune", COMMAND, 0o755)
         self.copy("/opt/cli", COPYTUNE)
-        self.copy("/opt/run/.libs", PRELOAD)
+        self.copy("/opt/run/.libs", PRELOAD, WRAPPERS)
         self.copy("/opt/copy/.libs", BUILD / "copy/.libs/libcopytune-cuda.so.1")
         self.copy("/layer/lib", BUILD / "policy/.libs/libcopytune.so.1", *STANDIN.glob("*.so*"))
         self.copy("/layer/bin", PROGRAM)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import yaml
-from running import PRELOAD, preloading
+from running import WRAPPERS, preloading
 from support import BRIEF, COPYTUNE, SOURCE, copytune, needs_kernels, run
 
 ETC = SOURCE / "etc/fleet"
@@ -59,7 +59,7 @@ def test_the_job_runs_its_command_whatever_the_check_says(tmp_path):
 def test_the_jobs_command_is_tuned():
     (container,) = load("job.yaml")["spec"]["template"]["spec"]["containers"]
     env = {"PATH": f"{COPYTUNE.parent}:/usr/bin:/bin", **preloading()}
-    assert PRELOAD.name in run(*container["command"], "cat", "/proc/self/maps", env=env).stdout
+    assert WRAPPERS.name in run(*container["command"], "cat", "/proc/self/maps", env=env).stdout
 
 
 def test_the_cdi_spec_meets_the_cdi_schema():

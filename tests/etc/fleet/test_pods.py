@@ -5,11 +5,12 @@ import ast
 import os
 import re
 import zipfile
+from pathlib import Path
 
 import pytest
 import yaml
 from copying import staged
-from running import UPLOAD
+from running import UPLOAD, WRAPPERS
 from support import SOURCE, run, write_policy
 
 WHEEL = os.environ.get("COPYTUNE_WHEEL")
@@ -59,7 +60,8 @@ def test_an_admitted_pods_musl_programs_run(admitted, need, tmp_path):
 
 @pytest.mark.skipif("manylinux" not in (WHEEL or ""), reason="the wheel is for this host alone")
 def test_an_admitted_pod_needs_no_newer_glibc_than_cuda_does(admitted):
-    needs = run("readelf", "--version-info", admitted["LD_PRELOAD"].replace("$LIB", "lib")).stdout
+    preload = Path(admitted["LD_PRELOAD"].replace("$LIB", "lib"))
+    needs = run("readelf", "--version-info", preload, preload.with_name(WRAPPERS.name)).stdout
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", needs))) <= 17
 
 
