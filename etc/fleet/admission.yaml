@@ -27,8 +27,6 @@ spec:
         !object.spec.containers.exists(c,
           c.?volumeMounts.orValue([]).exists(m, m.mountPath.contains('/copytune')))
   mutations:
-    # A musl program fails to start if it preloads this library. musl does not expand $LIB, so it
-    # finds no file and skips the library. The init container makes a symlink for each value of $LIB.
     - patchType: ApplyConfiguration
       applyConfiguration:
         expression: >-
@@ -39,7 +37,7 @@ spec:
               .map(c, Object.spec.containers{
                 name: c.name,
                 env: [Object.spec.containers.env{
-                  name: 'LD_PRELOAD', value: '/opt/copytune/$LIB/libcopytune-preload.so'}],
+                  name: 'LD_PRELOAD', value: '/opt/copytune/libcopytune-preload.so'}],
                 volumeMounts: [
                   Object.spec.containers.volumeMounts{
                     name: 'copytune', mountPath: '/opt/copytune', readOnly: true},
@@ -61,9 +59,7 @@ spec:
             value: Object.spec.initContainers{
               name: c.name,
               image: 'localhost/copytune:1.2.0',
-              command: ['sh', '-ec',
-                'cd /opt/copytune; cp /portable/libexec/copytune/* .; ' +
-                'for name in lib lib64 x86_64-linux-gnu aarch64-linux-gnu; do ln -sfn . $name; done'],
+              command: ['sh', '-ec', 'cp /portable/libexec/copytune/* /opt/copytune'],
               env: [Object.spec.initContainers.env{name: 'NVIDIA_VISIBLE_DEVICES', value: 'void'}],
               resources: Object.spec.initContainers.resources{
                 limits: {'cpu': '100m', 'memory': '32Mi'}},

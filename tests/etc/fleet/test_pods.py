@@ -39,9 +39,9 @@ def manifest(tmp_path):
 def admitted(manifest):
     """The environment that admission.yaml gives a container, once its init container has run."""
     changes, patch = manifest("admission.yaml")["spec"]["mutations"]
-    command = re.search(r"command: (\[.*?\])", patch["jsonPatch"]["expression"], re.S)[1]
+    command = re.search(r"command: (\[.*?\])", patch["jsonPatch"]["expression"])[1]
     for _ in "start", "restart":
-        run(*ast.literal_eval(command.replace(" +\n", "\n")))
+        run(*ast.literal_eval(command))
     expression = changes["applyConfiguration"]["expression"]
     return {"LD_PRELOAD": re.search(r"'LD_PRELOAD', value: '(.*?)'", expression)[1]}
 
@@ -60,7 +60,7 @@ def test_an_admitted_pods_musl_programs_run(admitted, need, tmp_path):
 
 @pytest.mark.skipif("manylinux" not in (WHEEL or ""), reason="the wheel is for this host alone")
 def test_an_admitted_pod_needs_no_newer_glibc_than_cuda_does(admitted):
-    preload = Path(admitted["LD_PRELOAD"].replace("$LIB", "lib"))
+    preload = Path(admitted["LD_PRELOAD"])
     needs = run("readelf", "--version-info", preload, preload.with_name(WRAPPERS.name)).stdout
     assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", needs))) <= 17
 
