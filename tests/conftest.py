@@ -25,6 +25,14 @@ def need():
     return lambda program: shutil.which(program) or pytest.skip(f"{program} is not installed")
 
 
+@pytest.fixture
+def musl_program(need, tmp_path):
+    """A dynamically linked musl program that prints "ran"."""
+    source = 'int puts(const char *); int main(void) { return puts("ran") < 0; }'
+    run(need("musl-gcc"), "-x", "c", "-", "-o", tmp_path / "musl", input=source)
+    return tmp_path / "musl"
+
+
 @pytest.fixture(autouse=True)
 def policy_path(tmp_path, monkeypatch):
     """The policy in force for this test. It does not exist yet."""

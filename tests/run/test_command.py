@@ -105,10 +105,8 @@ def test_the_search_path_does_not_replace_the_wrappers(host, tmp_path):
 
 
 @pytest.mark.skipif(SANITIZED, reason="the sanitizer's runtime needs glibc")
-def test_a_musl_program_runs(host, need, tmp_path):
-    source = 'int puts(const char *); int main(void) { return puts("ran") < 0; }'
-    run(need("musl-gcc"), "-x", "c", "-", "-o", tmp_path / "program", input=source)
-    result = tuned("--quiet", tmp_path / "program", env={"LD_PRELOAD": ""})
+def test_a_musl_program_runs(host, musl_program):
+    result = tuned("--quiet", musl_program, env={"LD_PRELOAD": ""})
     assert (result.stdout, result.stderr) == ("ran\n", "")
 
 

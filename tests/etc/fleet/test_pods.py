@@ -51,10 +51,8 @@ def test_an_admitted_pod_is_tuned(admitted, standin, policy_path):
     assert "pageable-h2d -> staged" in run(*UPLOAD, env={**admitted, "COPYTUNE_LOG": 1}).stderr
 
 
-def test_an_admitted_pods_musl_programs_run(admitted, need, tmp_path):
-    source = 'int puts(const char *); int main(void) { return puts("ran") < 0; }'
-    run(need("musl-gcc"), "-x", "c", "-", "-o", tmp_path / "program", input=source)
-    result = run(tmp_path / "program", env=admitted)
+def test_an_admitted_pods_musl_programs_run(admitted, musl_program):
+    result = run(musl_program, env=admitted)
     assert (result.stdout, result.stderr) == ("ran\n", "")
 
 
