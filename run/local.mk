@@ -14,8 +14,9 @@ run_libcopytune_wrappers_la_LDFLAGS = $(library_ldflags) -module -avoid-version 
 EXTRA_run_libcopytune_wrappers_la_DEPENDENCIES = run/libcopytune-wrappers.sym
 EXTRA_DIST += run/libcopytune-wrappers.sym
 
-# An old-style run path is searched before LD_LIBRARY_PATH, which may hold another release. $ORIGIN
-# cannot go in the filter's name: listed in /etc/ld.so.preload, that would stop setuid programs.
+# DT_RPATH, unlike DT_RUNPATH, is searched before LD_LIBRARY_PATH, which may hold another release.
+# DT_AUXILIARY must not contain $ORIGIN: if this library were in /etc/ld.so.preload, glibc would
+# refuse to start any setuid program.
 lib_LTLIBRARIES += run/libcopytune-preload.la
 run_libcopytune_preload_la_SOURCES = run/preload.c
 run_libcopytune_preload_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -Wc,-nostartfiles \

@@ -12,7 +12,7 @@
 #define LIBRARY "libcopytune-preload.so"
 #define WRAPPERS "libcopytune-wrappers.so"
 
-/* LIBRARY loads them from its own folder, and the loader is silent if they are missing. */
+/* LIBRARY loads WRAPPERS from its own folder. The loader gives no error if it is missing. */
 static bool has_wrappers(const char *library)
 {
 	struct ct_path path;

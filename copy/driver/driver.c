@@ -34,7 +34,7 @@ static void *resolve(struct resolver *resolver, const char *name, int version, b
 	return address;
 }
 
-/* Under libcopytune-wrappers, dlsym gives a wrapper, which would intercept our own copies. */
+/* When copytune is preloaded, dlsym gives a wrapper, which would intercept our own copies. */
 static void *unwrapped(void *address)
 {
 	void *(*unwrap)(void *address) = dlsym(RTLD_DEFAULT, "copytune_preload_unwrap");

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 // random-programs PATIENCE SEED...
 //
-// Runs each seed's program, those with host functions or batches last.
+// Runs each seed's program. Programs that have host functions or batches run last.
 //
 // It prints a line for each step: SEED.STEP, a hash, an outcome and the step in words. A step is
 // "done" if it finished while the gates were closed, "held" if it did not, and "blocked" if its
@@ -240,7 +240,7 @@ static void run_program(unsigned seed)
 	}
 }
 
-// After such work, `copytune run` leaves the process's uploads on busy streams to the driver.
+// After a host function or a batch, `copytune run` may stop staging uploads on busy streams.
 static bool may_write_on_host(unsigned seed)
 {
 	const Program program(seed);

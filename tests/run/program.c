@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * A program that has never heard of copytune. It makes the driver's copy calls and prints what it
- * can tell of each, which must not change under `copytune run`. It runs on a GPU or on the
+ * A program that has never heard of copytune. It makes the driver's copy and host function calls
+ * and prints their results, which must not change under `copytune run`. It runs on a GPU or on the
  * stand-in.
  *
  *   program linked|dlsym|address|address_v2 legacy|per-thread [SIZE_KIB] SCENE...
@@ -285,7 +285,7 @@ static CUresult launch_counter(const struct form *form, int *runs, unsigned flag
 	return ((callback_call *)form->call)(NULL, count_callback, runs, flags);
 }
 
-/* Of the forms that take flags, only cuLaunchHostFunc_v2 has a flag 1. */
+/* cuLaunchHostFunc_v2 accepts flag 1 and cuStreamAddCallback refuses it, so a lost flag shows. */
 static void play_host_functions(void)
 {
 	for (size_t i = 0; i < CT_LENGTH(host_function_forms); i++) {

@@ -27,7 +27,7 @@ void unlock_driver(const int *unused)
 	is_inside = false;
 }
 
-/* By the pid, because _Fork() runs no handler of pthread_atfork(). */
+/* This compares pids, because _Fork() runs no pthread_atfork() handlers. */
 static bool is_forked(void)
 {
 	return initialised_in && initialised_in != getpid();

@@ -8,7 +8,7 @@
 static struct host {
 	int other_threads;     /* that are runnable */
 	int sleepy_helpers;    /* that Linux still counts as runnable */
-	int counts_until_gone; /* those helpers are seen by so many counts */
+	int counts_until_gone; /* how many calls of ct_cpus_idle() see those helpers */
 	int counts;
 } host;
 
