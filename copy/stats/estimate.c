@@ -162,9 +162,12 @@ static struct ct_estimate estimate_tuned(struct cost cost, const struct ct_seen_
 	if (!call->has_idle_stream)
 		estimate.moving_us = CT_MIN(call->share_us, threaded_us(cost, call->threads));
 	estimate.saved_us = cost.plain_us * (can_overlap(call) ? share : 1) - estimate.moving_us;
+	/* A long call takes the CPUs that become idle, so it may have beaten `threads`. */
 	if (call->threads < call->wanted_threads)
-		estimate.cpu_gain_us = share * (threaded_us(cost, call->threads) -
-						threaded_us(cost, call->wanted_threads));
+		estimate.cpu_gain_us = CT_MAX(
+			CT_MIN(share * threaded_us(cost, call->threads), estimate.moving_us) -
+				share * threaded_us(cost, call->wanted_threads),
+			0);
 	return estimate;
 }
 

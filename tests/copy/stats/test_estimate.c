@@ -96,6 +96,17 @@ TEST(without_idle_cpus_the_gain_is_only_possible)
 	assert_ms(estimate(call).cpu_gain_us, 80);
 }
 
+TEST(more_cpus_cannot_save_time_that_a_tuned_call_did_not_take)
+{
+	struct ct_seen_call slow = gigabyte(UPLOAD, 50, false), fast = gigabyte(UPLOAD, 24, false);
+	struct ct_seen_call fastest = gigabyte(UPLOAD, 18, false);
+
+	slow.threads = fast.threads = fastest.threads = 2;
+	assert_ms(estimate(slow).cpu_gain_us, 50 - 20);
+	assert_ms(estimate(fast).cpu_gain_us, 24 - 20);
+	assert_ms(estimate(fastest).cpu_gain_us, 0);
+}
+
 TEST(overlapping_calls_queue_in_the_driver_but_not_in_libc)
 {
 	struct ct_seen_call upload = gigabyte(UPLOAD, 20, false);
@@ -145,6 +156,7 @@ int main(void)
 		cmocka_unit_test(a_wait_for_earlier_kernels_is_not_moving_data),
 		cmocka_unit_test(a_pinned_copy_takes_the_links_time_whenever_it_returns),
 		cmocka_unit_test(without_idle_cpus_the_gain_is_only_possible),
+		cmocka_unit_test(more_cpus_cannot_save_time_that_a_tuned_call_did_not_take),
 		cmocka_unit_test(overlapping_calls_queue_in_the_driver_but_not_in_libc),
 		cmocka_unit_test(pinning_gains_from_huge_pages_even_on_one_thread),
 		cmocka_unit_test(missing_and_unreadable_rates_are_typical_ones),
