@@ -87,6 +87,7 @@ CUresult ct_host_alloc(void **memory, size_t bytes, unsigned flags, bool is_inte
 	call.seen.is_observed = only_observes;
 	result = only_observes ? ct_cuda.cuMemHostAlloc(memory, bytes, flags)
 			       : ct_pinned_alloc(memory, bytes, flags, threads, &is_tuned);
+	ct_long_call_recount_cpus(&call);
 	end_call(&call, is_tuned, !result && bytes);
 	if (!result && bytes)
 		note_range(*memory, bytes);

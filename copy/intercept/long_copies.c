@@ -3,6 +3,7 @@
 
 #include "copy/driver/stream.h"
 #include "copy/host/pool.h"
+#include "copy/plan/parts.h"
 #include "copy/plan/staging.h"
 
 /*
@@ -49,11 +50,16 @@ bool ct_long_copy_foresee(struct ct_long_call *call, const struct ct_call *plann
 	staging.budget = ct_pool_budget();
 	seen->wanted_threads = staging.threads;
 	seen->threads = CT_MIN(staging.threads, staging.budget.threads);
+	call->may_go_in_parts = ct_may_go_in_parts(batch, constraints);
 	return ct_staging_has_cpus(&staging, batch, seen->route);
 }
 
 void ct_long_copy_end(struct ct_long_call *call, bool has_succeeded)
 {
+	if (call->may_go_in_parts)
+		ct_long_call_recount_cpus(call);
+	if (call->seen.later_threads > 1)
+		call->seen.strategy = COPYTUNE_STRATEGY_STAGED;
 	if (call->seen.strategy == COPYTUNE_STRATEGY_STAGED && !call->seen.is_observed)
 		call->seen.pages = ct_staged_page_state;
 	ct_long_call_end(call, has_succeeded);

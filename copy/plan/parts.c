@@ -19,14 +19,20 @@ static bool is_short_of_cpus(const struct ct_batch *batch, const struct copytune
 	return ct_staging_wants_more_cpus(&staging);
 }
 
+bool ct_may_go_in_parts(const struct ct_batch *batch, const struct ct_constraints *constraints)
+{
+	return batch->count <= 1 && !batch->rows &&
+	       batch->total_bytes >= LEAST_PARTS * LEAST_PART_BYTES && !constraints->must_return;
+}
+
 bool ct_parts_begin(struct ct_parts *parts, const struct ct_call *call,
 		    const struct ct_batch *batch, const struct ct_decision *decision)
 {
 	const struct ct_target *target = &call->target;
 
-	if (decision->answer.strategy != COPYTUNE_STRATEGY_STAGED || batch->count > 1 ||
-	    batch->rows || batch->total_bytes < LEAST_PARTS * LEAST_PART_BYTES ||
-	    target->constraints.must_return || !is_short_of_cpus(batch, &decision->answer))
+	if (decision->answer.strategy != COPYTUNE_STRATEGY_STAGED ||
+	    !ct_may_go_in_parts(batch, &target->constraints) ||
+	    !is_short_of_cpus(batch, &decision->answer))
 		return false;
 	if (target->constraints.needs_idle_stream &&
 	    !ct_stream_is_idle(target->context, target->stream))

@@ -17,6 +17,9 @@ struct ct_parts {
 	struct ct_strided part;
 };
 
+/* Whether a batch that is to be staged would go in parts if it were short of CPUs. */
+bool ct_may_go_in_parts(const struct ct_batch *batch, const struct ct_constraints *constraints);
+
 /* Starts on a batch if it is such a copy, and `decision` is to stage it. Returns whether it has. */
 bool ct_parts_begin(struct ct_parts *parts, const struct ct_call *call,
 		    const struct ct_batch *batch, const struct ct_decision *decision);

@@ -15,6 +15,9 @@
 /* The time until sleeping helper threads are at work. */
 #define WAKE_US 60
 
+/* CPUs that are busy at a call's start but not at its end are taken to be OpenMP's, which spin. */
+#define OPENMP_SPIN_US 10000
+
 /* Beyond this many times its usual time, a call waits for a disk or a link, not for its CPU. */
 #define MOST_CPU_RATIO 3
 
@@ -184,6 +187,19 @@ static double gain_us(struct cost cost, const struct ct_seen_call *call, double 
 	return CT_MAX(speed * cost.plain_us - threaded_us(cost, threads), 0);
 }
 
+/* What the threads would save, including those that would join when their CPUs became idle. */
+static double observed_gain_us(struct cost cost, const struct ct_seen_call *call, double moving_us)
+{
+	double first_us = gain_us(cost, call, moving_us, call->threads);
+	double later_share;
+
+	if (call->later_threads <= call->threads || call->host_us <= OPENMP_SPIN_US)
+		return first_us;
+	later_share = 1 - OPENMP_SPIN_US / call->host_us;
+	return (1 - later_share) * first_us +
+	       later_share * gain_us(cost, call, moving_us, call->later_threads);
+}
+
 /* The driver or the C library made the call, so the time on threads is the estimate. */
 static struct ct_estimate estimate_untuned(struct cost cost, const struct ct_seen_call *call,
 					   bool would_be_tuned)
@@ -196,7 +212,7 @@ static struct ct_estimate estimate_untuned(struct cost cost, const struct ct_see
 	else if (!call->has_idle_stream)
 		estimate.moving_us = CT_MIN(call->share_us, cost.plain_us);
 	if (would_be_tuned)
-		estimate.saved_us = gain_us(cost, call, estimate.moving_us, call->threads);
+		estimate.saved_us = observed_gain_us(cost, call, estimate.moving_us);
 	if (call->threads < call->wanted_threads)
 		estimate.cpu_gain_us =
 			gain_us(cost, call, estimate.moving_us, call->wanted_threads) -

@@ -72,6 +72,17 @@ static unsigned idle_threads(void)
 	return threads;
 }
 
+void ct_long_call_recount_cpus(struct ct_long_call *call)
+{
+	struct ct_seen_call *seen = &call->seen;
+
+	if (ct_is_counting && seen->is_observed && seen->threads < seen->wanted_threads) {
+		unsigned threads = idle_threads();
+
+		seen->later_threads = CT_MIN(threads, seen->wanted_threads);
+	}
+}
+
 void ct_host_call_begin(struct ct_long_call *call, int route, size_t bytes, unsigned threads)
 {
 	struct ct_seen_call seen = { route,

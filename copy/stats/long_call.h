@@ -13,6 +13,7 @@
 struct ct_long_call {
 	struct ct_seen_call seen; /* the caller adds what it finds out */
 	bool is_alone;            /* no other long call of this process was running at its start */
+	bool may_go_in_parts;     /* a copy for which ct_may_go_in_parts() holds */
 
 	/* Private. */
 	double start_us;
@@ -25,6 +26,12 @@ struct ct_long_call {
  */
 void ct_long_call_begin(struct ct_long_call *call, struct ct_seen_call seen);
 void ct_long_call_end(struct ct_long_call *call, bool has_succeeded);
+
+/*
+ * Sets `later_threads`, for an observed call that was short of CPUs and would have looked for idle
+ * ones again. Call it just before the end.
+ */
+void ct_long_call_recount_cpus(struct ct_long_call *call);
 
 /* Begins a call on a host route, for which the policy gives this many threads. */
 void ct_host_call_begin(struct ct_long_call *call, int route, size_t bytes, unsigned threads);

@@ -12,6 +12,7 @@ from typing import Any
 import pytest
 from client import Client
 from copying import always, staged
+from daemon.process import wait_for
 from running import UPLOAD, UPLOAD_BYTES, preloading, read_trace, table, tuned
 from support import (
     COPYTUNE,
@@ -106,6 +107,28 @@ def test_observing_a_busy_host_promises_nothing(start: Start, trace: Path, tmp_p
     summary = client.close()
     assert table(summary) == {("host-to-device, pageable", "driver"): 1}
     assert "nothing would be saved" in summary and "Next: Too few CPUs" in summary
+
+
+@needs_two_cpus
+@pytest.mark.parametrize(("size", "done_by"), [(32 * MIB, "driver"), (256 * MIB, "staged")])
+def test_observing_a_long_copy_counts_cpus_that_become_idle(
+    start: Start, standin: Standin, trace: Path, tmp_path: Path, size: int, done_by: str
+) -> None:
+    (loadavg := tmp_path / "loadavg").write_text("900.0 900.0 900.0 900/940 11206\n")
+    standin.play(log=True, hang="copy", hang_until=(go_on := tmp_path / "go-on"))
+    client = start("--observe", STANDIN_LOADAVG=str(loadavg), STANDIN_SLOWDOWN="1")
+    arguments = client.allocate("device", size), client.pageable(size), size
+    with ThreadPoolExecutor() as pool:
+        copy = pool.submit(client.cuda, "cuMemcpyHtoD_v2", *arguments)
+        try:
+            wait_for(lambda: standin.calls("hang"))
+            loadavg.write_text("0.2 0.2 0.2 1/940 11206\n")
+        finally:
+            go_on.touch()
+        copy.result()
+    assert table(client.close()) == {("host-to-device, pageable", done_by): 1}
+    (row,) = read_trace(trace)
+    assert (row["saved_ns"] > 0) == (done_by == "staged")
 
 
 @pytest.mark.parametrize("options", [(), ("--kernel",)], ids=str)

@@ -107,6 +107,23 @@ TEST(more_cpus_cannot_save_time_that_a_tuned_call_did_not_take)
 	assert_ms(estimate(fastest).cpu_gain_us, 0);
 }
 
+TEST(an_observed_call_gains_from_cpus_that_become_idle)
+{
+	struct ct_seen_call upload = gigabyte(UPLOAD, 100, true);
+	struct ct_seen_call alloc = gigabyte(CT_HOST_ALLOC, 500, true);
+
+	upload.threads = alloc.threads = 1;
+	upload.later_threads = alloc.later_threads = 8;
+	assert_ms(estimate(upload).saved_us, 0.9 * 80);
+	assert_ms(estimate(upload).cpu_gain_us, 0.1 * 80);
+	assert_ms(estimate(alloc).saved_us, 0.02 * (500 - 200 - 20) + 0.98 * (500 - 25 - 20));
+
+	/* A short call is over before they do. */
+	upload.bytes /= 20;
+	upload.host_us = upload.share_us = 5000;
+	assert_ms(estimate(upload).saved_us, 0);
+}
+
 TEST(overlapping_calls_queue_in_the_driver_but_not_in_libc)
 {
 	struct ct_seen_call upload = gigabyte(UPLOAD, 20, false);
@@ -157,6 +174,7 @@ int main(void)
 		cmocka_unit_test(a_pinned_copy_takes_the_links_time_whenever_it_returns),
 		cmocka_unit_test(without_idle_cpus_the_gain_is_only_possible),
 		cmocka_unit_test(more_cpus_cannot_save_time_that_a_tuned_call_did_not_take),
+		cmocka_unit_test(an_observed_call_gains_from_cpus_that_become_idle),
 		cmocka_unit_test(overlapping_calls_queue_in_the_driver_but_not_in_libc),
 		cmocka_unit_test(pinning_gains_from_huge_pages_even_on_one_thread),
 		cmocka_unit_test(missing_and_unreadable_rates_are_typical_ones),
