@@ -15,7 +15,10 @@
 /* The time until sleeping helper threads are at work. */
 #define WAKE_US 60
 
-/* CPUs that are busy at a call's start but not at its end are taken to be OpenMP's, which spin. */
+/*
+ * If a CPU becomes idle during a call, it is assumed to have been busy for this long, since
+ * OpenMP's threads spin after a loop.
+ */
 #define OPENMP_SPIN_US 10000
 
 /* Beyond this many times its usual time, a call waits for a disk or a link, not for its CPU. */
@@ -165,7 +168,7 @@ static struct ct_estimate estimate_tuned(struct cost cost, const struct ct_seen_
 	if (!call->has_idle_stream)
 		estimate.moving_us = CT_MIN(call->share_us, threaded_us(cost, call->threads));
 	estimate.saved_us = cost.plain_us * (can_overlap(call) ? share : 1) - estimate.moving_us;
-	/* A long call takes the CPUs that become idle, so it may have beaten `threads`. */
+	/* A long call may have got more threads after its start, so its own time is a limit too. */
 	if (call->threads < call->wanted_threads)
 		estimate.cpu_gain_us = CT_MAX(
 			CT_MIN(share * threaded_us(cost, call->threads), estimate.moving_us) -

@@ -32,7 +32,7 @@ struct ct_seen_call {
 
 	unsigned wanted_threads; /* that the policy gives it on an idle host, or 0 */
 	unsigned threads;        /* of those, how many have idle CPUs */
-	unsigned later_threads;  /* the same at its end, if it would have used them; or 0 */
+	unsigned later_threads;  /* the same at the call's end; 0 if not counted again */
 };
 
 struct ct_estimate {

@@ -13,7 +13,7 @@
 struct ct_long_call {
 	struct ct_seen_call seen; /* the caller adds what it finds out */
 	bool is_alone;            /* no other long call of this process was running at its start */
-	bool may_go_in_parts;     /* a copy for which ct_may_go_in_parts() holds */
+	bool may_go_in_parts;     /* a copy that is split if it lacks CPUs; see plan/parts.h */
 
 	/* Private. */
 	double start_us;
@@ -28,8 +28,8 @@ void ct_long_call_begin(struct ct_long_call *call, struct ct_seen_call seen);
 void ct_long_call_end(struct ct_long_call *call, bool has_succeeded);
 
 /*
- * Sets `later_threads`, for an observed call that was short of CPUs and would have looked for idle
- * ones again. Call it just before the end.
+ * Sets `later_threads` if the call is observed and began with too few idle CPUs. Use it just before
+ * ct_long_call_end(), and only for work that takes more threads when CPUs become idle.
  */
 void ct_long_call_recount_cpus(struct ct_long_call *call);
 

@@ -118,7 +118,7 @@ TEST(an_observed_call_gains_from_cpus_that_become_idle)
 	assert_ms(estimate(upload).cpu_gain_us, 0.1 * 80);
 	assert_ms(estimate(alloc).saved_us, 0.02 * (500 - 200 - 20) + 0.98 * (500 - 25 - 20));
 
-	/* A short call is over before they do. */
+	/* A short call ends before the CPUs become idle. */
 	upload.bytes /= 20;
 	upload.host_us = upload.share_us = 5000;
 	assert_ms(estimate(upload).saved_us, 0);
