@@ -4,7 +4,8 @@
 
 Each job runs in three processes: plain, under --observe, and tuned. They take turns at each round.
 An estimate must be within a quarter of the measured saving, or within 2% of the plain job's time.
-A * marks one that is not.
+A * marks one that is not. One process can differ from the next by as much, so for figures use
+--turns. It repeats each job in new processes, and prints the medians and then each process's time.
 """
 
 import argparse
@@ -16,7 +17,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -76,6 +78,13 @@ class Round(NamedTuple):
     saved_ms: float
 
 
+Row = tuple[str, list[Round]]  # a title, and a result for each side
+
+
+def median(rounds: Iterable[Round]) -> Round:
+    return Round(*map(statistics.median, zip(*rounds, strict=True)))
+
+
 def saved_so_far_ms() -> float:
     trace = subprocess.check_output([Path(__file__).with_name("totals")], text=True)
     rows = csv.DictReader(line for line in trace.splitlines() if not line.startswith("#"))
@@ -118,16 +127,17 @@ def receive(process: subprocess.Popen, limit_s: float) -> Any:
 
 def take_turns(processes: list[subprocess.Popen], count: int) -> list[Round]:
     """Each side's medians."""
-    sides: list[list[list[float]]] = [[] for _ in processes]
+    sides: list[list[Round]] = [[] for _ in processes]
     for _ in range(count):
         for rounds, process in zip(sides, processes, strict=True):
             time.sleep(SETTLE_S / 10)
             send(process, "")
-            rounds.append(receive(process, TURN_LIMIT_S))
-    return [Round(*map(statistics.median, zip(*rounds, strict=True))) for rounds in sides]
+            rounds.append(Round(*receive(process, TURN_LIMIT_S)))
+    return [median(rounds) for rounds in sides]
 
 
-def print_row(title: str, plain: Round, observed: Round, tuned: Round) -> None:
+def print_row(title: str, turns: list[list[Round]]) -> None:
+    plain, observed, tuned = map(median, zip(*turns, strict=True))
     measured_ms = plain.time_ms - tuned.time_ms
     allowed_ms = max(SAVING_SHARE * abs(measured_ms), JOB_SHARE * plain.time_ms)
     cells = [f"{ms:7.1f}" for ms in (plain.time_ms, observed.time_ms, tuned.time_ms, measured_ms)]
@@ -135,17 +145,20 @@ def print_row(title: str, plain: Round, observed: Round, tuned: Round) -> None:
         f"{ms:7.1f}{'*' if abs(ms - measured_ms) > allowed_ms else ' '}"
         for ms in (observed.saved_ms, tuned.saved_ms)
     ]
+    if len(turns) > 1:
+        sides = zip(*turns, strict=True)
+        cells.append(" / ".join(" ".join(f"{each.time_ms:.4g}" for each in side) for side in sides))
     print(f"{title:50}", *cells, sep=" | ", flush=True)
 
 
-def compare(job: Job, processes: list[subprocess.Popen]) -> None:
+def compare(job: Job, processes: list[subprocess.Popen]) -> Iterator[Row]:
     time.sleep(SETTLE_S)
     first = take_turns(processes, 1)
     if job.times_first_round:
-        print_row(f"{job.title}, first", *first)
+        yield f"{job.title}, first", first
     if job.later_rounds:
         title = f"{job.title}, again" if job.times_first_round else job.title
-        print_row(title, *take_turns(processes, job.later_rounds))
+        yield title, take_turns(processes, job.later_rounds)
 
 
 def start(name: str, side: list[str], folder: str) -> subprocess.Popen:
@@ -165,7 +178,7 @@ def prepare(names_and_processes: list[tuple[str, subprocess.Popen]]) -> None:
         receive(process, PREPARE_LIMIT_S)
 
 
-def measure(groups: list[list[str]], folder: str) -> None:
+def measure(groups: list[list[str]], folder: str) -> Iterator[Row]:
     """The jobs of a group share their processes."""
     with ExitStack() as stack:
         started = [(names, [start(names[0], side, folder) for side in SIDES]) for names in groups]
@@ -177,7 +190,7 @@ def measure(groups: list[list[str]], folder: str) -> None:
         for names, processes in started:
             for i, name in enumerate(names):
                 prepare([(name, process) for process in processes if i > 0])
-                compare(JOBS[name], processes)
+                yield from compare(JOBS[name], processes)
         for process in everyone:
             process.stdin.close()
         for process in everyone:
@@ -194,7 +207,9 @@ def group(names: list[str]) -> Iterator[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=[*JOBS], help=f"of {', '.join(JOBS)}")
-    names = parser.parse_args().names
+    parser.add_argument("--turns", type=int, default=1, help="processes a column (default: 1)")
+    options = parser.parse_args()
+    names = options.names
     if unknown := set(names) - set(JOBS):
         parser.error(f"no such job: {', '.join(unknown)}")
     columns = "plain", "observed", "tuned", "saving", "estimate by --observe", "estimate when tuned"
@@ -202,7 +217,12 @@ def main() -> None:
     groups = [*group(names)]
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         for i in range(0, len(groups), GROUPS_AT_ONCE):
-            measure(groups[i : i + GROUPS_AT_ONCE], folder)
+            rows = defaultdict(list)
+            for _ in range(options.turns):
+                for title, sides in measure(groups[i : i + GROUPS_AT_ONCE], folder):
+                    rows[title].append(sides)
+            for title, turns in rows.items():
+                print_row(title, turns)
 
 
 if __name__ == "__main__":
