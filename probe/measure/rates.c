@@ -2,6 +2,7 @@
 #include "probe/measure/rates.h"
 
 #include <math.h>
+#include <sched.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -12,6 +13,9 @@
 
 #define MOST_BYTES (16 * CT_MIB)
 #define ROUNDS 3
+
+/* A rate takes only milliseconds to time, so one disturbance can spoil all rounds of a pass. */
+#define PASSES 2
 
 struct buffers {
 	struct ct_rig *rig;
@@ -67,8 +71,22 @@ static double time_work(const struct buffers *buffers, enum ct_rate rate, char *
 	return time_us;
 }
 
+/* It stays where it is if it may use only one CPU. */
+static void move_to_another_cpu(void)
+{
+	cpu_set_t allowed, others;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0)
+		return;
+	others = allowed;
+	CPU_CLR(sched_getcpu(), &others);
+	if (sched_setaffinity(0, sizeof(others), &others) == 0)
+		sched_setaffinity(0, sizeof(allowed), &allowed);
+}
+
 /* A job's pageable data is seldom in the cache, whereas a large cache holds all of the probe's. */
-static double time_on_cold_memory(const struct buffers *buffers, enum ct_rate rate)
+static double time_on_cold_memory(const struct buffers *buffers, enum ct_rate rate,
+				  bool changes_cpu)
 {
 	struct ct_rig *rig = buffers->rig;
 	double time_us[ROUNDS];
@@ -78,6 +96,8 @@ static double time_on_cold_memory(const struct buffers *buffers, enum ct_rate ra
 
 		ct_copy_past_cache(host, rig->sources[CT_PAGEABLE_MEMORY].base, buffers->bytes);
 		ct_copy_fence();
+		if (changes_cpu)
+			move_to_another_cpu();
 		time_us[round] = time_work(buffers, rate, host);
 	}
 	return ct_median(time_us, ROUNDS);
@@ -122,8 +142,8 @@ static double time_allocations(const struct buffers *buffers)
 	return ct_median(time_us, ROUNDS);
 }
 
-/* New pages are timed by what they add to a download. */
-static void time_all(const struct buffers *all, double gb_s[CT_RATE_END])
+/* Raises each rate to what this pass finds. New pages are timed by what they add to a download. */
+static void time_pass(const struct buffers *all, double gb_s[CT_RATE_END])
 {
 	const unsigned on_new_pages = 1U << CT_RATE_NEW_PAGES | 1U << CT_RATE_HUGE_PAGES;
 	const unsigned mapped = on_new_pages | 1U << CT_RATE_FILE_PAGES | 1U << CT_RATE_REGISTER;
@@ -140,12 +160,33 @@ static void time_all(const struct buffers *all, double gb_s[CT_RATE_END])
 		} else if (mapped & 1U << rate) {
 			time_us[rate] = time_on_new_mappings(&buffers, rate);
 		} else {
-			time_us[rate] = time_on_cold_memory(&buffers, rate);
+			time_us[rate] = time_on_cold_memory(&buffers, rate, false);
 		}
 		if (on_new_pages & 1U << rate)
 			time_us[rate] = fmax(time_us[rate] - time_us[CT_RATE_DOWNLOAD], 1);
-		gb_s[rate] = (double)buffers.bytes / 1e3 / time_us[rate];
+		gb_s[rate] = fmax(gb_s[rate], (double)buffers.bytes / 1e3 / time_us[rate]);
 	}
+}
+
+/*
+ * The driver copies up to a quarter more slowly on a CPU that has just been idle than on one that
+ * has been busy for a while, as the probe's has. Jobs copy on both, so the two times are averaged.
+ */
+static void average_with_idle_cpus(const struct buffers *buffers, enum ct_rate rate, double *gb_s)
+{
+	double idle_gb_s = (double)buffers->bytes / 1e3 / time_on_cold_memory(buffers, rate, true);
+
+	*gb_s = 2 / (1 / *gb_s + 1 / idle_gb_s);
+}
+
+static void time_all(const struct buffers *buffers, double gb_s[CT_RATE_END])
+{
+	for (int pass = 0; pass < PASSES; pass++)
+		time_pass(buffers, gb_s);
+	if (buffers->rig->failure)
+		return;
+	average_with_idle_cpus(buffers, CT_RATE_UPLOAD, &gb_s[CT_RATE_UPLOAD]);
+	average_with_idle_cpus(buffers, CT_RATE_DOWNLOAD, &gb_s[CT_RATE_DOWNLOAD]);
 }
 
 void ct_measure_rates(struct ct_session *session, char text[CT_RATES_TEXT_BYTES])

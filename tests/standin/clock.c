@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -24,6 +25,7 @@ static void tick_without_driver(void)
 
 _Atomic uint64_t standin_now_ns = NS_PER_SECOND;
 void (*_Atomic standin_tick)(void) = tick_without_driver;
+_Thread_local bool standin_has_moved;
 
 static uint64_t slowdown, speedup, start_ns;
 static _Atomic uint64_t skipped_ns;
@@ -88,6 +90,15 @@ int getrusage(__rusage_who_t who, struct rusage *usage)
 
 	if (result == 0 && who == RUSAGE_THREAD)
 		usage->ru_nivcsw = 0;
+	return result;
+}
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int sched_setaffinity(pid_t thread, size_t bytes, const cpu_set_t *cpus)
+{
+	int cpu = sched_getcpu(), result = (int)syscall(SYS_sched_setaffinity, thread, bytes, cpus);
+
+	standin_has_moved |= result == 0 && thread == 0 && !CPU_ISSET_S(cpu, bytes, cpus);
 	return result;
 }
 

@@ -2,6 +2,7 @@
 /* What copies cost: roughly what an H100 charges. A rate in GB/s is also bytes a nanosecond. */
 #include <sys/resource.h>
 
+#include "tests/standin/clock.h"
 #include "tests/standin/standin.h"
 
 #define CALL_NS 2000.0
@@ -76,11 +77,20 @@ void charge_unmapped(const void *src, size_t bytes)
 		spend_ns((double)byte_ns * (double)bytes);
 }
 
+static double single_staged_gb_s(const struct traffic *traffic)
+{
+	if (!standin_has_moved || !is_staged(traffic))
+		return STAGED_GB_S;
+	standin_has_moved = false;
+	return (double)setting_number("moved_gb_s", WHOLE_HOST, (long)STAGED_GB_S);
+}
+
 void charge_single(CUstream stream, const struct traffic *traffic)
 {
 	const struct gpu *gpu = stream->context->gpu;
 	double rows_ns =
 		(double)(traffic->count - 1) * (is_staged(traffic) ? STAGED_ROW_NS : ROW_NS);
+	double staged_gb_s = single_staged_gb_s(traffic);
 
 	if (is_host_to_host(traffic->dst, traffic->src) && !stream->capture) {
 		/* The calling thread copies, once the stream's earlier work is done. */
@@ -92,7 +102,7 @@ void charge_single(CUstream stream, const struct traffic *traffic)
 		charge(stream, CALL_NS + 200, SM_WORK, traffic, sm_ns(gpu, traffic) + rows_ns);
 	else
 		charge(stream, CALL_NS + 200, CE_WORK, traffic,
-		       CT_MAX(ce_ns(gpu, traffic, STAGED_GB_S), rows_ns));
+		       CT_MAX(ce_ns(gpu, traffic, staged_gb_s), rows_ns));
 	if (traffic->dst == PAGEABLE || (is_staged(traffic) && traffic->bytes > STAGING_BYTES))
 		wait_for_stream(stream);
 }
