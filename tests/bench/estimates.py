@@ -125,10 +125,10 @@ def receive(process: subprocess.Popen, limit_s: float) -> Any:
     return json.loads(answer)
 
 
-def take_turns(processes: list[subprocess.Popen], count: int) -> list[Round]:
-    """Each side's medians."""
+def take_turns(processes: list[subprocess.Popen], count: int, least_s: float = 0) -> list[Round]:
+    """Each side's medians, over at least so many rounds and so much of the plain job's time."""
     sides: list[list[Round]] = [[] for _ in processes]
-    for _ in range(count):
+    while len(sides[0]) < count or sum(each.time_ms for each in sides[0]) < 1e3 * least_s:
         for rounds, process in zip(sides, processes, strict=True):
             time.sleep(SETTLE_S / 10)
             send(process, "")
@@ -158,7 +158,7 @@ def compare(job: Job, processes: list[subprocess.Popen]) -> Iterator[Row]:
         yield f"{job.title}, first", first
     if job.later_rounds:
         title = f"{job.title}, again" if job.times_first_round else job.title
-        yield title, take_turns(processes, job.later_rounds)
+        yield title, take_turns(processes, job.later_rounds, jobs.SECONDS_A_JOB)
 
 
 def start(name: str, side: list[str], folder: str) -> subprocess.Popen:
