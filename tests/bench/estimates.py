@@ -59,6 +59,7 @@ def prepare_whole_job(title: str) -> Callable[[], Any]:
 WHOLE_JOBS = {
     prepare.__name__: Job(title, partial(prepare_whole_job, title), False, jobs.LEAST_ROUNDS)
     for title, prepare in jobs.JOBS.items()
+    if prepare is not jobs.from_pretrained  # staging_jobs has it too, with its first round
 }
 JOBS = {
     **WHOLE_JOBS,
