@@ -64,8 +64,10 @@ unchanged)
 				host_functions || status=$?
 		done
 	done
-	# On the per-thread stream, such a child fails to exit even without copytune.
-	is_unchanged "$here/program" linked legacy fork || status=$?
+	# Even without copytune, a child that is forked during an upload may never exit. That is usual
+	# on the per-thread stream, and rare on this one. So there is a time limit, and no plain run.
+	timeout 20 copytune run "$here/program" linked legacy fork || status=$?
+	timeout 20 copytune run --kernel "$here/program" linked legacy fork || status=$?
 	is_unchanged "$here/volumes" 0 900 || status=$?
 	;;
 random)
