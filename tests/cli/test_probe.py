@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import subprocess
+from itertools import accumulate
 
 import pytest
 from copying import Batch, copy
@@ -130,9 +131,14 @@ def test_the_default_sweep_and_its_memory(standin, tmp_path):
     engines = {(row["strategy"], row["engine"]) for row in rows if row["route"] == "d2d"}
     assert {("overlap", "ce"), ("batch", "sm")} <= engines
     assert not {("overlap", "sm"), ("batch", "ce")} & engines
-    allocations = standin.calls("allocate")
-    for kind, limit in ("device", 1024 * MIB), ("pinned", 256 * MIB):
-        assert sum(call["bytes"] for call in allocations if call["kind"] == kind) <= limit
+    calls = standin.calls("allocate", "free_host")
+    assert sum(call["bytes"] for call in calls if call.get("kind") == "device") <= 1024 * MIB
+    pinned_changes = [
+        -call["bytes"] if call["call"] == "free_host" else call["bytes"]
+        for call in calls
+        if call.get("kind") != "device"
+    ]
+    assert 0 < max(accumulate(pinned_changes)) <= 256 * MIB
 
 
 def test_fitting_the_samples_gives_the_same_policy(standin, policy_path, tmp_path):
