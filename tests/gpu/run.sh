@@ -46,6 +46,13 @@ is_unchanged() {
 	diff <(echo "$plain") <(echo "$tuned") && diff <(echo "$plain") <(echo "$with_kernel")
 }
 
+# Even without copytune, a child that is forked during an upload may never exit. That is usual on
+# the per-thread stream, and rare on the legacy stream. So this has a time limit, and no plain run.
+children_exit() {
+	printed=$(timeout 20 copytune run "$@" "$here/program" linked legacy fork) || return
+	diff <(echo "every child ended") <(echo "$printed")
+}
+
 command=${1:-}
 [ $# -eq 0 ] || shift
 case $command in
@@ -64,10 +71,8 @@ unchanged)
 				host_functions || status=$?
 		done
 	done
-	# Even without copytune, a child that is forked during an upload may never exit. That is usual
-	# on the per-thread stream, and rare on this one. So there is a time limit, and no plain run.
-	timeout 20 copytune run "$here/program" linked legacy fork || status=$?
-	timeout 20 copytune run --kernel "$here/program" linked legacy fork || status=$?
+	children_exit || status=$?
+	children_exit --kernel || status=$?
 	is_unchanged "$here/volumes" 0 900 || status=$?
 	;;
 random)
