@@ -14,7 +14,7 @@
 #define MOST_BYTES (16 * CT_MIB)
 #define ROUNDS 3
 
-/* A rate takes only milliseconds to time, so one disturbance can spoil all rounds of a pass. */
+/* A rate's rounds take only milliseconds, so a short load on the host can slow all of them. */
 #define PASSES 2
 
 struct buffers {
@@ -71,7 +71,7 @@ static double time_work(const struct buffers *buffers, enum ct_rate rate, char *
 	return time_us;
 }
 
-/* It stays where it is if it may use only one CPU. */
+/* Migrates the calling thread, unless its affinity mask has only one CPU. */
 static void move_to_another_cpu(void)
 {
 	cpu_set_t allowed, others;
@@ -142,7 +142,7 @@ static double time_allocations(const struct buffers *buffers)
 	return ct_median(time_us, ROUNDS);
 }
 
-/* Raises each rate to what this pass finds. New pages are timed by what they add to a download. */
+/* Keeps the best rates so far in `gb_s`. New pages are timed by what they add to a download. */
 static void time_pass(const struct buffers *all, double gb_s[CT_RATE_END])
 {
 	const unsigned on_new_pages = 1U << CT_RATE_NEW_PAGES | 1U << CT_RATE_HUGE_PAGES;
@@ -169,8 +169,8 @@ static void time_pass(const struct buffers *all, double gb_s[CT_RATE_END])
 }
 
 /*
- * The driver copies up to a quarter more slowly on a CPU that has just been idle than on one that
- * has been busy for a while, as the probe's has. Jobs copy on both, so the two times are averaged.
+ * The driver's copies are about a quarter slower on a CPU that was idle just before. The passes ran
+ * on a CPU that was busy. Jobs copy in both conditions, so this averages the two times.
  */
 static void average_with_idle_cpus(const struct buffers *buffers, enum ct_rate rate, double *gb_s)
 {

@@ -4,8 +4,8 @@
 
 Each job runs in three processes: plain, under --observe, and tuned. They take turns at each round.
 An estimate must be within a quarter of the measured saving, or within 2% of the plain job's time.
-A * marks one that is not. One process can differ from the next by as much, so for figures use
---turns. It repeats each job in new processes, and prints the medians and then each process's time.
+A * marks an estimate that is not. A job's time can differ by a quarter between processes, so use
+--turns for figures. It repeats each job in new processes, and prints medians and then every time.
 """
 
 import argparse
